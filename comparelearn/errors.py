@@ -1,0 +1,37 @@
+"""The errors that a user can cause and mend."""
+
+
+class ComparelearnError(Exception):
+    """A mistake in the input. The message names the cause and the mend."""
+
+
+class QueryError(ComparelearnError):
+    """A query that cannot be answered. `position` is the offset of the character at fault."""
+
+    _CONTEXT = 40
+
+    def __init__(self, problem: str, query: str = "", position: int | None = None) -> None:
+        self.problem = problem
+        self.query = query
+        self.position = position
+        super().__init__(problem + self._pointer())
+
+    def _pointer(self) -> str:
+        if self.position is None:
+            return ""
+        start = max(0, self.position - self._CONTEXT)
+        excerpt = self.query[start : self.position + self._CONTEXT]
+        shown = "".join(char if char.isprintable() else " " for char in excerpt)
+        return f"\n  {shown}\n  {' ' * (self.position - start)}^ position {self.position + 1}"
+
+
+class UnreadableImageError(ComparelearnError):
+    """A file that is not an image that we can use. The message is the reason."""
+
+
+class BackboneError(ComparelearnError):
+    """A backbone that is unknown, cannot be loaded, or is not the workspace's own."""
+
+
+class StoreError(ComparelearnError):
+    """A workspace that is damaged, busy, or from a newer release."""

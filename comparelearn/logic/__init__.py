@@ -1,0 +1,24 @@
+"""Formulas over concepts: their grammar, their truth on labels and their exact probability."""
+
+from comparelearn.logic.formula import NO, UNKNOWN, YES, And, Formula, Not, Or, Phrase, terms, truth
+from comparelearn.logic.grammar import parse
+from comparelearn.logic.probability import Circuit
+from comparelearn.logic.vocabulary import Concept, Vocabulary, normalise
+
+__all__ = [
+    "NO",
+    "UNKNOWN",
+    "YES",
+    "And",
+    "Circuit",
+    "Concept",
+    "Formula",
+    "Not",
+    "Or",
+    "Phrase",
+    "Vocabulary",
+    "normalise",
+    "parse",
+    "terms",
+    "truth",
+]

@@ -1,0 +1,38 @@
+"""The sets of formulas that evaluations ask."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+from comparelearn.logic.formula import And, Formula, Not, Or
+
+Words: TypeAlias = Sequence[Sequence[Formula]]
+"""For each attribute, its values."""
+
+
+def pairs(words: Words) -> Iterator[tuple[Formula, Formula]]:
+    """Each two words of different attributes."""
+    for first, second in itertools.combinations(words, 2):
+        yield from itertools.product(first, second)
+
+
+def patterns(words: Words) -> list[Formula]:
+    """LPR's formulas: NOT of each word, and AND and OR of each pair. SOLA has 351."""
+    negations = [Not(word) for values in words for word in values]
+    return [*negations, *map(And, pairs(words)), *map(Or, pairs(words))]
+
+
+def two_word_queries(words: Words) -> list[Formula]:
+    """AND, OR and both ways of AND NOT for each pair; with one attribute, its words alone."""
+    if len(words) == 1:
+        return list(words[0])
+    return [
+        query
+        for a, b in pairs(words)
+        for query in (And((a, b)), Or((a, b)), And((a, Not(b))), And((b, Not(a))))
+    ]
+
+
+def operator(formula: Formula) -> str:
+    """The outermost one: "not", "and" or "or"."""
+    return type(formula).__name__.lower()

@@ -1,0 +1,81 @@
+"""Formulas as trees, and their truth on labels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from comparelearn.arrays import Ints
+from comparelearn.logic.vocabulary import Concept
+
+# With these values, NOT is negation, AND the minimum and OR the maximum (Kleene's logic).
+YES, UNKNOWN, NO = 1, 0, -1
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """Free text that was never taught, for the backbone's text tower to read."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return f'"{self.text}"'
+
+
+@dataclass(frozen=True)
+class Not:
+    operand: "Formula"
+
+    def __str__(self) -> str:
+        return f"not {_grouped(self.operand)}"
+
+
+@dataclass(frozen=True)
+class And:
+    operands: tuple["Formula", ...]
+
+    def __str__(self) -> str:
+        return " and ".join(map(_grouped, self.operands))
+
+
+@dataclass(frozen=True)
+class Or:
+    operands: tuple["Formula", ...]
+
+    def __str__(self) -> str:
+        return " or ".join(map(_grouped, self.operands))
+
+
+Term: TypeAlias = Concept | Phrase
+Formula: TypeAlias = Term | Not | And | Or
+
+
+def _grouped(formula: Formula) -> str:
+    return f"({formula})" if isinstance(formula, And | Or) else str(formula)
+
+
+def terms(formula: Formula) -> list[Term]:
+    """The distinct concepts and phrases, from left to right."""
+    match formula:
+        case Not(operand):
+            return terms(operand)
+        case And(operands) | Or(operands):
+            return list(dict.fromkeys(term for operand in operands for term in terms(operand)))
+        case _:
+            return [formula]
+
+
+def truth(formula: Formula, truth_of: Callable[[Concept], Ints]) -> Ints:
+    """YES, NO or UNKNOWN for each image, given the same for each concept."""
+    match formula:
+        case Concept():
+            return truth_of(formula)
+        case Not(operand):
+            return -truth(operand, truth_of)
+        case And(operands):
+            return np.asarray(np.min([truth(operand, truth_of) for operand in operands], axis=0))
+        case Or(operands):
+            return np.asarray(np.max([truth(operand, truth_of) for operand in operands], axis=0))
+        case Phrase():
+            raise ValueError(f"{formula} is free text, of which labels say nothing")

@@ -1,0 +1,17 @@
+"""Metrics, as plain functions of arrays. In none of them does a tie favour the true answer."""
+
+from comparelearn.metrics.ranking import (
+    average_precision,
+    calibration_error,
+    logical_pattern_recognition,
+    mean_average_precision,
+    multi_attribute_recognition,
+)
+
+__all__ = [
+    "average_precision",
+    "calibration_error",
+    "logical_pattern_recognition",
+    "mean_average_precision",
+    "multi_attribute_recognition",
+]
