@@ -1,0 +1,52 @@
+"""Fit a picture to a backbone's input, as open_clip's evaluation transform does."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+
+@dataclass(frozen=True)
+class Preprocess:
+    """The fields are those of open_clip's `preprocess_cfg`."""
+
+    height: int
+    width: int
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    interpolation: str = "bicubic"
+    resize_mode: str = "shortest"
+    fill_color: int = 0
+
+    def __call__(self, image: Image.Image) -> NDArray[np.uint8]:
+        """An RGB picture -> (height, width, 3). The backbone applies `mean` and `std`."""
+        resample = Image.Resampling[self.interpolation.upper()]
+        if self.resize_mode == "longest":
+            return np.asarray(self._padded(image, resample))
+        box = self._centre(image) if self.resize_mode == "shortest" else None
+        return np.asarray(image.resize((self.width, self.height), resample, box))
+
+    def _centre(self, image: Image.Image) -> tuple[float, float, float, float]:
+        """The region that resizing and then cropping would keep.
+
+        Resizing only this region bounds the memory for a picture of 1 x 50,000 pixels.
+        """
+        scale = max(self.width / image.width, self.height / image.height)
+        left, right = _middle_span(image.width, scale, self.width)
+        top, bottom = _middle_span(image.height, scale, self.height)
+        return left, top, right, bottom
+
+    def _padded(self, image: Image.Image, resample: Image.Resampling) -> Image.Image:
+        scale = min(self.width / image.width, self.height / image.height)
+        width, height = (max(1, round(side * scale)) for side in image.size)
+        page = Image.new("RGB", (self.width, self.height), (self.fill_color,) * 3)
+        corner = (self.width - width) // 2, (self.height - height) // 2
+        page.paste(image.resize((width, height), resample), corner)
+        return page
+
+
+def _middle_span(side: int, scale: float, kept: int) -> tuple[float, float]:
+    resized = max(kept, int(side * scale + 1e-6))
+    start = round((resized - kept) / 2)
+    return start * side / resized, (start + kept) * side / resized

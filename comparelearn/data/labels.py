@@ -1,0 +1,107 @@
+"""What is known about some images: which concepts hold of them, and what they look like."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from comparelearn.arrays import FINAL, Bools, Features, Ints, take
+from comparelearn.logic import NO, UNKNOWN, YES, Concept, Formula, Vocabulary, truth
+
+
+@dataclass(frozen=True)
+class Labels:
+    vocabulary: Vocabulary
+    truth: Ints
+    """(images, concepts) of YES, NO and UNKNOWN. A YES makes the attribute's other values NO."""
+    context: Ints | None = None
+    """(images, circumstances): codes for what no word names, such as the view and the light."""
+
+    @classmethod
+    def from_columns(
+        cls, columns: Mapping[str, Sequence[str | None]], context: Ints | None = None
+    ) -> "Labels":
+        """From attribute -> each image's word, or None where it is unknown."""
+        vocabulary = Vocabulary(
+            Concept(attribute, word)
+            for attribute, words in columns.items()
+            for word in sorted({word for word in words if word is not None})
+        )
+        images = len(next(iter(columns.values())))
+        table = np.full((images, len(vocabulary)), UNKNOWN, np.int8)
+        for attribute in vocabulary.attributes:
+            for image, word in enumerate(columns[attribute]):
+                if word is not None:
+                    table[image, vocabulary.columns(attribute)] = NO
+                    table[image, vocabulary.column(Concept(attribute, word))] = YES
+        return cls(vocabulary, table, context)
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def of(self, formula: Formula) -> Ints:
+        """(images,) of YES, NO and UNKNOWN."""
+        return truth(formula, lambda concept: self.truth[:, self.vocabulary.column(concept)])
+
+    def values(self, attribute: str) -> Ints:
+        """(images,): the index of each image's value; one past the last for "none of these",
+        and -1 where that is unknown."""
+        table = self.truth[:, self.vocabulary.columns(attribute)]
+        otherwise = np.where((table == NO).all(axis=1), table.shape[1], -1)
+        return np.where((table == YES).any(axis=1), table.argmax(axis=1), otherwise)
+
+    def labelled(self) -> Bools:
+        """(images,): whether anything at all is known."""
+        return np.asarray((self.truth != UNKNOWN).any(axis=1))
+
+    def take(self, rows: Ints | Bools) -> "Labels":
+        context = None if self.context is None else self.context[rows]
+        return Labels(self.vocabulary, self.truth[rows], context)
+
+    def only(self, vocabulary: Vocabulary) -> "Labels":
+        """The same images, under some of the concepts."""
+        columns = [self.vocabulary.column(concept) for concept in vocabulary]
+        return Labels(vocabulary, self.truth[:, columns], self.context)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Labelled images, as features."""
+
+    features: Features
+    labels: Labels
+    collection: Features | None = None
+    """A sample of the unlabelled images that will be searched, given where the examples may not
+    show all that the concepts must be told from."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: Ints | Bools) -> "Examples":
+        return Examples(take(self.features, rows), self.labels.take(rows), self.collection)
+
+    def only(self, vocabulary: Vocabulary) -> "Examples":
+        """The images of which something is known under these concepts."""
+        narrowed = replace(self, labels=self.labels.only(vocabulary))
+        labelled = narrowed.labels.labelled()
+        return narrowed if labelled.all() else narrowed.take(labelled)
+
+    def is_exhaustive(self, attribute: str) -> bool:
+        """Whether every familiar image has one of the attribute's values, as far as is known."""
+        table = self.labels.truth[:, self.labels.vocabulary.columns(attribute)]
+        without_value = (table == NO).any(axis=1) & ~(table == YES).any(axis=1)
+        return self.collection is None and not without_value.any()
+
+    def with_contrast(self, most: int = 256) -> "Examples":
+        """Where nothing shows what has none of the values, presume that the collection does."""
+        if self.collection is None or not (self.labels.truth == YES).any(axis=1).all():
+            return self
+        contrast = take(self.collection, slice(most))
+        presumed = np.full((len(contrast[FINAL]), len(self.labels.vocabulary)), NO, np.int8)
+        return Examples(
+            {
+                layer: np.vstack([values, contrast[layer]])
+                for layer, values in self.features.items()
+            },
+            Labels(self.labels.vocabulary, np.vstack([self.labels.truth, presumed])),
+        )

@@ -1,0 +1,167 @@
+"""Labelled images by path, from a labels file or from a folder with a subfolder for each value."""
+
+import functools
+import os
+import statistics
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from comparelearn.arrays import Ints
+from comparelearn.data.folders import PathLike, absolute, images_under
+from comparelearn.data.labels import Labels
+from comparelearn.data.sheets import read_sheet
+from comparelearn.errors import ComparelearnError
+from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary, normalise
+
+MAX_VALUES = 1000
+"""Of one attribute."""
+
+_ANSWERS = {
+    **dict.fromkeys(["yes", "y", "true", "1"], YES),
+    **dict.fromkeys(["no", "n", "false", "0"], NO),
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    paths: list[str]
+    columns: dict[str, list[str]]
+    """Attribute -> each image's normalised word, or "" where it is unknown."""
+    splits: Mapping[str, Ints] = field(default_factory=dict)
+    """Name -> rows, where the source brings its own."""
+    groups: list[str] | None = None
+    """Images of one group, such as one sitting, must not be split between training and testing."""
+
+    def split(self, name: str) -> "Table":
+        if normalise(name) not in self.splits:
+            known = f"It has: {', '.join(self.splits)}." if self.splits else "It has none."
+            raise ComparelearnError(f"{self.source} has no split named {name!r}. {known}")
+        rows = self.splits[normalise(name)]
+        columns = {key: [cells[row] for row in rows] for key, cells in self.columns.items()}
+        return Table(self.source, [self.paths[row] for row in rows], columns)
+
+    def require(self, attributes: Sequence[str]) -> list[str]:
+        names = list(dict.fromkeys(map(normalise, attributes)))
+        if absent := [name for name in names if name not in self.columns]:
+            raise ComparelearnError(
+                f"{self.source} has no attribute column {absent[0]!r}. "
+                f"It has: {', '.join(self.columns)}."
+            )
+        return names
+
+    def vocabulary(
+        self, attributes: Sequence[str] | None = None, taught: Vocabulary | None = None
+    ) -> tuple[Vocabulary, list[str]]:
+        """The concepts that the columns teach, and a note on each column that is passed over."""
+        concepts: list[Concept] = []
+        notes = []
+        for name in self.require(attributes) if attributes else self.columns:
+            counts = Counter(filter(None, self.columns[name]))
+            known = (taught or Vocabulary()).attributes.get(name)
+            is_yes_or_no = counts.keys() <= _ANSWERS.keys() and known in (
+                None,
+                [Concept(name, name)],
+            )
+            reason = _why_not_taught(counts, is_yes_or_no, is_new=not known, asked=bool(attributes))
+            if reason and attributes:
+                raise ComparelearnError(f"Cannot teach the column {name!r}: {reason}.")
+            if reason:
+                notes.append(f"Passed over the column {name!r}: {reason}.")
+            else:
+                concepts += [Concept(name, w) for w in ([name] if is_yes_or_no else sorted(counts))]
+        if not concepts:
+            raise ComparelearnError(" ".join([f"{self.source} has nothing to teach.", *notes]))
+        return Vocabulary(concepts), notes
+
+    def labels(self, vocabulary: Vocabulary) -> Labels:
+        """The truth of each concept. A word that the vocabulary lacks counts as unknown."""
+        truth = np.full((len(self.paths), len(vocabulary)), UNKNOWN, np.int8)
+        for attribute, concepts in vocabulary.attributes.items():
+            cells = np.array(self.columns[attribute], dtype=object)
+            own = truth[:, vocabulary.columns(attribute)]
+            if concepts == [Concept(attribute, attribute)]:
+                own[:, 0] = [_ANSWERS.get(cell, UNKNOWN) for cell in cells]
+            for column, concept in enumerate(concepts):
+                own[cells == concept.word] = np.where(np.arange(len(concepts)) == column, YES, NO)
+        return Labels(vocabulary, truth)
+
+
+def read_table(source: PathLike) -> Table:
+    path = Path(absolute(source))
+    if not path.exists():
+        raise ComparelearnError(f"The labels {path} do not exist.")
+    return _read_subfolders(path) if path.is_dir() else _read_file(path)
+
+
+def _why_not_taught(counts: Counter[str], is_yes_or_no: bool, is_new: bool, asked: bool) -> str:
+    distinct, rows = len(counts), counts.total()
+    if not counts:
+        return "it is empty"
+    if distinct > MAX_VALUES:
+        return f"it has {distinct:,} values, and the limit is {MAX_VALUES:,}"
+    if not is_new:
+        return ""
+    if len({_ANSWERS[word] for word in counts} if is_yes_or_no else counts) == 1:
+        return "it has one value, so there is nothing to compare with"
+    typical = statistics.median(counts.values())
+    if not asked and ((distinct > 5 and typical < 2) or (distinct > 50 and typical < 5)):
+        return (
+            f"with {distinct:,} values in {rows:,} rows it looks like an identifier "
+            "(name it in --attributes to teach it anyway)"
+        )
+    return ""
+
+
+def _read_file(path: Path) -> Table:
+    sheet = read_sheet(path)
+    spelled = functools.cache(normalise)
+    columns = {name: [*map(spelled, cells)] for name, cells in sheet.columns.items()}
+    split_of = np.array(columns.pop("split", []))
+    splits = {str(name): np.flatnonzero(split_of == name) for name in np.unique(split_of) if name}
+    groups = columns.pop("group", None)
+    locate = _Locator(path.parent)
+    return Table(str(path), [*map(locate, sheet.files)], columns, splits, groups)
+
+
+def _read_subfolders(folder: Path) -> Table:
+    paths = images_under(str(folder))
+    places = [Path(path).relative_to(folder).parts for path in paths]
+    if loose := [parts[0] for parts in places if len(parts) == 1]:
+        raise ComparelearnError(
+            f"{folder / loose[0]} lies in no subfolder, so it has no value. A folder of labels "
+            "needs one subfolder for each value."
+        )
+    words = [normalise(parts[0]) for parts in places]
+    return Table(str(folder), paths, {normalise(folder.name): words})
+
+
+class _Locator:
+    """Finds the file that a cell means, though the cell was typed on another system."""
+
+    def __init__(self, base: Path) -> None:
+        self._base = base
+        self._entries: dict[Path, dict[str, list[str]]] = {}
+
+    def __call__(self, cell: str) -> str:
+        if "\0" in cell:
+            raise ComparelearnError(f"The file name {cell!r} has a NUL character in it.")
+        if os.path.exists(self._base / cell):
+            return absolute(self._base / cell)
+        path = self._base
+        for part in Path(os.path.expanduser(cell.replace("\\", "/"))).parts:
+            alike = [] if os.path.exists(path / part) else self._alike(path, part)
+            path /= alike[0] if len(alike) == 1 else part
+        return absolute(path)
+
+    def _alike(self, folder: Path, name: str) -> list[str]:
+        """The entries that differ from the name at most in letter case or Unicode form."""
+        if folder not in self._entries:
+            self._entries[folder] = {}
+            for entry in os.listdir(folder) if os.path.isdir(folder) else []:
+                self._entries[folder].setdefault(normalise(entry), []).append(entry)
+        return self._entries[folder].get(normalise(name), [])

@@ -1,0 +1,122 @@
+"""The images of a workspace: features keyed by content, and the paths that point at them."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass
+from typing import NamedTuple, NewType
+
+import numpy as np
+
+from comparelearn.arrays import FINAL, MIDDLE, Bools, Features, Ints
+from comparelearn.store.data_files import DataFiles
+from comparelearn.store.matrix import Matrix
+
+Stamp = NewType("Stamp", str)
+"""A file's size and times. While it stays the same, the file is not read again."""
+
+
+@dataclass(frozen=True)
+class BackboneRecord:
+    name: str
+    fingerprint: str | None
+    """None while all features came from ready embeddings."""
+    precision: str
+
+
+class Listing(NamedTuple):
+    """A file that `index` has seen. It has either a row or a problem."""
+
+    path: str
+    stamp: Stamp | None
+    row: int | None
+    problem: str | None = None
+    present: bool = True
+
+
+class Images:
+    def __init__(self, db: sqlite3.Connection, files: DataFiles) -> None:
+        self._db = db
+        self._files = files
+
+    def __len__(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(row) + 1, 0) FROM images").fetchone()[0])
+
+    def backbone(self) -> BackboneRecord | None:
+        found = self._db.execute("SELECT name, fingerprint, precision FROM backbone").fetchone()
+        return BackboneRecord(*found) if found else None
+
+    def set_backbone(self, record: BackboneRecord) -> None:
+        self._db.execute("DELETE FROM backbone")
+        self._db.execute("INSERT INTO backbone VALUES (?, ?, ?)", astuple(record))
+
+    def common_layers(self) -> list[str]:
+        """The layers that every image has."""
+        partial = self._db.execute("SELECT 1 FROM images WHERE final_only LIMIT 1").fetchone()
+        return [FINAL] if partial else list(self._matrices())
+
+    def features(self, rows: Ints | slice, layers: Iterable[str]) -> Features:
+        matrices = self._matrices()
+        return {layer: matrices[layer].read(rows) for layer in layers}
+
+    def append(self, digests: Sequence[bytes], features: Features) -> None:
+        """Add new contents as the next rows."""
+        start = len(self)
+        complete = self.common_layers()
+        for layer, values in features.items():
+            if layer not in self._matrices():
+                layout = layer, values.shape[1], self._files.new("f16")
+                self._db.execute("INSERT INTO layers VALUES (?, ?, ?)", layout)
+            self._matrices()[layer].write(start, values, after_gap=layer not in complete)
+        final_only = MIDDLE not in features
+        self._db.executemany(
+            "INSERT INTO images (row, digest, final_only) VALUES (?, ?, ?)",
+            ((row, digest, final_only) for row, digest in enumerate(digests, start)),
+        )
+
+    def row_of(self, digest: bytes) -> int | None:
+        found = self._db.execute("SELECT row FROM images WHERE digest = ?", (digest,)).fetchone()
+        return int(found[0]) if found else None
+
+    def searchable(self) -> Bools:
+        """(rows,): whether an indexed file has this content."""
+        mask = np.ones(len(self), bool)
+        unlisted = self._db.execute("SELECT row FROM images WHERE listings = 0")
+        mask[np.fromiter((row for (row,) in unlisted), np.intp)] = False
+        return mask
+
+    def paths_of(self, row: int) -> list[str]:
+        found = self._db.execute("SELECT path FROM files WHERE row = ? AND present", (row,))
+        return sorted(os.fsdecode(path) for (path,) in found)
+
+    def listing(self, path: str) -> Listing | None:
+        return next(self._listings("path = ?", os.fsencode(path)), None)
+
+    def listings(self) -> Iterator[Listing]:
+        """The searchable files, by path."""
+        return self._listings("present AND row IS NOT NULL")
+
+    def listings_under(self, folder: str) -> Iterator[Listing]:
+        prefix = os.fsencode(os.path.join(folder, ""))
+        after = prefix[:-1] + bytes([prefix[-1] + 1])
+        return self._listings("path >= ? AND path < ?", prefix, after)
+
+    def put_listings(self, listings: Iterable[Listing]) -> None:
+        self._db.executemany(
+            """INSERT INTO files VALUES (?, ?, ?, ?, ?) ON CONFLICT (path) DO UPDATE SET
+               stamp = excluded.stamp, row = excluded.row, problem = excluded.problem,
+               present = excluded.present""",
+            ((os.fsencode(listing.path), *listing[1:]) for listing in listings),
+        )
+
+    def file_names(self) -> list[str]:
+        return [matrix.path.name for matrix in self._matrices().values()]
+
+    def _listings(self, condition: str, *values: bytes) -> Iterator[Listing]:
+        found = self._db.execute(f"SELECT * FROM files WHERE {condition} ORDER BY path", values)
+        for path, stamp, row, problem, present in found:
+            yield Listing(os.fsdecode(path), stamp, row, problem, bool(present))
+
+    def _matrices(self) -> dict[str, Matrix]:
+        found = self._db.execute("SELECT name, width, file FROM layers ORDER BY name")
+        return {name: Matrix(self._files[file], width, "<f2") for name, width, file in found}

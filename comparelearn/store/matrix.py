@@ -1,0 +1,57 @@
+"""A matrix on disk that only grows at its end."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from comparelearn.arrays import Floats, Ints
+from comparelearn.errors import StoreError
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Rows without a header. The catalogue says how many count, so rows that a killed writer
+    left behind are never read, and the next writer overwrites them."""
+
+    path: Path
+    width: int
+    dtype: str
+
+    @property
+    def _row_bytes(self) -> int:
+        return self.width * np.dtype(self.dtype).itemsize
+
+    def read(self, rows: Ints | slice) -> Floats:
+        """-> (rows, width) float32. Unlike a memory map, this keeps no page that it has passed."""
+        if isinstance(rows, slice):
+            runs = [(rows.start, rows.stop - rows.start)]
+        else:
+            consecutive = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
+            runs = [(int(run[0]), len(run)) for run in consecutive if len(run)]
+        values = np.empty((sum(count for _, count in runs), self.width), self.dtype)
+        filled = 0
+        with self.path.open("rb") as file:
+            for start, count in runs:
+                file.seek(start * self._row_bytes)
+                if file.readinto(values[filled : filled + count].data) < count * self._row_bytes:
+                    raise self._cut_short()
+                filled += count
+        return values.astype(np.float32, copy=False)
+
+    def write(self, start: int, values: Floats, *, after_gap: bool = False) -> None:
+        """Write rows from `start` on, durably. Only `after_gap` may earlier rows be absent."""
+        if values.shape[1] != self.width:
+            raise ValueError(f"Rows of width {values.shape[1]} do not fit {self.width}")
+        if start and not after_gap and self.path.stat().st_size < start * self._row_bytes:
+            raise self._cut_short()
+        self.path.touch()
+        with self.path.open("r+b") as file:
+            file.seek(start * self._row_bytes)
+            file.write(np.ascontiguousarray(values, self.dtype).data)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def _cut_short(self) -> StoreError:
+        return StoreError(f"The workspace is damaged: {self.path} is cut short.")

@@ -1,0 +1,60 @@
+"""Concept files and checkpoints: arrays and JSON in one safetensors file, with no pickle."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from comparelearn.errors import StoreError
+
+FORMAT_VERSION = 1
+_KEY = "comparelearn"
+
+
+def write_tensor_file(path: Path, kind: str, tree: dict[str, Any]) -> None:
+    """Save a tree of dictionaries and lists, whose leaves are arrays or JSON values.
+
+    `path` is replaced at once, so a killed writer leaves the old file whole.
+    """
+    arrays: dict[str, NDArray[Any]] = {}
+
+    def set_aside(value: object) -> object:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray):
+            raise TypeError(f"Cannot save a {type(value).__name__}: use arrays and JSON values")
+        name = str(len(arrays))
+        arrays[name] = np.array(value, order="C")
+        return {"$array": name}
+
+    header = {"kind": kind, "version": FORMAT_VERSION, "tree": tree}
+    metadata = {_KEY: json.dumps(header, default=set_aside)}
+    partial = path.with_name(path.name + ".partial")
+    with partial.open("wb") as file:
+        file.write(safetensors.numpy.save(arrays, metadata))
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def read_tensor_file(path: Path, kind: str) -> dict[str, Any]:
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            header = json.loads(
+                (file.metadata() or {})[_KEY],
+                object_hook=lambda node: (
+                    file.get_tensor(node["$array"]) if list(node) == ["$array"] else node
+                ),
+            )
+    except (safetensors.SafetensorError, KeyError, ValueError) as error:
+        raise StoreError(f"{path} is damaged, or not a file of comparelearn's: {error}") from error
+    if header["version"] > FORMAT_VERSION:
+        raise StoreError(f"{path} was saved by a newer comparelearn. Upgrade to open it.")
+    if header["kind"] != kind:
+        raise StoreError(f"{path} holds {header['kind']}, not {kind}.")
+    return dict(header["tree"])
