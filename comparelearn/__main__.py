@@ -1,0 +1,3 @@
+from comparelearn.cli import main
+
+main()

@@ -1,0 +1,40 @@
+"""The `comparelearn` command: parse, call, print."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+import cyclopts
+
+from comparelearn.cli import daily
+from comparelearn.cli.app import app
+from comparelearn.cli.output import tell
+from comparelearn.errors import ComparelearnError
+
+__all__ = ["daily", "main", "run"]
+
+_MISTAKE = 2
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line, and return its exit status."""
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except cyclopts.CycloptsError as error:
+        tell(f"error: {error}\nSee `comparelearn --help`, or a command's own --help.")
+        return _MISTAKE
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ComparelearnError, OSError) as error:
+        tell(f"error: {error}")
+        return _MISTAKE
+    except KeyboardInterrupt:
+        tell("Stopped. What was finished is saved; run the command again to do the rest.")
+        return 128 + signal.SIGINT
+    return 0
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,51 @@
+"""The application, and the options that its commands share."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from comparelearn import Workspace, __version__
+from comparelearn.cli.output import progress_bars
+
+app = App(
+    name="comparelearn",
+    version=__version__,
+    help="Teach frozen CLIP new visual concepts by comparison, and search with AND, OR and NOT.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+
+Many = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)]
+
+
+@Parameter(name="*", group="Options of every command")
+@dataclass(frozen=True, kw_only=True)
+class Common:
+    workspace: Path | None = None
+    """The folder that holds the index and the concepts.
+    By default $COMPARELEARN_WORKSPACE, else ./.comparelearn."""
+    json: Annotated[bool, Parameter(show_default=False)] = False
+    """Print the result as one JSON document."""
+
+    @contextlib.contextmanager
+    def open(self, backbone: str | None = None, device: str | None = None) -> Iterator[Workspace]:
+        with progress_bars() as progress:
+            yield Workspace(self.workspace, backbone=backbone, device=device, progress=progress)
+
+
+@Parameter(name="*", group="Options for embedding")
+@dataclass(frozen=True, kw_only=True)
+class Embedding:
+    backbone: str | None = None
+    """An open_clip name, such as ViT-B-16/openai or hf-hub:OWNER/REPOSITORY, or a folder.
+    By default the workspace's own, else ViT-B-32-quickgelu/openai."""
+    device: str | None = None
+    """Where the backbone runs: cpu, cuda, cuda:1, mps. By default the best available."""
+
+
+COMMON, EMBEDDING = Common(), Embedding()

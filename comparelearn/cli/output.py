@@ -1,0 +1,113 @@
+"""Results go to stdout, and messages and progress to stderr. Names always stay text."""
+
+import contextlib
+import dataclasses
+import json
+import sys
+import time
+import unicodedata
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from comparelearn.progress import Progress
+
+if TYPE_CHECKING:
+    import rich.progress
+
+_SECONDS_BETWEEN_LINES = 10.0
+# Control characters, bytes that are not UTF-8, and line and paragraph separators.
+_UNSAFE = {"Cc", "Cs", "Zl", "Zp"}
+_REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+
+
+def printable(text: object) -> str:
+    """Escape what a terminal would obey rather than show."""
+    if (plain := str(text)).isprintable():
+        return plain
+    return "".join(
+        char.encode("unicode_escape").decode()
+        if unicodedata.category(char) in _UNSAFE or unicodedata.bidirectional(char) in _REORDERING
+        else char
+        for char in plain
+    )
+
+
+def tell(message: str) -> None:
+    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+def print_json(result: object) -> None:
+    def plain(value: Any) -> object:
+        if isinstance(value, Path):
+            return str(value)
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+    print(json.dumps(result, default=plain, allow_nan=False))
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    """Plain aligned columns that are never wrapped or cut, so paths survive `grep` and `cut`."""
+    cells = [[_cell(value) for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print(
+            "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        )
+
+
+def _cell(value: object) -> str:
+    return (
+        "-" if value is None else f"{value:.3f}" if isinstance(value, float) else printable(value)
+    )
+
+
+@contextlib.contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """Bars on a terminal, and a line now and then in a log."""
+    if not sys.stderr.isatty():
+        yield _Lines()
+        return
+    with contextlib.ExitStack() as stack:
+        yield _Bars(stack)
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self, task: str, done: int, total: int | None) -> None:
+        if time.monotonic() - self._last > _SECONDS_BETWEEN_LINES and done != total:
+            self._last = time.monotonic()
+            tell(f"{task}: {done:,} of {total:,}" if total else f"{task}...")
+
+
+class _Bars:
+    """Starts with the first report, so that a quick command never imports rich."""
+
+    def __init__(self, stack: contextlib.ExitStack) -> None:
+        self._stack = stack
+        self._bars: rich.progress.Progress | None = None
+        self._tasks: dict[str, rich.progress.TaskID] = {}
+
+    def __call__(self, task: str, done: int, total: int | None) -> None:
+        bars = self._bars = self._bars or self._start()
+        if task not in self._tasks:
+            self._tasks[task] = bars.add_task(printable(task), total=total)
+        bars.update(self._tasks[task], completed=done, total=total)
+        if done == total:
+            bars.remove_task(self._tasks.pop(task))
+
+    def _start(self) -> "rich.progress.Progress":
+        from rich import console, progress
+
+        bars = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TaskProgressColumn("{task.completed:,.0f} of {task.total:,.0f}"),
+            progress.TimeRemainingColumn(),
+            console=console.Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+        )
+        return self._stack.enter_context(bars)

@@ -1,0 +1,92 @@
+"""Score probabilities against labels: MAR, LPR and retrieval."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from comparelearn import metrics
+from comparelearn.arrays import Bools, Floats
+from comparelearn.data.labels import Labels
+from comparelearn.errors import ComparelearnError
+from comparelearn.logic import YES, Circuit, Formula, Not, Or, Vocabulary, families
+
+MAX_EVALUATION_CELLS = 100_000_000
+"""Images times formulas."""
+
+_OPERATORS = ("not", "and", "or")
+
+
+@dataclass(frozen=True)
+class Exam:
+    """The questions that fully labelled images pose, with their answers."""
+
+    labels: Labels
+
+    def __post_init__(self) -> None:
+        sizes = [len(values) for values in self.words]
+        formulas = sum(sizes) + 2 * sum(a * b for a, b in itertools.combinations(sizes, 2))
+        if formulas * len(self.labels) > MAX_EVALUATION_CELLS:
+            raise ComparelearnError(
+                f"{len(self.labels):,} images times {formulas:,} formulas is past the limit of "
+                f"{MAX_EVALUATION_CELLS:,}. Use fewer images or fewer attributes."
+            )
+
+    @property
+    def words(self) -> list[list[Formula]]:
+        """Each attribute's values. "None of these" is one of them where an image has it, so that
+        the "no" of a yes-or-no concept is an answer like any other."""
+        words: list[list[Formula]] = []
+        for attribute, concepts in self.labels.vocabulary.attributes.items():
+            has_none = (self.labels.values(attribute) == len(concepts)).any()
+            words.append([*concepts, *[Not(Or(tuple(concepts)))] * int(has_none)])
+        return words
+
+    def truth(self, formulas: Sequence[Formula]) -> Bools:
+        """(images, formulas)"""
+        return np.column_stack([self.labels.of(formula) == YES for formula in formulas])
+
+    def mar(self, scores: Floats) -> dict[str, float]:
+        """From (images, words) scores, in the order of `words`."""
+        owners = zip(self.labels.vocabulary.attributes, self.words, strict=True)
+        attributes = [attribute for attribute, values in owners for _ in values]
+        truth = self.truth(list(itertools.chain(*self.words)))
+        return metrics.multi_attribute_recognition(scores, truth, attributes)
+
+    def lpr(self, scores: Floats, k: int | None = None) -> dict[str, float | None]:
+        """From (images, formulas) scores, in the order of `families.patterns`. By default, k is
+        the number of formulas that are true of an image."""
+        formulas = families.patterns(self.words)
+        truth = self.truth(formulas)
+        k = k or max(1, int(truth[0].sum()))
+        operators = [*map(families.operator, formulas)]
+        shares = metrics.logical_pattern_recognition(scores, truth, operators, k)
+        return {"k": k, "total": shares["total"]} | {name: shares.get(name) for name in _OPERATORS}
+
+    def composed_mar(self, outcomes: Mapping[str, Floats]) -> dict[str, float]:
+        words = list(itertools.chain(*self.words))
+        return self.mar(compose(words, outcomes, self.labels.vocabulary))
+
+    def composed_lpr(self, outcomes: Mapping[str, Floats]) -> dict[str, float | None]:
+        return self.lpr(compose(families.patterns(self.words), outcomes, self.labels.vocabulary))
+
+    def retrieval(self, outcomes: Mapping[str, Floats]) -> dict[str, float | None]:
+        queries = families.two_word_queries(self.words)
+        scores = compose(queries, outcomes, self.labels.vocabulary)
+        return {"map": metrics.mean_average_precision(scores, self.truth(queries))}
+
+    def calibration_error(self, outcomes: Mapping[str, Floats]) -> float:
+        """Over every pair of an image and a word."""
+        vocabulary = self.labels.vocabulary
+        chances = np.hstack([outcomes[attribute][:, :-1] for attribute in vocabulary.attributes])
+        return metrics.calibration_error(chances, self.truth(vocabulary.concepts))
+
+
+def compose(
+    formulas: Sequence[Formula], outcomes: Mapping[str, Floats], vocabulary: Vocabulary
+) -> Floats:
+    """-> (images, formulas) exact log-odds."""
+    return np.column_stack(
+        [Circuit(formula, vocabulary).log_odds(outcomes) for formula in formulas]
+    )

@@ -1,0 +1,41 @@
+"""Say what a workspace knows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from comparelearn.arrays import Ints
+from comparelearn.logic import Vocabulary
+from comparelearn.results import ConceptInfo, Description
+from comparelearn.store import Snapshot
+
+
+def list_concepts(snapshot: Snapshot, only: Vocabulary | None = None) -> list[ConceptInfo]:
+    vocabulary = snapshot.concepts.vocabulary()
+    infos = []
+    for name, attribute in snapshot.concepts.attributes().items():
+        if only is not None and name not in only.attributes:
+            continue
+        examples = snapshot.concepts.examples(name)
+        with_value = {example.row for example in examples if example.holds}
+        likes = Counter(example.concept for example in examples if example.holds)
+        unlikes = Counter(example.concept for example in examples if example.row not in with_value)
+        for concept in vocabulary.attributes[name]:
+            if only is None or concept in only:
+                against = len(with_value) - likes[concept] + unlikes[concept]
+                label = vocabulary.name(concept)
+                infos.append(ConceptInfo(label, name, likes[concept], against, attribute.learner))
+    return infos
+
+
+def describe(snapshot: Snapshot, paths: Sequence[str], rows: Ints) -> list[Description]:
+    vocabulary = snapshot.concepts.vocabulary()
+    columns = {}
+    for name, attribute in snapshot.concepts.attributes().items():
+        table = attribute.scores.read(rows)
+        for column, concept in enumerate(vocabulary.attributes[name]):
+            columns[vocabulary.name(concept)] = table[:, column].tolist()
+    return [
+        Description(Path(path), {name: chances[image] for name, chances in columns.items()})
+        for image, path in enumerate(paths)
+    ]

@@ -1,0 +1,200 @@
+"""Add and remove examples and concepts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from comparelearn.data.tables import MAX_VALUES, Table
+from comparelearn.errors import ComparelearnError
+from comparelearn.jobs.binding import Binding
+from comparelearn.jobs.embedding import known_row, rows_of
+from comparelearn.jobs.fitting import refit
+from comparelearn.jobs.inspecting import list_concepts
+from comparelearn.learners import DEFAULT_LEARNER, LEARNERS
+from comparelearn.logic import Concept, Vocabulary, grammar, normalise
+from comparelearn.results import TeachReport
+from comparelearn.store import Attribute, Example, Snapshot
+
+MAX_CONCEPTS = 2000
+MAX_NAME_LENGTH = 200
+_FEW_EXAMPLES = 5
+
+
+def teach_by_comparison(
+    binding: Binding,
+    name: str,
+    like: Sequence[str],
+    unlike: Sequence[str],
+    attribute: str | None,
+    learner: str | None,
+) -> TeachReport:
+    taught = binding.store.read(lambda snapshot: snapshot.concepts.vocabulary())
+    word = normalise(name)
+    if attribute is not None:
+        concept = Concept(normalise(attribute), word)
+    elif taught.find(word):
+        concept = grammar.look_up(word, taught)
+    else:
+        concept = Concept(word, word)
+    if not like and (concept not in taught or not unlike):
+        raise ComparelearnError(f"Give some images that show {word!r}, with --like.")
+    _check(Vocabulary([concept]), taught, learner)
+    paths = [*like, *unlike]
+    rows = rows_of(binding, paths).tolist()
+    liked = dict(zip(rows, like, strict=False))
+    for row, path in zip(rows[len(like) :], unlike, strict=True):
+        if row in liked:
+            twin = "" if liked[row] == path else f", the same picture as {liked[row]},"
+            raise ComparelearnError(f"{path}{twin} is given both as like and as unlike.")
+    examples = [Example(concept, r, r in liked, path) for r, path in zip(rows, paths, strict=True)]
+    return _teach(binding, examples, learner, against_index=True, notes=[])
+
+
+def teach_from_table(
+    binding: Binding, table: Table, attributes: Sequence[str] | None, learner: str | None
+) -> TeachReport:
+    taught = binding.store.read(lambda snapshot: snapshot.concepts.vocabulary())
+    vocabulary, notes = table.vocabulary(attributes, taught)
+    _check(vocabulary, taught, learner)
+    labels = table.labels(vocabulary)
+    paths = [table.paths[row] for row in np.flatnonzero(labels.labelled())]
+    labels = labels.take(labels.labelled())
+    rows = rows_of(binding, paths).tolist()
+    latest: dict[tuple[str, int], Example] = {}
+    contradicted = []
+    for attribute, concepts in vocabulary.attributes.items():
+        for row, path, value in zip(rows, paths, labels.values(attribute), strict=True):
+            if value >= 0:
+                holds = value < len(concepts)
+                example = Example(concepts[value if holds else 0], row, bool(holds), path)
+                if latest.get((attribute, row), example)[:3] != example[:3]:
+                    contradicted.append(f"{attribute} of {path}")
+                latest[attribute, row] = example
+    if contradicted:
+        notes.append(
+            f"Rows contradict each other in {len(contradicted):,} places, and the later row won: "
+            + "; ".join(contradicted[:5])
+        )
+    return _teach(binding, list(latest.values()), learner, against_index=False, notes=notes)
+
+
+def forget(binding: Binding, name: str, paths: Sequence[str]) -> None:
+    """Remove a concept or a whole attribute; or, given paths, only those examples."""
+    binding.store.read(lambda snapshot: _named(snapshot, name))  # Before a write creates anything.
+    with binding.store.write() as snapshot:
+        concepts = _named(snapshot, name)
+        attribute = snapshot.concepts.attributes()[concepts[0].attribute]
+        own = [e for e in snapshot.concepts.examples(attribute.name) if e.concept in concepts]
+        if paths:
+            snapshot.concepts.remove_examples(_examples_at(snapshot, own, paths, name))
+            words = _words_with_examples(snapshot, attribute.name, attribute.words)
+            if words != attribute.words:
+                raise ComparelearnError(
+                    f"That would leave {name!r} without examples. Forget it without --example."
+                )
+        else:
+            words = [w for w in attribute.words if Concept(attribute.name, w) not in concepts]
+            snapshot.concepts.remove_examples(own)
+            # Its images still show what the other values are not. Without them, each would be
+            # given the nearest value that is left.
+            snapshot.concepts.put_examples(
+                example._replace(concept=Concept(attribute.name, word), holds=False)
+                for example in own
+                if example.holds
+                for word in words
+            )
+        if words:
+            refit(binding, snapshot, [replace(attribute, words=words)])
+        else:
+            snapshot.concepts.remove_attribute(attribute.name)
+
+
+def _teach(
+    binding: Binding,
+    examples: list[Example],
+    learner: str | None,
+    against_index: bool,
+    notes: list[str],
+) -> TeachReport:
+    given = Vocabulary(example.concept for example in examples)
+    with binding.store.write() as snapshot:
+        taught = snapshot.concepts.attributes()
+        snapshot.concepts.put_examples(examples)
+        attributes = []
+        for name, concepts in given.attributes.items():
+            old = taught.get(name) or Attribute(name, [], DEFAULT_LEARNER, against_index)
+            named = sorted({*old.words, *(concept.word for concept in concepts)})
+            words = _words_with_examples(snapshot, name, named)
+            if not words:
+                raise ComparelearnError(f"That would leave no image that shows {named[0]!r}.")
+            if dropped := set(named) - set(words):
+                stored = snapshot.concepts.examples(name)
+                snapshot.concepts.remove_examples(e for e in stored if e.concept.word in dropped)
+                notes.append(f"Forgot {', '.join(sorted(dropped))}: no example of it is left.")
+            against = against_index and old.against_index
+            attributes.append(Attribute(name, words, learner or old.learner, against))
+        refit(binding, snapshot, attributes)
+        vocabulary = snapshot.concepts.vocabulary()
+        infos = list_concepts(snapshot, given)
+    if few := [info.name for info in infos if info.examples < _FEW_EXAMPLES]:
+        notes.append(
+            f"With fewer than {_FEW_EXAMPLES} examples, expect mistakes on: {', '.join(few)}."
+        )
+    spellings = {c.word: grammar.spell(c, vocabulary) for c in given if c in vocabulary}
+    if special := [spelling for word, spelling in spellings.items() if spelling != word]:
+        notes.append(f"In a query, write {', '.join(special[:5])}.")
+    return TeachReport(infos, notes)
+
+
+def _check(new: Vocabulary, taught: Vocabulary, learner: str | None) -> None:
+    """Refuse before anything is embedded."""
+    LEARNERS[learner or DEFAULT_LEARNER]
+    for name in {part for concept in new for part in (concept.attribute, concept.word)}:
+        if not name or len(name) > MAX_NAME_LENGTH:
+            raise ComparelearnError(
+                f"A name must have 1 to {MAX_NAME_LENGTH} characters: {name[:40]!r}"
+            )
+        if not grammar.can_be_spelled(name) or any("\ud800" <= char <= "\udfff" for char in name):
+            raise ComparelearnError(f"No query could spell the name {name!r}. Choose another.")
+    for attribute, concepts in new.attributes.items():
+        alone, before = [Concept(attribute, attribute)], taught.attributes.get(attribute, concepts)
+        if before == alone != concepts and alone[0] not in concepts:
+            raise ComparelearnError(
+                f"{attribute!r} is a concept of its own, so it cannot be an attribute with values."
+            )
+        if concepts == alone and alone[0] not in before:
+            raise ComparelearnError(
+                f"{attribute!r} is an attribute. Teach one of its values, or choose another name."
+            )
+    after = Vocabulary([*taught, *new])
+    if len(after) > MAX_CONCEPTS or max(map(len, after.attributes.values())) > MAX_VALUES:
+        raise ComparelearnError(
+            f"That would make {len(after):,} concepts. The limit is {MAX_CONCEPTS:,} in a "
+            f"workspace, and {MAX_VALUES:,} in an attribute."
+        )
+
+
+def _named(snapshot: Snapshot, name: str) -> list[Concept]:
+    vocabulary, word = snapshot.concepts.vocabulary(), normalise(name)
+    if word in vocabulary.attributes and not vocabulary.find(word):
+        return vocabulary.attributes[word]
+    return [grammar.look_up(word, vocabulary)]
+
+
+def _examples_at(
+    snapshot: Snapshot, examples: list[Example], paths: Sequence[str], name: str
+) -> list[Example]:
+    found = []
+    for path in paths:
+        row = known_row(snapshot, path)
+        matches = [e for e in examples if e.path == path] or [e for e in examples if e.row == row]
+        if not matches:
+            raise ComparelearnError(f"{path} is not an example of {name!r}.")
+        found += matches
+    return found
+
+
+def _words_with_examples(snapshot: Snapshot, attribute: str, words: list[str]) -> list[str]:
+    shown = {each.concept.word for each in snapshot.concepts.examples(attribute) if each.holds}
+    return [word for word in words if word in shown]

@@ -1,0 +1,7 @@
+"""Learners: what turns examples into a probability for each concept."""
+
+from comparelearn.learners.base import Learner, Resources, Settings
+from comparelearn.learners.model import Model
+from comparelearn.learners.registry import DEFAULT_LEARNER, LEARNERS
+
+__all__ = ["DEFAULT_LEARNER", "LEARNERS", "Learner", "Model", "Resources", "Settings"]

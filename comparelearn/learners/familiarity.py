@@ -1,0 +1,97 @@
+""" "None of these": how much an image resembles the examples at all.
+
+A classifier gives every image its least unlikely value, however foreign the image is. So each
+attribute also keeps the flat through a few prototypes of its examples (their mean and leading
+directions), and an image far from that flat has none of the values.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from comparelearn.arrays import FINAL, Floats, Ints, unit_rows
+from comparelearn.data.labels import Examples
+
+_DIRECTIONS = 16
+_FOLDS = 5
+_MOST_EXAMPLES = 4000
+# The reach is this many times the typical distance of a held-out example...
+_SLACK = 1.7
+# ...and never less than this, since examples shot in one sitting are closer to each other than
+# to the same thing on another day.
+_LEAST_REACH = 0.2
+_FULLY_FAMILIAR = 0.8
+
+
+@dataclass(frozen=True)
+class Region:
+    """Distances are squared, between unit-length final embeddings."""
+
+    centre: Floats
+    directions: Floats
+    """(directions, width), orthonormal."""
+    reach: float
+    """The distance from the flat at which familiarity is one half."""
+
+    def distances(self, points: Floats) -> Floats:
+        offsets = points - self.centre
+        along = offsets @ self.directions.T
+        return np.asarray(np.square(offsets).sum(axis=1) - np.square(along).sum(axis=1))
+
+
+def familiarity(regions: list[Region], embeddings: Floats) -> Floats:
+    """(images,) in (0, 1]. It is exactly 1 well within reach, so it reorders nothing there."""
+    points = unit_rows(embeddings)
+    relative = np.min([region.distances(points) / region.reach for region in regions], axis=0)
+    excess = np.maximum(relative.astype(np.float64) - _FULLY_FAMILIAR, 0) / (1 - _FULLY_FAMILIAR)
+    # Square at first and then linear, so that the most foreign images still rank apart.
+    return np.asarray(0.5 ** np.minimum(excess**2 * np.maximum(excess, 1), 8 + excess))
+
+
+def fit_regions(examples: Examples, attribute: str) -> list[Region]:
+    """One region round the examples, and one round the collection where that is the contrast."""
+    examples = examples.only(examples.labels.vocabulary.only([attribute]))
+    values = examples.labels.values(attribute)
+    # Counter-examples may be anything, so their spread says nothing of how the values vary.
+    groups = np.where(values < len(examples.labels.vocabulary), values, -1)
+    regions = [_fit_region(examples.features[FINAL], groups)]
+    if examples.collection is not None and (groups >= 0).all():
+        collection = examples.collection[FINAL]
+        regions.append(_fit_region(collection, np.zeros(len(collection), int)))
+    return regions
+
+
+def _fit_region(embeddings: Floats, groups: Ints) -> Region:
+    """Each group weighs the same, so that a rare value is as familiar as a common one."""
+    rng = np.random.default_rng(0)
+    names = np.unique(groups)
+    most = max(_FOLDS, _MOST_EXAMPLES // len(names))
+    kept = np.concatenate([rng.permutation(np.flatnonzero(groups == g))[:most] for g in names])
+    points, groups = unit_rows(embeddings[kept]), groups[kept]
+    held_out = np.zeros(len(points))
+    folds = np.arange(len(points)) % _FOLDS
+    for fold in np.unique(folds) if len(points) > 1 else []:
+        rest = _fit_flat(points[folds != fold], groups[folds != fold])
+        held_out[folds == fold] = rest.distances(points[folds == fold])
+    overall = held_out[groups >= 0].mean()
+    # The most varied value sets the reach. A small group's mean is drawn to the overall one.
+    typical = max(
+        (held_out[groups == g].sum() + _FOLDS * overall) / ((groups == g).sum() + _FOLDS)
+        for g in names[names >= 0]
+    )
+    flat = _fit_flat(points, groups)
+    return Region(flat.centre, flat.directions, max(_LEAST_REACH, float(_SLACK * typical)))
+
+
+def _fit_flat(points: Floats, groups: Ints) -> Region:
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    weights = (1 / (sizes[group_of] * len(sizes))).astype(np.float32)
+    centre = weights @ points
+    offsets = (points - centre) * np.sqrt(weights)[:, None]
+    width = points.shape[1]
+    count = min(_DIRECTIONS, len(points) // 2, width // 4)
+    if not count:
+        return Region(centre, np.zeros((0, width), np.float32), _LEAST_REACH)
+    _, vectors = scipy.linalg.eigh(offsets.T @ offsets, subset_by_index=(width - count, width - 1))
+    return Region(centre, vectors.T, _LEAST_REACH)

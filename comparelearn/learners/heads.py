@@ -1,0 +1,90 @@
+"""Comparative learning as in Bao, Lattimer and Chai (ACL 2023): a small network for each word.
+
+A word is a filter over the embedding, an encoder, and a prototype in the encoder's space. The
+words share nothing, but are stacked so that one batched product trains them all.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from comparelearn.learners.neural import NeuralLearner
+from comparelearn.logic import Formula
+from comparelearn.training.network import Batch, Network
+
+HIDDEN, LATENT = 128, 16
+
+
+def comparative_loss(distances: Tensor, truth: Tensor) -> Tensor:
+    """s^2 + (d - 1)^2, where s and d are the mean distances of the similar and of the dissimilar
+    images to the prototype. (tasks, images) -> (tasks,)"""
+    similar, dissimilar = truth.sum(dim=1), (1 - truth).sum(dim=1)
+    s = (distances * truth).sum(dim=1) / similar.clamp(min=1)
+    d = (distances * (1 - truth)).sum(dim=1) / dissimilar.clamp(min=1)
+    return s**2 + (dissimilar > 0) * (d - 1) ** 2
+
+
+def distances_to(prototypes: Tensor, latents: Tensor) -> Tensor:
+    """(tasks, latent), (tasks, images, latent) -> (tasks, images) mean squared differences."""
+    return (latents - prototypes[:, None]).square().mean(dim=2)
+
+
+class Head(nn.Module):
+    prototype: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.filter = nn.Parameter(torch.rand(width))
+        self.first = nn.Linear(width, HIDDEN)
+        self.second = nn.Linear(HIDDEN, LATENT)
+        self.register_buffer("prototype", torch.zeros(LATENT))
+
+
+class HeadsNetwork(Network):
+    """Scores are negative distances to the prototype."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width = width
+        self.heads = nn.ModuleList()
+
+    def add_tasks(self, formulas: Sequence[Formula]) -> None:
+        self.heads.extend(Head(self.width) for _ in formulas)
+
+    def encode(self, inputs: Tensor, tasks: Tensor) -> Tensor:
+        """-> (tasks, images, latent)"""
+        # Filtering the weights equals filtering the inputs, and spares the inputs' gradient.
+        first = self._stack("first.weight", tasks) * self._stack("filter", tasks)[:, None]
+        hidden = torch.baddbmm(self._stack("first.bias", tasks)[:, None], inputs, first.mT).relu()
+        second = self._stack("second.weight", tasks)
+        return torch.baddbmm(self._stack("second.bias", tasks)[:, None], hidden, second.mT)
+
+    def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
+        prototypes = torch.stack([head.prototype for head in self._heads(tasks)])
+        return -distances_to(prototypes, self.encode(inputs, tasks))
+
+    def compare(self, batch: Batch) -> Tensor:
+        """The prototype is the centroid of the latest similarity batch."""
+        latents = self.encode(batch.inputs, batch.tasks)
+        centroids = latents[:, : latents.shape[1] // 2].mean(dim=1)
+        for head, centroid in zip(self._heads(batch.tasks), centroids.detach(), strict=True):
+            head.prototype.copy_(centroid)
+        return -distances_to(centroids, latents)
+
+    def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
+        return comparative_loss(-scores, truth)
+
+    def _heads(self, tasks: Tensor) -> list[Head]:
+        heads = [head for head in self.heads if isinstance(head, Head)]
+        return [heads[task] for task in tasks.tolist()]
+
+    def _stack(self, name: str, tasks: Tensor) -> Tensor:
+        return torch.stack([head.get_parameter(name) for head in self._heads(tasks)])
+
+
+class Heads(NeuralLearner):
+    name = "heads"
+
+    def build(self, width: int) -> Network:
+        return HeadsNetwork(width)

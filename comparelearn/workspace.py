@@ -1,0 +1,165 @@
+"""The front door. Each method imports its job when called, so that a search starts quickly."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from comparelearn.data.folders import PathLike, Paths, absolute, absolute_paths, expand
+from comparelearn.errors import BackboneError, ComparelearnError
+from comparelearn.jobs import indexing, inspecting, searching
+from comparelearn.jobs.binding import Binding
+from comparelearn.progress import Progress, silent
+from comparelearn.results import ConceptInfo, Description, Evaluation, Hit, IndexReport, TeachReport
+from comparelearn.store import Store
+
+WORKSPACE_VARIABLE = "COMPARELEARN_WORKSPACE"
+
+
+class Workspace:
+    """An index of images and the concepts taught on it, kept in one folder.
+
+    Args:
+        folder: By default `$COMPARELEARN_WORKSPACE`, else `./.comparelearn`. It is created by the
+            first method that stores anything.
+        backbone: An open_clip name or a folder. A workspace keeps the backbone that it started
+            with, and refuses any other.
+        device: Where the backbone runs. By default CUDA, MPS or the CPU, as available.
+        progress: Called with a task's name, the steps done, and the steps in all.
+
+    Every method raises `ComparelearnError` for a mistake in its input.
+    """
+
+    def __init__(
+        self,
+        folder: PathLike | None = None,
+        *,
+        backbone: PathLike | None = None,
+        device: str | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.folder = Path(
+            absolute(folder or os.environ.get(WORKSPACE_VARIABLE) or ".comparelearn")
+        )
+        self._store = Store(self.folder, progress)
+        self._backbone = None if backbone is None else os.fspath(backbone)
+        self._device = device
+        self._binding = Binding(self._store, self._backbone, device, progress)
+        if backbone is not None:
+            self._binding.name()
+
+    def __repr__(self) -> str:
+        return f"Workspace({str(self.folder)!r})"
+
+    def index(self, *sources: Paths, embeddings: PathLike | None = None) -> IndexReport:
+        """Embed the new and changed images under folders, or take ready `embeddings` (an .npz).
+
+        Only this decides what `search` ranks. Other folders that were indexed stay so.
+        """
+        paths = [path for source in sources for path in absolute_paths(source)]
+        if bool(paths) == (embeddings is not None):
+            raise ComparelearnError("Give either folders to index or --embeddings.")
+        if embeddings is None:
+            return indexing.index(self._binding, paths)
+        from comparelearn.jobs import exchanging
+
+        ready = exchanging.read_embeddings(Path(absolute(embeddings)))
+        binding = self._binding
+        if ready.backbone is not None:
+            binding = Binding(self._store, ready.backbone, self._device, binding.progress)
+            if self._backbone is not None and binding.name() != self._binding.name():
+                raise BackboneError(
+                    f"{ready.source} is from {binding.name()}, not from {self._binding.name()}."
+                )
+        return exchanging.import_embeddings(binding, ready)
+
+    def teach(
+        self,
+        name: str | None = None,
+        *,
+        like: Paths = (),
+        unlike: Paths = (),
+        attribute: str | None = None,
+        labels: PathLike | None = None,
+        attributes: Sequence[str] | None = None,
+        split: str | None = None,
+        learner: str | None = None,
+    ) -> TeachReport:
+        """Teach the concept `name` from images `like` and `unlike` it, or a table of `labels`.
+
+        Teaching again adds examples: an image counts once, and its later label wins.
+
+        Args:
+            name: The one concept to teach.
+            like: Files or folders that show it.
+            unlike: Files or folders that do not. Without them, the index is the contrast.
+            attribute: Makes the concept one of this attribute's values, which exclude each other.
+            labels: A labels file, or a folder with a subfolder for each value.
+            attributes: The columns to teach. By default, all.
+            split: The rows to teach, by the `split` column. By default, all.
+            learner: By default the attribute's present one, else "discriminant".
+        """
+        from comparelearn.data.tables import read_table
+        from comparelearn.jobs import teaching
+
+        likes, unlikes = expand(like), expand(unlike)
+        if labels is not None and name is None and not (likes or unlikes or attribute):
+            table = read_table(labels)
+            table = table.split(split) if split else table
+            return teaching.teach_from_table(self._binding, table, _listed(attributes), learner)
+        if name is not None and labels is None and not (attributes or split):
+            return teaching.teach_by_comparison(
+                self._binding, name, likes, unlikes, attribute, learner
+            )
+        raise ComparelearnError(
+            "Give either a name with --like (and --unlike, --attribute), "
+            "or --labels (and --attributes, --split)."
+        )
+
+    def search(self, query: str, *, top: int = 20, threshold: float = 0.5) -> list[Hit]:
+        """The `top` images (0 for all) whose probability is at least `threshold`, best first."""
+        return searching.search(self._binding, query, top, threshold)
+
+    def describe(self, *images: Paths) -> list[Description]:
+        """The probability of every concept, for files and for the images under folders."""
+        from comparelearn.jobs.embedding import rows_of
+
+        paths = [path for each in images for path in expand(each)]
+        if not paths:
+            raise ComparelearnError("Give at least one image to describe.")
+        if not self._store.read(lambda snapshot: snapshot.concepts.attributes()):
+            raise ComparelearnError(f"Nothing is taught in {self.folder}. Run `teach` first.")
+        rows = rows_of(self._binding, paths)
+        return self._store.read(lambda snapshot: inspecting.describe(snapshot, paths, rows))
+
+    def concepts(self) -> list[ConceptInfo]:
+        return self._store.read(inspecting.list_concepts)
+
+    def forget(self, name: str, *, example: Paths = ()) -> list[ConceptInfo]:
+        """Remove a concept, an attribute, or only an `example` of it. Returns what remains."""
+        from comparelearn.jobs import teaching
+
+        teaching.forget(self._binding, name, expand(example))
+        return self.concepts()
+
+    def evaluate(
+        self, labels: PathLike, *, attributes: Sequence[str] | None = None, split: str | None = None
+    ) -> Evaluation:
+        """MAR, LPR and retrieval on labelled images. The arguments are those of `teach`."""
+        from comparelearn.data.tables import read_table
+        from comparelearn.jobs import evaluating
+
+        table = read_table(labels)
+        table = table.split(split) if split else table
+        return evaluating.evaluate(self._binding, table, _listed(attributes))
+
+    def export(self, target: PathLike) -> int:
+        """Write `paths`, `embeddings` and `backbone` to an .npz. Returns the number of images."""
+        from comparelearn.jobs import exchanging
+
+        return exchanging.export(self._binding, Path(absolute(target)))
+
+
+def _listed(attributes: Sequence[str] | None) -> Sequence[str] | None:
+    if isinstance(attributes, str):
+        return [name for name in attributes.split(",") if name.strip()]
+    return attributes

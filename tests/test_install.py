@@ -1,0 +1,46 @@
+"""The package as others get it: in a clean environment, away from the checkout."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+CHECKOUT = Path(__file__).parent.parent
+
+
+def call(*arguments):
+    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    done = subprocess.run(arguments, capture_output=True, text=True, env=environment, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clean")
+    call(sys.executable, "-m", "venv", folder)
+    yield folder / "bin"
+    call("rm", "-rf", folder)  # Several gigabytes, which pytest would keep for three runs.
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installs_and_works(environment, source, photos, tiny_backbone, tmp_path):
+    if source == "wheel":
+        call(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, CHECKOUT)
+        (package,) = tmp_path.glob("*.whl")
+    else:
+        package = f"git+{CHECKOUT.as_uri()}"
+    call(environment / "pip", "uninstall", "--yes", "comparelearn")
+    call(
+        environment / "pip", "install", "--no-compile", "-c", CHECKOUT / "constraints.txt", package
+    )
+    command = environment / "comparelearn"
+    call(command, "index", photos, "--backbone", tiny_backbone)
+    call(command, "teach", "--labels", photos / "train.csv")
+    hits = json.loads(call(command, "search", "red and not bar", "--json"))
+    assert {hit["path"] for hit in hits} == set(map(str, photos.glob("red/post-*")))
