@@ -93,18 +93,18 @@ class Workspace:
             like: Files or folders that show it.
             unlike: Files or folders that do not. Without them, the index is the contrast.
             attribute: Makes the concept one of this attribute's values, which exclude each other.
-            labels: A labels file, or a folder with a subfolder for each value.
+            labels: A labels file, a SOLA folder, or a folder with a subfolder for each value.
             attributes: The columns to teach. By default, all.
-            split: The rows to teach, by the `split` column. By default, all.
+            split: The rows to teach. By default, all of a file, and a folder's train split.
             learner: By default the attribute's present one, else "discriminant".
         """
-        from comparelearn.data.tables import read_table
+        from comparelearn.data.sources import read_table
         from comparelearn.jobs import teaching
 
         likes, unlikes = expand(like), expand(unlike)
         if labels is not None and name is None and not (likes or unlikes or attribute):
             table = read_table(labels)
-            table = table.split(split) if split else table
+            table = table.split(split or table.usual_splits[0])
             return teaching.teach_from_table(self._binding, table, _listed(attributes), learner)
         if name is not None and labels is None and not (attributes or split):
             return teaching.teach_by_comparison(
@@ -145,11 +145,11 @@ class Workspace:
         self, labels: PathLike, *, attributes: Sequence[str] | None = None, split: str | None = None
     ) -> Evaluation:
         """MAR, LPR and retrieval on labelled images. The arguments are those of `teach`."""
-        from comparelearn.data.tables import read_table
+        from comparelearn.data.sources import read_table
         from comparelearn.jobs import evaluating
 
         table = read_table(labels)
-        table = table.split(split) if split else table
+        table = table.split(split or table.usual_splits[1])
         return evaluating.evaluate(self._binding, table, _listed(attributes))
 
     def export(self, target: PathLike) -> int:

@@ -7,7 +7,7 @@ import pytest
 
 from comparelearn import ComparelearnError
 from comparelearn.data import sheets
-from comparelearn.data.tables import read_table
+from comparelearn.data.sources import read_table
 from comparelearn.logic import NO, UNKNOWN, YES, Vocabulary
 
 ROWS = [
@@ -131,6 +131,7 @@ def test_columns_that_teach_nothing_are_passed_over_with_a_note(tmp_path):
 
 
 def test_a_folder_with_a_subfolder_for_each_value(photos):
+    (photos / "test.csv").unlink()
     table = read_table(photos)
     assert table.vocabulary()[0] == Vocabulary.of(photos=["blue", "green", "red"])
     pairs = zip(table.paths, table.columns["photos"], strict=True)

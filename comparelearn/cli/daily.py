@@ -66,7 +66,7 @@ def teach(
         unlike: Files or folders that do not. Without them, the index is the contrast.
         attribute: Make it one of this attribute's values, which exclude each other.
         labels: A table with a column `file` and a column for each attribute (CSV, TSV, JSON
-            Lines, Parquet or xlsx), or a folder with a subfolder for each value.
+            Lines, Parquet or xlsx), a SOLA folder, or a folder with a subfolder for each value.
         attributes: Only these columns, as a,b.
         split: Only the rows of this split.
         learner: discriminant (the default) or heads.

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import webencodings
-
+from comparelearn.data.text import read_text
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import normalise
 
@@ -36,18 +35,12 @@ def read_sheet(path: Path) -> Sheet:
     if path.stat().st_size > MAX_BYTES:
         raise ComparelearnError(f"{path} is past the limit of {MAX_BYTES // 10**6} MB for labels.")
     reader = _READERS.get(path.suffix.lower(), _delimited)
-    try:
-        for candidate in reader(path):
-            rows = iter(candidate)
-            for _, cells in itertools.islice(rows, _HEADER_WITHIN):
-                headings = [normalise(cell) for cell in cells]
-                if len(cells) > 1 and _file_column(headings) is not None:
-                    return _to_sheet(path, headings, rows)
-    except UnicodeDecodeError as error:
-        raise ComparelearnError(
-            f"{path} is not UTF-8 text (see byte {error.start + 1}), and its encoding cannot be "
-            'told for sure. Save it as "CSV UTF-8" or as .xlsx.'
-        ) from error
+    for candidate in reader(path):
+        rows = iter(candidate)
+        for _, cells in itertools.islice(rows, _HEADER_WITHIN):
+            headings = [normalise(cell) for cell in cells]
+            if len(cells) > 1 and _file_column(headings) is not None:
+                return _to_sheet(path, headings, rows)
     raise ComparelearnError(
         f"{path} has no header with a column named 'file' and at least one attribute beside it."
     )
@@ -90,11 +83,6 @@ def _refuse_past_limit(path: Path, rows: int) -> None:
         raise ComparelearnError(f"{path} is past the limit of {MAX_ROWS:,} rows. Use a sample.")
 
 
-def _lines(path: Path) -> io.StringIO:
-    text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
-    return io.StringIO(text, newline=None)
-
-
 def _as_text(value: Any) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
@@ -104,7 +92,7 @@ def _as_text(value: Any) -> str:
 
 def _delimited(path: Path) -> Iterator[Iterable[_Row]]:
     """One reading for each delimiter. The right one is that which shows a header."""
-    lines = _lines(path)
+    lines = io.StringIO(read_text(path), newline=None)
 
     def rows(delimiter: str) -> Iterator[_Row]:
         lines.seek(0)
@@ -131,7 +119,7 @@ def _delimited(path: Path) -> Iterator[Iterable[_Row]]:
 
 def _json_lines(path: Path) -> Iterator[Iterable[_Row]]:
     records: dict[int, dict[str, str]] = {}
-    for number, line in enumerate(_lines(path), 1):
+    for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
         if line.strip():
             _refuse_past_limit(path, len(records) + 1)
             try:

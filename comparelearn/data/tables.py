@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from comparelearn.arrays import Ints
-from comparelearn.data.folders import PathLike, absolute, images_under
+from comparelearn.data.folders import absolute, images_under
 from comparelearn.data.labels import Labels
 from comparelearn.data.sheets import read_sheet
 from comparelearn.errors import ComparelearnError
@@ -36,8 +36,14 @@ class Table:
     """Name -> rows, where the source brings its own."""
     groups: list[str] | None = None
     """Images of one group, such as one sitting, must not be split between training and testing."""
+    circumstances: Sequence[Sequence[str]] = ()
+    """Columns that are not taught, but in which the two images of a pair should agree."""
+    usual_splits: tuple[str, str] | tuple[None, None] = (None, None)
+    """What `teach` and `evaluate` take when no split is named. None means every row."""
 
-    def split(self, name: str) -> "Table":
+    def split(self, name: str | None) -> "Table":
+        if name is None:
+            return self
         if normalise(name) not in self.splits:
             known = f"It has: {', '.join(self.splits)}." if self.splits else "It has none."
             raise ComparelearnError(f"{self.source} has no split named {name!r}. {known}")
@@ -88,14 +94,8 @@ class Table:
                 own[:, 0] = [_ANSWERS.get(cell, UNKNOWN) for cell in cells]
             for column, concept in enumerate(concepts):
                 own[cells == concept.word] = np.where(np.arange(len(concepts)) == column, YES, NO)
-        return Labels(vocabulary, truth)
-
-
-def read_table(source: PathLike) -> Table:
-    path = Path(absolute(source))
-    if not path.exists():
-        raise ComparelearnError(f"The labels {path} do not exist.")
-    return _read_subfolders(path) if path.is_dir() else _read_file(path)
+        codes = [np.unique(cells, return_inverse=True)[1] for cells in self.circumstances]
+        return Labels(vocabulary, truth, np.column_stack(codes) if codes else None)
 
 
 def _why_not_taught(counts: Counter[str], is_yes_or_no: bool, is_new: bool, asked: bool) -> str:
@@ -117,7 +117,7 @@ def _why_not_taught(counts: Counter[str], is_yes_or_no: bool, is_new: bool, aske
     return ""
 
 
-def _read_file(path: Path) -> Table:
+def read_file(path: Path) -> Table:
     sheet = read_sheet(path)
     spelled = functools.cache(normalise)
     columns = {name: [*map(spelled, cells)] for name, cells in sheet.columns.items()}
@@ -128,7 +128,7 @@ def _read_file(path: Path) -> Table:
     return Table(str(path), [*map(locate, sheet.files)], columns, splits, groups)
 
 
-def _read_subfolders(folder: Path) -> Table:
+def read_subfolders(folder: Path, attribute: str) -> Table:
     paths = images_under(str(folder))
     places = [Path(path).relative_to(folder).parts for path in paths]
     if loose := [parts[0] for parts in places if len(parts) == 1]:
@@ -137,7 +137,7 @@ def _read_subfolders(folder: Path) -> Table:
             "needs one subfolder for each value."
         )
     words = [normalise(parts[0]) for parts in places]
-    return Table(str(folder), paths, {normalise(folder.name): words})
+    return Table(str(folder), paths, {normalise(attribute): words})
 
 
 class _Locator:

@@ -1,0 +1,24 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXTRAS := avalanche,dev,render
+
+.PHONY: test test-slow lint
+
+test: .venv/.complete
+	$(BIN)/pytest
+
+# Real CLIP, clean installs and renders. Set COMPARELEARN_TEST_DATA for the tests on photographs.
+test-slow: .venv/.complete
+	$(BIN)/pytest -m slow
+
+lint: .venv/.complete
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/.complete: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[$(EXTRAS)]'
+	touch $@
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
