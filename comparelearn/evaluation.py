@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,13 +17,13 @@ MAX_EVALUATION_CELLS = 100_000_000
 _OPERATORS = ("not", "and", "or")
 
 
-@dataclass(frozen=True)
 class Exam:
     """The questions that fully labelled images pose, with their answers."""
 
-    labels: Labels
-
-    def __post_init__(self) -> None:
+    def __init__(self, labels: Labels, words: list[list[Formula]] | None = None) -> None:
+        self.labels = labels
+        self.words = words or values_of(labels)
+        """For each attribute, its values."""
         sizes = [len(values) for values in self.words]
         formulas = sum(sizes) + 2 * sum(a * b for a, b in itertools.combinations(sizes, 2))
         if formulas * len(self.labels) > MAX_EVALUATION_CELLS:
@@ -32,16 +31,6 @@ class Exam:
                 f"{len(self.labels):,} images times {formulas:,} formulas is past the limit of "
                 f"{MAX_EVALUATION_CELLS:,}. Use fewer images or fewer attributes."
             )
-
-    @property
-    def words(self) -> list[list[Formula]]:
-        """Each attribute's values. "None of these" is one of them where an image has it, so that
-        the "no" of a yes-or-no concept is an answer like any other."""
-        words: list[list[Formula]] = []
-        for attribute, concepts in self.labels.vocabulary.attributes.items():
-            has_none = (self.labels.values(attribute) == len(concepts)).any()
-            words.append([*concepts, *[Not(Or(tuple(concepts)))] * int(has_none)])
-        return words
 
     def truth(self, formulas: Sequence[Formula]) -> Bools:
         """(images, formulas)"""
@@ -81,6 +70,17 @@ class Exam:
         vocabulary = self.labels.vocabulary
         chances = np.hstack([outcomes[attribute][:, :-1] for attribute in vocabulary.attributes])
         return metrics.calibration_error(chances, self.truth(vocabulary.concepts))
+
+
+def values_of(labels: Labels) -> list[list[Formula]]:
+    """Each attribute's values. "None of these" is one of them where an image has it, so that the
+    "no" of a yes-or-no concept is an answer like any other."""
+    words: list[list[Formula]] = []
+    for attribute, concepts in labels.vocabulary.attributes.items():
+        none = Not(Or(tuple(concepts)) if len(concepts) > 1 else concepts[0])
+        has_none = (labels.values(attribute) == len(concepts)).any()
+        words.append([*concepts, none] if has_none else [*concepts])
+    return words
 
 
 def compose(

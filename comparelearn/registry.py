@@ -1,12 +1,20 @@
 """Classes by name, imported only when asked for."""
 
+import functools
+import os
 import pkgutil
+import runpy
 from collections.abc import Iterator, Mapping
-from typing import Generic, TypeVar
+from importlib import metadata
+from typing import Any, Generic, TypeVar
 
 from comparelearn.errors import ComparelearnError
 
+PLUGINS_VARIABLE = "COMPARELEARN_PLUGINS"
+_PLUGINS_GROUP = "comparelearn.plugins"
+
 _Base = TypeVar("_Base")
+_Class = TypeVar("_Class", bound=type[Any])
 
 
 class Registry(Generic[_Base]):
@@ -20,9 +28,28 @@ class Registry(Generic[_Base]):
 
     def __getitem__(self, name: str) -> type[_Base]:
         if name not in self._entries:
+            _load_plugins(os.environ.get(PLUGINS_VARIABLE, ""))
+        if name not in self._entries:
             raise ComparelearnError(
-                f"There is no {self._kind} named {name!r}. Choose from: {', '.join(self)}."
+                f"There is no {self._kind} named {name!r}. Choose from: {', '.join(self)}. "
+                f"For one of your own, set {PLUGINS_VARIABLE} to its file."
             )
         entry = self._entries[name]
         found: type[_Base] = pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
         return found
+
+    def register(self, new: _Class) -> _Class:
+        """A class decorator. The class is known by its `name`."""
+        self._entries[new.name] = new
+        return new
+
+
+@functools.cache
+def _load_plugins(files: str) -> None:
+    """Only the user's environment names code to run. A workspace or a config never does."""
+    for plugin in metadata.entry_points(group=_PLUGINS_GROUP):
+        plugin.load()
+    for file in filter(None, files.split(os.pathsep)):
+        if not os.path.isfile(file):
+            raise ComparelearnError(f"{PLUGINS_VARIABLE} names {file}, which is not a file.")
+        runpy.run_path(file)

@@ -143,7 +143,7 @@ def test_the_comparative_loss_by_hand():
 
 def test_batched_heads_equal_the_papers_network_run_word_by_word():
     network = HeadsNetwork(width=6)
-    network.add_tasks([Concept("a", "x"), Concept("a", "y")])
+    network.add_tasks([Concept("a", "x"), Concept("a", "y")], read_words=None)
     inputs = torch.randn(2, 8, 6, generator=torch.Generator().manual_seed(0))
     scores = network.compare(Batch(inputs, torch.tensor([0, 1]), torch.empty(0)))
     for head, images, actual in zip(network.heads, inputs, scores, strict=True):

@@ -4,6 +4,7 @@ The two images of a pair agree in all that the formula does not mention, so that
 apart is what is being taught.
 """
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +35,12 @@ class ComparisonBatches:
     images that are neither. A setting is one combination of all that is not mentioned.
     """
 
-    def __init__(self, formula: Formula, labels: Labels) -> None:
+    def __init__(self, formula: Formula, labels: Labels, wrong: float = 0.0) -> None:
+        """A share `wrong` of the true images always swap sides with their partners. Mistakes
+        drawn afresh each time would average out, as a mislabelled image does not."""
+        self._swapped = (
+            np.random.default_rng(zlib.crc32(str(formula).encode())).random(len(labels)) < wrong
+        )
         verdicts = labels.of(formula)
         for verdict, kind in ((YES, "true"), (NO, "false")):
             if not (verdicts == verdict).any():
@@ -63,7 +69,8 @@ class ComparisonBatches:
             slots = turn % len(self._false_cases) == number
             setting = self._setting_of[similar[slots]]
             dissimilar[slots] = case.images[case.first[setting] + rng.integers(case.count[setting])]
-        return similar, dissimilar
+        swapped = self._swapped[similar]
+        return np.where(swapped, dissimilar, similar), np.where(swapped, similar, dissimilar)
 
     def _index(self, images: Ints, settings: Ints, anchors: Ints) -> _FalseCase:
         images = images[np.argsort(self._setting_of[images], kind="stable")]

@@ -2,23 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-import pydantic
+import threadpoolctl
 
 from comparelearn.arrays import Features, Floats
 from comparelearn.data.labels import Examples
+from comparelearn.errors import ComparelearnError
 from comparelearn.learners.calibration import Calibration
-from comparelearn.logic import Vocabulary
+from comparelearn.logic import Concept, Formula, Vocabulary
 from comparelearn.progress import Progress, silent
-
-
-class Settings(pydantic.BaseModel):
-    """The base of a learner's settings. An unknown key is an error."""
-
-    model_config = pydantic.ConfigDict(extra="forbid", frozen=True)
+from comparelearn.settings import Settings
+from comparelearn.training.lessons import Lesson
 
 
 def _no_text_tower(texts: Sequence[str]) -> Floats:
@@ -27,12 +24,20 @@ def _no_text_tower(texts: Sequence[str]) -> Floats:
 
 @dataclass(frozen=True)
 class Resources:
-    """What a learner may use while it learns. Scoring needs none of it."""
+    """What a learner may use while it learns. Scoring its concepts needs none of it."""
 
     seed: int = 0
     encode_texts: Callable[[Sequence[str]], Floats] = _no_text_tower
     """Texts -> (texts, width), by the backbone's text tower."""
     progress: Progress = silent
+    checkpoint: Callable[[], None] = lambda: None
+    """Called whenever `to_tree` would capture a point from which the lesson can go on."""
+
+
+def one_blas_thread() -> Any:
+    """BLAS threads spin while they wait for each other. On a machine that is busy with anything
+    else, that makes many small factorisations a hundred times slower than on one thread."""
+    return threadpoolctl.threadpool_limits(limits=1, user_api="blas")
 
 
 class Learner(ABC):
@@ -43,6 +48,10 @@ class Learner(ABC):
 
     name: ClassVar[str]
     settings_type: ClassVar[type[Settings]] = Settings
+    continues: ClassVar[bool] = False
+    """Whether a lesson adds to what the learner knows. Otherwise each needs a new learner."""
+    shares_weights: ClassVar[bool] = False
+    """Whether teaching one concept may change the answers for all the others."""
 
     def __init__(
         self, settings: Settings | None = None, resources: Resources | None = None
@@ -71,9 +80,67 @@ class Learner(ABC):
     def restore(self, state: dict[str, Any]) -> None:
         """The inverse of `state`. The vocabulary and the layers are already in place."""
 
+    def learn(self, lesson: Lesson) -> None:
+        """Fit and calibrate."""
+        if not all(isinstance(formula, Concept) for formula in lesson.formulas):
+            raise ComparelearnError(f"The learner {self.name} learns words, not whole formulas.")
+        examples = lesson.examples.only(lesson.vocabulary)
+        self.vocabulary, self.layers = lesson.vocabulary, list(examples.features)
+        self.calibration = None
+        with one_blas_thread():
+            self.fit(examples)
+            if self.calibration is None:
+                contrasted = examples.with_contrast()
+                scores = self.scores(contrasted.features)
+                self.calibration = Calibration.fit(scores, contrasted, contrasted is not examples)
+
+    def log_odds(self, features: Features) -> Floats:
+        """-> (images, concepts), each concept on its own."""
+        return self._calibrated().log_odds(self.scores(features))
+
+    def outcomes(self, features: Features) -> dict[str, Floats]:
+        """Attribute -> (images, values + 1) probabilities, given that the image is familiar.
+        The last column is "none of these"."""
+        return self._calibrated().outcomes(self.scores(features), self.vocabulary)
+
+    def formula_scores(self, features: Features, formulas: Sequence[Formula]) -> Floats:
+        """-> (images, formulas), each formula answered as a whole rather than composed."""
+        raise ComparelearnError(f"The learner {self.name} answers a formula only by its words.")
+
     def parameter_count(self) -> int:
         """The numbers that were learned, CLIP's aside."""
         return _count_numbers(self.state())
+
+    def buffer_bytes(self) -> int:
+        return 0
+
+    def to_tree(self) -> dict[str, Any]:
+        return {
+            "learner": self.name,
+            "settings": self.settings.model_dump(mode="json"),
+            "concepts": [[concept.attribute, concept.word] for concept in self.vocabulary],
+            "layers": self.layers,
+            "state": self.state(),
+            "calibration": self.calibration and asdict(self.calibration),
+        }
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any], resources: Resources | None = None) -> "Learner":
+        learner = cls(cls.settings_type(**tree["settings"]), resources)
+        learner.load_tree(tree)
+        return learner
+
+    def load_tree(self, tree: dict[str, Any]) -> None:
+        """The inverse of `to_tree`, on a learner that has had no lesson."""
+        self.vocabulary = Vocabulary(Concept(*pair) for pair in tree["concepts"])
+        self.layers = tree["layers"]
+        self.calibration = tree["calibration"] and Calibration(**tree["calibration"])
+        self.restore(tree["state"])
+
+    def _calibrated(self) -> Calibration:
+        if self.calibration is None:
+            raise RuntimeError("The learner has not had a lesson yet")
+        return self.calibration
 
 
 def _count_numbers(tree: object) -> int:

@@ -50,16 +50,19 @@ class Calibration:
         return tables
 
 
-def fit_platt(scores: Floats, truth: Bools, balanced: bool = False) -> tuple[float, float]:
+def fit_platt(
+    scores: Floats, truth: Bools, balanced: bool = False, distinct: float = np.inf
+) -> tuple[float, float]:
     """The scale and bias that make `scores` log-odds of `truth`. Both are (examples,).
 
     Platt's softened targets keep a few examples from claiming certainty. The scale stays positive,
     so that calibration never reverses a ranking. `balanced` weighs true and false alike, for
-    examples whose proportions say nothing of how common the concept is.
+    examples whose proportions say nothing of how common the concept is. Where the scores repeat
+    images, `distinct` is their number.
     """
     centre, spread = float(scores.mean()), float(scores.std()) or 1.0
     standard = (scores.astype(np.float64) - centre) / spread
-    yes, no = truth.sum(), (~truth).sum()
+    yes, no = np.array([truth.sum(), (~truth).sum()]) * min(1, distinct / len(truth))
     targets = np.where(truth, (yes + 1) / (yes + 2), 1 / (no + 2))
     weights = np.where(truth, no, yes) + 1 if balanced else np.ones(len(truth))
     weights = weights / weights.sum()

@@ -12,11 +12,12 @@ import pydantic
 
 from comparelearn.arrays import FINAL, MIDDLE, Bools, Features, Floats, Ints, unit_rows
 from comparelearn.data.labels import Examples
-from comparelearn.learners.base import Learner, Settings
+from comparelearn.learners.base import Learner
 from comparelearn.learners.calibration import Calibration, fit_platt, fit_temperature
 from comparelearn.learners.fisher import Prior, fit_and_validate
 from comparelearn.learners.folds import cluster_folds
 from comparelearn.logic import NO, UNKNOWN, YES
+from comparelearn.settings import Settings
 
 _ENOUGH_COUNTER_EXAMPLES = 5
 _ENOUGH_TO_CHOOSE_LAYERS = 30

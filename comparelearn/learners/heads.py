@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from comparelearn.learners.neural import NeuralLearner
 from comparelearn.logic import Formula
-from comparelearn.training.network import Batch, Network
+from comparelearn.training.network import Batch, Network, ReadWords
 
 HIDDEN, LATENT = 128, 16
 
@@ -44,12 +44,14 @@ class Head(nn.Module):
 class HeadsNetwork(Network):
     """Scores are negative distances to the prototype."""
 
+    scores_are_log_odds = False
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.width = width
         self.heads = nn.ModuleList()
 
-    def add_tasks(self, formulas: Sequence[Formula]) -> None:
+    def add_tasks(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
         self.heads.extend(Head(self.width) for _ in formulas)
 
     def encode(self, inputs: Tensor, tasks: Tensor) -> Tensor:
@@ -74,6 +76,9 @@ class HeadsNetwork(Network):
 
     def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
         return comparative_loss(-scores, truth)
+
+    def outputs(self, scores: Tensor) -> Tensor:
+        return scores
 
     def _heads(self, tasks: Tensor) -> list[Head]:
         heads = [head for head in self.heads if isinstance(head, Head)]

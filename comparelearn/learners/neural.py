@@ -1,67 +1,190 @@
 """What the learners that train a network have in common."""
 
+import copy
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pydantic
 import torch
+from torch import Tensor
 
-from comparelearn.arrays import FINAL, Features, Floats
+from comparelearn.arrays import FINAL, Features, Floats, unit_rows
 from comparelearn.data.batches import ComparisonBatches
 from comparelearn.data.labels import Examples
-from comparelearn.learners.base import Learner, Settings
-from comparelearn.training.loop import seeded, train
+from comparelearn.learners.base import Learner, Resources
+from comparelearn.learners.calibration import Calibration, fit_platt
+from comparelearn.learners.words import WordReader
+from comparelearn.logic import Concept, Formula, Vocabulary
+from comparelearn.logic.formula import from_json, to_json
+from comparelearn.settings import Settings
+from comparelearn.training.lessons import Lesson
+from comparelearn.training.loop import Trainer, TrainingSettings, seeded
 from comparelearn.training.network import Network
+from comparelearn.training.teacher import Teacher, in_groups
 
 _IMAGES_AT_ONCE = 256
+_CALIBRATION_PAIRS = 512
+# Streams of random numbers apart from the rounds', which count from 0.
+_SETTING_UP, _CALIBRATING = 2**31, 2**31 + 1
 
 
-class NeuralSettings(Settings):
-    pairs: pydantic.PositiveInt = 132
-    rounds: pydantic.PositiveInt = 5
-    steps: pydantic.PositiveInt = 200
-    """In each round."""
-    stop_below: float = 0.008
-    learning_rate: pydantic.PositiveFloat = 1e-3
+class NeuralSettings(TrainingSettings):
+    middle_layer: bool = False
+    """Whether to read it too, where the backbone has one."""
+    standardise: bool = False
+    """By the first lesson's batches, and never again: a stream has no others to look at."""
 
 
 class NeuralLearner(Learner):
+    """A subclass writes `build`. The loop, the strategies and the checkpoints come with this."""
+
     settings_type = NeuralSettings
+    continues = True
+
+    def __init__(
+        self, settings: Settings | None = None, resources: Resources | None = None
+    ) -> None:
+        super().__init__(settings, resources)
+        self._tasks: dict[Formula, int] = {}
+        self._lines: dict[Concept, tuple[float, float]] = {}
+        self._words = WordReader(self.resources.encode_texts)
+        self._scaling = np.zeros((2, 0), np.float32)
+        self.text_width = 0
 
     @abstractmethod
     def build(self, width: int) -> Network:
         """A network without tasks, for inputs of this width."""
 
+    @property
+    def network(self) -> Network:
+        return self.trainer.network
+
     def fit(self, examples: Examples) -> None:
-        examples = examples.with_contrast()
-        self.layers = [FINAL]
-        inputs = torch.tensor(examples.features[FINAL], dtype=torch.float32)
-        self._start(inputs.shape[1])
-        sources = {
-            task: ComparisonBatches(concept, examples.labels)
-            for task, concept in enumerate(self.vocabulary)
-        }
-        seed, progress = self.resources.seed, self.resources.progress
-        train(self.network, inputs, sources, self.settings, seed, progress)
+        self.learn(Lesson.of(examples))
+
+    def learn(self, lesson: Lesson) -> None:
+        examples = lesson.examples.with_contrast()
+        wrong = self.settings.wrong_labels
+        sources = [ComparisonBatches(each, examples.labels, wrong) for each in lesson.formulas]
+        if not self._tasks:
+            self._start(examples, sources)
+        with seeded(self.trainer.seed, self.trainer.lessons_done, _SETTING_UP):
+            self._add_tasks(self.network, self._tasks, lesson.formulas)
+        tasks = [self._tasks[formula] for formula in lesson.formulas]
+        teacher = Teacher(self._inputs(examples.features), dict(zip(tasks, sources, strict=True)))
+        self.trainer.teach(teacher)
+        if not self.shares_weights:  # No later lesson needs the moments of these weights.
+            self.trainer.forget_optimiser()
+        self.vocabulary = Vocabulary([*self.vocabulary, *lesson.vocabulary])
+        self._calibrate(lesson, teacher)
+
+    def scores(self, features: Features) -> Floats:
+        return self.formula_scores(features, self.vocabulary.concepts)
 
     @torch.no_grad()
-    def scores(self, features: Features) -> Floats:
-        tasks = torch.arange(len(self.vocabulary))
-        chunks = torch.tensor(features[FINAL], dtype=torch.float32).split(_IMAGES_AT_ONCE)
-        columns = [self.network(chunk.expand(len(tasks), -1, -1), tasks) for chunk in chunks]
-        return np.asarray(torch.cat(columns, dim=1).T)
+    def formula_scores(self, features: Features, formulas: Sequence[Formula]) -> Floats:
+        network, tasks = self.network, self._tasks
+        if any(formula not in tasks for formula in formulas):  # Asking must not change the learner.
+            network, tasks = copy.deepcopy(network), dict(tasks)
+            with seeded(self.trainer.seed, _SETTING_UP):
+                self._add_tasks(network, tasks, formulas)
+        chunks = self._inputs(features).split(_IMAGES_AT_ONCE)
+        blocks = [
+            torch.cat(
+                [network(x.expand(len(group), -1, -1), torch.tensor(group)) for x in chunks], 1
+            )
+            for group in in_groups([tasks[formula] for formula in formulas])
+        ]
+        return np.asarray(torch.cat(blocks).T)
+
+    def parameter_count(self) -> int:
+        numbers = [each for each in self.network.state_dict().values() if each.is_floating_point()]
+        scaling = self._scaling.size if self.settings.standardise else 0
+        return sum(each.numel() for each in numbers) + scaling
+
+    def buffer_bytes(self) -> int:
+        return self.trainer.strategy.buffer.bytes
 
     def state(self) -> dict[str, Any]:
-        weights = {name: tensor.numpy() for name, tensor in self.network.state_dict().items()}
-        return {"width": self._width, "network": weights}
+        return {
+            "scaling": self._scaling,
+            "text_width": self.text_width,
+            "tasks": [*map(to_json, self._tasks)],
+            "words": self._words.state(),
+            "network": {k: v.numpy().copy() for k, v in self.network.state_dict().items()},
+            "trainer": self.trainer.state(),
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._start(state["width"])
+        self._scaling, self.text_width = state["scaling"], state["text_width"]
+        self._words.restore(state["words"])
+        self._build_trainer()
+        with seeded(_SETTING_UP):
+            self._add_tasks(self.network, self._tasks, [*map(from_json, state["tasks"])])
         self.network.load_state_dict({k: torch.tensor(v) for k, v in state["network"].items()})
+        self.trainer.restore(state["trainer"])
+        if self.calibration:
+            lines = zip(self.calibration.scale, self.calibration.bias, strict=True)
+            self._lines = dict(zip(self.vocabulary, lines, strict=True))
 
-    def _start(self, width: int) -> None:
-        self._width = width
-        with seeded(self.resources.seed):
-            self.network = self.build(width).eval()
-            self.network.add_tasks(self.vocabulary.concepts)
+    def _start(self, examples: Examples, sources: list[ComparisonBatches]) -> None:
+        self.layers = sorted(examples.features) if self.settings.middle_layer else [FINAL]
+        self.text_width = examples.features[FINAL].shape[1]
+        inputs = self._unscaled(examples.features)
+        centre, spread = np.zeros(inputs.shape[1]), np.ones(inputs.shape[1])
+        if self.settings.standardise:
+            teacher = Teacher(torch.from_numpy(inputs), dict(enumerate(sources)))
+            sample = teacher.sample(np.random.default_rng(self.resources.seed)).numpy()
+            variances = sample.var(axis=0)
+            centre, spread = (
+                sample.mean(axis=0),
+                np.sqrt(variances + 0.1 * variances.mean() + 1e-12),
+            )
+        self._scaling = np.array([centre, spread], np.float32)
+        self._build_trainer()
+
+    def _build_trainer(self) -> None:
+        resources = self.resources
+        with seeded(resources.seed, _SETTING_UP):
+            network = self.build(self._scaling.shape[1]).eval()
+        self.trainer = Trainer(
+            network, self.settings, resources.seed, resources.progress, resources.checkpoint
+        )
+
+    def _add_tasks(
+        self, network: Network, tasks: dict[Formula, int], formulas: Sequence[Formula]
+    ) -> None:
+        if new := [formula for formula in dict.fromkeys(formulas) if formula not in tasks]:
+            network.add_tasks(new, self._words)
+            tasks.update({formula: index for index, formula in enumerate(new, len(tasks))})
+
+    def _unscaled(self, features: Features) -> Floats:
+        layers = (features[layer] for layer in self.layers)
+        parts = [*map(unit_rows, layers)] if self.settings.standardise else list(layers)
+        return np.hstack(parts, dtype=np.float32)
+
+    def _inputs(self, features: Features) -> Tensor:
+        centre, spread = self._scaling
+        return torch.from_numpy((self._unscaled(features) - centre) / spread)
+
+    @torch.no_grad()
+    def _calibrate(self, lesson: Lesson, teacher: Teacher) -> None:
+        """The lesson's words, on its batches. Earlier words keep the line of their own lesson."""
+        rng = np.random.default_rng([self.trainer.seed, self.trainer.lessons_done, _CALIBRATING])
+        distinct = len(lesson.examples)
+        for concept in lesson.vocabulary:
+            self._lines[concept] = 1.0, 0.0
+            if not self.network.scores_are_log_odds:
+                batch = teacher.draw([self._tasks[concept]], _CALIBRATION_PAIRS, rng)
+                scores = self.network(batch.inputs, batch.tasks)[0].numpy()
+                self._lines[concept] = fit_platt(
+                    scores, batch.truth[0].numpy() > 0, distinct=distinct
+                )
+        taught = lesson.vocabulary.attributes
+        exhaustive = (
+            [a for a in self.calibration.exhaustive if a not in taught] if self.calibration else []
+        )
+        exhaustive += filter(lesson.examples.is_exhaustive, taught)
+        scale, bias = np.array([self._lines[c] for c in self.vocabulary]).reshape(-1, 2).T
+        self.calibration = Calibration(scale, bias, exhaustive)

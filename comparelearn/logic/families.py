@@ -1,6 +1,7 @@
 """The sets of formulas that evaluations ask."""
 
 import itertools
+import random
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
@@ -31,6 +32,20 @@ def two_word_queries(words: Words) -> list[Formula]:
         for a, b in pairs(words)
         for query in (And((a, b)), Or((a, b)), And((a, Not(b))), And((b, Not(a))))
     ]
+
+
+def nested(words: Words, size: int, count: int) -> list[Formula]:
+    """Random formulas of `size` different words, the same ones at every call."""
+    rng = random.Random(size)
+    pool = [word for values in words for word in values]
+
+    def join(parts: list[Formula]) -> Formula:
+        if len(parts) == 1:
+            return Not(parts[0]) if rng.random() < 0.3 else parts[0]
+        cut = rng.randrange(1, len(parts))
+        return rng.choice([And, Or])((join(parts[:cut]), join(parts[cut:])))
+
+    return list(dict.fromkeys(join(rng.sample(pool, size)) for _ in range(count)))
 
 
 def operator(formula: Formula) -> str:

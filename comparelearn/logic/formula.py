@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -79,3 +79,28 @@ def truth(formula: Formula, truth_of: Callable[[Concept], Ints]) -> Ints:
             return np.asarray(np.max([truth(operand, truth_of) for operand in operands], axis=0))
         case Phrase():
             raise ValueError(f"{formula} is free text, of which labels say nothing")
+
+
+def to_json(formula: Formula) -> list[Any]:
+    match formula:
+        case Concept(attribute, word):
+            return ["concept", attribute, word]
+        case Phrase(text):
+            return ["phrase", text]
+        case Not(operand):
+            return ["not", to_json(operand)]
+        case And(operands) | Or(operands):
+            return ["and" if isinstance(formula, And) else "or", *map(to_json, operands)]
+
+
+def from_json(node: list[Any]) -> Formula:
+    match node:
+        case ["concept", attribute, word]:
+            return Concept(attribute, word)
+        case ["phrase", text]:
+            return Phrase(text)
+        case ["not", operand]:
+            return Not(from_json(operand))
+        case ["and" | "or" as operator, *operands]:
+            return (And if operator == "and" else Or)(tuple(map(from_json, operands)))
+    raise ValueError(f"Not a formula: {node}")

@@ -35,13 +35,31 @@ def logical_pattern_recognition(
     `scores` and `truth` are (images, formulas), and `operators` names each formula's operator.
     An operator with no formula in any top k has None.
     """
-    top = _best_first(scores, truth)[:, :k]
-    correct = np.take_along_axis(truth, top, axis=1)
-    shares: dict[str, float | None] = {"total": float(correct.mean())}
-    for operator in dict.fromkeys(operators):
-        kept = (np.asarray(operators) == operator)[top]
-        shares[operator] = float(correct[kept].mean()) if kept.any() else None
-    return shares
+    curves = logical_pattern_curves(scores, truth, operators)
+    return {name: curve[min(k, len(curve)) - 1] for name, curve in curves.items()}
+
+
+def logical_pattern_curves(
+    scores: Floats, truth: Bools, operators: Sequence[str]
+) -> dict[str, list[float | None]]:
+    """LPR at k = 1, 2, 3..."""
+    order = _best_first(scores, truth)
+    correct = np.take_along_axis(truth, order, axis=1)
+    curves: dict[str, list[float | None]] = {}
+    for name in dict.fromkeys(["total", *operators]):
+        counted = ((np.asarray(operators) == name) | (name == "total"))[order]
+        hits, kept = (each.sum(axis=0).cumsum().tolist() for each in (correct & counted, counted))
+        curves[name] = [
+            hit / count if count else None for hit, count in zip(hits, kept, strict=True)
+        ]
+    return curves
+
+
+def precision_at_own_k(scores: Floats, truth: Bools) -> float | None:
+    """LPR where each image's k is the number of formulas that are true of it."""
+    correct = np.take_along_axis(truth, _best_first(scores, truth), axis=1)
+    kept = np.arange(truth.shape[1]) < truth.sum(axis=1, keepdims=True)
+    return float(correct[kept].mean()) if kept.any() else None
 
 
 def average_precision(scores: Floats, relevant: Bools) -> float:

@@ -1,1 +1,1 @@
-"""The training loop that every network shares."""
+"""The training loop that every network shares, and the strategies that plug into it."""

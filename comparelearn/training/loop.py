@@ -1,32 +1,40 @@
-"""Train a network on lessons."""
+"""Train a network on one lesson after another."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
-from typing import Protocol
+import functools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
+import pydantic
 import torch
 from torch import Tensor
 
-from comparelearn.data.batches import ComparisonBatches
 from comparelearn.progress import Progress
+from comparelearn.settings import Settings
 from comparelearn.training.network import Batch, Network
+from comparelearn.training.strategies import STRATEGIES, ReplaySettings
+from comparelearn.training.teacher import Teacher, in_groups
 
 
-class Schedule(Protocol):
-    @property
-    def pairs(self) -> int: ...
-    @property
-    def rounds(self) -> int: ...
-    @property
-    def steps(self) -> int: ...
-    @property
-    def stop_below(self) -> float: ...
-    @property
-    def learning_rate(self) -> float: ...
+class TrainingSettings(Settings):
+    """The defaults are those of the papers."""
 
-
-_TASKS_AT_ONCE = 24
+    pairs: pydantic.PositiveInt = 132
+    rounds: pydantic.PositiveInt = 5
+    steps: pydantic.PositiveInt = 200
+    """Batches of each task in each round."""
+    stop_below: float = 0.008
+    """A task whose loss ends a round below this leaves the later rounds."""
+    learning_rate: pydantic.PositiveFloat = 1e-3
+    anneal: bool = False
+    """Whether the learning rate falls along a cosine within each lesson."""
+    weight_decay: pydantic.NonNegativeFloat = 0.0
+    wrong_labels: float = pydantic.Field(0.0, ge=0, lt=0.5)
+    """The share of each batch that is put on the wrong side, to study noise."""
+    strategy: str = "joint"
+    replay: ReplaySettings = ReplaySettings()
 
 
 @contextlib.contextmanager
@@ -38,45 +46,114 @@ def seeded(*seed: int) -> Iterator[np.random.Generator]:
         yield rng
 
 
-def draw_batch(
-    inputs: Tensor, sources: dict[int, ComparisonBatches], pairs: int, rng: np.random.Generator
-) -> Batch:
-    """For each task, a similarity batch followed by a dissimilarity batch."""
-    rows = np.stack([np.concatenate(source.draw(pairs, rng)) for source in sources.values()])
-    truth = (torch.arange(2 * pairs) < pairs).float().expand(len(sources), -1)
-    images = inputs.index_select(0, torch.from_numpy(rows.ravel())).view(*rows.shape, -1)
-    return Batch(images, torch.tensor(list(sources)), truth)
+class Trainer:
+    """Each round is seeded by the seed and its own number, so those are the whole random state,
+    and a run that is resumed between rounds equals the unbroken one."""
 
+    def __init__(
+        self,
+        network: Network,
+        settings: TrainingSettings,
+        seed: int,
+        progress: Progress,
+        after_round: Callable[[], None],
+    ) -> None:
+        self.network = network
+        self.settings = settings
+        self.strategy = STRATEGIES[settings.strategy](settings.replay)
+        self.seed = seed
+        self.lessons_done = 0
+        self._progress = progress
+        self._after_round = after_round
+        self._round = 0
+        self._finished_tasks: list[int] = []
+        self._moments: dict[str, dict[str, Tensor]] = {}
 
-def train(
-    network: Network,
-    inputs: Tensor,
-    sources: dict[int, ComparisonBatches],
-    schedule: Schedule,
-    seed: int,
-    progress: Progress,
-) -> None:
-    """Train in rounds. A task whose loss ends a round below `stop_below` leaves the later ones."""
-    optimiser = torch.optim.Adam(network.parameters(), schedule.learning_rate, fused=True)
-    active = list(sources)
-    network.train()
-    for round_number in range(schedule.rounds):
-        losses: dict[int, float] = {}
-        with seeded(seed, round_number) as rng:
-            for step in range(schedule.steps):
-                for tasks in _groups(active):
-                    batch = draw_batch(inputs, {t: sources[t] for t in tasks}, schedule.pairs, rng)
-                    loss = network.loss(network.compare(batch), batch.truth)
-                    optimiser.zero_grad()
-                    loss.sum().backward()
-                    optimiser.step()
-                    losses.update(zip(tasks, loss.tolist(), strict=True))
-                done = round_number * schedule.steps + step
-                progress("Teaching", done, schedule.rounds * schedule.steps)
-        active = [task for task in active if losses[task] >= schedule.stop_below]
-    progress("Teaching", 1, 1)
-    network.eval()
+    def teach(self, teacher: Teacher) -> None:
+        """Teach a lesson, or the rest of the one that was interrupted."""
+        self.network.train()
+        self.strategy.teach(self, teacher)
+        self.network.after_lesson()
+        self.network.eval()
+        self.lessons_done, self._round, self._finished_tasks = self.lessons_done + 1, 0, []
 
+    def run_rounds(self, teacher: Teacher) -> None:
+        optimiser = self._optimiser()
+        settings = self.settings
+        while self._round < settings.rounds:
+            active = [task for task in teacher.tasks if task not in self._finished_tasks]
+            losses: dict[int, float] = {}
+            with seeded(self.seed, self.lessons_done, self._round) as rng:
+                # Replay has a stream of its own, so that it never changes which batches are drawn.
+                replay_rng, sample_rng = rng.spawn(2)
+                sample = functools.partial(self.sample, teacher, sample_rng)
+                self.network.before_round(sample, self._round)
+                for step in range(self._round * settings.steps, (self._round + 1) * settings.steps):
+                    self._schedule(optimiser, step)
+                    for tasks in in_groups(active):
+                        batch = teacher.draw(tasks, settings.pairs, rng)
+                        losses.update(
+                            zip(tasks, self._step(optimiser, batch, replay_rng), strict=True)
+                        )
+                    self._progress("Teaching", step + 1, settings.rounds * settings.steps)
+            self._finished_tasks += [task for task in active if losses[task] < settings.stop_below]
+            self._round += 1
+            self._after_round()
 
-def _groups(tasks: Sequence[int]) -> list[Sequence[int]]:
-    return [tasks[start : start + _TASKS_AT_ONCE] for start in range(0, len(tasks), _TASKS_AT_ONCE)]
+    def sample(self, teacher: Teacher, rng: np.random.Generator) -> Tensor:
+        """(images, width), from all that may be seen now: the lesson and the buffer."""
+        buffer = self.strategy.buffer
+        remembered = [buffer.draw(len(buffer), rng)[0].inputs[:, 0]] if len(buffer) else []
+        return torch.cat([teacher.sample(rng), *remembered])
+
+    def forget_optimiser(self) -> None:
+        self._moments = {}
+
+    def state(self) -> dict[str, Any]:
+        moments = {
+            name: {key: value.numpy().copy() for key, value in each.items()}
+            for name, each in self._moments.items()
+        }
+        return {
+            "random": {"seed": self.seed, "lessons": self.lessons_done, "round": self._round},
+            "finished_tasks": list(self._finished_tasks),
+            "optimiser": moments,
+            "buffer": self.strategy.buffer.state(),
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.seed, self.lessons_done, self._round = state["random"].values()
+        self._finished_tasks = list(state["finished_tasks"])
+        self._moments = {
+            name: {key: torch.tensor(value) for key, value in each.items()}
+            for name, each in state["optimiser"].items()
+        }
+        self.strategy.buffer.restore(state["buffer"])
+
+    def _step(
+        self, optimiser: torch.optim.Optimizer, batch: Batch, rng: np.random.Generator
+    ) -> list[float]:
+        scores = self.network.compare(batch)
+        losses = self.network.loss(scores, batch.truth)
+        optimiser.zero_grad()
+        (losses.mean() + self.strategy.extra_loss(self.network, rng)).backward()
+        optimiser.step()
+        self.strategy.after_step(batch, self.network.outputs(scores.detach()), rng)
+        return losses.tolist()
+
+    def _optimiser(self) -> torch.optim.Optimizer:
+        """A new one for each lesson, as a network may grow, with the moments kept by name."""
+        by_factor: dict[float, list[Tensor]] = {}
+        for name, parameter in self.network.named_parameters():
+            by_factor.setdefault(self.network.learning_rate_factor(name), []).append(parameter)
+        groups = [{"params": members, "factor": factor} for factor, members in by_factor.items()]
+        optimiser = torch.optim.AdamW(groups, weight_decay=self.settings.weight_decay, fused=True)
+        for name, parameter in self.network.named_parameters():
+            optimiser.state[parameter] = self._moments.setdefault(name, {})
+        return optimiser
+
+    def _schedule(self, optimiser: torch.optim.Optimizer, step: int) -> None:
+        done = step / (self.settings.rounds * self.settings.steps) if self.settings.anneal else 0
+        rate = self.settings.learning_rate * (1 + math.cos(math.pi * done)) / 2
+        for group in optimiser.param_groups:
+            group["lr"] = rate * group["factor"]

@@ -1,0 +1,156 @@
+"""The commands for experiments. Their docstrings are their help."""
+
+import json
+import shlex
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cyclopts import Group
+
+from comparelearn import ComparelearnError, Workspace
+from comparelearn.cli import show
+from comparelearn.cli.app import COMMON, EMBEDDING, Common, Embedding, Many, app
+from comparelearn.cli.output import print_json, print_table, printable, progress_bars, tell
+
+if TYPE_CHECKING:
+    from comparelearn.experiments.base import Findings
+
+_GROUP = Group("Experiments", sort_key=1)
+_DEMO_QUERIES = (
+    "red and not (metal or glass)",
+    "glass and (teapot or spot) and not white",
+    "yellow and cone",
+)
+
+
+@app.command(group=_GROUP, sort_key=1)
+def demo(
+    *, out: Path = Path("demo"), embedding: Embedding = EMBEDDING, common: Common = COMMON
+) -> None:
+    """Do the whole job on the bundled images: index, teach, search, evaluate and report.
+
+    Args:
+        out: The folder for the images, the report and the demo's own workspace, which it uses
+            whatever --workspace says.
+    """
+    from comparelearn.experiments import load_config, run_experiment
+    from comparelearn.experiments.datasets import unpack_bundle
+    from comparelearn.experiments.runner import refuse_to_overwrite
+
+    out = out.expanduser().resolve()
+    refuse_to_overwrite(out)
+    images = unpack_bundle(out / "images")
+    own = Common(workspace=out / "workspace")
+    tell("Embedding the bundled SOLA-style renders with CLIP, and teaching their 23 words.")
+    with own.open(embedding.backbone, embedding.device) as workspace:
+        workspace.index(images / "train", images / "test")
+        workspace.teach(labels=images)
+        if not common.json:
+            _show_off(workspace, images)
+    tell("\nComparing with the baselines and the paper's heads.")
+    given = {"data": images, "backbone": embedding.backbone, "device": embedding.device}
+    experiment = load_config("demo", [f"{key}={value}" for key, value in given.items() if value])
+    with progress_bars() as progress:
+        findings = run_experiment(experiment, out, progress, embeddings=workspace.folder)
+    _conclude(findings, out, common)
+    if not common.json:
+        _suggest(workspace.folder, images)
+
+
+@app.command(group=_GROUP, sort_key=2)
+def sola(folder: Path, /, *, seed: int = 0, mesh: Many = (), common: Common = COMMON) -> None:
+    """Render the SOLA-style set: 7,325 images, in SOLA's layout. Running it again resumes.
+
+    Args:
+        folder: Where to put it.
+        seed: Decides the variation images and the sampling.
+        mesh: Use a mesh of your own for a shape, as SHAPE=FILE.
+    """
+    if wrong := [each for each in mesh if "=" not in each]:
+        raise ComparelearnError(f"--mesh takes SHAPE=FILE, as in teapot=pot.obj, not {wrong[0]!r}.")
+    meshes = {shape: Path(file).expanduser() for shape, file in (m.split("=", 1) for m in mesh)}
+    folder = folder.expanduser().resolve()
+    try:
+        from sola_data.render import render_dataset
+
+        with progress_bars() as progress:
+            written = render_dataset(
+                folder,
+                seed=seed,
+                meshes=meshes,
+                on_progress=lambda done, total: progress("Rendering", done, total),
+            )
+    except ModuleNotFoundError as error:
+        raise ComparelearnError(
+            f"Rendering needs {error.name}. In comparelearn's checkout: pip install '.[render]'"
+        ) from error
+    except ValueError as error:
+        raise ComparelearnError(str(error)) from error
+    if common.json:
+        print_json({"path": folder, "rendered": written})
+    else:
+        print(f"Rendered {written:,} images into {printable(folder)}")
+
+
+@app.command(group=_GROUP, sort_key=3)
+def run(config: str, /, *overrides: str, out: Path, common: Common = COMMON) -> None:
+    """Run an experiment, and write results.json and report.html. Running it again resumes.
+
+        comparelearn run sola data=path/to/SOLA --out runs/sola
+        comparelearn run sola data=labels.csv 'seeds=[0]' 'only=[discriminant]' --out runs/mine
+
+    Args:
+        config: A YAML file, or a bundled name such as sola, logic or continual.
+        overrides: As key=value, such as data=PATH or seeds=[0]. Dots reach nested keys.
+        out: The folder for the results.
+    """
+    from comparelearn.experiments import load_config, run_experiment
+
+    experiment, out = load_config(config, overrides), out.expanduser().resolve()
+    with progress_bars() as progress:
+        findings = run_experiment(experiment, out, progress)
+    _conclude(findings, out, common)
+
+
+def _show_off(workspace: Workspace, images: Path) -> None:
+    for query in _DEMO_QUERIES:
+        print(f"\n$ comparelearn search {shlex.quote(query)} --top 3")
+        show.hits(workspace.search(query, top=3))
+    print("\nOn novel images, whose pairs of words (such as yellow and cone) were never taught:")
+    show.evaluation(workspace.evaluate(images))
+
+
+def _suggest(workspace: Path, images: Path) -> None:
+    commands: Sequence[Sequence[object]] = [
+        ["search", "metal and not (red or blue)"],
+        ["search", 'green and "a cow"'],
+        ["describe", next((images / "test").iterdir())],
+        ["concepts"],
+    ]
+    print(f"\nTry next:\n  export COMPARELEARN_WORKSPACE={printable(shlex.quote(str(workspace)))}")
+    for command in commands:
+        print(f"  {printable(shlex.join([_own_command(), *map(str, command)]))}")
+
+
+def _own_command() -> str:
+    """As the user can type it, though `make demo` activates no environment."""
+    beside_python = Path(sys.executable).with_name("comparelearn")
+    return "comparelearn" if shutil.which("comparelearn") else str(beside_python)
+
+
+def _conclude(findings: "Findings", out: Path, common: Common) -> None:
+    from comparelearn.experiments.report import Table
+    from comparelearn.experiments.runner import REPORT, RESULTS
+
+    tell(findings.data)
+    if common.json:
+        print_json(json.loads((out / RESULTS).read_text(encoding="utf-8")))
+        return
+    for section in findings.sections[:2]:
+        for table in (block for block in section.blocks if isinstance(block, Table)):
+            print(f"\n{printable(table.caption)}")
+            print_table([table.header, *table.rows])
+    print(f"\nWrote {printable(out / REPORT)} and {RESULTS}")

@@ -1,0 +1,44 @@
+"""What every kind of experiment has."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+import pydantic
+
+from comparelearn.experiments.report import Section
+from comparelearn.settings import Settings
+
+if TYPE_CHECKING:
+    from comparelearn.experiments.session import Session
+
+Run: TypeAlias = dict[str, Any]
+"""One entry of "runs" in results.json."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    runs: list[Run]
+    data: str
+    """A sentence that says what the figures were measured on."""
+    sections: list[Section]
+
+
+class Experiment(Settings, ABC):
+    """A config. A subclass adds its own fields, and is listed under its `kind` in config.py."""
+
+    kind: str
+    title: str = "Experiment"
+    data: str | None = None
+    backbone: str | None = None
+    device: str | None = None
+    seeds: Annotated[list[pydantic.NonNegativeInt], pydantic.Field(min_length=1)] = [0]
+
+    @pydantic.field_validator("seeds")
+    @classmethod
+    def _each_seed_once(cls, seeds: list[int]) -> list[int]:
+        return list(dict.fromkeys(seeds))
+
+    @abstractmethod
+    def run(self, session: "Session") -> Findings:
+        """Train and measure."""

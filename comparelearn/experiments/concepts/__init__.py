@@ -1,0 +1,1 @@
+"""Experiments on words and formulas: the configs sola, logic and continual."""

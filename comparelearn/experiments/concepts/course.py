@@ -1,0 +1,103 @@
+"""Take one learner through its lessons, from a checkpoint if there is one."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from comparelearn.arrays import Floats
+from comparelearn.data.labels import Exam
+from comparelearn.evaluation import Exam, values_of
+from comparelearn.experiments.concepts.method import Method
+from comparelearn.experiments.session import Checkpoint
+from comparelearn.learners import LEARNERS, Learner, Resources
+from comparelearn.learners.per_lesson import PerLesson
+from comparelearn.logic import NO, YES, Concept, Formula, families
+from comparelearn.metrics.continual import balanced_accuracy
+from comparelearn.training import scenarios
+from comparelearn.training.lessons import Lesson
+from comparelearn.training.strategies import STRATEGIES
+
+
+class Course:
+    def __init__(
+        self, method: Method, train: Examples, resources: Resources, checkpoint: Checkpoint
+    ) -> None:
+        self.in_sequence = STRATEGIES[method.strategy].in_sequence
+        rng = np.random.default_rng(resources.seed)
+        formulas, self.withheld = _formulas(method, train, rng)
+        words = [] if method.train_on == "formulas" else train.labels.vocabulary.concepts
+        self.lessons = [Lesson([*words, *formulas], train)]
+        if self.in_sequence:
+            self.lessons = scenarios.word_lessons(method.scenario, train, rng) if words else []
+            self.lessons += scenarios.formula_lessons(formulas, train, rng)
+        resources = replace(resources, checkpoint=self._offer_checkpoint)
+        kind, settings = LEARNERS[method.learner], method.learner_settings()
+        self.learner: Learner = kind(settings, resources)
+        if self.in_sequence and not kind.continues:
+            self.learner = PerLesson(kind, settings, resources)
+        self.accuracy_matrix: list[list[float]] = []
+        """One row for each lesson that is over."""
+        self.seconds = 0.0
+        """Spent learning."""
+        self._checkpoint = checkpoint
+        if saved := checkpoint.load():
+            self.learner.load_tree(saved["learner"])
+            self.accuracy_matrix, self.seconds = saved["accuracy_matrix"], saved["seconds"]
+
+    def run(self, probe: Examples) -> None:
+        """In a sequence, every lesson's accuracy is measured on `probe` after each lesson."""
+        for lesson in self.lessons[len(self.accuracy_matrix) :]:
+            self._clock = time.perf_counter()
+            self.learner.learn(lesson)
+            self.seconds += time.perf_counter() - self._clock
+            self.accuracy_matrix.append(self._accuracies(probe) if self.in_sequence else [])
+            self._clock = time.perf_counter()
+            self._offer_checkpoint()
+
+    def _accuracies(self, probe: Examples) -> list[float]:
+        tasks = list(dict.fromkeys(task for lesson in self.lessons for task in lesson.formulas))
+        accuracies = balanced_accuracy(
+            self._log_odds(probe, tasks) > 0, Exam(probe.labels).truth(tasks)
+        )
+        of_task = dict(zip(tasks, accuracies, strict=True))
+        return [float(np.mean([of_task[task] for task in each.formulas])) for each in self.lessons]
+
+    def _log_odds(self, probe: Examples, tasks: list[Formula]) -> Floats:
+        scores = self.learner.formula_scores(probe.features, tasks).astype(float)
+        vocabulary, calibration = self.learner.vocabulary, self.learner.calibration
+        for column, task in enumerate(tasks):
+            if calibration and isinstance(task, Concept) and task in vocabulary:
+                own = vocabulary.column(task)
+                scores[:, column] = (
+                    scores[:, column] * calibration.scale[own] + calibration.bias[own]
+                )
+        return scores
+
+    def _offer_checkpoint(self) -> None:
+        def state() -> dict[str, Any]:
+            return {
+                "learner": self.learner.to_tree(),
+                "accuracy_matrix": self.accuracy_matrix,
+                "seconds": self.seconds + time.perf_counter() - self._clock,
+            }
+
+        self._checkpoint.offer(state)
+
+
+def _formulas(
+    method: Method, train: Examples, rng: np.random.Generator
+) -> tuple[list[Formula], list[Formula]]:
+    """-> the formulas to train on, and the others: those withheld, and those of which the
+    training images show no true or no false case."""
+    if method.train_on == "words":
+        return [], []
+    formulas = families.patterns(values_of(train.labels))
+    drawn = rng.permutation(len(formulas)) < round(method.withheld * len(formulas))
+    taught = [
+        formula
+        for formula, withheld in zip(formulas, drawn, strict=True)
+        if not withheld and {YES, NO} <= set(np.unique(train.labels.of(formula)))
+    ]
+    return taught, [formula for formula in formulas if formula not in taught]

@@ -1,0 +1,126 @@
+"""Train each method with each seed, and mark it on each test split."""
+
+import functools
+from collections import Counter
+from typing import Annotated, Any
+
+import numpy as np
+import pydantic
+
+from comparelearn.evaluation import values_of
+from comparelearn.experiments.base import Experiment, Findings, Run
+from comparelearn.experiments.concepts import galleries, sections, streams
+from comparelearn.experiments.concepts.course import Course
+from comparelearn.experiments.concepts.marking import Marker
+from comparelearn.experiments.concepts.method import Method
+from comparelearn.experiments.datasets import Dataset, load_dataset
+from comparelearn.experiments.session import Checkpoint, Session
+from comparelearn.learners import Resources
+from comparelearn.learners.skills import Skills
+from comparelearn.logic import parse
+from comparelearn.metrics import continual
+
+
+class ConceptExperiment(Experiment):
+    methods: Annotated[dict[str, Method], pydantic.Field(min_length=1)]
+    only: list[str] | None = None
+    """The methods to run, by their keys."""
+    attributes: list[str] | None = None
+    train: str = "train"
+    test: list[str] = ["novel", "variation"]
+    """Like `train`, this names SOLA's splits. Other data brings its own, or they are drawn."""
+    validation: bool = False
+    """Test on a part cut from the training images instead, to choose settings."""
+    long_formulas: bool = False
+    queries: list[str] = []
+    """For the report's pictures. By default, some are made from the vocabulary."""
+
+    @pydantic.model_validator(mode="after")
+    def _check_names(self) -> "ConceptExperiment":
+        if self.only == [] or set(self.only or []) - set(self.methods):
+            raise ValueError(f"`only` must name some of: {', '.join(self.methods)}")
+        names = Counter(
+            (method.learner, method.strategy, variant)
+            for method in self.methods.values()
+            for variant in filter(None, (method.variant, method.also_raw))
+        )
+        if repeated := [name for name, count in names.items() if count > 1]:
+            raise ValueError(f"two methods are both {', '.join(repeated[0])}: name a `variant`")
+        return self
+
+    def run(self, session: Session) -> Findings:
+        splits = self.train, self.test
+        data = load_dataset(session, self.data, self.attributes, splits, self.validation)
+        queries = [parse(query, data.train.examples.labels.vocabulary) for query in self.queries]
+        shared = data.digest, self.long_formulas
+        trials = [
+            (method, seed)
+            for number, seed in enumerate(self.seeds)
+            for key, method in self.methods.items()
+            if key in (self.only or self.methods) and number < (method.seeds or len(self.seeds))
+        ]
+        results = []
+        for done, (method, seed) in enumerate(trials):
+            session.progress("Runs", done, len(trials))
+            # With every default spelled out, so that a changed default is a new run.
+            key = method.model_dump(exclude={"seeds"}), method.learner_settings().model_dump()
+            trial = functools.partial(self._trial, session, data, method, seed)
+            results.append(session.once([shared, key, seed], trial))
+        session.progress("Runs", len(trials), len(trials))
+        runs = [run for result in results for run in result["runs"]]
+        parts = [
+            *sections.sections(runs, data.train.examples.labels),
+            *streams.sections(runs),
+            *galleries.sections(results, data, queries),
+        ]
+        return Findings(runs, data.description, parts)
+
+    def _trial(
+        self, session: Session, data: Dataset, method: Method, seed: int, checkpoint: Checkpoint
+    ) -> dict[str, Any]:
+        train, tests = data.train.examples, {k: split.examples for k, split in data.tests.items()}
+        resources = Resources(seed, session.binding.encode_texts, session.progress)
+        course = Course(method, train, resources, checkpoint)
+        course.run(probe=next(iter(tests.values())))
+        words = values_of(train.labels)
+        markers = {name: Marker(course.learner, split, words) for name, split in tests.items()}
+        rankings = {method.variant: method.ranking, method.also_raw: "raw"}
+        runs = [
+            _describe(method, variant, seed, course)
+            | {
+                "splits": {
+                    name: marker.mark(ranking, course.withheld, self.long_formulas)
+                    for name, marker in markers.items()
+                }
+            }
+            for variant, ranking in rankings.items()
+            if variant
+        ]
+        return {"runs": runs, "outcomes": list(next(iter(markers.values())).outcomes.values())}
+
+
+def _describe(method: Method, variant: str, seed: int, course: Course) -> Run:
+    learner = course.learner
+    run: Run = {
+        "learner": method.learner,
+        "strategy": method.strategy,
+        "variant": variant,
+        "seed": seed,
+        "parameters": learner.parameter_count(),
+        "seconds": round(course.seconds, 2),
+    }
+    if course.in_sequence:
+        matrix = np.array(course.accuracy_matrix)
+        run |= {
+            "lessons": [", ".join(map(str, lesson.formulas)) for lesson in course.lessons],
+            "accuracy_matrix": matrix.round(4).tolist(),
+            "forgetting": continual.forgetting(matrix),
+            "backward_transfer": continual.backward_transfer(matrix),
+            "forward_transfer": continual.forward_transfer(matrix),
+            "buffer_bytes": learner.buffer_bytes(),
+        }
+    if isinstance(learner, Skills) and len(learner.vocabulary):
+        names = map(learner.vocabulary.name, learner.vocabulary)
+        allocation = learner.allocation().astype(float).round(4).tolist()
+        run["skill_allocation"] = dict(zip(names, allocation, strict=True))
+    return run

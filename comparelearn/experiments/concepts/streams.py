@@ -1,0 +1,88 @@
+"""The report's sections on learning in sequence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from comparelearn.experiments import plots
+from comparelearn.experiments.base import Run
+from comparelearn.experiments.concepts.sections import by_method, table
+from comparelearn.experiments.report import Plot, Section
+
+
+def sections(runs: Sequence[Run]) -> list[Section]:
+    found = []
+    if streams := [run for run in runs if "accuracy_matrix" in run]:
+        found.append(_forgetting(streams))
+    if routed := [run for run in runs if "skill_allocation" in run]:
+        *others, last = (_allocation(name, group[0]) for name, group in by_method(routed).items())
+        text = "Each word's weights over the skills, scaled so that the largest is darkest."
+        found.append(Section("Skill allocation", text, [last], others))
+    return found
+
+
+def _forgetting(runs: Sequence[Run]) -> Section:
+    costs = table(
+        "What the stream does and costs",
+        runs,
+        {
+            "forgetting": lambda run: run["forgetting"],
+            "backward transfer": lambda run: run["backward_transfer"],
+            "forward transfer": lambda run: run["forward_transfer"],
+            "parameters": lambda run: run["parameters"],
+            "buffer bytes": lambda run: run["buffer_bytes"],
+            "seconds": lambda run: round(run["seconds"]),
+        },
+    )
+    text = (
+        f"Accuracy is that of each lesson's yes and no, weighted equally, on "
+        f"{next(iter(runs[0]['splits']))}; 0.5 is chance. Each seed has another order of lessons."
+    )
+    methods = by_method(runs)
+    return Section(
+        "Learning in sequence", text, [costs, _so_far(methods), _bars(methods), _matrices(methods)]
+    )
+
+
+def _so_far(methods: dict[str, list[Run]]) -> Plot:
+    def curve(run: Run) -> list[float]:
+        return [np.mean(row[: done + 1]) for done, row in enumerate(run["accuracy_matrix"])]
+
+    figure, (axes,) = plots.panels(1, width=9)
+    lines = {name: np.mean([*map(curve, group)], axis=0) for name, group in methods.items()}
+    plots.curves(axes, lines, ("lessons taught", "accuracy"), "")
+    axes.set_ylim(0.45, 1.01)
+    plots.add_legend(figure)
+    return Plot.of("Accuracy on the lessons so far", figure)
+
+
+def _bars(methods: dict[str, list[Run]]) -> Plot:
+    measures = ("forgetting", "backward_transfer", "forward_transfer", "seconds")
+    figure, panels = plots.panels(len(measures), width=2.7, height=0.8 + 0.22 * len(methods))
+    for axes, measure in zip(panels, measures, strict=True):
+        means = [np.mean([run[measure] for run in group]) for group in methods.values()]
+        axes.barh([*map(plots.literal, methods)], means)
+        axes.invert_yaxis()
+        axes.set_title(measure.replace("_", " "), fontsize=10)
+        axes.tick_params(labelleft=axes is panels[0], labelsize=8)
+    return Plot.of("Forgetting, transfer and time", figure)
+
+
+def _matrices(methods: dict[str, list[Run]]) -> Plot:
+    figure, panels = plots.panels(len(methods), width=2.7, height=2.7)
+    for axes, (name, (run, *_)) in zip(panels, methods.items(), strict=True):
+        image = axes.imshow(run["accuracy_matrix"], cmap="Blues", vmin=0.5, vmax=1)
+        axes.set_title(plots.literal(name), fontsize=9)
+        axes.set(xlabel="lesson asked", ylabel="after lesson", xticks=[], yticks=[])
+    figure.colorbar(image, ax=panels, shrink=0.5)
+    return Plot.of("Accuracy matrices of the first seed", figure)
+
+
+def _allocation(name: str, run: Run) -> Plot:
+    words, weights = list(run["skill_allocation"]), np.array([*run["skill_allocation"].values()])
+    figure, panels = plots.panels(weights.shape[1], width=5, height=1 + 0.14 * min(40, len(words)))
+    for layer, axes in enumerate(panels):
+        scaled = weights[:, layer] / weights[:, layer].max()
+        skills = [str(number) for number in range(1, weights.shape[2] + 1)]
+        plots.heat_map(axes, scaled, words, skills, f"layer {layer + 1}")
+    return Plot.of(name, figure)

@@ -1,0 +1,95 @@
+"""Read a YAML config and its overrides into a typed experiment."""
+
+import re
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import pydantic
+import yaml
+
+from comparelearn.data.folders import absolute
+from comparelearn.data.text import read_text
+from comparelearn.errors import ComparelearnError
+from comparelearn.experiments.base import Experiment
+from comparelearn.registry import Registry
+
+KINDS = Registry[Experiment](
+    "kind of experiment",
+    {"concepts": "comparelearn.experiments.concepts.experiment:ConceptExperiment"},
+)
+# YAML would read a folder named 2024, `no` or `a: b` as something other than its name.
+_ALWAYS_TEXT = ("data", "backbone", "device", "title")
+
+
+def bundled_configs() -> dict[str, Path]:
+    """They lie inside the package in a wheel, and beside it in a checkout."""
+    package = Path(str(resources.files("comparelearn")))
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def load_config(name: str | Path, overrides: Sequence[str] = ()) -> Experiment:
+    """`name` is a bundled config or a YAML file. An override is `key.subkey=value`."""
+    path = Path(name) if Path(name).is_file() else bundled_configs().get(str(name))
+    if path is None:
+        raise ComparelearnError(
+            f"{name} is neither a file nor a bundled config: {', '.join(bundled_configs())}."
+        )
+    fields = _parse(read_text(path), str(path))
+    if not isinstance(fields, dict):
+        raise ComparelearnError(f"{path} must hold `key: value` lines.")
+    if fields.get("data") is not None:
+        fields["data"] = absolute(path.parent / Path(str(fields["data"])).expanduser())
+    for override in overrides:
+        _apply(fields, override)
+    try:
+        return KINDS[str(fields.setdefault("kind", "concepts"))].model_validate(fields)
+    except pydantic.ValidationError as error:
+        raise ComparelearnError(f"The config {name} is not valid:\n{explain(error)}") from error
+
+
+def explain(error: pydantic.ValidationError) -> str:
+    """One line for each fault, under its dotted key."""
+    return "\n".join(
+        f"  {'.'.join(map(str, each['loc']))}: "
+        + ("unknown key" if each["type"] == "extra_forbidden" else each["msg"])
+        for each in error.errors()
+    )
+
+
+def _apply(fields: dict[str, Any], override: str) -> None:
+    key, equals, text = override.partition("=")
+    if not (key and equals):
+        raise ComparelearnError(f"An override is key=value, such as seeds=[0], not {override!r}.")
+    *parents, last = key.split(".")
+    for parent in parents:
+        if not isinstance(fields.get(parent) or {}, dict):
+            raise ComparelearnError(f"Cannot set {key}: {parent} holds no keys.")
+        # A copy, since YAML anchors make several keys share one mapping.
+        fields[parent] = fields = dict(fields.get(parent) or {})
+    if key in _ALWAYS_TEXT:
+        fields[last] = absolute(text) if key == "data" and text else text
+    else:
+        fields[last] = _parse(text, f"The override {override!r}")
+
+
+class _Loader(yaml.SafeLoader):
+    """PyYAML would let a repeated key replace the first in silence, and read 1e-3 as text."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        if repeated := [key for key in keys if keys.count(key) > 1]:
+            raise yaml.YAMLError(f"the key {repeated[0]!r} is given twice")
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"\d+e-?\d+$"), "0123456789")
+
+
+def _parse(text: str, source: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.YAMLError as error:
+        raise ComparelearnError(f"{source} is not valid YAML: {error}") from error

@@ -1,0 +1,140 @@
+"""Labelled images, embedded and divided for an experiment."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+
+from comparelearn.arrays import FINAL, Ints
+from comparelearn.data import sola
+from comparelearn.data.labels import Examples
+from comparelearn.data.sources import read_table
+from comparelearn.data.tables import Table
+from comparelearn.errors import ComparelearnError
+from comparelearn.experiments.session import Session, cache_folder, digest
+from comparelearn.logic import YES
+from sola_data import bundle
+
+_HELD_OUT = 0.2
+_VALIDATION = ("validation", "val")
+
+
+@dataclass(frozen=True)
+class Split:
+    examples: Examples
+    paths: list[str]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    train: Split
+    tests: dict[str, Split]
+    description: str
+
+    @property
+    def digest(self) -> str:
+        splits = {"": self.train, **self.tests}
+        examples = {name: split.examples for name, split in splits.items()}
+        words = repr(self.train.examples.labels.vocabulary)
+        return digest(words, {k: (e.features[FINAL], e.labels.truth) for k, e in examples.items()})
+
+
+def unpack_bundle(folder: Path) -> Path:
+    try:
+        return bundle.unpack(folder)
+    except ValueError as error:
+        raise ComparelearnError(str(error)) from error
+
+
+def load_dataset(
+    session: Session,
+    source: str | None,
+    attributes: Sequence[str] | None = None,
+    sola_splits: tuple[str, Sequence[str]] = ("train", ("novel", "variation")),
+    validate: bool = False,
+) -> Dataset:
+    """Without a source, the bundled images. `sola_splits` names what to train and to test on in
+    SOLA. With `validate`, a part of the training images is the only test split."""
+    table = read_table(source or unpack_bundle(cache_folder() / "bundled"))
+    vocabulary, notes = table.vocabulary(attributes)
+    features, contents = session.features(table.paths)
+    everything = Examples(features, table.labels(vocabulary))
+    is_sola = Path(table.source).is_dir() and sola.is_sola(Path(table.source))
+    train, tests = divide(table, contents, sola_splits if is_sola else None, validate)
+    shown = (everything.labels.truth[train] == YES).any(axis=0)
+    if absent := [c.word for c, seen in zip(vocabulary, shown, strict=True) if not seen]:
+        raise ComparelearnError(
+            f"No training image of {table.source} shows: {', '.join(absent[:5])}. "
+            "Add images, or choose the training rows in a `split` column."
+        )
+    complete = np.all([everything.labels.values(name) >= 0 for name in vocabulary.attributes], 0)
+    usable = complete & ~np.isin(contents, contents[train])
+    if left_out := sum(int((~usable[rows]).sum()) for rows in tests.values()):
+        notes.append(f"Left out {left_out:,} test rows with an unknown cell or a twin in training.")
+    tests = {name: rows[usable[rows]] for name, rows in tests.items() if usable[rows].any()}
+    if not tests:
+        raise ComparelearnError(" ".join([f"{table.source} has no image to test on.", *notes]))
+
+    def split(rows: Ints) -> Split:
+        return Split(everything.take(rows), [table.paths[row] for row in rows])
+
+    sizes = ", ".join(f"{len(rows):,} {name}" for name, rows in tests.items())
+    origin = _origin(Path(table.source))
+    description = " ".join([f"{origin}: {len(train):,} training images, {sizes}.", *notes])
+    return Dataset(split(train), {name: split(rows) for name, rows in tests.items()}, description)
+
+
+def divide(
+    table: Table, contents: Ints, chosen: tuple[str, Sequence[str]] | None, validate: bool
+) -> tuple[Ints, dict[str, Ints]]:
+    """-> the training rows, and the rows of each test split."""
+    groups = _groups(table, contents)
+    splits: Mapping[str, Ints] = table.splits
+    if not splits:
+        splits = dict(
+            zip(("train", "test"), _hold_out(np.arange(len(groups)), groups), strict=True)
+        )
+    train_name, test_names = chosen or ("train", [name for name in splits if name != "train"])
+    if train_name not in splits:
+        raise ComparelearnError(
+            f"{table.source} has no split named {train_name!r}. It has: {', '.join(splits)}."
+        )
+    train = splits[train_name]
+    if not validate:
+        return train, {name: splits[name] for name in test_names if name in splits}
+    held_out = next((splits[name] for name in _VALIDATION if name in splits), None)
+    if held_out is None:
+        held_out = _hold_out(train, groups)[1]
+    elif chosen:  # SOLA's is cut from `train`, which the other training split only overlaps.
+        held_out = np.intersect1d(held_out, train)
+    return np.setdiff1d(train, held_out), {"validation": held_out}
+
+
+def _groups(table: Table, contents: Ints) -> Ints:
+    """Rows stay together if they share a `group` or are the same picture."""
+    rows = np.arange(len(contents))
+    named = [group or f"\0{row}" for row, group in enumerate(table.groups or [""] * len(rows))]
+    edges = []
+    for keys in (np.array(named, dtype=object), contents):
+        _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+        edges.append(first[which])
+    links = np.ones(2 * len(rows)), (np.tile(rows, 2), np.concatenate(edges))
+    graph = scipy.sparse.coo_array(links, shape=(len(rows), len(rows)))
+    return np.asarray(scipy.sparse.csgraph.connected_components(graph, directed=False)[1])
+
+
+def _hold_out(rows: Ints, groups: Ints) -> tuple[Ints, Ints]:
+    """The same for every seed, so that the spread over seeds is the learners' own."""
+    names = np.random.default_rng(0).permutation(np.unique(groups[rows]))
+    if len(names) < 2:
+        raise ComparelearnError("All rows are in one `group`, so none can be held out.")
+    held_out = np.isin(groups[rows], names[: max(1, round(_HELD_OUT * len(names)))])
+    return rows[~held_out], rows[held_out]
+
+
+def _origin(source: Path) -> str:
+    if (source / "render.json").is_file() or any(source.glob("train/*_rgba.webp")):
+        return f"SOLA-style renders of comparelearn's own, not SOLA itself, in {source}"
+    return f"The images of {source}"

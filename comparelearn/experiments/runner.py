@@ -1,0 +1,53 @@
+"""Run an experiment, and write results.json and report.html."""
+
+import json
+import platform
+from importlib import metadata
+from pathlib import Path
+
+from comparelearn import __version__
+from comparelearn.errors import ComparelearnError
+from comparelearn.experiments.base import Experiment, Findings
+from comparelearn.experiments.report import render
+from comparelearn.experiments.session import Session
+from comparelearn.progress import Progress, silent
+
+RESULTS, REPORT = "results.json", "report.html"
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "open-clip-torch", "pillow")
+
+
+def run_experiment(
+    experiment: Experiment,
+    out: Path,
+    progress: Progress = silent,
+    embeddings: Path | None = None,
+) -> Findings:
+    """Running the same experiment into the same folder again resumes it."""
+    refuse_to_overwrite(out)
+    session = Session(out, experiment.backbone, experiment.device, progress, embeddings)
+    findings = experiment.run(session)
+    config = experiment.model_dump(mode="json") | {"backbone": session.backbone}
+    versions = {"comparelearn": __version__, "python": platform.python_version()}
+    versions |= {name: metadata.version(name) for name in _LIBRARIES}
+    results = {"config": config, "versions": versions, "data": findings.data, "runs": findings.runs}
+    _write(out / RESULTS, json.dumps(results, indent=1, allow_nan=False))
+    _write(
+        out / REPORT, render(experiment.title, findings.data, findings.sections, config, versions)
+    )
+    return findings
+
+
+def refuse_to_overwrite(out: Path) -> None:
+    """The two files have common names, so they may be another program's."""
+    if out.exists() and not out.is_dir():
+        raise ComparelearnError(f"--out {out} is a file, and must be a folder.")
+    for path in (out / RESULTS, out / REPORT):
+        if path.exists() and b"comparelearn" not in path.read_bytes():
+            raise ComparelearnError(f"{path} exists and is not ours. Choose another --out.")
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_text(text, encoding="utf-8", errors="backslashreplace")
+    partial.replace(path)

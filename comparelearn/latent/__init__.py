@@ -1,0 +1,5 @@
+"""Latent spaces in which each concept has axes of its own."""
+
+from comparelearn.latent.pooling import OrthogonalPooling
+
+__all__ = ["OrthogonalPooling"]

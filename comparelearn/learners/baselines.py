@@ -1,0 +1,113 @@
+"""The baselines of Bao, Lattimer and Chai that need no training loop, on the final embedding.
+
+Their paper's exact forms are unconfirmed, so these are the usual readings of the names.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pydantic
+from sklearn.linear_model import LogisticRegression
+
+from comparelearn.arrays import FINAL, Features, Floats, Ints, unit_rows
+from comparelearn.data.labels import Examples
+from comparelearn.learners.base import Learner
+from comparelearn.learners.calibration import Calibration
+from comparelearn.logic import UNKNOWN, YES, Formula
+from comparelearn.settings import Settings
+
+
+class LinearMap(Learner):
+    """Scores are a linear map of the unit-length embedding."""
+
+    weights: Floats
+    """(width + 1, concepts); the last row is the bias."""
+
+    def scores(self, features: Features) -> Floats:
+        return np.asarray(unit_rows(features[FINAL]) @ self.weights[:-1] + self.weights[-1])
+
+    def state(self) -> dict[str, Any]:
+        return {"weights": self.weights}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.weights = state["weights"]
+
+
+class ZeroShotSettings(Settings):
+    prompt: str = "a photo of an object that is {}"
+
+
+class ZeroShot(LinearMap):
+    """The cosine with the word's text. The examples serve only to calibrate it."""
+
+    name = "zero-shot"
+    settings_type = ZeroShotSettings
+
+    def fit(self, examples: Examples) -> None:
+        self.layers = [FINAL]
+        self.weights = np.pad(self._read(self.vocabulary.concepts).T, ((0, 1), (0, 0)))
+
+    def formula_scores(self, features: Features, formulas: Sequence[Formula]) -> Floats:
+        """The formula as a sentence."""
+        return unit_rows(features[FINAL]) @ self._read(formulas).T
+
+    def parameter_count(self) -> int:
+        return 0
+
+    def _read(self, formulas: Sequence[Formula]) -> Floats:
+        texts = [self.settings.prompt.replace("{}", str(f).replace("_", " ")) for f in formulas]
+        return unit_rows(self.resources.encode_texts(texts))
+
+
+class ProbeSettings(Settings):
+    inverse_penalty: pydantic.PositiveFloat = 1.0
+    """scikit-learn's C, on standardised features."""
+
+
+class Linear(LinearMap):
+    """One logistic regression for each word, which knows nothing of attributes."""
+
+    name = "linear"
+    settings_type = ProbeSettings
+
+    def fit(self, examples: Examples) -> None:
+        contrasted = examples.with_contrast()
+        self.layers = [FINAL]
+        self.weights = np.hstack(
+            [self._attribute(contrasted, a) for a in self.vocabulary.attributes]
+        )
+        exhaustive = list(filter(examples.is_exhaustive, self.vocabulary.attributes))
+        ones = np.ones(len(self.vocabulary))
+        self.calibration = (
+            Calibration(ones, 0 * ones, exhaustive) if contrasted is examples else None
+        )
+
+    def _attribute(self, examples: Examples, attribute: str) -> Floats:
+        columns = examples.labels.truth[:, self.vocabulary.columns(attribute)].T
+        classes = [np.where(column == UNKNOWN, -1, column == YES) for column in columns]
+        return np.hstack([self._regress(examples, each) for each in classes])
+
+    def _regress(self, examples: Examples, classes: Ints) -> Floats:
+        """-> (width + 1, classes), or one column for two classes. Class -1 is left out."""
+        inputs = unit_rows(examples.features[FINAL][classes >= 0])
+        centre, spread = inputs.mean(axis=0), np.sqrt(inputs.var(axis=0).mean()) + 1e-9
+        probe = LogisticRegression(C=self.settings.inverse_penalty, max_iter=1000)
+        probe.fit((inputs - centre) / spread, classes[classes >= 0])
+        weights = probe.coef_.T / spread
+        return np.vstack([weights, probe.intercept_ - centre @ weights])
+
+
+class MultiAttribute(Linear):
+    """One softmax head for each attribute."""
+
+    name = "multi-attribute"
+
+    def _attribute(self, examples: Examples, attribute: str) -> Floats:
+        values, words = (
+            examples.labels.values(attribute),
+            len(self.vocabulary.attributes[attribute]),
+        )
+        if len(np.unique(values[values >= 0])) < 3 or not examples.is_exhaustive(attribute):
+            return super()._attribute(examples, attribute)
+        return self._regress(examples, values)[:, :words]

@@ -1,0 +1,45 @@
+"""An adapter and orthogonal pooling: each attribute is read from its own axes alone."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import pydantic
+import torch
+from torch import Tensor, nn
+
+from comparelearn.learners.adapter import AdaptedNetwork, SharedSettings
+from comparelearn.learners.neural import NeuralLearner
+from comparelearn.logic import Formula
+from comparelearn.training.network import Network, ReadWords
+
+
+class OrthogonalSettings(SharedSettings):
+    latent: pydantic.PositiveInt = 128
+    pooled: Literal[True] = True
+
+
+class OrthogonalNetwork(AdaptedNetwork):
+    def __init__(self, width: int, settings: OrthogonalSettings) -> None:
+        super().__init__(width, settings)
+        self.readouts = nn.ParameterList()
+
+    def add_tasks(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
+        super().add_tasks(formulas, read_words)
+        self.readouts.extend(0.1 * torch.randn(self.adapter.out_features + 1) for _ in formulas)
+
+    def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
+        readouts = torch.stack(list(self.readouts))[tasks]
+        weights, biases = readouts[:, None, :-1], readouts[:, -1:]
+        return (self.latents(inputs, tasks) * weights).sum(dim=2) + biases
+
+    def learning_rate_factor(self, parameter: str) -> float:
+        return 10.0 if parameter.startswith("readouts") else 1.0
+
+
+class Orthogonal(NeuralLearner):
+    name = "orthogonal"
+    settings_type = OrthogonalSettings
+    shares_weights = True
+
+    def build(self, width: int) -> Network:
+        return OrthogonalNetwork(width, self.settings)

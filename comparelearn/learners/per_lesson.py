@@ -1,0 +1,58 @@
+"""Take a stream of lessons with a learner that cannot continue, by starting one for each lesson."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from comparelearn.arrays import Features, Floats
+from comparelearn.data.labels import Examples
+from comparelearn.learners.base import Learner, Resources
+from comparelearn.learners.calibration import Calibration
+from comparelearn.logic import Concept, Formula, Vocabulary
+from comparelearn.settings import Settings
+from comparelearn.training.lessons import Lesson
+
+
+class PerLesson(Learner):
+    """Each word is learned alone, from its own yes and no. Nothing is shared, so nothing is
+    forgotten, and there is nothing to replay. A word that is taught again starts afresh."""
+
+    name = "per-lesson"
+    continues = True
+
+    def __init__(self, kind: type[Learner], settings: Settings, resources: Resources) -> None:
+        super().__init__(settings, resources)
+        self._kind = kind
+        self._learners: dict[Concept, Learner] = {}
+
+    def fit(self, examples: Examples) -> None:
+        self.learn(Lesson.of(examples))
+
+    def learn(self, lesson: Lesson) -> None:
+        for word in lesson.vocabulary:
+            self._learners[word] = self._kind(self.settings, self.resources)
+            self._learners[word].learn(Lesson([word], lesson.examples))
+        self.vocabulary = Vocabulary(self._learners)
+        ones = np.ones(len(self.vocabulary))
+        exhaustive = list(filter(lesson.examples.is_exhaustive, self.vocabulary.attributes))
+        self.calibration = Calibration(ones, 0 * ones, exhaustive)
+
+    def scores(self, features: Features) -> Floats:
+        return self.formula_scores(features, self.vocabulary.concepts)
+
+    def formula_scores(self, features: Features, formulas: Sequence[Formula]) -> Floats:
+        """A word that is not taught yet has even odds."""
+        even = np.zeros((len(next(iter(features.values()))), 1))
+        taught = [self._learners.get(f) if isinstance(f, Concept) else None for f in formulas]
+        return np.hstack([learner.log_odds(features) if learner else even for learner in taught])
+
+    def parameter_count(self) -> int:
+        return sum(learner.parameter_count() for learner in self._learners.values())
+
+    def state(self) -> dict[str, Any]:
+        return {"learners": [learner.to_tree() for learner in self._learners.values()]}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        learners = [self._kind.from_tree(tree, self.resources) for tree in state["learners"]]
+        self._learners = {learner.vocabulary.concepts[0]: learner for learner in learners}

@@ -1,0 +1,95 @@
+"""Words and flat formulas, as the vectors that steer a shared network."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from comparelearn.arrays import Floats, unit_rows
+from comparelearn.errors import ComparelearnError
+from comparelearn.logic import And, Concept, Formula, Not, Or, families
+from comparelearn.training.network import ReadWords
+
+OPERATORS = ("concept", "not", "and", "or")
+_PROMPT = "a photo of something {}"
+# All short texts lie in one narrow cone. The mean of these marks its axis, whatever is taught.
+_NEUTRAL = ("big", "old", "soft", "dark", "round", "wooden", "alive", "wet", "new", "plain")
+
+
+class WordReader:
+    """The text tower's reading of words, kept so that a saved learner needs no text tower."""
+
+    def __init__(self, encode_texts: Callable[[Sequence[str]], Floats]) -> None:
+        self._encode = encode_texts
+        self._known: dict[str, Floats] = {}
+
+    def __call__(self, words: Sequence[str]) -> Tensor:
+        """-> (words, width), of unit length, with what all texts share taken out."""
+        for word in words:
+            if word not in self._known:
+                prompts = [_PROMPT.format(each.replace("_", " ")) for each in (word, *_NEUTRAL)]
+                own, *neutral = unit_rows(self._encode(prompts))
+                self._known[word] = unit_rows(own - np.mean(neutral, axis=0))
+        return torch.tensor(np.array([self._known[word] for word in words]))
+
+    def state(self) -> list[Any]:
+        return [list(pair) for pair in self._known.items()]
+
+    def restore(self, state: list[Any]) -> None:
+        self._known = dict(state)
+
+
+class Conditions(nn.Module):
+    """Each task as its words' text embeddings, their signs, and its operator.
+
+    CLIP reads "red and not metal" much as it reads "red and metal", so a formula is given to the
+    network in these parts rather than as one sentence. Nothing here is learned, so a new task
+    needs no new table.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._literals: dict[tuple[Concept, bool], int] = {}
+        self._members: list[list[int]] = []
+        self.texts = torch.empty(0)
+        """(literals, width), negated for a negated word."""
+        self.shares = torch.empty(0)
+        """(tasks, literals): each row averages a task's literals."""
+        self.operators = torch.empty(0, dtype=torch.int64)
+
+    def add(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
+        for formula in formulas:
+            literals = _literals(formula)
+            self._members.append(
+                [self._literals.setdefault(x, len(self._literals)) for x in literals]
+            )
+        signs = torch.tensor([1.0 if holds else -1.0 for _, holds in self._literals])
+        self.texts = read_words([_text(concept) for concept, _ in self._literals]) * signs[:, None]
+        self.shares = torch.zeros(len(self._members), len(self._literals))
+        for task, members in enumerate(self._members):
+            self.shares[task, members] = 1 / len(set(members))
+        operators = [OPERATORS.index(families.operator(formula)) for formula in formulas]
+        self.operators = torch.cat([self.operators, torch.tensor(operators)])
+
+
+def _text(concept: Concept) -> str:
+    """With its attribute, since one word may be a value of two."""
+    return (
+        concept.word
+        if concept.word == concept.attribute
+        else f"{concept.word} in {concept.attribute}"
+    )
+
+
+def _literals(formula: Formula) -> list[tuple[Concept, bool]]:
+    literals = []
+    for part in formula.operands if isinstance(formula, And | Or) else [formula]:
+        word, holds = part, True
+        while isinstance(word, Not):
+            word, holds = word.operand, not holds
+        if not isinstance(word, Concept):
+            raise ComparelearnError(f"A network takes formulas without brackets, not '{formula}'.")
+        literals.append((word, holds))
+    return literals

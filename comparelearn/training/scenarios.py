@@ -1,0 +1,68 @@
+"""Ways to turn a training set into a stream of lessons. The seed decides the order."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+from comparelearn.data.labels import Examples
+from comparelearn.logic import YES, Formula
+from comparelearn.training.lessons import Lesson
+
+Scenario: TypeAlias = Literal["word-by-word", "attribute-by-attribute", "known-then-new", "refine"]
+
+_KNOWN_SHARE = 0.75
+_FIRST_GLIMPSE = 0.05
+_FORMULAS_IN_A_LESSON = 12
+_Item = TypeVar("_Item")
+
+
+def word_lessons(scenario: Scenario, examples: Examples, rng: np.random.Generator) -> list[Lesson]:
+    vocabulary = examples.labels.vocabulary
+    attributes = list(vocabulary.attributes.values())
+    if scenario == "word-by-word":
+        return [Lesson([word], examples) for word in _shuffled(vocabulary.concepts, rng)]
+    if scenario == "attribute-by-attribute":
+        return [Lesson(words, examples) for words in _shuffled(attributes, rng)]
+    if scenario == "known-then-new":
+        return _known_then_new(examples, rng)
+    return _refine(examples, rng)
+
+
+def formula_lessons(
+    formulas: Sequence[Formula], examples: Examples, rng: np.random.Generator
+) -> list[Lesson]:
+    order, size = _shuffled(formulas, rng), _FORMULAS_IN_A_LESSON
+    return [Lesson(order[start : start + size], examples) for start in range(0, len(order), size)]
+
+
+def _known_then_new(examples: Examples, rng: np.random.Generator) -> list[Lesson]:
+    """Bao's two rounds: on SOLA, 6 colours, 3 materials and 8 shapes from the images that show
+    nothing else; then the other words, from the other images only."""
+    vocabulary = examples.labels.vocabulary
+    new = [
+        word
+        for words in vocabulary.attributes.values()
+        for word in _shuffled(words, rng)[max(2, math.floor(_KNOWN_SHARE * len(words))) :]
+    ]
+    known = [word for word in vocabulary if word not in new]
+    if not new:
+        return [Lesson(known, examples)]
+    shows_new = np.any([examples.labels.of(word) == YES for word in new], axis=0)
+    return [Lesson(known, examples.take(~shows_new)), Lesson(new, examples.take(shows_new))]
+
+
+def _refine(examples: Examples, rng: np.random.Generator) -> list[Lesson]:
+    """Every word from a twentieth of the images, and then each again from the rest."""
+    vocabulary = examples.labels.vocabulary
+    first = rng.random(len(examples)) < _FIRST_GLIMPSE
+    for word in vocabulary:
+        first[rng.choice(np.flatnonzero(examples.labels.of(word) == YES))] = True
+    rest = examples.take(~first)
+    refined = [Lesson([word], rest) for word in _shuffled(vocabulary.concepts, rng)]
+    return [Lesson(vocabulary.concepts, examples.take(first)), *refined]
+
+
+def _shuffled(items: Sequence[_Item], rng: np.random.Generator) -> list[_Item]:
+    return [items[index] for index in rng.permutation(len(items))]

@@ -1,0 +1,37 @@
+"""Stands between a lesson's labels and the network, which sees only the batches."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from comparelearn.data.batches import ComparisonBatches
+from comparelearn.training.network import Batch
+
+_TASKS_AT_ONCE = 24
+_SAMPLE_PAIRS = 1024
+
+
+class Teacher:
+    def __init__(self, inputs: Tensor, sources: Mapping[int, ComparisonBatches]) -> None:
+        """`inputs` is (images, width), and `sources` has the batches of each task."""
+        self.inputs = inputs
+        self.tasks = list(sources)
+        self._sources = sources
+
+    def draw(self, tasks: Sequence[int], pairs: int, rng: np.random.Generator) -> Batch:
+        """For each task, a similarity batch followed by a dissimilarity batch."""
+        rows = np.stack([np.concatenate(self._sources[task].draw(pairs, rng)) for task in tasks])
+        images = self.inputs.index_select(0, torch.from_numpy(rows.ravel())).view(*rows.shape, -1)
+        truth = (torch.arange(2 * pairs) < pairs).float().expand(len(tasks), -1)
+        return Batch(images, torch.tensor(tasks), truth)
+
+    def sample(self, rng: np.random.Generator) -> Tensor:
+        """(images, width): what some batches of all the tasks show."""
+        return self.draw(self.tasks, 1 + _SAMPLE_PAIRS // len(self.tasks), rng).inputs.flatten(0, 1)
+
+
+def in_groups(tasks: Sequence[int]) -> list[Sequence[int]]:
+    """As many as one step takes."""
+    return [tasks[start : start + _TASKS_AT_ONCE] for start in range(0, len(tasks), _TASKS_AT_ONCE)]
