@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := avalanche,dev,render
+EXTRAS := avalanche,dev,multitask,render
 
 .PHONY: test test-slow lint
 

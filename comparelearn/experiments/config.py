@@ -17,7 +17,10 @@ from comparelearn.registry import Registry
 
 KINDS = Registry[Experiment](
     "kind of experiment",
-    {"concepts": "comparelearn.experiments.concepts.experiment:ConceptExperiment"},
+    {
+        "concepts": "comparelearn.experiments.concepts.experiment:ConceptExperiment",
+        "multitask": "comparelearn.experiments.multitask.experiment:MultiTaskExperiment",
+    },
 )
 # YAML would read a folder named 2024, `no` or `a: b` as something other than its name.
 _ALWAYS_TEXT = ("data", "backbone", "device", "title")

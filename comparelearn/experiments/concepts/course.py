@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from comparelearn.arrays import Floats
-from comparelearn.data.labels import Exam
+from comparelearn.data.labels import Examples
 from comparelearn.evaluation import Exam, values_of
 from comparelearn.experiments.concepts.method import Method
 from comparelearn.experiments.session import Checkpoint
