@@ -1,5 +1,7 @@
 """Latent spaces in which each concept has axes of its own."""
 
+from comparelearn.latent.algebra import ConceptAlgebra
+from comparelearn.latent.decoders import CategoricalDecoder, NumericDecoder
 from comparelearn.latent.pooling import OrthogonalPooling
 
-__all__ = ["OrthogonalPooling"]
+__all__ = ["CategoricalDecoder", "ConceptAlgebra", "NumericDecoder", "OrthogonalPooling"]
