@@ -1,5 +1,19 @@
 """The errors that a user can cause and mend."""
 
+from collections.abc import Mapping
+
+from comparelearn.printable import printable
+
+_PROBLEMS_SHOWN = 10
+
+
+def list_problems(heading: str, problems: Mapping[str, str]) -> str:
+    """A message from path -> reason."""
+    lines = [printable(f"  {path}: {problem}") for path, problem in problems.items()]
+    if len(lines) > _PROBLEMS_SHOWN:
+        lines[_PROBLEMS_SHOWN:] = [f"  and {len(lines) - _PROBLEMS_SHOWN:,} more"]
+    return "\n".join([heading, *lines])
+
 
 class ComparelearnError(Exception):
     """A mistake in the input. The message names the cause and the mend."""
@@ -27,6 +41,12 @@ class QueryError(ComparelearnError):
 
 class UnreadableImageError(ComparelearnError):
     """A file that is not an image that we can use. The message is the reason."""
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether the machine was at fault and not the file, so that it is worth another try."""
+        cause = self.__cause__
+        return isinstance(cause, MemoryError) or (isinstance(cause, OSError) and bool(cause.errno))
 
 
 class BackboneError(ComparelearnError):

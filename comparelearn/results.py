@@ -21,6 +21,15 @@ class IndexReport:
 
 
 @dataclass(frozen=True)
+class ReclaimReport:
+    removed: int
+    kept: int
+    missing: int
+    """Of those kept, the images whose only files were missing at the last scan."""
+    bytes_freed: int
+
+
+@dataclass(frozen=True)
 class Hit:
     path: Path
     probability: float

@@ -4,12 +4,20 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from comparelearn.data.folders import PathLike, Paths, absolute, absolute_paths, expand
+from comparelearn.data.folders import PathLike, Paths, absolute, absolute_paths, expand, listed
 from comparelearn.errors import BackboneError, ComparelearnError
 from comparelearn.jobs import indexing, inspecting, searching
 from comparelearn.jobs.binding import Binding
 from comparelearn.progress import Progress, silent
-from comparelearn.results import ConceptInfo, Description, Evaluation, Hit, IndexReport, TeachReport
+from comparelearn.results import (
+    ConceptInfo,
+    Description,
+    Evaluation,
+    Hit,
+    IndexReport,
+    ReclaimReport,
+    TeachReport,
+)
 from comparelearn.store import Store
 
 WORKSPACE_VARIABLE = "COMPARELEARN_WORKSPACE"
@@ -59,7 +67,8 @@ class Workspace:
         if bool(paths) == (embeddings is not None):
             raise ComparelearnError("Give either folders to index or --embeddings.")
         if embeddings is None:
-            return indexing.index(self._binding, paths)
+            with self._store.same_rows():
+                return indexing.index(self._binding, paths)
         from comparelearn.jobs import exchanging
 
         ready = exchanging.read_embeddings(Path(absolute(embeddings)))
@@ -71,6 +80,23 @@ class Workspace:
                     f"{ready.source} is from {binding.name()}, not from {self._binding.name()}."
                 )
         return exchanging.import_embeddings(binding, ready)
+
+    def drop(self, *sources: Paths) -> int:
+        """Take folders or files out of the index, and return how many files left it.
+
+        The files are not touched. Their features stay until `reclaim`, and examples stay.
+        """
+        if not (paths := [path for source in sources for path in listed(source)]):
+            raise ComparelearnError("Give the folders or files to drop from the index.")
+        return indexing.drop(self._store, paths)
+
+    def reclaim(self, *, missing: bool = False) -> ReclaimReport:
+        """Free the space of the images that are neither indexed nor examples.
+
+        Files that were missing at the last scan may be on a drive that is only unplugged, so
+        their images go only with `missing`.
+        """
+        return indexing.reclaim(self._store, missing)
 
     def teach(
         self,
@@ -105,11 +131,13 @@ class Workspace:
         if labels is not None and name is None and not (likes or unlikes or attribute):
             table = read_table(labels)
             table = table.split(split or table.usual_splits[0])
-            return teaching.teach_from_table(self._binding, table, _listed(attributes), learner)
+            with self._store.same_rows():
+                return teaching.teach_from_table(self._binding, table, _listed(attributes), learner)
         if name is not None and labels is None and not (attributes or split):
-            return teaching.teach_by_comparison(
-                self._binding, name, likes, unlikes, attribute, learner
-            )
+            with self._store.same_rows():
+                return teaching.teach_by_comparison(
+                    self._binding, name, likes, unlikes, attribute, learner
+                )
         raise ComparelearnError(
             "Give either a name with --like (and --unlike, --attribute), "
             "or --labels (and --attributes, --split)."
@@ -118,6 +146,18 @@ class Workspace:
     def search(self, query: str, *, top: int = 20, threshold: float = 0.5) -> list[Hit]:
         """The `top` images (0 for all) whose probability is at least `threshold`, best first."""
         return searching.search(self._binding, query, top, threshold)
+
+    def contact_sheet(self, hits: Sequence[Hit], target: PathLike, *, title: str = "Hits") -> None:
+        """Write one HTML page with the hits' thumbnails. It replaces only an earlier sheet."""
+        from comparelearn.jobs import collecting
+
+        collecting.write_contact_sheet(hits, Path(absolute(target)), title, self._binding.progress)
+
+    def copy(self, hits: Sequence[Hit], folder: PathLike) -> list[Path]:
+        """Copy the hits' files into a folder, overwriting nothing. Returns each one's copy."""
+        from comparelearn.jobs import collecting
+
+        return collecting.copy_hits(hits, Path(absolute(folder)), self._binding.progress)
 
     def describe(self, *images: Paths) -> list[Description]:
         """The probability of every concept, for files and for the images under folders."""
@@ -128,17 +168,21 @@ class Workspace:
             raise ComparelearnError("Give at least one image to describe.")
         if not self._store.read(lambda snapshot: snapshot.concepts.attributes()):
             raise ComparelearnError(f"Nothing is taught in {self.folder}. Run `teach` first.")
-        rows = rows_of(self._binding, paths)
-        return self._store.read(lambda snapshot: inspecting.describe(snapshot, paths, rows))
+        with self._store.same_rows():
+            rows = rows_of(self._binding, paths)
+            return self._store.read(lambda snapshot: inspecting.describe(snapshot, paths, rows))
 
     def concepts(self) -> list[ConceptInfo]:
         return self._store.read(inspecting.list_concepts)
 
-    def forget(self, name: str, *, example: Paths = ()) -> list[ConceptInfo]:
+    def forget(self, name: str, *, example: Paths | None = None) -> list[ConceptInfo]:
         """Remove a concept, an attribute, or only an `example` of it. Returns what remains."""
         from comparelearn.jobs import teaching
 
-        teaching.forget(self._binding, name, expand(example))
+        paths = [] if example is None else expand(example)
+        if example is not None and not paths:  # A pattern that matched nothing must not mean all.
+            raise ComparelearnError(f"No example is given, so nothing of {name!r} was forgotten.")
+        teaching.forget(self._binding, name, paths)
         return self.concepts()
 
     def evaluate(
@@ -150,7 +194,8 @@ class Workspace:
 
         table = read_table(labels)
         table = table.split(split or table.usual_splits[1])
-        return evaluating.evaluate(self._binding, table, _listed(attributes))
+        with self._store.same_rows():
+            return evaluating.evaluate(self._binding, table, _listed(attributes))
 
     def export(self, target: PathLike) -> int:
         """Write `paths`, `embeddings` and `backbone` to an .npz. Returns the number of images."""

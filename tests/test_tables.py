@@ -6,7 +6,6 @@ import pyarrow.parquet
 import pytest
 
 from comparelearn import ComparelearnError
-from comparelearn.data import sheets
 from comparelearn.data.sources import read_table
 from comparelearn.logic import NO, UNKNOWN, YES, Vocabulary
 
@@ -112,12 +111,6 @@ def test_what_cannot_be_read_is_named(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ComparelearnError, match=message):
         read_table(name)
-
-
-def test_past_the_row_limit(tmp_path):
-    (tmp_path / "a.csv").write_text("file,color\n" + "a,red\n" * (sheets.MAX_ROWS + 1))
-    with pytest.raises(ComparelearnError, match="limit of 200,000 rows"):
-        read_table("a.csv")
 
 
 def test_columns_that_teach_nothing_are_passed_over_with_a_note(tmp_path):

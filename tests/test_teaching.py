@@ -3,7 +3,6 @@ import shutil
 import pytest
 
 from comparelearn import ComparelearnError, QueryError
-from comparelearn.learners import LEARNERS
 
 
 def found(workspace, query):
@@ -45,7 +44,7 @@ def test_describe_agrees_with_search(taught):
     assert description.concepts["green"] == pytest.approx(hit.probability)
 
 
-@pytest.mark.parametrize("learner", list(LEARNERS))
+@pytest.mark.parametrize("learner", ["discriminant", "heads"])
 def test_one_concept_from_likes_and_unlikes(workspace, photos, learner):
     workspace.index(photos)
     unlike = [*photos.glob("green/*-[0-2].png"), *photos.glob("blue/*-[0-2].png")]

@@ -1,5 +1,7 @@
 """CLIP through open_clip, frozen."""
 
+import contextlib
+import functools
 import hashlib
 import logging
 from collections.abc import Sequence
@@ -12,11 +14,11 @@ import torch
 from numpy.typing import NDArray
 
 from comparelearn.arrays import FINAL, MIDDLE, Features, Floats
+from comparelearn.backbones.hub import cache_first
 from comparelearn.backbones.names import FOLDER_PREFIX, HUB_PREFIX
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.errors import BackboneError
 
-_WEIGHTS_FILE = "open_clip_model.safetensors"
 _TEXT_BATCH = 64
 
 
@@ -44,12 +46,16 @@ class OpenClipBackbone:
 
     @torch.inference_mode()
     def encode_texts(self, texts: Sequence[str]) -> Floats:
-        try:
-            tokens = open_clip.get_tokenizer(_open_clip_name(self.name))(list(texts))
-        except (ImportError, OSError) as error:
-            raise BackboneError(f"Cannot load the tokenizer of {self.name}: {error}") from error
+        tokens = self._tokenizer(list(texts))
         batches = tokens.to(self.device).split(_TEXT_BATCH)
         return torch.cat([self.model.encode_text(batch) for batch in batches]).cpu().numpy()
+
+    @functools.cached_property
+    def _tokenizer(self) -> Any:
+        try:
+            return _load_tokenizer(self.name)
+        except (ImportError, OSError, ValueError) as error:
+            raise BackboneError(f"Cannot load the tokenizer of {self.name}: {error}") from error
 
     def _layers(self, batch: torch.Tensor) -> dict[str, torch.Tensor]:
         tower = self.model.visual
@@ -90,13 +96,22 @@ def _create_model(name: str) -> Any:
         weights = open_clip.get_pretrained_cfg(architecture, tag)
         source = weights.get("hf_hub", "").rstrip("/") or name
         options = {
-            "pretrained": _cached_weights(weights) or tag,
+            "pretrained": tag,
             "force_preprocess_cfg": weights,
             "force_quick_gelu": weights.get("quick_gelu", False),
         }
     logging.getLogger("open_clip").addHandler(logging.NullHandler())
+
+    def create() -> Any:
+        model = open_clip.create_model(_open_clip_name(name), require_pretrained=True, **options)
+        if not huggingface_hub.is_offline_mode():
+            # Fetch it with the weights: the first search for text may come without a network.
+            with contextlib.suppress(Exception):
+                _load_tokenizer(name)
+        return model
+
     try:
-        return open_clip.create_model(_open_clip_name(name), require_pretrained=True, **options)
+        return cache_first(create)
     except Exception as error:  # open_clip passes on whatever a download or a checkpoint raises.
         mend = (
             "The folder must hold open_clip_config.json and the matching weights."
@@ -107,13 +122,15 @@ def _create_model(name: str) -> Any:
         raise BackboneError(f"Cannot load the backbone {name}. {mend}\nCause: {error}") from error
 
 
-def _cached_weights(weights: dict[str, Any]) -> str | None:
-    """Given a tag, open_clip asks the Hub for news at every load; given a file, it asks nobody."""
-    repository, _, file = weights.get("hf_hub", "").rpartition("/")
-    if not repository:
-        return None
-    path = huggingface_hub.try_to_load_from_cache(repository, file or _WEIGHTS_FILE)
-    return path if isinstance(path, str) else None
+def _load_tokenizer(name: str) -> Any:
+    def load() -> Any:
+        tokenizer = open_clip.get_tokenizer(_open_clip_name(name))
+        # Where its files are not cached, transformers may build one that knows no word.
+        if torch.equal(*tokenizer(["cat", "dog"])):
+            raise OSError("its vocabulary is missing. Run this once with a network.")
+        return tokenizer
+
+    return cache_first(load)
 
 
 def _preprocess_of(model: Any) -> Preprocess:

@@ -38,11 +38,12 @@ def embedding_width(name: str) -> int:
         return _DEFAULT_WIDTH
     import open_clip
 
+    from comparelearn.backbones.hub import cache_first
+
     prefixed = name.startswith((FOLDER_PREFIX, HUB_PREFIX))
+    model = name if prefixed else name.split("/")[0]
     try:
-        return int(
-            open_clip.get_model_config(name if prefixed else name.split("/")[0])["embed_dim"]
-        )
+        return int(cache_first(lambda: open_clip.get_model_config(model))["embed_dim"])
     except (OSError, ValueError, KeyError) as error:
         raise BackboneError(f"Cannot read the configuration of {name}: {error}") from error
 

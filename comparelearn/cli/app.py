@@ -21,6 +21,7 @@ app = App(
 )
 
 Many = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)]
+ManyOrNone = Annotated[tuple[str, ...] | None, Parameter(consume_multiple=True)]
 
 
 @Parameter(name="*", group="Options of every command")

@@ -7,11 +7,14 @@ from typing import Annotated, TypeVar
 from cyclopts import Group, Parameter
 
 from comparelearn.cli import show
-from comparelearn.cli.app import COMMON, EMBEDDING, Common, Embedding, Many, app
+from comparelearn.cli.app import COMMON, EMBEDDING, Common, Embedding, Many, ManyOrNone, app
 from comparelearn.cli.output import print_json, tell
+from comparelearn.data.folders import absolute
+from comparelearn.errors import ComparelearnError
 
 _GROUP = Group("Daily use", sort_key=0)
 _Result = TypeVar("_Result")
+_Flag = Annotated[bool, Parameter(show_default=False)]
 
 
 def _print(result: _Result, common: Common, for_people: Callable[[_Result], None]) -> None:
@@ -69,7 +72,8 @@ def teach(
             Lines, Parquet or xlsx), a SOLA folder, or a folder with a subfolder for each value.
         attributes: Only these columns, as a,b.
         split: Only the rows of this split.
-        learner: discriminant (the default) or heads.
+        learner: discriminant (default), heads, hypernet, skills, orthogonal, or one of the
+            baselines zero-shot, linear, contrastive, multi-attribute.
     """
     with common.open(embedding.backbone, embedding.device) as workspace:
         report = workspace.teach(
@@ -92,6 +96,10 @@ def search(
     *query: Annotated[str, Parameter(required=True)],
     top: int = 20,
     threshold: float = 0.5,
+    csv: _Flag = False,
+    print0: Annotated[bool, Parameter(name="--print0", show_default=False)] = False,
+    sheet: str | None = None,
+    copy_to: str | None = None,
     embedding: Embedding = EMBEDDING,
     common: Common = COMMON,
 ) -> None:
@@ -108,12 +116,29 @@ def search(
         query: The query. Quote it, so that the shell leaves it alone.
         top: The most hits to show; 0 for all.
         threshold: The least probability of a hit; 0 ranks everything.
+        csv: Print the hits as CSV.
+        print0: Print only the paths, each ended by NUL, as for `xargs -0`.
+        sheet: Also write a contact sheet of the hits to this HTML file.
+        copy_to: Also copy the hits into this folder. Nothing in it is overwritten.
     """
+    if common.json + csv + print0 > 1:
+        raise ComparelearnError("Choose one of --json, --csv and --print0.")
     text = " ".join(query)
     with common.open(embedding.backbone, embedding.device) as workspace:
         hits = workspace.search(text, top=top, threshold=threshold)
         best = (hits or workspace.search(text, top=1, threshold=0))[0]
-    _print(hits, common, show.hits)
+        if sheet is not None:
+            workspace.contact_sheet(hits, sheet, title=text)
+        if copy_to is not None:
+            workspace.copy(hits, copy_to)
+    if csv:
+        show.hits_as_csv(hits, list(best.terms))
+    else:
+        _print(hits, common, show.hit_paths if print0 else show.hits)
+    if sheet is not None:
+        tell(f"Wrote the contact sheet {absolute(sheet)}")
+    if copy_to is not None:
+        tell(f"Hits copied to {absolute(copy_to)}: {len(hits):,}")
     if best.untaught:
         tell(f"Untaught, so read by CLIP as text: {', '.join(best.untaught)}")
     if not hits:
@@ -144,7 +169,7 @@ def concepts(*, common: Common = COMMON) -> None:
 
 
 @app.command(group=_GROUP, sort_key=6)
-def forget(name: str, /, *, example: Many = (), common: Common = COMMON) -> None:
+def forget(name: str, /, *, example: ManyOrNone = None, common: Common = COMMON) -> None:
     """Remove a concept, a whole attribute, or an example, and list what remains.
 
     Args:
@@ -190,5 +215,33 @@ def export(target: Path, /, *, common: Common = COMMON) -> None:
     """
     with common.open() as workspace:
         count = workspace.export(target)
-    result = {"path": target.absolute(), "images": count}
-    _print(result, common, lambda _: tell(f"Wrote {count:,} images to {target.absolute()}"))
+    path = absolute(target)
+    result = {"path": path, "images": count}
+    _print(result, common, lambda _: tell(f"Wrote {count:,} images to {path}"))
+
+
+@app.command(group=_GROUP, sort_key=9)
+def drop(*sources: str, common: Common = COMMON) -> None:
+    """Take folders or files out of the index.
+
+    The files are not touched, and examples stay examples. `reclaim` frees the space.
+
+    Args:
+        sources: Folders, or single images. They need not exist any more.
+    """
+    with common.open() as workspace:
+        count = workspace.drop(sources)
+    _print({"dropped": count}, common, lambda _: print(f"{count:,} dropped"))
+
+
+@app.command(group=_GROUP, sort_key=10)
+def reclaim(*, missing: _Flag = False, common: Common = COMMON) -> None:
+    """Free the space of the images that are neither indexed nor examples.
+
+    Args:
+        missing: Also of the files that were missing at the last scan. Without this they are
+            kept, as their drive may only be unplugged.
+    """
+    with common.open() as workspace:
+        report = workspace.reclaim(missing=missing)
+    _print(report, common, show.reclaim_report)

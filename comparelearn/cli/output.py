@@ -3,34 +3,22 @@
 import contextlib
 import dataclasses
 import json
+import os
 import sys
 import time
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from comparelearn.printable import printable
 from comparelearn.progress import Progress
 
 if TYPE_CHECKING:
     import rich.progress
 
+__all__ = ["print_exactly", "print_json", "print_table", "printable", "progress_bars", "tell"]
+
 _SECONDS_BETWEEN_LINES = 10.0
-# Control characters, bytes that are not UTF-8, and line and paragraph separators.
-_UNSAFE = {"Cc", "Cs", "Zl", "Zp"}
-_REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
-
-
-def printable(text: object) -> str:
-    """Escape what a terminal would obey rather than show."""
-    if (plain := str(text)).isprintable():
-        return plain
-    return "".join(
-        char.encode("unicode_escape").decode()
-        if unicodedata.category(char) in _UNSAFE or unicodedata.bidirectional(char) in _REORDERING
-        else char
-        for char in plain
-    )
 
 
 def tell(message: str) -> None:
@@ -46,14 +34,29 @@ def print_json(result: object) -> None:
     print(json.dumps(result, default=plain, allow_nan=False))
 
 
+def print_exactly(records: Iterable[str], end: str) -> None:
+    """For programs, with each name's own bytes. A terminal still gets what it can safely show."""
+    sys.stdout.flush()
+    for record in records:
+        if sys.stdout.isatty():
+            _print_line(printable(record))
+        else:
+            sys.stdout.buffer.write(os.fsencode(record + end))
+
+
 def print_table(rows: Sequence[Sequence[object]]) -> None:
     """Plain aligned columns that are never wrapped or cut, so paths survive `grep` and `cut`."""
     cells = [[_cell(value) for value in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        print(
-            "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
-        )
+        padded = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
+        _print_line("  ".join(padded).rstrip())
+
+
+def _print_line(line: str) -> None:
+    """Escapes what the output's encoding lacks, as on Windows when it goes to a file."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(line.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def _cell(value: object) -> str:

@@ -1,9 +1,18 @@
 """Each kind of result, for people to read."""
 
+import csv
+import io
 from collections.abc import Sequence
 
-from comparelearn.cli.output import print_table, printable, tell
-from comparelearn.results import ConceptInfo, Description, Evaluation, Hit, IndexReport
+from comparelearn.cli.output import print_exactly, print_table, printable, tell
+from comparelearn.results import (
+    ConceptInfo,
+    Description,
+    Evaluation,
+    Hit,
+    IndexReport,
+    ReclaimReport,
+)
 
 
 def index_report(report: IndexReport) -> None:
@@ -13,6 +22,13 @@ def index_report(report: IndexReport) -> None:
         f"{report.embedded:,} embedded, {report.unchanged:,} unchanged, "
         f"{report.missing:,} missing, {len(report.skipped):,} skipped"
     )
+
+
+def reclaim_report(report: ReclaimReport) -> None:
+    freed = f"{report.bytes_freed / 1e6:,.1f} MB freed"
+    print(f"{report.removed:,} removed, {report.kept:,} kept, {freed}")
+    if report.missing:
+        tell(f"Kept for files that are missing: {report.missing:,}. Add --missing to remove those.")
 
 
 def concepts(infos: Sequence[ConceptInfo]) -> None:
@@ -29,6 +45,23 @@ def hits(found: Sequence[Hit]) -> None:
         return terms if len(terms) > 1 else []
 
     print_table([(hit.probability, hit.path, *explained(hit)) for hit in found])
+
+
+def hit_paths(found: Sequence[Hit]) -> None:
+    print_exactly((str(hit.path) for hit in found), end="\0")
+
+
+def hits_as_csv(found: Sequence[Hit], terms: Sequence[str]) -> None:
+    """No cell can start a spreadsheet formula: paths are absolute, and terms stand in `P(...)`."""
+
+    def record(*cells: object) -> str:
+        line = io.StringIO()
+        csv.writer(line, quoting=csv.QUOTE_NONNUMERIC, lineterminator="").writerow(cells)
+        return line.getvalue()
+
+    header = record("path", "probability", *(f"P({term})" for term in terms))
+    rows = (record(str(hit.path), hit.probability, *hit.terms.values()) for hit in found)
+    print_exactly([header, *rows], end="\r\n")
 
 
 def descriptions(described: Sequence[Description]) -> None:

@@ -1,5 +1,6 @@
 """Find image files on disk."""
 
+import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -13,24 +14,38 @@ Paths: TypeAlias = PathLike | Iterable[PathLike]
 
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"),
-    *(".bmp", ".gif", ".avif", ".heic", ".heif"),
+    *(".bmp", ".gif", ".avif", ".heic", ".heif", ".hif"),
 )
 
 
 def absolute(path: PathLike) -> str:
     """One spelling for every way to reach a folder. A link to a file keeps its own name."""
-    path = os.path.expanduser(path)
-    if os.path.isdir(path):
-        return os.path.realpath(path)
-    folder, name = os.path.split(path)
-    return os.path.join(os.path.realpath(folder), name)
+    linked = as_linked(path)
+    return os.path.realpath(linked) if os.path.isdir(linked) else linked
+
+
+def as_linked(path: PathLike) -> str:
+    """Absolute, with every link resolved but the last part."""
+    if not (text := os.fspath(path)):  # Such as an unset variable, which must not mean ".".
+        raise ComparelearnError("A path is empty.")
+    check_spelling(text)
+    whole = Path(os.path.expanduser(text))
+    return os.path.normpath(os.path.join(os.path.realpath(whole.parent), whole.name))
+
+
+def check_spelling(path: str) -> None:
+    with contextlib.suppress(UnicodeEncodeError):
+        if b"\0" not in os.fsencode(path):
+            return
+    raise ComparelearnError(f"The path {path!r} has a character that no file name can have.")
+
+
+def listed(paths: Paths) -> list[str]:
+    return [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def absolute_paths(paths: Paths) -> list[str]:
-    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if "" in listed:  # Such as an unset shell variable, which must not mean the current folder.
-        raise ComparelearnError("A path is empty.")
-    return [absolute(path) for path in listed]
+    return [absolute(path) for path in listed(paths)]
 
 
 def expand(paths: Paths) -> list[str]:

@@ -2,20 +2,31 @@
 
 import contextlib
 import io
+import math
+import struct
+import threading
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from comparelearn.errors import UnreadableImageError
 
 MAX_PIXELS = 250_000_000
+MAX_SIDE = 1_000_000
 
 # Only these decoders see a file's bytes: Pillow's others include one that starts Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF")
 _TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 1_000_000} megapixels"
+_SHRUNK_SIDE = 1024
+"""Well above any backbone's input, so that shrinking first does not show in the features."""
+_SHRUNK_PIXELS = 16_000_000
+_BAND_PIXELS = 4_000_000
+_PIXELS_AT_ONCE = 100_000_000
 
 pillow_heif.register_heif_opener()
 # Pillow's own guard is process-wide, and lies below the 200 megapixels of phone cameras.
@@ -23,29 +34,114 @@ if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
-def decode(source: Path | BinaryIO) -> Image.Image:
-    """Return the upright, opaque, 8-bit sRGB picture, or raise UnreadableImageError."""
+class _Budget:
+    """Lets threads decode many small pictures side by side, but a huge one only alone."""
+
+    def __init__(self, pixels: int) -> None:
+        self._all = self._free = pixels
+        self._changed = threading.Condition()
+
+    @contextlib.contextmanager
+    def hold(self, pixels: int) -> Iterator[None]:
+        pixels = min(pixels, self._all)
+        with self._changed:
+            self._changed.wait_for(lambda: self._free >= pixels)
+            self._free -= pixels
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._free += pixels
+                self._changed.notify_all()
+
+
+_BUDGET = _Budget(_PIXELS_AT_ONCE)
+
+
+def check_header(source: Path) -> None:
+    """Raise UnreadableImageError for all that shows without decoding: the format and the size."""
+    with _opened(source):
+        pass
+
+
+def decode(source: Path | BinaryIO, *, shrink: bool = False) -> Image.Image:
+    """Return the upright, opaque, 8-bit sRGB picture, or raise UnreadableImageError.
+
+    With `shrink`, a large picture comes back smaller, and memory stays bounded on any number of
+    threads.
+    """
+    # Closing frees the full picture before the next thread may start.
+    with (
+        _opened(source) as image,
+        _BUDGET.hold(image.width * image.height),
+        contextlib.closing(image),
+    ):
+        if shrink:
+            image.draft(None, (_SHRUNK_SIDE, _SHRUNK_SIDE))
+        image.load()
+        picture = _in_bands(image, _shrink_factor(image) if shrink else 1)
+        # Viewers show a picture whose EXIF block is damaged.
+        with contextlib.suppress(SyntaxError, ValueError, TypeError, struct.error):
+            turn = image.getexif().get(ExifTags.Base.Orientation, 1)
+            picture.getexif()[ExifTags.Base.Orientation] = turn
+            ImageOps.exif_transpose(picture, in_place=True)
+        return picture
+
+
+@contextlib.contextmanager
+def _opened(source: Path | BinaryIO) -> Iterator[Image.Image]:
+    # Pillow warns of a picture that is about to be refused here.
+    warnings.filterwarnings("ignore", f".* limit of {MAX_PIXELS} ", Image.DecompressionBombWarning)
     try:
         with Image.open(source, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            image.load()
-            # Viewers show a picture whose EXIF block is damaged.
-            with contextlib.suppress(SyntaxError, ValueError, TypeError):
-                ImageOps.exif_transpose(image, in_place=True)
-            return _as_displayed(image)
+            if max(image.size) > MAX_SIDE:
+                raise UnreadableImageError(f"longer than the limit of {MAX_SIDE:,} pixels a side")
+            yield image
+    except UnreadableImageError:
+        raise
     except Image.DecompressionBombError:
         raise UnreadableImageError(_TOO_LARGE) from None
     except UnidentifiedImageError:
         raise UnreadableImageError("not an image in a supported format") from None
+    except MemoryError as error:
+        raise UnreadableImageError("there is not enough memory to decode it") from error
     except Exception as error:  # Decoders raise all kinds on damaged files.
         raise UnreadableImageError(f"cannot be decoded: {error}") from error
 
 
-def _as_displayed(image: Image.Image) -> Image.Image:
+def _shrink_factor(image: Image.Image) -> int:
+    by_area = math.ceil(math.sqrt(image.width * image.height / _SHRUNK_PIXELS))
+    return max(min(image.size) // _SHRUNK_SIDE, by_area)
+
+
+def _in_bands(image: Image.Image, factor: int) -> Image.Image:
+    """Each step towards the displayed colours makes a copy, so it takes a band of rows at once."""
+    picture = Image.new("RGB", (math.ceil(image.width / factor), math.ceil(image.height / factor)))
+    white = _white_level(image)
+    rows = factor * max(1, _BAND_PIXELS // (image.width * factor))
+    for top in range(0, image.height, rows):
+        band = image.crop((0, top, image.width, min(image.height, top + rows)))
+        picture.paste(_as_displayed(band, white).reduce(factor), (0, top // factor))
+    return picture
+
+
+def _white_level(image: Image.Image) -> float | None:
+    """Of a picture with more than 8 bits a sample."""
+    if image.mode.startswith("I;16"):
+        return 65535.0
+    if image.mode not in ("I", "F"):
+        return None
+    # 32-bit files do not state their range.
+    peak = float(np.nan_to_num(np.nanmax(np.asarray(image))))
+    return next((level for level in (1.0, 255.0, 65535.0) if peak <= level), peak)
+
+
+def _as_displayed(image: Image.Image, white: float | None) -> Image.Image:
     profile = image.info.get("icc_profile")
-    if image.mode.startswith(("I", "F")):
-        image = _to_eight_bits(image)
+    if white:
+        image = _to_eight_bits(image, white)
     if not image.has_transparency_data:
         return _to_srgb(image, profile)
     grey = image.mode in ("L", "LA")
@@ -56,14 +152,9 @@ def _as_displayed(image: Image.Image) -> Image.Image:
     return page
 
 
-def _to_eight_bits(image: Image.Image) -> Image.Image:
+def _to_eight_bits(image: Image.Image, white: float) -> Image.Image:
     """Pillow's own conversion clips at 255, which turns a 16-bit picture white."""
     values = np.nan_to_num(np.asarray(image, dtype=np.float32))
-    peak = float(values.max())
-    if image.mode.startswith("I;16"):
-        white = 65535.0
-    else:  # 32-bit files do not state their range.
-        white = next((level for level in (1.0, 255.0, 65535.0) if peak <= level), peak)
     return Image.fromarray(np.clip(values * (255 / white) + 0.5, 0, 255).astype(np.uint8))
 
 

@@ -1,5 +1,6 @@
 """Labelled images by path, from a labels file or from a folder with a subfolder for each value."""
 
+import contextlib
 import functools
 import os
 import statistics
@@ -11,18 +12,19 @@ from pathlib import Path
 import numpy as np
 
 from comparelearn.arrays import Ints
-from comparelearn.data.folders import absolute, images_under
+from comparelearn.data.folders import check_spelling, images_under
 from comparelearn.data.labels import Labels
 from comparelearn.data.sheets import read_sheet
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary, normalise
+from comparelearn.logic.vocabulary import MAX_CONCEPTS
 
 MAX_VALUES = 1000
 """Of one attribute."""
 
 _ANSWERS = {
-    **dict.fromkeys(["yes", "y", "true", "1"], YES),
-    **dict.fromkeys(["no", "n", "false", "0"], NO),
+    **dict.fromkeys(["yes", "y", "true", "t", "1", "1.0"], YES),
+    **dict.fromkeys(["no", "n", "false", "f", "0", "0.0"], NO),
 }
 
 
@@ -80,6 +82,11 @@ class Table:
                 notes.append(f"Passed over the column {name!r}: {reason}.")
             else:
                 concepts += [Concept(name, w) for w in ([name] if is_yes_or_no else sorted(counts))]
+            if len(concepts) > MAX_CONCEPTS:
+                raise ComparelearnError(
+                    f"{self.source} is past the limit of {MAX_CONCEPTS:,} concepts. "
+                    "Choose columns with --attributes."
+                )
         if not concepts:
             raise ComparelearnError(" ".join([f"{self.source} has nothing to teach.", *notes]))
         return Vocabulary(concepts), notes
@@ -144,24 +151,28 @@ class _Locator:
     """Finds the file that a cell means, though the cell was typed on another system."""
 
     def __init__(self, base: Path) -> None:
-        self._base = base
-        self._entries: dict[Path, dict[str, list[str]]] = {}
+        self._base = str(base)
+        self._folders: dict[str, str] = {}
+        self._entries: dict[str, dict[str, list[str]]] = {}
 
     def __call__(self, cell: str) -> str:
-        if "\0" in cell:
-            raise ComparelearnError(f"The file name {cell!r} has a NUL character in it.")
-        if os.path.exists(self._base / cell):
-            return absolute(self._base / cell)
-        path = self._base
-        for part in Path(os.path.expanduser(cell.replace("\\", "/"))).parts:
-            alike = [] if os.path.exists(path / part) else self._alike(path, part)
-            path /= alike[0] if len(alike) == 1 else part
-        return absolute(path)
+        check_spelling(cell)
+        if "\\" in cell and not os.path.exists(os.path.join(self._base, cell)):
+            cell = cell.replace("\\", "/")
+        folder, name = os.path.split(cell)
+        if folder not in self._folders:
+            parts = Path(os.path.expanduser(folder)).parts
+            self._folders[folder] = os.path.realpath(
+                functools.reduce(self._entry, parts, self._base)
+            )
+        return self._entry(self._folders[folder], name)
 
-    def _alike(self, folder: Path, name: str) -> list[str]:
-        """The entries that differ from the name at most in letter case or Unicode form."""
+    def _entry(self, folder: str, name: str) -> str:
+        """The entry of this name, or else the only one that differs in case or Unicode form."""
         if folder not in self._entries:
             self._entries[folder] = {}
-            for entry in os.listdir(folder) if os.path.isdir(folder) else []:
-                self._entries[folder].setdefault(normalise(entry), []).append(entry)
-        return self._entries[folder].get(normalise(name), [])
+            with contextlib.suppress(OSError):
+                for entry in os.listdir(folder):
+                    self._entries[folder].setdefault(normalise(entry), []).append(entry)
+        alike = self._entries[folder].get(normalise(name), [])
+        return os.path.join(folder, alike[0] if len(alike) == 1 else name)

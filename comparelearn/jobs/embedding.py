@@ -1,10 +1,11 @@
 """Bring image files into the store, embedding each distinct content once."""
 
+import contextlib
 import functools
 import hashlib
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from comparelearn.arrays import Features, Ints
 from comparelearn.backbones import Backbone
 from comparelearn.data import folders, images
-from comparelearn.errors import ComparelearnError, UnreadableImageError
+from comparelearn.errors import ComparelearnError, UnreadableImageError, list_problems
 from comparelearn.jobs.binding import Binding
 from comparelearn.jobs.scoring import Scorer
 from comparelearn.store import Listing, Snapshot, Stamp
@@ -23,7 +24,6 @@ from comparelearn.store import Listing, Snapshot, Stamp
 _COMMIT_SECONDS = 5.0
 _FILES_AT_ONCE = 128
 _DECODERS = min(8, os.cpu_count() or 1)
-_PROBLEMS_SHOWN = 10
 
 
 @dataclass
@@ -43,19 +43,22 @@ def embed_files(
     `on_commit` hears of each file once, inside the transaction that stores it.
     """
     pending = _Pending(binding, on_commit)
-    with ThreadPoolExecutor(_DECODERS) as pool:
+    with binding.store.same_rows(), ThreadPoolExecutor(_DECODERS) as pool:
         for start in range(0, len(paths), _FILES_AT_ONCE):
             files = list(pool.map(_identify, paths[start : start + _FILES_AT_ONCE]))
-            pending.add(files, pool, done=start, total=len(paths))
-            binding.progress("Embedding", start + len(files), len(paths))
-    pending.commit()
+            done = start
+            for finished in pending.add(files, pool):
+                done += finished
+                binding.progress("Embedding", done, len(paths))
+        pending.commit()
     return pending.embedded
 
 
 def rows_of(binding: Binding, paths: Sequence[str]) -> Ints:
     """The images' rows, embedding those that are new. None is dropped: a problem is an error.
 
-    A file that is gone still has its row if it was indexed or taught.
+    A file that is gone still has its row if it was indexed or taught. To use the rows in a later
+    transaction, do both inside `Store.same_rows`.
     """
 
     def remembered(snapshot: Snapshot) -> dict[str, int]:
@@ -71,11 +74,8 @@ def rows_of(binding: Binding, paths: Sequence[str]) -> Ints:
     if not problems:
         embed_files(binding, [path for path in dict.fromkeys(paths) if path not in rows], note)
     if problems:
-        lines = [f"  {path}: {problem}" for path, problem in problems.items()]
-        if len(lines) > _PROBLEMS_SHOWN:
-            lines[_PROBLEMS_SHOWN:] = [f"  and {len(lines) - _PROBLEMS_SHOWN:,} more"]
         heading = f"{len(problems):,} of the images cannot be used. Mend them, or leave them out:"
-        raise ComparelearnError("\n".join([heading, *lines]))
+        raise ComparelearnError(list_problems(heading, problems))
     return np.array([rows[path] for path in paths], dtype=np.intp)
 
 
@@ -108,27 +108,36 @@ class _Pending:
     def _backbone(self) -> Backbone:
         return self._binding.backbone()
 
-    def add(self, files: list[_File], pool: Executor, done: int, total: int) -> None:
-        new = self._binding.store.read(
-            lambda snapshot: [
-                file
-                for file in files
-                if not file.problem and snapshot.images.row_of(file.digest) is None
-            ]
-        )
+    def add(self, files: list[_File], pool: Executor) -> Iterator[int]:
+        """Yields the number of files that each step has finished."""
+
+        def unstored(snapshot: Snapshot) -> list[_File]:
+            return [f for f in files if not f.problem and snapshot.images.row_of(f.digest) is None]
+
+        # Headers come first, so that a file which is plainly unusable loads no backbone.
+        candidates = self._binding.store.read(unstored)
+        new = [file for file in pool.map(_checked, candidates) if not file.problem]
+        waiting = {file.path for file in new}
+        yield self._finish([file for file in files if file.path not in waiting])
         size = self._backbone.batch_size if new else 1
         for start in range(0, len(new), size):
-            batch = [f for f in new[start : start + size] if f.digest not in self._features]
-            pixels = pool.map(functools.partial(_pixels, self._backbone), batch)
-            decoded = {f.digest: p for f, p in zip(batch, pixels, strict=True) if p is not None}
-            if decoded:
-                layers = self._backbone.encode_images(np.stack(list(decoded.values())))
-                for row, digest in enumerate(decoded):
-                    self._features[digest] = {name: each[row] for name, each in layers.items()}
-            self._binding.progress("Embedding", done + start, total)
+            self._encode(new[start : start + size], pool)
+            yield self._finish(new[start : start + size])
+
+    def _encode(self, files: list[_File], pool: Executor) -> None:
+        batch = [file for file in files if file.digest not in self._features]
+        pixels = pool.map(functools.partial(_pixels, self._backbone), batch)
+        decoded = {f.digest: p for f, p in zip(batch, pixels, strict=True) if p is not None}
+        if decoded:
+            layers = self._backbone.encode_images(np.stack(list(decoded.values())))
+            for row, digest in enumerate(decoded):
+                self._features[digest] = {name: each[row] for name, each in layers.items()}
+
+    def _finish(self, files: list[_File]) -> int:
         self._files += files
         if time.monotonic() - self._last_commit > _COMMIT_SECONDS:
             self.commit()
+        return len(files)
 
     def commit(self) -> None:
         if not self._files:
@@ -161,15 +170,27 @@ def _identify(path: str) -> _File:
         return _File(path, problem=f"cannot be read: {error.strerror}")
 
 
+def _checked(file: _File) -> _File:
+    with _noting_problems(file):
+        images.check_header(Path(file.path))
+    return file
+
+
 def _pixels(backbone: Backbone, file: _File) -> NDArray[np.uint8] | None:
     """None, with the problem noted on the file, if it cannot be decoded."""
-    try:
-        pixels = backbone.preprocess(images.decode(Path(file.path)))
+    with _noting_problems(file):
+        pixels = backbone.preprocess(images.decode(Path(file.path), shrink=True))
         if folders.stamp(file.path) == file.stamp:
             return pixels
         file.problem = "changed while it was being read"
+    return None
+
+
+@contextlib.contextmanager
+def _noting_problems(file: _File) -> Iterator[None]:
+    try:
+        yield
     except UnreadableImageError as error:
-        file.problem = str(error)
+        file.stamp, file.problem = None if error.may_pass else file.stamp, str(error)
     except OSError as error:
         file.stamp, file.problem = None, f"cannot be read: {error.strerror}"
-    return None

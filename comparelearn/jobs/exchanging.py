@@ -3,8 +3,8 @@
 import contextlib
 import hashlib
 import os
-import uuid
 import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from comparelearn.data import folders
 from comparelearn.errors import BackboneError, ComparelearnError
 from comparelearn.jobs.binding import Binding
 from comparelearn.results import IndexReport, Skipped
+from comparelearn.saving import check_target, replacing
 from comparelearn.store import Listing, Snapshot, Stamp
 
 _ROWS_AT_ONCE = 16_384
@@ -31,11 +32,7 @@ class Embeddings:
 
 def export(binding: Binding, target: Path) -> int:
     """Returns the number of images. The vectors stream through, so memory stays small."""
-    if target.exists() and not zipfile.is_zipfile(target) and target.stat().st_size:
-        raise ComparelearnError(f"{target} exists and is not an .npz file. Choose another name.")
-    if not target.parent.is_dir():
-        raise ComparelearnError(f"Cannot write {target}: its folder does not exist.")
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    check_target(target, "an earlier export", _is_export(target))
 
     def write(snapshot: Snapshot) -> int:
         listings, backbone = list(snapshot.images.listings()), snapshot.images.backbone()
@@ -43,23 +40,28 @@ def export(binding: Binding, target: Path) -> int:
             raise ComparelearnError(f"No image is indexed in {binding.store.folder}.")
         rows = np.array([listing.row for listing in listings])
         width = snapshot.images.features(rows[:1], [FINAL])[FINAL].shape[1]
-        with partial.open("wb") as file:
+        with replacing(target) as file:
             np.savez(file, paths=[listing.path for listing in listings], backbone=backbone.name)
-        with (
-            zipfile.ZipFile(partial, "a") as archive,
-            archive.open("embeddings.npy", "w", force_zip64=True) as member,
-        ):
-            header = {"descr": "<f4", "fortran_order": False, "shape": (len(rows), width)}
-            np.lib.format.write_array_header_1_0(member, header)
-            for part in np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE):
-                member.write(snapshot.images.features(part, [FINAL])[FINAL].tobytes())
-        partial.replace(target)
+            with (
+                zipfile.ZipFile(file, "a") as archive,
+                archive.open("embeddings.npy", "w", force_zip64=True) as member,
+            ):
+                header = {"descr": "<f4", "fortran_order": False, "shape": (len(rows), width)}
+                np.lib.format.write_array_header_1_0(member, header)
+                for part in np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE):
+                    member.write(snapshot.images.features(part, [FINAL])[FINAL].tobytes())
         return len(rows)
 
-    try:
-        return binding.store.read(write)
-    finally:
-        partial.unlink(missing_ok=True)
+    return binding.store.read(write)
+
+
+def _is_export(path: Path) -> bool:
+    """Workbooks and people's archives are zip files too."""
+    with contextlib.suppress(zipfile.BadZipFile):
+        if path.is_file():
+            with zipfile.ZipFile(path) as archive:
+                return set(archive.namelist()) == {"paths.npy", "embeddings.npy", "backbone.npy"}
+    return False
 
 
 def read_embeddings(source: Path) -> Embeddings:
@@ -72,7 +74,7 @@ def read_embeddings(source: Path) -> Embeddings:
                 raise ComparelearnError(f"{source} has no array named {min(absent)!r}.")
             paths, vectors = file["paths"], file["embeddings"]
             backbone = os.fsdecode(file["backbone"].item()) if "backbone" in file else None
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
+    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise ComparelearnError(
             f"Cannot read {source}: {error}. It must hold plain arrays of strings and numbers; "
             "save paths with np.array(paths, dtype=str)."

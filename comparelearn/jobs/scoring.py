@@ -1,10 +1,13 @@
 """Keep every image's stored probabilities in step with the concepts."""
 
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
 from comparelearn.arrays import Features, Floats, Ints
-from comparelearn.learners import Model
 from comparelearn.store import Snapshot
+
+if TYPE_CHECKING:
+    from comparelearn.learners import Model
 
 _ROWS_AT_ONCE = 8192
 
@@ -15,7 +18,9 @@ class Scorer:
     def __init__(self) -> None:
         self._models: dict[str, Model] = {}
 
-    def model(self, snapshot: Snapshot, model_file: str) -> Model:
+    def model(self, snapshot: Snapshot, model_file: str) -> "Model":
+        from comparelearn.learners import Model  # Slow to import, and a refusal needs none.
+
         if model_file not in self._models:
             self._models[model_file] = Model.from_tree(snapshot.concepts.load_model(model_file))
         return self._models[model_file]

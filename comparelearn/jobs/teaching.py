@@ -1,4 +1,4 @@
-"""Add and remove examples and concepts."""
+"""Add and remove examples and concepts. The learners load late, so that a refusal is quick."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,14 +9,12 @@ from comparelearn.data.tables import MAX_VALUES, Table
 from comparelearn.errors import ComparelearnError
 from comparelearn.jobs.binding import Binding
 from comparelearn.jobs.embedding import known_row, rows_of
-from comparelearn.jobs.fitting import refit
 from comparelearn.jobs.inspecting import list_concepts
-from comparelearn.learners import DEFAULT_LEARNER, LEARNERS
 from comparelearn.logic import Concept, Vocabulary, grammar, normalise
+from comparelearn.logic.vocabulary import MAX_CONCEPTS
 from comparelearn.results import TeachReport
 from comparelearn.store import Attribute, Example, Snapshot
 
-MAX_CONCEPTS = 2000
 MAX_NAME_LENGTH = 200
 _FEW_EXAMPLES = 5
 
@@ -82,6 +80,8 @@ def teach_from_table(
 def forget(binding: Binding, name: str, paths: Sequence[str]) -> None:
     """Remove a concept or a whole attribute; or, given paths, only those examples."""
     binding.store.read(lambda snapshot: _named(snapshot, name))  # Before a write creates anything.
+    from comparelearn.jobs.fitting import refit
+
     with binding.store.write() as snapshot:
         concepts = _named(snapshot, name)
         attribute = snapshot.concepts.attributes()[concepts[0].attribute]
@@ -117,9 +117,13 @@ def _teach(
     against_index: bool,
     notes: list[str],
 ) -> TeachReport:
+    from comparelearn.jobs.fitting import refit
+    from comparelearn.learners import DEFAULT_LEARNER
+
     given = Vocabulary(example.concept for example in examples)
     with binding.store.write() as snapshot:
         taught = snapshot.concepts.attributes()
+        _check(given, snapshot.concepts.vocabulary())  # Another writer may have come first.
         snapshot.concepts.put_examples(examples)
         attributes = []
         for name, concepts in given.attributes.items():
@@ -147,9 +151,8 @@ def _teach(
     return TeachReport(infos, notes)
 
 
-def _check(new: Vocabulary, taught: Vocabulary, learner: str | None) -> None:
+def _check(new: Vocabulary, taught: Vocabulary, learner: str | None = None) -> None:
     """Refuse before anything is embedded."""
-    LEARNERS[learner or DEFAULT_LEARNER]
     for name in {part for concept in new for part in (concept.attribute, concept.word)}:
         if not name or len(name) > MAX_NAME_LENGTH:
             raise ComparelearnError(
@@ -173,6 +176,10 @@ def _check(new: Vocabulary, taught: Vocabulary, learner: str | None) -> None:
             f"That would make {len(after):,} concepts. The limit is {MAX_CONCEPTS:,} in a "
             f"workspace, and {MAX_VALUES:,} in an attribute."
         )
+    if learner is not None:
+        from comparelearn.learners import LEARNERS
+
+        LEARNERS[learner]
 
 
 def _named(snapshot: Snapshot, name: str) -> list[Concept]:

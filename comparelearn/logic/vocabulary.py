@@ -5,6 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+MAX_CONCEPTS = 2000
+"""In a workspace."""
+
 
 def normalise(name: str) -> str:
     """One spelling for names that differ in letter case, spacing or Unicode form."""

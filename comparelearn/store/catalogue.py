@@ -5,13 +5,17 @@ removes the files that it has replaced. Whenever it dies, the last commit still 
 """
 
 import contextlib
+import errno
+import os
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
 from comparelearn.errors import StoreError
 from comparelearn.progress import Progress, silent
+from comparelearn.store.compaction import Compacted, compact
 from comparelearn.store.concepts import Concepts
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.images import Images
@@ -20,11 +24,17 @@ from comparelearn.store.snapshot import Snapshot
 
 _CATALOGUE = "catalogue.sqlite"
 _WAITING = "Waiting for another writer"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_CANNOT_WRITE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
 _Result = TypeVar("_Result")
 
 
 def is_workspace(folder: Path) -> bool:
-    return (folder / _CATALOGUE).is_file()
+    return os.path.isfile(folder / _CATALOGUE)
+
+
+class _Watch(threading.local):
+    numberings: set[str] | None = None
 
 
 class Store:
@@ -34,6 +44,7 @@ class Store:
         self.folder = folder
         self._files = DataFiles(folder)
         self._progress = progress
+        self._watch = _Watch()
 
     def read(self, reader: Callable[[Snapshot], _Result]) -> _Result:
         """Run `reader` on the last commit, again if a writer replaces a file from under it."""
@@ -41,7 +52,7 @@ class Store:
         while True:
             with self._connect(create=False) as db:
                 db.execute("BEGIN")
-                snapshot = self._snapshot(db)
+                snapshot = self._snapshot(db, self._files)
                 self._refuse_if_damaged(missing & snapshot.file_names())
                 try:
                     return reader(snapshot)
@@ -53,19 +64,67 @@ class Store:
     @contextlib.contextmanager
     def write(self) -> Iterator[Snapshot]:
         """All or nothing. Waits for its turn, and never holds up a reader."""
+        with self._transaction() as (db, files):
+            yield self._snapshot(db, files)
+
+    @contextlib.contextmanager
+    def same_rows(self) -> Iterator[None]:
+        """For a job that carries rows from one transaction to the next: a transaction of this
+        thread is refused if `reclaim` has renumbered them in between."""
+        outer = self._watch.numberings
+        self._watch.numberings = set() if outer is None else outer
+        try:
+            yield
+        finally:
+            self._watch.numberings = outer
+
+    def reclaim(self, forget_missing: bool) -> Compacted:
+        """Remove the images that are neither indexed nor examples."""
+        with self._transaction() as (db, files):
+            compacted = compact(db, files, forget_missing, self._progress)
+        # Only the catalogue's size is at stake, so it may give way to a writer or a full disk.
+        with self._connect(create=True) as db, contextlib.suppress(sqlite3.OperationalError):
+            if db.execute("PRAGMA freelist_count").fetchone()[0]:
+                db.execute("VACUUM")
+        return compacted
+
+    def size(self) -> int:
+        """In bytes."""
+        total = 0
+        for path in [self.folder / _CATALOGUE, *map(self._files.__getitem__, self._files.names())]:
+            with contextlib.suppress(FileNotFoundError):
+                total += path.stat().st_size
+        return total
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[tuple[sqlite3.Connection, DataFiles]]:
+        files = DataFiles(self.folder)
         with self._connect(create=True) as db:
             self._lock(db)
-            snapshot = self._snapshot(db)
-            self._refuse_if_damaged(snapshot.file_names().difference(self._files.names()))
-            yield snapshot
-            unused = set(self._files.names()) - snapshot.file_names()
+            used = self._snapshot(db, files).file_names
+            self._refuse_if_damaged(used().difference(files.names()))
+            files.remove_all_but(used())  # What a killed writer left may be what fills the disk.
+            try:
+                yield db, files
+            except BaseException:
+                files.remove_new()
+                raise
+            unused = set(files.names()) - used()
             db.execute("COMMIT")
             if unused:
                 self._lock(db)
-                self._files.remove_all_but(snapshot.file_names())
+                files.remove_all_but(used())
 
-    def _snapshot(self, db: sqlite3.Connection) -> Snapshot:
-        return Snapshot(Images(db, self._files), Concepts(db, self._files))
+    def _snapshot(self, db: sqlite3.Connection, files: DataFiles) -> Snapshot:
+        snapshot = Snapshot(Images(db, files), Concepts(db, files))
+        seen = self._watch.numberings
+        if seen is not None and (numbering := snapshot.images.numbering()):
+            seen.add(numbering)
+            if len(seen) > 1:
+                raise StoreError(
+                    f"Space was reclaimed in {self.folder} while this command ran. Run it again."
+                )
+        return snapshot
 
     def _refuse_if_damaged(self, missing: set[str]) -> None:
         if missing:
@@ -92,22 +151,51 @@ class Store:
             if self.folder.exists() and not self.folder.is_dir():
                 raise StoreError(f"The workspace {self.folder} is a file, and must be a folder.")
             has_data = bool(self._files.names())
-            ready = is_workspace(self.folder) and self._has_schema()
+            address = self._address(create)
+            ready = is_workspace(self.folder) and self._has_schema(address)
             if has_data and not ready:
                 raise StoreError(f"The workspace {self.folder} is damaged: its catalogue is gone.")
             if create:
                 self.folder.mkdir(parents=True, exist_ok=True)
-            with self._open(self.folder / _CATALOGUE if ready or create else ":memory:") as db:
+            with self._open(address if ready or create else ":memory:") as db:
                 while not ready:
                     ready = _create_schema(db)
                 yield db
         except sqlite3.OperationalError as error:
+            if error.sqlite_errorname.startswith(_CANNOT_WRITE):
+                raise self._cannot_write(str(error)) from error
             raise StoreError(f"Cannot use the workspace {self.folder}: {error}.") from error
         except sqlite3.DatabaseError as error:
             raise StoreError(f"The workspace {self.folder} is damaged: {error}.") from error
+        except OSError as error:
+            if create and error.errno in _NO_ROOM:
+                raise self._cannot_write(str(error.strerror)) from error
+            raise
 
-    def _has_schema(self) -> bool:
-        with self._open(self.folder / _CATALOGUE) as db:
+    def _cannot_write(self, cause: str) -> StoreError:
+        return StoreError(
+            f"Cannot write to the workspace {self.folder}: {cause}. Its disk may be full or "
+            "read-only. What was finished is saved; mend that and run the command again."
+        )
+
+    def _address(self, writing: bool) -> str:
+        """SQLite makes two files beside the catalogue even to read it. Where it cannot, as on a
+        full or read-only disk, the catalogue alone answers, provided that it holds every commit."""
+        address = (self.folder / _CATALOGUE).absolute().as_uri()
+        if writing or not is_workspace(self.folder):
+            return address
+        try:
+            with self._open(address) as db:
+                db.execute("PRAGMA schema_version")
+        except sqlite3.OperationalError as error:
+            log = self.folder / f"{_CATALOGUE}-wal"
+            is_whole = not (log.exists() and log.stat().st_size)
+            if is_whole and error.sqlite_errorname.startswith(_CANNOT_WRITE):
+                return f"{address}?immutable=1"
+        return address
+
+    def _has_schema(self, address: str) -> bool:
+        with self._open(address) as db:
             application, version, tables = db.execute(
                 "SELECT *, (SELECT count(*) FROM sqlite_master) "
                 "FROM pragma_application_id, pragma_user_version"
@@ -122,8 +210,9 @@ class Store:
         return bool(tables)
 
     @staticmethod
-    def _open(path: Path | str) -> contextlib.closing[sqlite3.Connection]:
-        return contextlib.closing(sqlite3.connect(path, timeout=2, isolation_level=None))
+    def _open(address: str) -> contextlib.closing[sqlite3.Connection]:
+        db = sqlite3.connect(address, timeout=2, isolation_level=None, uri=True)
+        return contextlib.closing(db)
 
 
 def _is_busy(error: sqlite3.OperationalError) -> bool:

@@ -14,19 +14,28 @@ class DataFiles:
 
     def __init__(self, workspace: Path) -> None:
         self._folder = workspace / "data"
+        self._created: list[str] = []
 
     def __getitem__(self, name: str) -> Path:
         return self._folder / name
 
     def new(self, suffix: str) -> str:
         self._folder.mkdir(exist_ok=True)
-        return f"{uuid.uuid4().hex}.{suffix}"
+        self._created.append(f"{uuid.uuid4().hex}.{suffix}")
+        return self._created[-1]
 
     def names(self) -> list[str]:
         return [path.name for path in self._folder.glob("*") if _OURS.fullmatch(path.name)]
 
     def remove_all_but(self, kept: Collection[str]) -> None:
-        for name in set(self.names()).difference(kept):
+        self._remove(set(self.names()).difference(kept))
+
+    def remove_new(self) -> None:
+        """Give back the space of a transaction that failed."""
+        self._remove(self._created)
+
+    def _remove(self, names: Collection[str]) -> None:
+        for name in names:
             # Windows refuses while a reader has the file open. The next writer tries again.
             with contextlib.suppress(PermissionError):
-                self[name].unlink()
+                self[name].unlink(missing_ok=True)

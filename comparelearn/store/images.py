@@ -53,10 +53,10 @@ class Images:
     def common_layers(self) -> list[str]:
         """The layers that every image has."""
         partial = self._db.execute("SELECT 1 FROM images WHERE final_only LIMIT 1").fetchone()
-        return [FINAL] if partial else list(self._matrices())
+        return [FINAL] if partial else list(self.matrices())
 
     def features(self, rows: Ints | slice, layers: Iterable[str]) -> Features:
-        matrices = self._matrices()
+        matrices = self.matrices()
         return {layer: matrices[layer].read(rows) for layer in layers}
 
     def append(self, digests: Sequence[bytes], features: Features) -> None:
@@ -64,10 +64,10 @@ class Images:
         start = len(self)
         complete = self.common_layers()
         for layer, values in features.items():
-            if layer not in self._matrices():
+            if layer not in self.matrices():
                 layout = layer, values.shape[1], self._files.new("f16")
                 self._db.execute("INSERT INTO layers VALUES (?, ?, ?)", layout)
-            self._matrices()[layer].write(start, values, after_gap=layer not in complete)
+            self.matrices()[layer].write(start, values, after_gap=layer not in complete)
         final_only = MIDDLE not in features
         self._db.executemany(
             "INSERT INTO images (row, digest, final_only) VALUES (?, ?, ?)",
@@ -109,14 +109,22 @@ class Images:
             ((os.fsencode(listing.path), *listing[1:]) for listing in listings),
         )
 
+    def remove_listings(self, paths: Iterable[str]) -> None:
+        self._db.executemany("DELETE FROM files WHERE path = ?", ((os.fsencode(p),) for p in paths))
+
+    def numbering(self) -> str | None:
+        """Changes whenever rows are renumbered. None before the first row."""
+        matrix = self.matrices().get(FINAL)
+        return matrix.path.name if matrix else None
+
     def file_names(self) -> list[str]:
-        return [matrix.path.name for matrix in self._matrices().values()]
+        return [matrix.path.name for matrix in self.matrices().values()]
 
     def _listings(self, condition: str, *values: bytes) -> Iterator[Listing]:
         found = self._db.execute(f"SELECT * FROM files WHERE {condition} ORDER BY path", values)
         for path, stamp, row, problem, present in found:
             yield Listing(os.fsdecode(path), stamp, row, problem, bool(present))
 
-    def _matrices(self) -> dict[str, Matrix]:
+    def matrices(self) -> dict[str, Matrix]:
         found = self._db.execute("SELECT name, width, file FROM layers ORDER BY name")
         return {name: Matrix(self._files[file], width, "<f2") for name, width, file in found}

@@ -1,13 +1,15 @@
 """A matrix on disk that only grows at its end."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from comparelearn.arrays import Floats, Ints
+from comparelearn.arrays import Bools, Floats, Ints
 from comparelearn.errors import StoreError
+
+_NUMBERS_AT_ONCE = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,17 @@ class Matrix:
             file.write(np.ascontiguousarray(values, self.dtype).data)
             file.flush()
             os.fsync(file.fileno())
+
+    def copy(self, rows: Ints, path: Path, written: Bools | None = None) -> None:
+        """Make a matrix of these rows alone. Those that were never `written` become zeros."""
+        path.touch()
+        step = 1 + _NUMBERS_AT_ONCE // self.width
+        for start in range(0, len(rows), step):
+            part = rows[start : start + step]
+            values = np.zeros((len(part), self.width), np.float32)
+            present = slice(None) if written is None else written[part]
+            values[present] = self.read(part[present])
+            replace(self, path=path).write(start, values)
 
     def _cut_short(self) -> StoreError:
         return StoreError(f"The workspace is damaged: {self.path} is cut short.")

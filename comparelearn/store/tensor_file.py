@@ -1,7 +1,6 @@
 """Concept files and checkpoints: arrays and JSON in one safetensors file, with no pickle."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from comparelearn.errors import StoreError
+from comparelearn.saving import replacing
 
 FORMAT_VERSION = 1
 _KEY = "comparelearn"
@@ -34,12 +34,8 @@ def write_tensor_file(path: Path, kind: str, tree: dict[str, Any]) -> None:
 
     header = {"kind": kind, "version": FORMAT_VERSION, "tree": tree}
     metadata = {_KEY: json.dumps(header, default=set_aside)}
-    partial = path.with_name(path.name + ".partial")
-    with partial.open("wb") as file:
+    with replacing(path, path.with_name(path.name + ".partial")) as file:
         file.write(safetensors.numpy.save(arrays, metadata))
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
 
 
 def read_tensor_file(path: Path, kind: str) -> dict[str, Any]:

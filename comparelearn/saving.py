@@ -1,0 +1,36 @@
+"""Write a file whole, or not at all."""
+
+import contextlib
+import os
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from comparelearn.errors import ComparelearnError
+
+
+@contextlib.contextmanager
+def replacing(target: Path, partial: Path | None = None) -> Iterator[BinaryIO]:
+    """The stream takes the place of `target` once it is complete and on the disk."""
+    partial = partial or target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("w+b") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):
+            error.filename = str(target)
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def check_target(target: Path, kind: str, is_of_kind: bool) -> None:
+    """A result may replace an earlier one of its kind, but never another file."""
+    if not target.parent.is_dir():
+        raise ComparelearnError(f"Cannot write {target}: its folder does not exist.")
+    if target.exists() and not (target.is_file() and (is_of_kind or not target.stat().st_size)):
+        raise ComparelearnError(f"{target} exists and is not {kind}. Choose another name.")

@@ -1,0 +1,81 @@
+"""Remove the images that nothing uses, and renumber the rest without gaps."""
+
+import sqlite3
+from typing import NamedTuple
+
+import numpy as np
+
+from comparelearn.arrays import FINAL, Ints
+from comparelearn.progress import Progress
+from comparelearn.store.concepts import Concepts
+from comparelearn.store.data_files import DataFiles
+from comparelearn.store.images import Images
+from comparelearn.store.matrix import Matrix
+
+_TASK = "Reclaiming"
+_USED = """SELECT row FROM images WHERE row IN (SELECT row FROM files)
+           OR row IN (SELECT row FROM examples) ORDER BY row"""
+_ONLY_MISSING = """SELECT count(*) FROM images WHERE listings = 0
+                   AND row IN (SELECT row FROM files) AND row NOT IN (SELECT row FROM examples)"""
+
+
+class Compacted(NamedTuple):
+    removed: int
+    kept: int
+    missing: int
+    """Of those kept, the images whose only files were missing at the last scan."""
+
+
+def compact(
+    db: sqlite3.Connection, files: DataFiles, forget_missing: bool, progress: Progress
+) -> Compacted:
+    """Inside a transaction. The kept rows go to new files, so the old ones answer till it ends."""
+    if forget_missing:
+        db.execute("DELETE FROM files WHERE NOT present")
+    count, kept = len(Images(db, files)), _rows(db, _USED)
+    if len(kept) < count:
+        _copy_matrices(db, files, kept, count, progress)
+        _renumber(db, kept)
+    return Compacted(count - len(kept), len(kept), db.execute(_ONLY_MISSING).fetchone()[0])
+
+
+def _rows(db: sqlite3.Connection, query: str) -> Ints:
+    return np.fromiter((row for (row,) in db.execute(query)), np.intp)
+
+
+def _copy_matrices(
+    db: sqlite3.Connection, files: DataFiles, kept: Ints, count: int, progress: Progress
+) -> None:
+    has_all_layers = np.ones(count, bool)
+    has_all_layers[_rows(db, "SELECT row FROM images WHERE final_only")] = False
+    layers, attributes = Images(db, files).matrices(), Concepts(db, files).attributes()
+    matrices: list[tuple[str, str, str, Matrix]] = [
+        *(("layers", "file", name, matrix) for name, matrix in layers.items()),
+        *(("attributes", "scores_file", name, each.scores) for name, each in attributes.items()),
+    ]
+    for done, (table, column, name, matrix) in enumerate(matrices):
+        progress(_TASK, done, len(matrices))
+        file = files.new(matrix.path.suffix.removeprefix("."))
+        may_have_gaps = table == "layers" and name != FINAL
+        matrix.copy(kept, files[file], has_all_layers if may_have_gaps else None)
+        db.execute(f"UPDATE {table} SET {column} = ? WHERE name = ?", (file, name))
+    progress(_TASK, len(matrices), len(matrices))
+
+
+def _renumber(db: sqlite3.Connection, kept: Ints) -> None:
+    db.execute(f"DELETE FROM images WHERE row NOT IN ({_USED})")
+    # In rising order each row moves down to a number that is free by then.
+    moves = [(new, old) for new, old in enumerate(kept.tolist()) if new != old]
+    for table in ("images", "files"):
+        db.executemany(f"UPDATE {table} SET row = ? WHERE row = ?", moves)
+    # The triggers have counted those moves as files that came and went.
+    db.execute(
+        """UPDATE images
+           SET listings = (SELECT count(*) FROM files WHERE files.row = images.row AND present)"""
+    )
+    examples = db.execute("SELECT * FROM examples").fetchall()
+    db.execute("DELETE FROM examples")
+    db.executemany(
+        "INSERT INTO examples VALUES (?, ?, ?, ?, ?)",
+        ((name, int(kept.searchsorted(row)), *rest) for name, row, *rest in examples),
+    )
