@@ -94,3 +94,20 @@ def test_past_the_pixel_limit():
 def test_a_strip_is_cropped_before_it_is_enlarged():
     strip = Image.new("RGB", (1, 50_000), "red")
     assert (Preprocess(224, 224, (), ())(strip) == [255, 0, 0]).all()
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF"])
+def test_a_large_picture_shrinks_and_stays_upright(kind):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[ExifTags.Base.Orientation] = 6
+    stored = Image.fromarray(np.rot90(np.asarray(UPRIGHT))).resize((2100, 2800), 0)
+    stored.save(file, kind, exif=exif.tobytes(), compress_level=1)
+    shown = decode(io.BytesIO(file.getvalue()), shrink=True)
+    assert_alike(shown, UPRIGHT.resize((1400, 1050), 0), tolerance=1.5)
+
+
+@pytest.mark.parametrize(("dtype", "white"), [(np.float32, 1), (np.int32, 65535)])
+def test_32_bits_are_scaled_to_their_range(dtype, white):
+    grey = UPRIGHT.convert("L")
+    deep = (np.asarray(grey) / 255 * white).astype(dtype)
+    assert_alike(through(Image.fromarray(deep), "TIFF"), grey, 0)

@@ -1,8 +1,12 @@
+import errno
 import os
 import shutil
+from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from comparelearn import BackboneError, ComparelearnError, Workspace, backbones
 from tests.drawings import draw
@@ -163,6 +167,56 @@ def test_embeddings_of_another_backbone_are_refused(taught):
         taught.index(embeddings="x.npz")
 
 
-def test_export_does_not_overwrite_another_kind_of_file(taught, photos):
-    with pytest.raises(ComparelearnError, match="Choose another name"):
-        taught.export(photos / "train.csv")
+def test_export_replaces_an_export_but_no_other_file(taught, photos):
+    np.savez("mine.npz", weights=[1])
+    for other in (photos / "train.csv", shutil.make_archive("photos", "zip", photos), "mine.npz"):
+        with pytest.raises(ComparelearnError, match="Choose another name"):
+            taught.export(other)
+    assert taught.export("out.npz") == taught.export("out.npz") == 60
+
+
+def test_a_folder_that_moved_is_found_only_at_its_new_place(workspace, photos):
+    workspace.index(photos / "red", photos / "blue")
+    moved = (photos / "red").rename(photos / "renamed")
+    copied = shutil.copytree(photos / "blue", photos / "copied")
+    assert counts(workspace.index(moved, copied)) == (0, 40, 20, 0)
+    assert {Path(path).parent.name for path in exported(workspace)} == {"renamed", "blue", "copied"}
+
+
+def test_a_broken_file_is_tried_again_only_once_it_changes(workspace, photos, monkeypatch):
+    whole = (photos / "red/bar-0.png").read_bytes()
+    (photos / "red/bar-0.png").write_bytes(whole[:999])
+    assert counts(workspace.index(photos)) == (59, 0, 0, 1)
+    with monkeypatch.context() as patch:
+        patch.delattr(Image, "open")
+        assert "truncated" in workspace.index(photos).skipped[0].reason
+    (photos / "red/bar-0.png").write_bytes(whole)
+    assert counts(workspace.index(photos)) == (1, 59, 0, 0)
+
+
+@pytest.mark.parametrize("fault", [MemoryError(), OSError(errno.EIO, "Input/output error")])
+def test_a_passing_fault_is_not_held_against_the_file(workspace, photos, monkeypatch, fault):
+    with monkeypatch.context() as patch:
+        patch.setattr(Image, "open", Mock(side_effect=fault))
+        assert counts(workspace.index(photos / "red")) == (0, 0, 0, 20)
+    assert counts(workspace.index(photos / "red")) == (20, 0, 0, 0)
+
+
+def test_an_unreadable_folder_is_listed_and_stops_only_a_lesson(workspace, photos, monkeypatch):
+    def scan(folder, scandir=os.scandir):
+        if folder == str(photos / "green"):
+            raise PermissionError(errno.EACCES, "Permission denied", folder)
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", scan)
+    report = workspace.index(photos)
+    assert (report.embedded, [each.path for each in report.skipped]) == (40, [photos / "green"])
+    with pytest.raises(ComparelearnError, match="green: Permission denied"):
+        workspace.teach("any", like=photos)
+
+
+def test_a_workspace_among_the_images_is_passed_over(photos, tiny_backbone):
+    workspace = Workspace(photos / "work", backbone=tiny_backbone)
+    workspace.index(photos)
+    draw("red", "bar", 50).save(photos / "work/thumbnail.png")
+    assert counts(workspace.index(photos)) == (0, 60, 0, 0)

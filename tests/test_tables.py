@@ -56,6 +56,10 @@ SAVED_AS = {
     "path": CLEAN.replace("file", "Path").encode(),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN).encode(),
     "true and false": CLEAN.replace(",yes\n", ",TRUE\n").replace(",no\n", ",0\n").encode(),
+    "pandas' floats": CLEAN.replace(",yes\n", ",1.0\n").replace(",no\n", ",0.0\n").encode(),
+    "full width": CLEAN.replace("007", "\uff10\uff10\uff17").encode(),
+    "a formula's error": CLEAN.replace("None,", "None,#N/A").encode(),
+    "invisible padding": CLEAN.replace("yes", "yes\0").replace("NA", "\u200bNA").encode(),
     "row numbers": "".join(
         f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.split("\n")[:-1])
     ).encode(),
@@ -105,6 +109,9 @@ def test_a_workbook_with_a_cover_sheet_and_a_padded_number(tmp_path):
         ("a.jsonl", b'{"file": "a"}\n[1]', "Row 2 .* JSON object"),
         ("a.parquet", b"junk", "Parquet"),
         ("a.xlsx", b"junk", "workbook"),
+        ("a.ods", b"junk", "Save it as .xlsx"),
+        ("a.csv", b"file,a,b\nx,1,2\nfile,b,a\ny,3,4", "Row 3 .* second header"),
+        ("a.jsonl", b'{"file": "\\ud800", "a": 1}', "no file name can have"),
     ],
 )
 def test_what_cannot_be_read_is_named(tmp_path, name, content, message):

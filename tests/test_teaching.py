@@ -159,3 +159,41 @@ def test_contradictory_rows_are_reported_and_the_later_wins(workspace, photos):
     (note,) = workspace.teach(labels=photos / "train.csv").notes
     assert f"color of {photos}/red/bar-0.png" in note
     assert examples(workspace)["green"] == (13, 23)
+
+
+def test_an_empty_list_of_examples_forgets_nothing(command, taught, photos):
+    before = examples(taught)
+    with pytest.raises(ComparelearnError, match="No example is given"):
+        taught.forget("red", example=photos.glob("nothing/*"))
+    command.refusal("forget", "red", "--example")
+    assert examples(taught) == before
+
+
+def test_a_concept_named_and_is_taught_and_says_how_to_write_it(workspace, photos):
+    workspace.index(photos)
+    report = workspace.teach("AND", like=photos / "red", unlike=[photos / "blue", photos / "green"])
+    assert report.notes == ['In a query, write "and".']
+    assert found(workspace, '"and"') == set(photos.glob("red/*"))
+
+
+def test_a_value_with_one_example_is_taught_with_a_note(workspace, photos):
+    with (photos / "train.csv").open("a") as table:
+        table.write("red/bar-9.png,pink,bar\n")
+    (note,) = workspace.teach(labels=photos / "train.csv").notes
+    assert note.endswith("expect mistakes on: pink.")
+    assert examples(workspace)["pink"] == (1, 36)
+
+
+@pytest.mark.parametrize("job", ["teach", "evaluate"])
+def test_a_row_whose_image_is_missing_is_not_dropped(taught, photos, job):
+    with (photos / "test.csv").open("a") as table:
+        table.write("red/gone.png,red,bar\n")
+    with pytest.raises(ComparelearnError, match=r"gone\.png: no such file"):
+        getattr(taught, job)(labels=photos / "test.csv")
+
+
+def test_a_folder_with_a_subfolder_for_each_value_teaches(workspace, photos):
+    (photos / "test.csv").unlink()
+    workspace.index(photos)
+    workspace.teach(labels=photos)
+    assert found(workspace, "green") == set(photos.glob("green/*"))

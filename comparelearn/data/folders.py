@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeAlias
@@ -37,7 +38,10 @@ def check_spelling(path: str) -> None:
     with contextlib.suppress(UnicodeEncodeError):
         if b"\0" not in os.fsencode(path):
             return
-    raise ComparelearnError(f"The path {path!r} has a character that no file name can have.")
+    raise ComparelearnError(
+        f"The path {path!r} has a character that no file name can have here, where names are "
+        f"{sys.getfilesystemencoding()}."
+    )
 
 
 def listed(paths: Paths) -> list[str]:

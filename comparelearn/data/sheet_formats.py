@@ -112,7 +112,10 @@ def _json_lines(path: Path) -> Iterator[Reading]:
             try:
                 items = json.loads(line).items()
             except (ValueError, AttributeError, RecursionError) as error:
-                raise ComparelearnError(f"Row {number} of {path} is not a JSON object.") from error
+                raise ComparelearnError(
+                    f"Row {number} of {path} is not a JSON object. Each line must hold one object "
+                    "and nothing else: no comma after it, no comment, no brackets around them all."
+                ) from error
             records[number] = {spelled(key): _as_text(value) for key, value in items}
             if len(records[number]) < len(items):
                 raise ComparelearnError(f"Row {number} of {path} has two keys with one name.")

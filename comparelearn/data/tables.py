@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import statistics
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -23,9 +24,11 @@ MAX_VALUES = 1000
 """Of one attribute."""
 
 _ANSWERS = {
-    **dict.fromkeys(["yes", "y", "true", "t", "1", "1.0"], YES),
-    **dict.fromkeys(["no", "n", "false", "f", "0", "0.0"], NO),
+    **dict.fromkeys(["yes", "y", "true", "t", "1"], YES),
+    **dict.fromkeys(["no", "n", "false", "f", "0"], NO),
 }
+_SPREADSHEET_ERROR = re.compile(r"#(n/a|name\?|(div/0|value|ref|num|null|spill|calc)!)")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 
 
 @dataclass(frozen=True)
@@ -126,13 +129,21 @@ def _why_not_taught(counts: Counter[str], is_yes_or_no: bool, is_new: bool, aske
 
 def read_file(path: Path) -> Table:
     sheet = read_sheet(path)
-    spelled = functools.cache(normalise)
+    spelled = functools.cache(_word)
     columns = {name: [*map(spelled, cells)] for name, cells in sheet.columns.items()}
     split_of = np.array(columns.pop("split", []))
     splits = {str(name): np.flatnonzero(split_of == name) for name in np.unique(split_of) if name}
     groups = columns.pop("group", None)
     locate = _Locator(path.parent)
     return Table(str(path), [*map(locate, sheet.files)], columns, splits, groups)
+
+
+def _word(cell: str) -> str:
+    """A column of whole numbers with a gap in it is saved as 1.0, and means what 1 does."""
+    word = normalise(cell.strip("\0\u200b\ufeff"))
+    if _SPREADSHEET_ERROR.fullmatch(word):
+        return ""
+    return number[1] if (number := _WHOLE_NUMBER.fullmatch(word)) else word
 
 
 def read_subfolders(folder: Path, attribute: str) -> Table:

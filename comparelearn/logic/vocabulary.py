@@ -10,8 +10,10 @@ MAX_CONCEPTS = 2000
 
 
 def normalise(name: str) -> str:
-    """One spelling for names that differ in letter case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFC", name.lower()).split())
+    """One spelling for names that differ in letter case, spacing, width or Unicode form."""
+    # Twice, as a compatibility form may hide a capital, and a small letter may compose anew.
+    lowered = unicodedata.normalize("NFKC", name).lower()
+    return " ".join(unicodedata.normalize("NFKC", lowered).split())
 
 
 @dataclass(frozen=True, order=True)
