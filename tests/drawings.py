@@ -69,7 +69,8 @@ def synthetic(copies, seed, noise=0.4, world=WORLD, layers=("final", "middle")):
     objects = list(itertools.product(*world.values())) * copies
     features = {}
     for layer in layers:
-        texts = [" ".join(f"{layer}-{word}" for word in words) for words in objects]
+        prefix = "" if layer == "final" else layer  # The text tower reads the final layer's words.
+        texts = [" ".join(prefix + word for word in words) for words in objects]
         clean = text_vectors(texts) + 3 * text_vectors([layer])
         features[layer] = (clean + noise * rng.normal(size=clean.shape)).astype(np.float32) / 2
     columns = dict(zip(world, zip(*objects, strict=True), strict=True))

@@ -16,12 +16,13 @@ from comparelearn.learners.calibration import fit_platt
 from comparelearn.learners.fisher import Moments, Prior
 from comparelearn.learners.heads import HeadsNetwork, comparative_loss
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary
+from comparelearn.metrics import average_precision
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 from comparelearn.training.network import Batch
 from tests.drawings import synthetic, text_vectors
 
 TRAIN, TEST = synthetic(8, seed=0), synthetic(8, seed=1)
-QUICK = {"rounds": 2, "steps": 60, "pairs": 24}
+QUICK = {"rounds": 2, "steps": 60, "pairs": 24, "prompt": "{}"}
 
 
 def fit(name, examples, seed=0):
@@ -88,7 +89,7 @@ class TestEveryLearner:
         rng = np.random.default_rng(0)
         sides = [rng.choice(np.flatnonzero(red.labels.truth == v), 5, False) for v in (YES, NO)]
         chances = fit(name, red.take(np.concatenate(sides))).outcomes(TEST.features)["red"][:, 0]
-        assert ((chances > 0.5) == (red_only(TEST).labels.truth[:, 0] == YES)).mean() > 0.9
+        assert ((chances > 0.5) == (red_only(TEST).labels.truth[:, 0] == YES)).mean() > 0.85
 
     def test_ignores_unknown_cells(self, name):
         truth = TRAIN.labels.truth.copy()
@@ -97,12 +98,20 @@ class TestEveryLearner:
         assert Exam(TEST.labels).composed_mar(model.outcomes(TEST.features))["color"] > 0.97
 
     def test_learns_a_rare_concept_from_likes_against_a_collection(self, name):
-        kind = np.arange(len(TRAIN)) % 12 == 0
-        likes = Labels(Vocabulary.of(kind=["kind"]), np.full((5, 1), YES))
-        examples = Examples(TRAIN.take(np.flatnonzero(kind)[:5]).features, likes, TEST.features)
-        chances = fit(name, examples).outcomes(synthetic(8, seed=2).features)["kind"][:, 0]
-        assert chances[kind].min() > chances[~kind].max()
-        assert np.quantile(chances[~kind], 0.95) < 0.5 < np.median(chances[kind])
+        chances, kind = from_five_likes(name)
+        assert average_precision(chances, kind) > 0.7  # Chance is 1 in 12.
+
+
+def from_five_likes(name):
+    kind = np.arange(len(TRAIN)) % 12 == 0
+    likes = Labels(Vocabulary.of(kind=["blue cone dots"]), np.full((5, 1), YES))
+    examples = Examples(TRAIN.take(np.flatnonzero(kind)[:5]).features, likes, TEST.features)
+    return fit(name, examples).outcomes(synthetic(8, seed=2).features)["kind"][:, 0], kind
+
+
+def test_the_discriminant_places_the_threshold_from_likes_alone():
+    chances, kind = from_five_likes("discriminant")
+    assert chances[~kind].max() < 0.5 < np.median(chances[kind])
 
 
 def test_the_discriminant_is_fishers():

@@ -18,6 +18,7 @@ from comparelearn.registry import Registry
 KINDS = Registry[Experiment](
     "kind of experiment",
     {
+        "composition": "comparelearn.experiments.composition.experiment:CompositionExperiment",
         "concepts": "comparelearn.experiments.concepts.experiment:ConceptExperiment",
         "multitask": "comparelearn.experiments.multitask.experiment:MultiTaskExperiment",
     },

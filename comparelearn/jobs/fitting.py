@@ -1,5 +1,6 @@
 """Fit attributes to their stored examples, inside a transaction."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from comparelearn.data.labels import Examples, Labels
 from comparelearn.errors import ComparelearnError
 from comparelearn.jobs.binding import Binding
 from comparelearn.jobs.scoring import Scorer
-from comparelearn.learners import LEARNERS, Model, Resources
+from comparelearn.learners import LEARNERS, Learner, Model, Resources
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary
 from comparelearn.store import Attribute, Snapshot
 
@@ -19,21 +20,83 @@ _SMALLEST_USEFUL_COLLECTION = 20
 
 
 def refit(binding: Binding, snapshot: Snapshot, attributes: Sequence[Attribute]) -> None:
-    """Replace the attributes' models and probabilities. No other attribute is touched."""
-    # Attributes from tables are fitted together, so that one pass trains all their networks.
-    groups: dict[tuple[str, str | None], list[Attribute]] = {}
-    for attribute in attributes:
-        alone = attribute.name if attribute.against_index else None
-        groups.setdefault((attribute.learner, alone), []).append(attribute)
+    """Replace the attributes' models and probabilities. Another attribute is touched only if it
+    shares a network with one of them."""
     resources = Resources(encode_texts=binding.encode_texts, progress=binding.progress)
-    for (learner, _), group in groups.items():
-        model = Model.fit(LEARNERS[learner](resources=resources), stored_examples(snapshot, group))
-        model_file = snapshot.concepts.save_model(model.to_tree())
-        for attribute in group:
-            snapshot.concepts.put_attribute(attribute, model_file)
+    rescored = []
+    for name in dict.fromkeys(attribute.learner for attribute in attributes):
+        kind, own = LEARNERS[name], [each for each in attributes if each.learner == name]
+        if kind.shares_weights:
+            given = {attribute.name for attribute in attributes}
+            taught = snapshot.concepts.attributes().values()
+            others = [each for each in taught if each.learner == name and each.name not in given]
+            rescored += _teach_shared(snapshot, kind, resources, own, others)
+            continue
+        for lesson in _lessons(own):
+            model = Model.fit(kind(resources=resources), stored_examples(snapshot, lesson))
+            rescored += _save(snapshot, model, lesson)
     binding.progress("Scoring the index", 0, None)
-    Scorer().score(snapshot, [attribute.name for attribute in attributes])
+    Scorer().score(snapshot, rescored)
     binding.progress("Scoring the index", 1, 1)
+
+
+def _teach_shared(
+    snapshot: Snapshot,
+    kind: type[Learner],
+    resources: Resources,
+    changed: list[Attribute],
+    others: Sequence[Attribute],
+) -> list[str]:
+    """Continue the network with its buffer, which stands in for the other attributes' examples.
+
+    Weights and a buffer cannot unlearn, so it starts afresh if anything that it was taught has
+    been forgotten or relabelled since.
+    """
+    everything = [*others, *changed]
+    marks = _marks(snapshot, everything)
+    taught = snapshot.concepts.attributes().values()
+    file = next((each.model_file for each in taught if each.learner == kind.name), None)
+    tree = snapshot.concepts.load_model(file) if file else None
+    if (
+        tree
+        and np.isin(tree["taught"], marks).all()
+        and set(tree["layers"]) <= set(snapshot.images.common_layers())
+    ):
+        model = Model.from_tree(tree, resources)
+    else:
+        model, changed = Model(kind(resources=resources)), everything
+    for lesson in _lessons(changed):
+        model.teach(stored_examples(snapshot, lesson))
+    return _save(snapshot, model, everything, taught=marks)
+
+
+def _marks(snapshot: Snapshot, attributes: Sequence[Attribute]) -> Ints:
+    """A checksum for each example."""
+    facts = (
+        f"{concept.attribute}\0{concept.word}\0{row}\0{holds}"
+        for attribute in attributes
+        for concept, row, holds, _ in snapshot.concepts.examples(attribute.name)
+    )
+    digests = b"".join(hashlib.blake2b(fact.encode(), digest_size=8).digest() for fact in facts)
+    return np.frombuffer(digests, "<i8")
+
+
+def _lessons(attributes: Sequence[Attribute]) -> list[list[Attribute]]:
+    """Attributes from tables go together, so that one pass trains all their words. One that is
+    compared with the index goes alone."""
+    together = [attribute for attribute in attributes if not attribute.against_index]
+    alone = [[attribute] for attribute in attributes if attribute.against_index]
+    return [together, *alone] if together else alone
+
+
+def _save(
+    snapshot: Snapshot, model: Model, attributes: Sequence[Attribute], **more: Ints
+) -> list[str]:
+    model_file = snapshot.concepts.save_model(model.to_tree() | more)
+    for attribute in attributes:
+        words = [concept.word for concept in model.vocabulary.attributes[attribute.name]]
+        snapshot.concepts.put_attribute(replace(attribute, words=words), model_file)
+    return [attribute.name for attribute in attributes]
 
 
 def stored_examples(snapshot: Snapshot, attributes: Sequence[Attribute]) -> Examples:

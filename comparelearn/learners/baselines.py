@@ -46,16 +46,16 @@ class ZeroShot(LinearMap):
 
     def fit(self, examples: Examples) -> None:
         self.layers = [FINAL]
-        self.weights = np.pad(self._read(self.vocabulary.concepts).T, ((0, 1), (0, 0)))
+        self.weights = np.pad(self.read(self.vocabulary.concepts).T, ((0, 1), (0, 0)))
 
     def formula_scores(self, features: Features, formulas: Sequence[Formula]) -> Floats:
         """The formula as a sentence."""
-        return unit_rows(features[FINAL]) @ self._read(formulas).T
+        return unit_rows(features[FINAL]) @ self.read(formulas).T
 
     def parameter_count(self) -> int:
         return 0
 
-    def _read(self, formulas: Sequence[Formula]) -> Floats:
+    def read(self, formulas: Sequence[Formula]) -> Floats:
         texts = [self.settings.prompt.replace("{}", str(f).replace("_", " ")) for f in formulas]
         return unit_rows(self.resources.encode_texts(texts))
 

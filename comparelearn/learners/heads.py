@@ -80,8 +80,11 @@ class HeadsNetwork(Network):
     def outputs(self, scores: Tensor) -> Tensor:
         return scores
 
+    def all(self) -> list[Head]:
+        return [head for head in self.heads if isinstance(head, Head)]
+
     def _heads(self, tasks: Tensor) -> list[Head]:
-        heads = [head for head in self.heads if isinstance(head, Head)]
+        heads = self.all()
         return [heads[task] for task in tasks.tolist()]
 
     def _stack(self, name: str, tasks: Tensor) -> Tensor:

@@ -104,7 +104,7 @@ class NeuralLearner(Learner):
         return sum(each.numel() for each in numbers) + scaling
 
     def buffer_bytes(self) -> int:
-        return self.trainer.strategy.buffer.bytes
+        return self.trainer.strategy.buffer_bytes()
 
     def state(self) -> dict[str, Any]:
         return {

@@ -14,7 +14,7 @@ from torch import Tensor
 from comparelearn.progress import Progress
 from comparelearn.settings import Settings
 from comparelearn.training.network import Batch, Network
-from comparelearn.training.strategies import STRATEGIES, ReplaySettings
+from comparelearn.training.strategies import STRATEGIES, MemorySettings
 from comparelearn.training.teacher import Teacher, in_groups
 
 
@@ -34,7 +34,7 @@ class TrainingSettings(Settings):
     wrong_labels: float = pydantic.Field(0.0, ge=0, lt=0.5)
     """The share of each batch that is put on the wrong side, to study noise."""
     strategy: str = "joint"
-    replay: ReplaySettings = ReplaySettings()
+    memory: MemorySettings = MemorySettings()
 
 
 @contextlib.contextmanager
@@ -60,7 +60,7 @@ class Trainer:
     ) -> None:
         self.network = network
         self.settings = settings
-        self.strategy = STRATEGIES[settings.strategy](settings.replay)
+        self.strategy = STRATEGIES[settings.strategy](settings.memory)
         self.seed = seed
         self.lessons_done = 0
         self._progress = progress
@@ -78,7 +78,7 @@ class Trainer:
         self.lessons_done, self._round, self._finished_tasks = self.lessons_done + 1, 0, []
 
     def run_rounds(self, teacher: Teacher) -> None:
-        optimiser = self._optimiser()
+        optimiser = self.optimiser()
         settings = self.settings
         while self._round < settings.rounds:
             active = [task for task in teacher.tasks if task not in self._finished_tasks]
@@ -86,7 +86,7 @@ class Trainer:
             with seeded(self.seed, self.lessons_done, self._round) as rng:
                 # Replay has a stream of its own, so that it never changes which batches are drawn.
                 replay_rng, sample_rng = rng.spawn(2)
-                sample = functools.partial(self.sample, teacher, sample_rng)
+                sample = functools.partial(teacher.sample, sample_rng)
                 self.network.before_round(sample, self._round)
                 for step in range(self._round * settings.steps, (self._round + 1) * settings.steps):
                     self._schedule(optimiser, step)
@@ -99,12 +99,6 @@ class Trainer:
             self._finished_tasks += [task for task in active if losses[task] < settings.stop_below]
             self._round += 1
             self._after_round()
-
-    def sample(self, teacher: Teacher, rng: np.random.Generator) -> Tensor:
-        """(images, width), from all that may be seen now: the lesson and the buffer."""
-        buffer = self.strategy.buffer
-        remembered = [buffer.draw(len(buffer), rng)[0].inputs[:, 0]] if len(buffer) else []
-        return torch.cat([teacher.sample(rng), *remembered])
 
     def forget_optimiser(self) -> None:
         self._moments = {}
@@ -141,12 +135,15 @@ class Trainer:
         self.strategy.after_step(batch, self.network.outputs(scores.detach()), rng)
         return losses.tolist()
 
-    def _optimiser(self) -> torch.optim.Optimizer:
+    def optimiser(self) -> torch.optim.Optimizer:
         """A new one for each lesson, as a network may grow, with the moments kept by name."""
         by_factor: dict[float, list[Tensor]] = {}
         for name, parameter in self.network.named_parameters():
             by_factor.setdefault(self.network.learning_rate_factor(name), []).append(parameter)
-        groups = [{"params": members, "factor": factor} for factor, members in by_factor.items()]
+        groups = [
+            {"params": members, "factor": factor, "lr": self.settings.learning_rate * factor}
+            for factor, members in by_factor.items()
+        ]
         optimiser = torch.optim.AdamW(groups, weight_decay=self.settings.weight_decay, fused=True)
         for name, parameter in self.network.named_parameters():
             optimiser.state[parameter] = self._moments.setdefault(name, {})

@@ -56,7 +56,7 @@ class Network(nn.Module, ABC):
         return 1.0
 
     def before_round(self, sample: Callable[[], Tensor], number: int) -> None:
-        """`sample` draws (images, width) inputs from the lesson and the buffer."""
+        """`sample` draws (images, width) inputs from the lesson."""
 
     def after_lesson(self) -> None:
         """The place to fix what later lessons must not move."""

@@ -25,7 +25,7 @@ STRATEGIES = Registry["Strategy"](
 )
 
 
-class ReplaySettings(Settings):
+class MemorySettings(Settings):
     buffer: pydantic.NonNegativeInt = 2000
     """The most entries."""
     draw: pydantic.PositiveInt = 128
@@ -34,6 +34,8 @@ class ReplaySettings(Settings):
     """The weight of matching stored outputs."""
     beta: pydantic.NonNegativeFloat = 2.0
     """The weight of the loss on stored labels."""
+    penalty: pydantic.NonNegativeFloat = 1000.0
+    """The weight of a strategy's penalty on moving the parameters, such as EWC's lambda."""
 
 
 class Strategy:
@@ -43,8 +45,10 @@ class Strategy:
     in_sequence: ClassVar[bool] = True
     """False to be given all the lessons as one."""
     keeps_buffer: ClassVar[bool] = False
+    can_resume: ClassVar[bool] = True
+    """False for one that remembers more than its buffer. A stopped run of it starts again."""
 
-    def __init__(self, settings: ReplaySettings) -> None:
+    def __init__(self, settings: MemorySettings) -> None:
         self.settings = settings
         self.buffer = Reservoir(settings.buffer if self.keeps_buffer else 0)
 
@@ -55,6 +59,9 @@ class Strategy:
     def after_step(self, batch: Batch, outputs: Tensor, rng: np.random.Generator) -> None:
         if self.buffer.capacity:
             self.buffer.offer(batch, outputs, rng)
+
+    def buffer_bytes(self) -> int:
+        return self.buffer.bytes
 
     def teach(self, trainer: "Trainer", teacher: "Teacher") -> None:
         """One lesson. Only a bridge to another library's loop needs to override this."""

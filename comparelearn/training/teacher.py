@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from comparelearn.arrays import Ints
 from comparelearn.data.batches import ComparisonBatches
 from comparelearn.training.network import Batch
 
@@ -20,9 +21,12 @@ class Teacher:
         self.tasks = list(sources)
         self._sources = sources
 
+    def rows(self, tasks: Sequence[int], pairs: int, rng: np.random.Generator) -> Ints:
+        """(tasks, 2 * pairs): a similarity batch followed by a dissimilarity batch."""
+        return np.stack([np.concatenate(self._sources[task].draw(pairs, rng)) for task in tasks])
+
     def draw(self, tasks: Sequence[int], pairs: int, rng: np.random.Generator) -> Batch:
-        """For each task, a similarity batch followed by a dissimilarity batch."""
-        rows = np.stack([np.concatenate(self._sources[task].draw(pairs, rng)) for task in tasks])
+        rows = self.rows(tasks, pairs, rng)
         images = self.inputs.index_select(0, torch.from_numpy(rows.ravel())).view(*rows.shape, -1)
         truth = (torch.arange(2 * pairs) < pairs).float().expand(len(tasks), -1)
         return Batch(images, torch.tensor(tasks), truth)

@@ -41,7 +41,7 @@ class Course:
         """One row for each lesson that is over."""
         self.seconds = 0.0
         """Spent learning."""
-        self._checkpoint = checkpoint
+        self._checkpoint = checkpoint if STRATEGIES[method.strategy].can_resume else None
         if saved := checkpoint.load():
             self.learner.load_tree(saved["learner"])
             self.accuracy_matrix, self.seconds = saved["accuracy_matrix"], saved["seconds"]
@@ -83,7 +83,8 @@ class Course:
                 "seconds": self.seconds + time.perf_counter() - self._clock,
             }
 
-        self._checkpoint.offer(state)
+        if self._checkpoint:
+            self._checkpoint.offer(state)
 
 
 def _formulas(

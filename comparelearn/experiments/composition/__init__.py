@@ -1,0 +1,1 @@
+"""Generating and editing concepts, scored by retrieval among real images."""

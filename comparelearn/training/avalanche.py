@@ -1,0 +1,135 @@
+"""A bridge to Avalanche: the concept stream as its benchmark, and its strategies as baselines.
+
+A sample is one entry of a comparison batch. Its input is the image's features with the task's
+index appended, and its class is 1 for yes and 0 for no.
+"""
+
+import warnings
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from comparelearn.arrays import FINAL
+from comparelearn.data.batches import ComparisonBatches
+from comparelearn.errors import ComparelearnError
+from comparelearn.training.lessons import Lesson
+from comparelearn.training.loop import Trainer, seeded
+from comparelearn.training.network import Network
+from comparelearn.training.strategies import MemorySettings, Strategy
+from comparelearn.training.teacher import Teacher
+
+try:
+    from avalanche.benchmarks import benchmark_from_datasets
+    from avalanche.benchmarks.utils import AvalancheDataset, DataAttribute
+    from avalanche.training import EWC, Replay
+    from avalanche.training.plugins import EvaluationPlugin
+except ModuleNotFoundError as error:
+    raise ComparelearnError(
+        f"The bridge needs {error.name}. In comparelearn's checkout: pip install '.[avalanche]'"
+    ) from error
+
+
+def concept_benchmark(lessons: Sequence[Lesson], pairs: int = 1024, seed: int = 0) -> Any:
+    """A `CLScenario` with one training experience for each lesson, on the final embedding.
+
+    Tasks are numbered in the order in which the lessons bring them.
+    """
+    rng = np.random.default_rng(seed)
+    tasks = list(dict.fromkeys(formula for lesson in lessons for formula in lesson.formulas))
+    experiences = []
+    for lesson in lessons:
+        labels, inputs = lesson.examples.labels, torch.tensor(lesson.examples.features[FINAL])
+        sources = {tasks.index(each): ComparisonBatches(each, labels) for each in lesson.formulas}
+        experiences.append(_dataset(Teacher(inputs, sources), pairs, rng))
+    return benchmark_from_datasets(train=experiences)
+
+
+class _Entries(torch.utils.data.Dataset[tuple[Tensor, int]]):
+    """Indices only: Avalanche's buffer keeps each experience's whole data set alive."""
+
+    def __init__(self, teacher: Teacher, pairs: int, rng: np.random.Generator) -> None:
+        self._inputs = teacher.inputs
+        self._rows = teacher.rows(teacher.tasks, pairs, rng).ravel().tolist()
+        self._tasks = torch.tensor(teacher.tasks).float().repeat_interleave(2 * pairs)[:, None]
+        self.targets = ([1] * pairs + [0] * pairs) * len(teacher.tasks)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: int) -> tuple[Tensor, int]:
+        return torch.cat([self._inputs[self._rows[index]], self._tasks[index]]), self.targets[index]
+
+
+def _dataset(teacher: Teacher, pairs: int, rng: np.random.Generator) -> Any:
+    entries = _Entries(teacher, pairs, rng)
+    one_task = DataAttribute([0] * len(entries), "targets_task_labels", use_in_getitem=True)
+    targets = DataAttribute(entries.targets, "targets")
+    return AvalancheDataset([entries], data_attributes=[targets, one_task])
+
+
+class _Classifier(nn.Module):
+    """Two logits, whose cross-entropy is the network's own yes-or-no loss."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, samples: Tensor) -> Tensor:
+        log_odds = self.network(samples[:, None, :-1], samples[:, -1].long())
+        return torch.cat([torch.zeros_like(log_odds), log_odds], dim=1)
+
+
+class _Bridge(Strategy):
+    """Avalanche's own loop, with our optimiser and as many samples as our loop would draw."""
+
+    can_resume = False
+
+    def __init__(self, settings: MemorySettings) -> None:
+        super().__init__(settings)
+        self._strategy: Any = None
+
+    @abstractmethod
+    def _create(self, **common: Any) -> Any: ...
+
+    def teach(self, trainer: Trainer, teacher: Teacher) -> None:
+        settings, network = trainer.settings, trainer.network
+        if not network.scores_are_log_odds:
+            raise ComparelearnError("Avalanche's strategies need a network that gives log-odds.")
+        optimiser = trainer.optimiser()
+        with (
+            warnings.catch_warnings(action="ignore"),
+            seeded(trainer.seed, trainer.lessons_done) as rng,
+        ):
+            self._strategy = self._strategy or self._create(
+                model=_Classifier(network),
+                optimizer=optimiser,
+                criterion=nn.CrossEntropyLoss(),
+                train_mb_size=2 * settings.pairs,
+                evaluator=EvaluationPlugin(loggers=[]),
+            )
+            self._strategy.optimizer = optimiser
+            network.before_round(lambda: teacher.sample(rng), 0)
+            samples = _dataset(teacher, settings.rounds * settings.steps * settings.pairs, rng)
+            self._strategy.train(benchmark_from_datasets(train=[samples]).train_stream[0])
+
+
+class AvalancheReplay(_Bridge):
+    name = "avalanche-replay"
+
+    def _create(self, **common: Any) -> Any:
+        return Replay(mem_size=self.settings.buffer, **common)
+
+    def buffer_bytes(self) -> int:
+        buffer = self._strategy.plugins[0].storage_policy.buffer
+        return int(len(buffer) * buffer[0][0].nbytes)
+
+
+class AvalancheEwc(_Bridge):
+    name = "avalanche-ewc"
+
+    def _create(self, **common: Any) -> Any:
+        return EWC(ewc_lambda=self.settings.penalty, mode="online", decay_factor=1.0, **common)
