@@ -45,10 +45,15 @@ class NumericDecoder:
 
     def encode(self, values: Tensor) -> Tensor:
         """values -> (..., axes)"""
-        return self.shift(values.to(self.bias) - self.bias)
+        return self.shift(values) - self.shift(self.bias)
 
     def shift(self, amounts: Tensor) -> Tensor:
         """amounts -> (..., axes): the move that adds them to the decoded value."""
+        if self.bias.ndim and amounts.shape[-1:] != self.bias.shape:
+            raise ComparelearnError(
+                f"A value of this concept has {len(self.bias)} parts, "
+                f"and the shape {tuple(amounts.shape)} does not end in that."
+            )
         return (amounts if self.bias.ndim else amounts[..., None]).to(self.bias) @ self.inverse
 
 

@@ -1,0 +1,1 @@
+"""Multi-task training, with and without orthogonal pooling."""

@@ -1,0 +1,108 @@
+"""How the tasks' losses become one gradient: a plain sum, or FAMO, Nash-MTL or IMTL by torchjd."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeAlias
+
+import torch
+from torch import Tensor, nn
+
+from comparelearn.experiments.multitask.extras import import_extra
+
+Method: TypeAlias = Literal["domain-expansion", "baseline", "famo", "nash-mtl", "imtl"]
+
+
+class Balancer(nn.Module):
+    """The sum of the losses, which carry their tasks' weights already."""
+
+    def combine(
+        self, losses: Tensor, latents: Tensor, shared: Sequence[Tensor], step: int
+    ) -> Tensor:
+        """(tasks,) -> the loss to descend. `step` counts from the start of the epoch."""
+        return losses.sum()
+
+    def after_step(self, losses_again: Callable[[], Tensor]) -> None:
+        """Called once the weights have moved."""
+
+
+class Famo(Balancer):
+    """Liu et al., 2023: weights that make all losses fall at the same rate."""
+
+    def __init__(self, tasks: int) -> None:
+        super().__init__()
+        self.famo = import_extra("torchjd.scalarization", "The method famo").FAMO(tasks)
+
+    def combine(
+        self, losses: Tensor, latents: Tensor, shared: Sequence[Tensor], step: int
+    ) -> Tensor:
+        # It divides by each loss, so one that is 0 for lack of labels would silence the others.
+        self._is_whole = bool((losses > 0).all())
+        return self.famo(losses) if self._is_whole else losses.mean()
+
+    def after_step(self, losses_again: Callable[[], Tensor]) -> None:
+        if self._is_whole:
+            with torch.no_grad():
+                self.famo.update(losses_again())
+
+
+class NashMtl(Balancer):
+    """Navon et al., 2022: the tasks bargain over the gradient of the shared weights.
+
+    That takes a backward pass for each task, so as in their paper an agreement is kept a while.
+    """
+
+    weights: Tensor
+
+    def __init__(self, tasks: int, every: int) -> None:
+        super().__init__()
+        for solver in ("cvxpy", "ecos"):
+            import_extra(solver, "The method nash-mtl")
+        self._bargain = import_extra("torchjd.aggregation", "The method nash-mtl").NashMTL(tasks)
+        self._every = every
+        self.register_buffer("weights", torch.ones(tasks) / tasks)
+
+    def combine(
+        self, losses: Tensor, latents: Tensor, shared: Sequence[Tensor], step: int
+    ) -> Tensor:
+        if step % self._every == 0:
+            jacobian = _jacobian(losses, shared)
+            if jacobian.any(dim=1).all():  # A task with no gradient has nothing to bargain for.
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore", UserWarning)  # cvxpy's, on its own speed.
+                    self.weights = self._bargain.weighting(jacobian).detach()
+        return losses @ self.weights
+
+
+class Imtl(Balancer):
+    """Liu et al., 2021 (IMTL-G): a gradient with the same projection on each task's own.
+
+    As in their paper, the gradients are those of the shared latent.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._weighting = import_extra("torchjd.aggregation", "The method imtl").IMTLGWeighting()
+
+    def combine(
+        self, losses: Tensor, latents: Tensor, shared: Sequence[Tensor], step: int
+    ) -> Tensor:
+        jacobian = _jacobian(losses, [latents])
+        weights: Tensor = self._weighting(jacobian @ jacobian.T)
+        return losses @ weights
+
+
+def make_balancer(method: Method, tasks: int, bargain_every: int) -> Balancer:
+    if method == "famo":
+        return Famo(tasks)
+    if method == "nash-mtl":
+        return NashMtl(tasks, bargain_every)
+    return Imtl() if method == "imtl" else Balancer()
+
+
+def _jacobian(losses: Tensor, inputs: Sequence[Tensor]) -> Tensor:
+    """-> (tasks, all the inputs' elements)"""
+    from torchjd.autojac import jac
+
+    # One task at a time: vmap has no rule for several of the operations on the way.
+    parts = jac(losses, list(inputs), retain_graph=True, parallel_chunk_size=1)
+    return torch.cat([part.flatten(1) for part in parts], dim=1)

@@ -1,0 +1,180 @@
+"""Train each method on the same encoder, data and budget, and score them all alike."""
+
+import dataclasses
+import functools
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import pydantic
+
+from comparelearn.backbones.clip import choose_device
+from comparelearn.data import mnist
+from comparelearn.data.numbers import DecimalMark
+from comparelearn.data.sources import read_table
+from comparelearn.data.targets import TargetSettings, read_targets
+from comparelearn.errors import ComparelearnError
+from comparelearn.experiments.base import Experiment, Findings, Run
+from comparelearn.experiments.multitask import sections, sources, views
+from comparelearn.experiments.multitask.balancing import Method, make_balancer
+from comparelearn.experiments.multitask.editing import EditTest
+from comparelearn.experiments.multitask.encoders import EncoderSettings, build_encoder
+from comparelearn.experiments.multitask.reading import Reading
+from comparelearn.experiments.multitask.scoring import score
+from comparelearn.experiments.multitask.tasks import Tasks, digit_tasks, table_tasks
+from comparelearn.experiments.multitask.training import Trainer, TrainingSettings, Trial
+from comparelearn.experiments.report import Section
+from comparelearn.experiments.session import Checkpoint, Session, cache_folder
+from comparelearn.training.loop import seeded
+
+_MOST_AXES = 16
+"""That a categorical target gets unasked."""
+
+
+class MultiTaskExperiment(Experiment):
+    source: Literal["labels", "rotated-mnist", "poses", "gaze"] = "labels"
+    """What `data` names: a labels file, an npz of digits, a ShapeNet folder, or MPIIFaceGaze."""
+    targets: dict[str, TargetSettings] = {}
+    """By default, every usable column."""
+    decimal: DecimalMark | None = None
+    methods: Annotated[list[Method], pydantic.Field(min_length=1)] = list(get_args(Method))
+    objective_sets: Annotated[list[Literal[1, 2]], pydantic.Field(min_length=1)] = [2]
+    encoder: EncoderSettings = EncoderSettings()
+    training: TrainingSettings = TrainingSettings()
+    poses: sources.PoseSettings = sources.PoseSettings()
+    gaze: sources.GazeSettings = sources.GazeSettings()
+    tolerance: float = pydantic.Field(0.1, gt=0, lt=0.5)
+    """In the test of edits, the share of its range by which a number may be off."""
+    validation: bool = False
+    """Test on images set aside from training instead, to choose settings."""
+
+    def run(self, session: Session) -> Findings:
+        for method in self.methods:  # A missing extra should not show only after hours of work.
+            make_balancer(method, 1, 1)
+        tasks = self._digits() if self.source == "rotated-mnist" else self._files(session)
+        tests = {
+            split: EditTest(tasks.targets_of(rows), tasks.originals[rows], self.tolerance)
+            for split, rows in tasks.tests.items()
+        }
+        trials, runs = self._trials(tasks), []
+        shared = tasks.digest, self.encoder.model_dump(), self.training.model_dump()
+        shown: dict[bool, views.Shown] = {}
+        for done, trial in enumerate(trials):
+            session.progress("Runs", done, len(trials))
+            train = functools.partial(self._train, session, tasks, trial)
+            result = session.once([shared, dataclasses.asdict(trial)], train)
+            latents = dict(zip(tests, result["tests"], strict=True))
+            axes = dict(zip(trial.axes, result["axes"], strict=True)) if trial.is_pooled else None
+            reading = Reading(result["train"], tasks.targets_of(tasks.train), trial.axes, axes)
+            splits = {name: score(reading, latents[name], test) for name, test in tests.items()}
+            runs.append(_describe(trial) | result["costs"] | {"splits": splits})
+            view = views.Shown(sections.title(runs[-1]), reading, result["tests"][0])
+            shown.setdefault(trial.is_pooled, view)
+        session.progress("Runs", len(trials), len(trials))
+        parts = [*sections.sections(runs), *_views(shown, tasks, tests)]
+        return Findings(runs, f"{tasks.description} The encoder is {self.encoder.name}.", parts)
+
+    def _digits(self) -> Tasks:
+        if self.encoder.name == "adapter":
+            raise ComparelearnError(
+                "Rotated digits are turned anew at each use, so an adapter has no stored features "
+                "to read. Set encoder.name to cnn, resnet-50 or lora."
+            )
+        kinds = {"angle": "degrees", "digit": "class"}
+        for name, target in self.targets.items():
+            if name not in kinds or target.kind not in (None, kinds[name]) or target.columns:
+                raise ComparelearnError(
+                    f"Cannot set targets.{name} so: rotated digits have an angle in degrees and a "
+                    "digit, of which only `axes` and `weight` can change."
+                )
+        if self.data:
+            digits, origin = mnist.read_digits(Path(self.data)), f"The digits of {self.data}"
+        else:
+            digits = mnist.download_digits(cache_folder() / "mnist")
+            origin = "MNIST's digits (LeCun, Cortes, Burges)"
+        return digit_tasks(digits, origin, self.training.shift, self.validation)
+
+    def _files(self, session: Session) -> Tasks:
+        if self.source == "poses":
+            labels, origin = sources.posed_renders(self.data or None, self.poses, session.progress)
+        elif self.source == "gaze":
+            labels, origin = sources.gaze_faces(self.data or None, self.gaze, session.progress)
+        elif self.data:
+            labels, origin = Path(self.data), f"The images of {self.data}"
+        else:
+            raise ComparelearnError("Name a labels file, as in data=photos/labels.csv.")
+        table = read_table(labels)
+        targets, notes = read_targets(table, self.targets, self.decimal)
+        tasks = table_tasks(
+            session, table, targets, origin, self.encoder, self.training.shift, self.validation
+        )
+        return dataclasses.replace(tasks, description=" ".join([tasks.description, *notes]))
+
+    def _trials(self, tasks: Tasks) -> list[Trial]:
+        weights = {name: self._settings(name).weight for name in tasks.targets}
+        return [
+            Trial(method, objective_set, seed, self._axes(tasks, objective_set), weights)
+            for seed in self.seeds
+            for objective_set in dict.fromkeys(self.objective_sets)
+            for method in dict.fromkeys(self.methods)
+        ]
+
+    def _axes(self, tasks: Tasks, objective_set: int) -> dict[str, int]:
+        """SupCon sets n classes equally far apart, which takes n - 1 axes."""
+        axes = {}
+        for name, target in tasks.targets.items():
+            simplex = min(len(target.classes) - 1, _MOST_AXES) if objective_set == 2 else 1
+            usual = simplex if target.is_class else target.values.shape[1]
+            axes[name] = self._settings(name).axes or usual
+        if (needed := sum(axes.values())) > self.encoder.latent:
+            raise ComparelearnError(
+                f"The targets need {needed} axes, and the latent has {self.encoder.latent}. "
+                f"Set encoder.latent={needed} or more."
+            )
+        return axes
+
+    def _settings(self, target: str) -> TargetSettings:
+        return self.targets.get(target, TargetSettings())
+
+    def _train(
+        self, session: Session, tasks: Tasks, trial: Trial, checkpoint: Checkpoint
+    ) -> dict[str, Any]:
+        device, epochs = choose_device(session.device), self.training.epochs
+        clip = session.binding.backbone() if self.encoder.name == "lora" else None
+        with seeded(trial.seed):
+            example = tasks.feed.inputs(tasks.train[:2], device)
+            encoder = build_encoder(self.encoder, example, self.training.is_mixed_on(device), clip)
+        trainer = Trainer(encoder, tasks, trial, self.training)
+        if state := checkpoint.load():
+            trainer.restore(state)
+        while trainer.epoch < epochs:
+            trainer.run_epoch()
+            checkpoint.offer(trainer.state)
+            session.progress("Epochs", trainer.epoch, epochs)
+        return {
+            "train": trainer.embed(tasks.train).numpy(),
+            "tests": [trainer.embed(rows).numpy() for rows in tasks.tests.values()],
+            "axes": [trainer.pooling.axes(name).cpu().numpy() for name in trial.axes],
+            "costs": {
+                "parameters": sum(weight.numel() for weight in trainer.shared),
+                "seconds": round(trainer.seconds, 2),
+                "cpu_seconds": round(trainer.cpu_seconds, 2),
+            },
+        }
+
+
+def _describe(trial: Trial) -> Run:
+    return {
+        "method": trial.method,
+        "variant": trial.variant,
+        "seed": trial.seed,
+        "axes": trial.axes,
+    }
+
+
+def _views(
+    shown: dict[bool, views.Shown], tasks: Tasks, tests: dict[str, EditTest]
+) -> list[Section]:
+    """Of the first shared and the first pooled run, on the first split."""
+    split, rows = next(iter(tasks.tests.items()))
+    ordered = [shown[is_pooled] for is_pooled in sorted(shown)]
+    return views.sections(ordered, tests[split], lambda row: tasks.picture(int(rows[row])))

@@ -1,0 +1,71 @@
+"""Score one run's latents on one split."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from comparelearn.arrays import Floats
+from comparelearn.data.targets import Target
+from comparelearn.experiments.multitask.editing import EditTest
+from comparelearn.experiments.multitask.reading import Reading
+from comparelearn.metrics.representation import (
+    angular_error,
+    cluster_v_score,
+    distance_spearman,
+    mean_cosine,
+)
+
+
+def score(reading: Reading, latents: Floats, test: EditTest) -> dict[str, Any]:
+    """One entry of a run's "splits": mostly metric -> target -> figure."""
+    scores: dict[str, dict[str, float]] = defaultdict(dict)
+    decoded = reading.decode(latents)
+    for name, target in test.targets.items():
+        spaces = {
+            "": reading.coordinates(latents, name),
+            "_whole": latents,
+            "_fitted": latents @ reading.fitted[name].T,
+        }
+        for suffix, points in spaces.items():
+            if target.is_class:
+                scores[f"v_score{suffix}"][name] = cluster_v_score(points, target.values)
+            else:
+                scores[f"spearman{suffix}"][name] = distance_spearman(points, target.values)
+        metric, figure = _prediction(decoded[name], target)
+        scores[metric][name] = figure
+    return {
+        **scores,
+        "composition": composition(reading, latents, test.targets),
+        "edit_retrieval": test.scores(reading.algebra, latents),
+        "edit_chance": test.chance(),
+        "edits": {name: len(edits) for name, edits in test.edits.items()},
+    }
+
+
+def composition(reading: Reading, latents: Floats, targets: Mapping[str, Target]) -> float:
+    """For pairs p, q: decode p, add the labels of q less those of p, invert the decoders,
+    reconstruct, and take the cosine with q's latent.
+
+    The cosine is taken about the mean, which would otherwise make any two latents look alike.
+    """
+    firsts = np.random.default_rng(0).permutation(len(latents))
+    seconds = np.roll(firsts, 1)
+    shifted = {}
+    for name, decoded in reading.decode(latents[firsts]).items():
+        target = targets[name]
+        values = decoded + target.values[seconds] - target.values[firsts]
+        shifted[name] = torch.tensor(values % len(target.classes) if target.is_class else values)
+    composed = reading.algebra.reconstruct(reading.algebra.encode(shifted)).numpy()
+    return mean_cosine(composed - reading.mean, latents[seconds] - reading.mean)
+
+
+def _prediction(decoded: Any, target: Target) -> tuple[str, float]:
+    if target.is_class:
+        return "accuracy", float((decoded == target.values).mean())
+    if target.kind == "direction":
+        return "mae_degrees", angular_error(decoded, target.values)
+    error = float(np.abs(decoded - target.values).mean())
+    return "mae_degrees" if target.kind == "degrees" else "mae", error

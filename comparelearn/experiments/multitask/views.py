@@ -1,0 +1,151 @@
+"""The report's pictures: each concept's axes, collapsed beside expanded, and edits."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image
+
+from comparelearn.arrays import Floats
+from comparelearn.data.targets import Target
+from comparelearn.experiments.multitask.editing import Edit, EditTest
+from comparelearn.experiments.multitask.reading import Reading
+from comparelearn.experiments.plots import heat_map, literal, panels
+from comparelearn.experiments.report import Gallery, Picture, Plot, Section
+
+_MOST_POINTS = 1500
+_MOST_CONCEPTS = 8
+_EDITS_IN_A_ROW = 7
+_SOURCES_COMPARED = 40
+
+
+@dataclass(frozen=True)
+class Shown:
+    """One run, on the split that is shown."""
+
+    title: str
+    reading: Reading
+    latents: Floats
+
+
+def sections(
+    shown: Sequence[Shown], test: EditTest, picture: Callable[[int], str | Image.Image]
+) -> list[Section]:
+    """The axes and the edits are those of the last run."""
+    main, targets = shown[-1], dict(list(test.targets.items())[:_MOST_CONCEPTS])
+    rows = [[_edit_row(main, test, e, picture) for e in _examples(test, name)] for name in targets]
+    return [
+        Section(
+            "Each concept's axes",
+            "Held-out images on the axes of each concept. A number is drawn against its label. Of "
+            "several axes, the plot shows the plane in which they vary most.",
+            [Plot.of(main.title, _own_axes(main, targets))],
+        ),
+        Section(
+            "Collapsed and expanded",
+            "In a shared latent, all concepts compete for the same distances. Each row shows one "
+            "method's latent, coloured by each concept in turn: a shared latent in its leading "
+            "plane, a pooled one along that concept's own axes and the next concept's.",
+            [
+                Plot.of("The latents", _side_by_side(shown, targets)),
+                Plot.of("The largest cosine between two concepts' axes", _overlaps(shown, targets)),
+            ],
+        ),
+        Section(
+            "Edits",
+            f"By {main.title}. Each row starts with a held-out image. The others are the real "
+            "images nearest to its latent after one concept is adjusted, with their own labels.",
+            [galleries[0] for galleries in rows if galleries],
+            [gallery for galleries in rows for gallery in galleries[1:]],
+        ),
+    ]
+
+
+def _own_axes(shown: Shown, targets: Mapping[str, Target]) -> Figure:
+    figure, all_axes = panels(len(targets))
+    for axes, (name, target) in zip(all_axes, targets.items(), strict=True):
+        coordinates = shown.reading.coordinates(shown.latents, name)
+        points, count = _leading_plane(coordinates), coordinates.shape[1]
+        if count == 1:
+            points = np.column_stack([_colours(target), coordinates])
+            axes.set(xlabel="class" if target.is_class else "label", ylabel="coordinate")
+        _scatter(axes, points, target)
+        axes.set_title(literal(f"{name}: {count} {'axis' if count == 1 else 'axes'}"), fontsize=10)
+    return figure
+
+
+def _side_by_side(shown: Sequence[Shown], targets: Mapping[str, Target]) -> Figure:
+    names = list(targets)
+    figure = Figure(figsize=(max(2.4 * len(names), 7), 2.7 * len(shown)), layout="constrained")
+    grid = figure.subplots(len(shown), len(names), squeeze=False)
+    for row, each in zip(grid, shown, strict=True):
+        for axes, name, other in zip(row, names, [*names[1:], names[0]], strict=True):
+            points = _leading_plane(each.latents)
+            if each.reading.has_own_axes and other != name:
+                planes = (each.reading.coordinates(each.latents, n) for n in (name, other))
+                points = np.column_stack([_leading_plane(plane)[:, 0] for plane in planes])
+                axes.set(xlabel=literal(name), ylabel=literal(other))
+            _scatter(axes, points, targets[name])
+            axes.set(xticks=[], yticks=[])
+            axes.set_title(literal(f"{each.title}, by {name}"), fontsize=9)
+    return figure
+
+
+def _overlaps(shown: Sequence[Shown], targets: Mapping[str, Target]) -> Figure:
+    figure, all_axes = panels(len(shown), 3.8, 3.2)
+    for axes, each in zip(all_axes, shown, strict=True):
+        bases = [np.linalg.qr(each.reading.axes[name].T).Q for name in targets]
+        cosines = [[np.linalg.norm(one.T @ other, 2) for other in bases] for one in bases]
+        whose = "own" if each.reading.has_own_axes else "fitted"
+        heat_map(axes, cosines, list(targets), list(targets), f"{each.title}, {whose} axes")
+    return figure
+
+
+def _leading_plane(points: Floats) -> Floats:
+    """(images, width) -> (images, 2)"""
+    offsets = np.pad(points - points.mean(axis=0), ((0, 0), (0, 1)))
+    return np.asarray(offsets @ np.linalg.eigh(offsets.T @ offsets).eigenvectors[:, :-3:-1])
+
+
+def _colours(target: Target) -> Floats:
+    return target.values if target.is_class else target.values[:, 0]
+
+
+def _scatter(axes: Axes, points: Floats, target: Target) -> None:
+    rows = np.random.default_rng(0).permutation(len(points))[:_MOST_POINTS]
+    values = _colours(target)[rows]
+    if not target.is_class:
+        axes.scatter(*points[rows].T, c=values, s=5, linewidths=0, cmap="viridis")
+        return
+    palette = np.array(matplotlib.color_sequences["tab10"])
+    axes.scatter(*points[rows].T, c=palette[values % len(palette)], s=5, linewidths=0)
+
+
+def _examples(test: EditTest, concept: str) -> list[list[Edit]]:
+    """Chosen by the labels alone, for the variety of their edits, and not by how they turn out."""
+    values, rows = test.targets[concept].values, []
+    for edit in test.edits[concept][:_SOURCES_COMPARED]:
+        donors = test.donors(concept, edit.source)
+        donors = donors[np.unique(values[donors], axis=0, return_index=True)[1]]
+        spread = np.unique(np.linspace(0, len(donors) - 1, _EDITS_IN_A_ROW).round().astype(int))
+        rows.append([Edit(concept, edit.source, int(donor)) for donor in donors[spread]])
+    return sorted(rows, key=len, reverse=True)[:3]
+
+
+def _edit_row(
+    shown: Shown, test: EditTest, edits: Sequence[Edit], picture: Callable[[int], str | Image.Image]
+) -> Gallery:
+    def labels(row: int) -> str:
+        return "\n".join(f"{k} {each.show(each.values[row])}" for k, each in test.targets.items())
+
+    concept, source = edits[0].concept, edits[0].source
+    target = test.targets[concept]
+    pictures = [Picture.of(picture(source), f"source\n{labels(source)}")]
+    for edit in edits:
+        found = test.retrieve(shown.reading.algebra, shown.latents, edit)
+        label = f"to {target.show(target.values[edit.donor])}\n{labels(found)}"
+        pictures.append(Picture.of(picture(found), label, bool(test.right(edit)[found])))
+    return Gallery(f"Adjusting {concept}", pictures)
