@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS := avalanche,dev,multitask,render
 
-.PHONY: test test-slow lint
+.PHONY: demo test test-slow lint
+
+demo: .venv/.core
+	$(BIN)/comparelearn demo --out demo
 
 test: .venv/.complete
 	$(BIN)/pytest
@@ -15,6 +18,10 @@ lint: .venv/.complete
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+.venv/.core: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install -c constraints.txt -e .
+	touch $@
 
 .venv/.complete: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[$(EXTRAS)]'

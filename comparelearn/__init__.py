@@ -1,7 +1,15 @@
 """Teach frozen CLIP new visual concepts by comparison, and search with AND, OR and NOT."""
 
 from comparelearn.errors import BackboneError, ComparelearnError, QueryError, StoreError
-from comparelearn.results import ConceptInfo, Description, Evaluation, Hit, IndexReport, TeachReport
+from comparelearn.results import (
+    ConceptInfo,
+    Description,
+    Evaluation,
+    Hit,
+    IndexReport,
+    ReclaimReport,
+    TeachReport,
+)
 from comparelearn.workspace import Workspace
 
 __version__ = "0.1.0"
@@ -15,6 +23,7 @@ __all__ = [
     "Hit",
     "IndexReport",
     "QueryError",
+    "ReclaimReport",
     "StoreError",
     "TeachReport",
     "Workspace",

@@ -13,6 +13,7 @@ from comparelearn.logic import YES, Circuit, Formula, Not, Or, Vocabulary, famil
 
 MAX_EVALUATION_CELLS = 100_000_000
 """Images times formulas."""
+MAX_EVALUATION_FORMULAS = 50_000
 
 _OPERATORS = ("not", "and", "or")
 
@@ -26,10 +27,11 @@ class Exam:
         """For each attribute, its values."""
         sizes = [len(values) for values in self.words]
         formulas = sum(sizes) + 2 * sum(a * b for a, b in itertools.combinations(sizes, 2))
-        if formulas * len(self.labels) > MAX_EVALUATION_CELLS:
+        if formulas > min(MAX_EVALUATION_FORMULAS, MAX_EVALUATION_CELLS // max(1, len(labels))):
             raise ComparelearnError(
-                f"{len(self.labels):,} images times {formulas:,} formulas is past the limit of "
-                f"{MAX_EVALUATION_CELLS:,}. Use fewer images or fewer attributes."
+                f"Cannot evaluate {formulas:,} formulas on {len(labels):,} images. The limit is "
+                f"{MAX_EVALUATION_FORMULAS:,} formulas, and {MAX_EVALUATION_CELLS:,} of both "
+                "multiplied. Use fewer attributes or fewer images."
             )
 
     def truth(self, formulas: Sequence[Formula]) -> Bools:

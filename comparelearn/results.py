@@ -37,6 +37,8 @@ class Hit:
     """The probability of each term. Free text keeps its quotation marks."""
     untaught: list[str]
     """The terms that are free text."""
+    distance: float | None = None
+    """From the image that the search was to be like, which then decides the order."""
 
 
 @dataclass(frozen=True)

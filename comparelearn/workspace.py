@@ -1,13 +1,14 @@
 """The front door. Each method imports its job when called, so that a search starts quickly."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from comparelearn.data.folders import PathLike, Paths, absolute, absolute_paths, expand, listed
 from comparelearn.errors import BackboneError, ComparelearnError
 from comparelearn.jobs import indexing, inspecting, searching
 from comparelearn.jobs.binding import Binding
+from comparelearn.jobs.likeness import Like
 from comparelearn.progress import Progress, silent
 from comparelearn.results import (
     ConceptInfo,
@@ -143,9 +144,32 @@ class Workspace:
             "or --labels (and --attributes, --split)."
         )
 
-    def search(self, query: str, *, top: int = 20, threshold: float = 0.5) -> list[Hit]:
-        """The `top` images (0 for all) whose probability is at least `threshold`, best first."""
-        return searching.search(self._binding, query, top, threshold)
+    def search(
+        self,
+        query: str = "",
+        *,
+        like: PathLike | None = None,
+        changes: Mapping[str, str | bool] | None = None,
+        top: int = 20,
+        threshold: float = 0.5,
+    ) -> list[Hit]:
+        """The `top` images (0 for all) whose probability is at least `threshold`, best first.
+
+        Args:
+            query: A formula or a phrase. With `like`, it may be left out.
+            like: An image. The hits are then the nearest to it, itself aside.
+            changes: Attribute -> value, as in `{"color": "blue"}`: like that image, but blue.
+        """
+        if like is None:
+            if changes:
+                raise ComparelearnError("--set changes an image: give one with --like.")
+            return searching.search(self._binding, query, top, threshold)
+        from comparelearn.jobs.embedding import rows_of
+
+        (path,) = absolute_paths([like])
+        with self._store.same_rows():
+            image = Like(path, int(rows_of(self._binding, [path])[0]), changes or {})
+            return searching.search(self._binding, query, top, threshold, image)
 
     def contact_sheet(self, hits: Sequence[Hit], target: PathLike, *, title: str = "Hits") -> None:
         """Write one HTML page with the hits' thumbnails. It replaces only an earlier sheet."""

@@ -26,5 +26,9 @@ methods:
     train_on: both
     ranking: formulas
     withheld: 0.2
-    settings: {pooled: true}
+    settings: {pooled: true, steps: 30, pairs: 16}
+    seeds: 1
   skills-formulas: {<<: *formulas, learner: skills}
+  # Outside baselines on the same network. They need the extra `avalanche`, and skip=false.
+  avalanche-replay: {learner: hypernet, strategy: avalanche-replay, skip: true}
+  avalanche-ewc: {learner: hypernet, strategy: avalanche-ewc, skip: true}

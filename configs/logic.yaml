@@ -9,16 +9,8 @@ methods:
   discriminant: {learner: discriminant}
   heads: {learner: heads}
   zero-shot: {learner: zero-shot, ranking: formulas}
-  per-formula: &per-formula
-    learner: heads
-    variant: paper
-    train_on: formulas
-    ranking: formulas
-    seeds: 1
-  heads-10: {learner: heads, variant: wrong-10, settings: {wrong_labels: 0.1}}
-  heads-20: {learner: heads, variant: wrong-20, settings: {wrong_labels: 0.2}}
-  heads-40: {learner: heads, variant: wrong-40, settings: {wrong_labels: 0.4}}
-  # With wrong labels no loss reaches the mark at which the paper stops, so these get one round.
-  per-formula-10: {<<: *per-formula, variant: paper-wrong-10, settings: {wrong_labels: 0.1, rounds: 1}}
-  per-formula-20: {<<: *per-formula, variant: paper-wrong-20, settings: {wrong_labels: 0.2, rounds: 1}}
-  per-formula-40: {<<: *per-formula, variant: paper-wrong-40, settings: {wrong_labels: 0.4, rounds: 1}}
+  # The slow ones have one seed: 351 networks take minutes, and wrong labels never stop early.
+  per-formula: {learner: heads, variant: paper, train_on: formulas, ranking: formulas, seeds: 1}
+  wrong-10: {learner: heads, variant: wrong-10, settings: {wrong_labels: 0.1}, seeds: 1}
+  wrong-20: {learner: heads, variant: wrong-20, settings: {wrong_labels: 0.2}, seeds: 1}
+  wrong-40: {learner: heads, variant: wrong-40, settings: {wrong_labels: 0.4}, seeds: 1}

@@ -213,6 +213,7 @@ print(json.dumps({n: finish(n, session.Checkpoint(Path(sys.argv[1], n))) for n i
         assert resumed == finish(name, session.Checkpoint(tmp_path / "unbroken")), name
 
 
+@pytest.mark.slow
 def test_the_documented_plugin_runs_from_outside_the_package(photos, tiny_backbone, tmp_path):
     example = CHECKOUT / "examples/my_methods.py"
     assert example.read_text() in (CHECKOUT / "docs/extending.md").read_text()

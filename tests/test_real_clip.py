@@ -59,7 +59,7 @@ def test_a_phrase_finds_its_photograph_with_nothing_taught():
 def test_awkward_files_are_seen_as_a_viewer_shows_them(shared_data, tmp_path):
     folder = shutil.copytree(shared_data / "awkward", tmp_path / "awkward")
     folder.chmod(0o755)
-    decode(folder / "upright.png").save(folder / "upright.jpg", quality=90)
+    decode(folder / "upright.png").save(folder / "upright.jpg", quality=95)
     workspace = Workspace()
     skipped = {each.path.name: each.reason for each in workspace.index(folder).skipped}
     assert skipped.keys() == {"truncated.jpg", "empty.jpg", "error-page.jpg", "400-megapixels.png"}

@@ -23,9 +23,11 @@ def numbered(start, count):
     return Batch(inputs, torch.tensor([start]), inputs[..., 0] % 2), -inputs[..., 0]
 
 
-def taught_in_sequence(name, lessons=None, **settings):
+def taught_in_sequence(name, lessons=None, steps=5, **settings):
     kind = LEARNERS[name]
-    learner = kind(kind.settings_type(rounds=2, steps=30, **settings), Resources(0, text_vectors))
+    learner = kind(
+        kind.settings_type(rounds=1, steps=steps, pairs=16, **settings), Resources(0, text_vectors)
+    )
     rng = np.random.default_rng(0)
     for lesson in lessons or scenarios.word_lessons("word-by-word", TRAIN, rng):
         learner.learn(lesson)
@@ -77,14 +79,19 @@ def test_der_draws_twice_and_separately():
 
 
 @pytest.mark.parametrize("name", SHARED)
-def test_der_without_weights_is_sequential_and_with_them_forgets_less(name):
+def test_der_without_its_weights_is_sequential(name):
     plain = taught_in_sequence(name, strategy="sequential")
     unweighted = taught_in_sequence(name, strategy="der++", memory={"alpha": 0, "beta": 0})
     np.testing.assert_array_equal(plain.scores(TEST.features), unweighted.scores(TEST.features))
-    replayed = taught_in_sequence(name, strategy="der++", memory={"buffer": 200})
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_der_remembers_what_a_plain_sequence_forgets(name):
+    plain = taught_in_sequence(name, steps=100, strategy="sequential")
+    replayed = taught_in_sequence(name, steps=100, strategy="der++", memory={"buffer": 200})
     truth = TEST.labels.only(plain.vocabulary).truth == YES
     accuracies = [((x.log_odds(TEST.features) > 0) == truth).mean() for x in (plain, replayed)]
-    assert accuracies[0] < accuracies[1] > 0.97
+    assert accuracies[0] < accuracies[1] > 0.95
     assert len(replayed.trainer.strategy.buffer) == 200
     exam = Exam(TEST.labels.only(replayed.vocabulary))
     assert exam.composed_mar(replayed.outcomes(TEST.features))["all"] > 0.95

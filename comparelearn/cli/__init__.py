@@ -27,8 +27,11 @@ def run(arguments: Sequence[str]) -> int:
         return _MISTAKE
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (ComparelearnError, OSError) as error:
+    except ComparelearnError as error:
         tell(f"error: {error}")
+        return _MISTAKE
+    except OSError as error:
+        tell(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         return _MISTAKE
     except KeyboardInterrupt:
         tell("Stopped. What was finished is saved; run the command again to do the rest.")

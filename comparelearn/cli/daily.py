@@ -93,7 +93,9 @@ def teach(
 
 @app.command(group=_GROUP, sort_key=3)
 def search(
-    *query: Annotated[str, Parameter(required=True)],
+    *query: str,
+    like: str | None = None,
+    changes: Annotated[tuple[str, ...], Parameter(name="--set", show_default=False)] = (),
     top: int = 20,
     threshold: float = 0.5,
     csv: _Flag = False,
@@ -111,9 +113,12 @@ def search(
         comparelearn search 'red and not (metal or glass)'
         comparelearn search 'rusty and not "a bicycle"'
         comparelearn search 'a dog on a beach'
+        comparelearn search --like mug.jpg --set color=blue
 
     Args:
         query: The query. Quote it, so that the shell leaves it alone.
+        like: Rank by nearness to this image. A query then narrows the hits.
+        changes: Like that image, but with ATTRIBUTE=VALUE. May be repeated.
         top: The most hits to show; 0 for all.
         threshold: The least probability of a hit; 0 ranks everything.
         csv: Print the hits as CSV.
@@ -124,27 +129,30 @@ def search(
     if common.json + csv + print0 > 1:
         raise ComparelearnError("Choose one of --json, --csv and --print0.")
     text = " ".join(query)
+    if wrong := [change for change in changes if "=" not in change]:
+        raise ComparelearnError(f"--set takes ATTRIBUTE=VALUE, as in color=blue, not {wrong[0]!r}.")
+    values = dict(change.split("=", 1) for change in changes)
     with common.open(embedding.backbone, embedding.device) as workspace:
-        hits = workspace.search(text, top=top, threshold=threshold)
-        best = (hits or workspace.search(text, top=1, threshold=0))[0]
+        hits = workspace.search(text, like=like, changes=values, top=top, threshold=threshold)
+        best = hits or (workspace.search(text, top=1, threshold=0) if text.strip() else [])
         if sheet is not None:
-            workspace.contact_sheet(hits, sheet, title=text)
+            workspace.contact_sheet(hits, sheet, title=text or f"Like {like}")
         if copy_to is not None:
             workspace.copy(hits, copy_to)
     if csv:
-        show.hits_as_csv(hits, list(best.terms))
+        show.hits_as_csv(hits, [term for hit in best[:1] for term in hit.terms])
     else:
         _print(hits, common, show.hit_paths if print0 else show.hits)
     if sheet is not None:
         tell(f"Wrote the contact sheet {absolute(sheet)}")
     if copy_to is not None:
         tell(f"Hits copied to {absolute(copy_to)}: {len(hits):,}")
-    if best.untaught:
-        tell(f"Untaught, so read by CLIP as text: {', '.join(best.untaught)}")
-    if not hits:
+    if best and best[0].untaught:
+        tell(f"Untaught, so read by CLIP as text: {', '.join(best[0].untaught)}")
+    if best and not hits:
         tell(
-            f"No image reaches the probability {threshold:g}; the best has {best.probability:.2f}. "
-            "Add --threshold 0 to rank them all."
+            f"No image reaches the probability {threshold:g}; the best has "
+            f"{best[0].probability:.2f}. Add --threshold 0 to rank them all."
         )
 
 

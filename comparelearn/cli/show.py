@@ -42,7 +42,8 @@ def concepts(infos: Sequence[ConceptInfo]) -> None:
 def hits(found: Sequence[Hit]) -> None:
     def explained(hit: Hit) -> list[str]:
         terms = [f"{name} {chance:.2f}" for name, chance in hit.terms.items()]
-        return terms if len(terms) > 1 else []
+        nearness = [] if hit.distance is None else [f"distance {hit.distance:.3f}"]
+        return nearness + (terms if len(terms) > 1 else [])
 
     print_table([(hit.probability, hit.path, *explained(hit)) for hit in found])
 

@@ -104,7 +104,7 @@ def render(
     source = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
     settings = yaml.safe_dump({**config, "versions": versions}, sort_keys=False, allow_unicode=True)
-    return template.render(title=title, data=data, sections=sections, settings=settings)
+    return str(template.render(title=title, data=data, sections=sections, settings=settings))
 
 
 def _data_url(kind: str, file: io.BytesIO) -> str:

@@ -11,6 +11,7 @@ from comparelearn.experiments.base import Experiment, Findings
 from comparelearn.experiments.report import render
 from comparelearn.experiments.session import Session
 from comparelearn.progress import Progress, silent
+from comparelearn.saving import replacing
 
 RESULTS, REPORT = "results.json", "report.html"
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "open-clip-torch", "pillow")
@@ -48,6 +49,5 @@ def refuse_to_overwrite(out: Path) -> None:
 
 def _write(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, encoding="utf-8", errors="backslashreplace")
-    partial.replace(path)
+    with replacing(path) as file:
+        file.write(text.encode(errors="backslashreplace"))

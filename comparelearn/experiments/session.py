@@ -70,9 +70,12 @@ class Session:
 
     def features(self, paths: Sequence[str]) -> tuple[Features, Ints]:
         """The images' features, and a number for each that is the same for identical files."""
-        rows = rows_of(self.binding, paths)
-        read = self.binding.store.read
-        return read(lambda now: now.images.features(rows, now.images.common_layers())), rows
+        store = self.binding.store
+        with store.same_rows():
+            rows = rows_of(self.binding, paths)
+            return store.read(
+                lambda now: now.images.features(rows, now.images.common_layers())
+            ), rows
 
     def once(self, key: Any, work: Callable[[Checkpoint], dict[str, Any]]) -> dict[str, Any]:
         """Do `work`, unless the same command has done it. `key` holds all that it depends on.

@@ -10,33 +10,38 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.latent import OrthogonalPooling
 from comparelearn.learners.neural import NeuralSettings
 from comparelearn.logic import Concept, Formula, terms
-from comparelearn.training.network import Network, ReadWords
+from comparelearn.training.network import Network, Pace, ReadWords
 
 
 class SharedSettings(NeuralSettings):
     """Chosen on the validation split of the SOLA-style set."""
 
     pairs: pydantic.PositiveInt = 32
-    rounds: pydantic.PositiveInt = 4
-    steps: pydantic.PositiveInt = 75
+    rounds: pydantic.PositiveInt = 2
+    steps: pydantic.PositiveInt = 40
     stop_below: float = 0.0
     learning_rate: pydantic.PositiveFloat = 1e-3
     anneal: bool = True
     strategy: str = "der++"
     middle_layer: bool = True
     standardise: bool = True
+    damped: pydantic.NonNegativeInt = 64
+    doubt: float = pydantic.Field(default=0.05, ge=0, lt=0.5)
+    """Label smoothing. It gives the true images one log-odds to gather at, as a prototype does."""
+    adapter_speed: pydantic.PositiveFloat = 4.0
+    """The factor on the adapter's learning rate."""
     latent: pydantic.PositiveInt = 64
     pooled: bool = False
     """Whether a task sees only the orthogonal axes of its own attributes."""
-    settling_rounds: pydantic.PositiveInt = 2
+    settling_rounds: pydantic.PositiveInt = 1
     """The rounds of a lesson before which its new axes move to the latents' eigenvectors."""
 
 
 class AdaptedNetwork(Network):
     """A linear adapter on the frozen features, with or without orthogonal pooling after it.
 
-    With pooling, each new word adds one axis to its attribute, so no lesson needs to know how
-    many values are still to come.
+    With pooling, each new word adds one axis to its attribute while any is free, so no lesson
+    needs to know how many values are still to come.
     """
 
     def __init__(self, width: int, settings: SharedSettings) -> None:
@@ -44,6 +49,8 @@ class AdaptedNetwork(Network):
         self.adapter = nn.Linear(width, settings.latent)
         self.pooling = OrthogonalPooling(settings.latent) if settings.pooled else None
         self._settling_rounds = settings.settling_rounds
+        self._doubt = settings.doubt
+        self._adapter_speed = settings.adapter_speed
         self._words: set[Concept] = set()
         self._attributes: list[list[str]] = []
         self._masks = torch.empty(0)
@@ -55,13 +62,14 @@ class AdaptedNetwork(Network):
             words = [term for term in terms(formula) if isinstance(term, Concept)]
             self._attributes.append([word.attribute for word in words])
             for word in (word for word in words if word not in self._words):
-                if not self.pooling.free_axes:
-                    raise ComparelearnError(
-                        "Orthogonal pooling has one axis for each word, and all "
-                        f"{len(self._words)} are taken. Teach {word.word!r} with another learner."
-                    )
                 self._words.add(word)
-                self.pooling.add(word.attribute)
+                if self.pooling.free_axes:
+                    self.pooling.add(word.attribute)
+                elif word.attribute not in self.pooling.names:
+                    raise ComparelearnError(
+                        f"Orthogonal pooling has {len(self.pooling.basis)} axes, one for each "
+                        f"word, and all are taken. Teach {word.attribute!r} with another learner."
+                    )
         self._masks = torch.stack([self.pooling.mask(*names) for names in self._attributes])
 
     def latents(self, inputs: Tensor, tasks: Tensor) -> Tensor:
@@ -73,6 +81,17 @@ class AdaptedNetwork(Network):
         if self.pooling is None:
             return latents
         return self.pooling.project(latents, self._masks[tasks, None])
+
+    def pace(self, parameter: str) -> Pace:
+        """Adam would blow the faint pull of replayed entries up to full steps, and so move the
+        adapter, on which every earlier word rests, until it had learned the buffer by heart."""
+        if not parameter.startswith("adapter"):
+            return Pace()
+        # Narrower inputs vary less in all, and so bear longer steps.
+        return Pace(self._adapter_speed, epsilon=0.1 * (self.adapter.in_features / 2048))
+
+    def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
+        return super().loss(scores, self._doubt + (1 - 2 * self._doubt) * truth)
 
     @torch.no_grad()
     def before_round(self, sample: Callable[[], Tensor], number: int) -> None:

@@ -12,13 +12,14 @@ from comparelearn.learners.heads import HIDDEN, LATENT, comparative_loss, distan
 from comparelearn.learners.neural import NeuralLearner
 from comparelearn.learners.words import OPERATORS, Conditions
 from comparelearn.logic import Formula
-from comparelearn.training.network import Network, ReadWords
+from comparelearn.training.network import Network, Pace, ReadWords
 
 _PAPER = {"middle_layer": False, "standardise": False, "learning_rate": 1e-4, "pairs": 132}
 
 
 class HypernetSettings(SharedSettings):
     preset: Literal["compact", "paper"] = "compact"
+    latent: pydantic.PositiveInt = 96
     code: pydantic.PositiveInt = 64
     encoded: pydantic.PositiveInt = 8
 
@@ -78,9 +79,19 @@ class CompactHypernet(AdaptedNetwork):
 
     def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
         made = self.generator(tasks)
-        encoded = (self.latents(inputs, tasks) * (1 + made["filter"])) @ made["encoder"]
+        # Each word starts with a few latents of its own, so a lesson disturbs few other words.
+        gates = 2 * (20 * made["filter"] - 3).sigmoid()
+        encoded = (self.latents(inputs, tasks) * gates) @ made["encoder"]
         radius: Tensor = 4 + made["radius"]
         return radius - 4 * distances_to(1 + made["prototype"], encoded)
+
+    def pace(self, parameter: str) -> Pace:
+        """What decides the filters is slow: a step there moves every word's."""
+        return (
+            Pace(0.05)
+            if "reader" in parameter or "filter" in parameter
+            else super().pace(parameter)
+        )
 
 
 class PaperHypernet(Network):

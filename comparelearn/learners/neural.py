@@ -3,17 +3,20 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import asdict
+from typing import Any, ClassVar
 
 import numpy as np
+import pydantic
 import torch
 from torch import Tensor
 
 from comparelearn.arrays import FINAL, Features, Floats, unit_rows
 from comparelearn.data.batches import ComparisonBatches
 from comparelearn.data.labels import Examples
-from comparelearn.learners.base import Learner, Resources
+from comparelearn.learners.base import Learner, Resources, one_blas_thread
 from comparelearn.learners.calibration import Calibration, fit_platt
+from comparelearn.learners.scaling import Scaling
 from comparelearn.learners.words import WordReader
 from comparelearn.logic import Concept, Formula, Vocabulary
 from comparelearn.logic.formula import from_json, to_json
@@ -34,12 +37,14 @@ class NeuralSettings(TrainingSettings):
     """Whether to read it too, where the backbone has one."""
     standardise: bool = False
     """By the first lesson's batches, and never again: a stream has no others to look at."""
+    damped: pydantic.NonNegativeInt = 0
+    """How many leading directions of the standardised features are damped."""
 
 
 class NeuralLearner(Learner):
     """A subclass writes `build`. The loop, the strategies and the checkpoints come with this."""
 
-    settings_type = NeuralSettings
+    settings_type: ClassVar[type[Settings]] = NeuralSettings
     continues = True
 
     def __init__(
@@ -49,7 +54,8 @@ class NeuralLearner(Learner):
         self._tasks: dict[Formula, int] = {}
         self._lines: dict[Concept, tuple[float, float]] = {}
         self._words = WordReader(self.resources.encode_texts)
-        self._scaling = np.zeros((2, 0), np.float32)
+        self._scaling = Scaling.none(0)
+        self._last_inputs: tuple[Features, Tensor] = {}, torch.empty(0)
         self.text_width = 0
 
     @abstractmethod
@@ -72,7 +78,9 @@ class NeuralLearner(Learner):
         with seeded(self.trainer.seed, self.trainer.lessons_done, _SETTING_UP):
             self._add_tasks(self.network, self._tasks, lesson.formulas)
         tasks = [self._tasks[formula] for formula in lesson.formulas]
-        teacher = Teacher(self._inputs(examples.features), dict(zip(tasks, sources, strict=True)))
+        if examples.features is not self._last_inputs[0]:  # A stream's lessons often share them.
+            self._last_inputs = examples.features, self._inputs(examples.features)
+        teacher = Teacher(self._last_inputs[1], dict(zip(tasks, sources, strict=True)))
         self.trainer.teach(teacher)
         if not self.shares_weights:  # No later lesson needs the moments of these weights.
             self.trainer.forget_optimiser()
@@ -108,7 +116,7 @@ class NeuralLearner(Learner):
 
     def state(self) -> dict[str, Any]:
         return {
-            "scaling": self._scaling,
+            "scaling": asdict(self._scaling),
             "text_width": self.text_width,
             "tasks": [*map(to_json, self._tasks)],
             "words": self._words.state(),
@@ -117,7 +125,7 @@ class NeuralLearner(Learner):
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._scaling, self.text_width = state["scaling"], state["text_width"]
+        self._scaling, self.text_width = Scaling(**state["scaling"]), state["text_width"]
         self._words.restore(state["words"])
         self._build_trainer()
         with seeded(_SETTING_UP):
@@ -132,22 +140,18 @@ class NeuralLearner(Learner):
         self.layers = sorted(examples.features) if self.settings.middle_layer else [FINAL]
         self.text_width = examples.features[FINAL].shape[1]
         inputs = self._unscaled(examples.features)
-        centre, spread = np.zeros(inputs.shape[1]), np.ones(inputs.shape[1])
+        self._scaling = Scaling.none(inputs.shape[1])
         if self.settings.standardise:
             teacher = Teacher(torch.from_numpy(inputs), dict(enumerate(sources)))
             sample = teacher.sample(np.random.default_rng(self.resources.seed)).numpy()
-            variances = sample.var(axis=0)
-            centre, spread = (
-                sample.mean(axis=0),
-                np.sqrt(variances + 0.1 * variances.mean() + 1e-12),
-            )
-        self._scaling = np.array([centre, spread], np.float32)
+            with one_blas_thread():
+                self._scaling = Scaling.fit(sample, self.settings.damped)
         self._build_trainer()
 
     def _build_trainer(self) -> None:
         resources = self.resources
         with seeded(resources.seed, _SETTING_UP):
-            network = self.build(self._scaling.shape[1]).eval()
+            network = self.build(len(self._scaling.centre)).eval()
         self.trainer = Trainer(
             network, self.settings, resources.seed, resources.progress, resources.checkpoint
         )
@@ -165,8 +169,8 @@ class NeuralLearner(Learner):
         return np.hstack(parts, dtype=np.float32)
 
     def _inputs(self, features: Features) -> Tensor:
-        centre, spread = self._scaling
-        return torch.from_numpy((self._unscaled(features) - centre) / spread)
+        with one_blas_thread():
+            return torch.from_numpy(self._scaling(self._unscaled(features)))
 
     @torch.no_grad()
     def _calibrate(self, lesson: Lesson, teacher: Teacher) -> None:

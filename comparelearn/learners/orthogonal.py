@@ -10,11 +10,12 @@ from torch import Tensor, nn
 from comparelearn.learners.adapter import AdaptedNetwork, SharedSettings
 from comparelearn.learners.neural import NeuralLearner
 from comparelearn.logic import Formula
-from comparelearn.training.network import Network, ReadWords
+from comparelearn.training.network import Network, Pace, ReadWords
 
 
 class OrthogonalSettings(SharedSettings):
-    latent: pydantic.PositiveInt = 128
+    steps: pydantic.PositiveInt = 80
+    latent: pydantic.PositiveInt = 64
     pooled: Literal[True] = True
 
 
@@ -32,8 +33,8 @@ class OrthogonalNetwork(AdaptedNetwork):
         weights, biases = readouts[:, None, :-1], readouts[:, -1:]
         return (self.latents(inputs, tasks) * weights).sum(dim=2) + biases
 
-    def learning_rate_factor(self, parameter: str) -> float:
-        return 10.0 if parameter.startswith("readouts") else 1.0
+    def pace(self, parameter: str) -> Pace:
+        return Pace(10.0) if parameter.startswith("readouts") else super().pace(parameter)
 
 
 class Orthogonal(NeuralLearner):

@@ -1,5 +1,6 @@
 """Modular skills (Polytropon; Ponti et al., 2022), routed by the concept's text."""
 
+import math
 from collections.abc import Sequence
 
 import pydantic
@@ -12,16 +13,23 @@ from comparelearn.learners.adapter import AdaptedNetwork, SharedSettings
 from comparelearn.learners.neural import NeuralLearner
 from comparelearn.learners.words import OPERATORS, Conditions
 from comparelearn.logic import Formula
-from comparelearn.training.network import Network, ReadWords
+from comparelearn.training.network import Network, Pace, ReadWords
+
+# A new word's first routing logits: on for the least used skill, and off for the others.
+_ON, _OFF = 3.0, -6.0
+# Factors on the learning rate. Polytropon freezes the base layers, but ours are not pretrained.
+_SPEEDS = {"router": 100.0, "up": 15.0, "down": 15.0, "base": 0.1}
 
 
 class SkillsSettings(SharedSettings):
-    latent: pydantic.PositiveInt = 48
-    hidden: pydantic.PositiveInt = 48
+    steps: pydantic.PositiveInt = 60
+    damped: pydantic.NonNegativeInt = 24
+    latent: pydantic.PositiveInt = 36
+    hidden: pydantic.PositiveInt = 32
     skills: pydantic.PositiveInt = 24
-    rank: pydantic.PositiveInt = 4
-    routing_speed: pydantic.PositiveFloat = 100.0
-    """How many times faster the routing learns than the skills."""
+    rank: pydantic.PositiveInt = 3
+    pooled: bool = True
+    adapter_speed: pydantic.PositiveFloat = 2.0
 
 
 def allocate(logits: Tensor, sample: bool) -> Tensor:
@@ -47,8 +55,8 @@ class SkillLayer(nn.Module):
     def forward(self, inputs: Tensor, allocation: Tensor) -> Tensor:
         """(tasks, images, inputs), (tasks, skills) -> (tasks, images, outputs)"""
         down, up = (torch.tensordot(allocation, each, dims=1) for each in (self.down, self.up))
-        shared: Tensor = self.base(inputs)
-        return shared + inputs @ down @ up / up.shape[1]
+        outputs: Tensor = self.base(inputs) + inputs @ down @ up / up.shape[1]
+        return outputs
 
 
 class SkillsNetwork(AdaptedNetwork):
@@ -58,18 +66,43 @@ class SkillsNetwork(AdaptedNetwork):
         self.conditions = Conditions()
         self.hidden = SkillLayer(settings.latent, settings.hidden, skills, rank)
         self.readout = SkillLayer(settings.hidden, 1, skills, rank)
-        self.router = nn.Linear(text_width, 2 * skills)
+        self.router = nn.Parameter(torch.zeros(text_width, 2 * skills))
         self.operator_bias = nn.Parameter(torch.zeros(len(OPERATORS), settings.hidden + 1))
-        self._routing_speed = settings.routing_speed
 
     def add_tasks(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
         super().add_tasks(formulas, read_words)
+        known = len(self.conditions.texts)
         self.conditions.add(formulas, read_words)
+        for literal in range(known, len(self.conditions.texts)):
+            self._seat(literal)
+
+    @torch.no_grad()
+    def _seat(self, literal: int) -> None:
+        """Start a new word on the least used skills, so that its lesson disturbs few others.
+
+        The router changes along the part of the word's text that no earlier word has, which
+        leaves their routes as they were.
+        """
+        texts, logits = self._texts()[: literal + 1].double(), self._logits()[: literal + 1]
+        least_used = allocate(logits[:-1], sample=False).sum(dim=0).argmin(dim=1)
+        wanted = torch.where(functional.one_hot(least_used, logits.shape[2]) > 0, _ON, _OFF)
+        gram = texts @ texts.T + 1e-3 / len(self.router) * torch.eye(len(texts))
+        direction = torch.linalg.solve(gram, texts)[-1].float()
+        self.router += torch.outer(direction, (wanted - logits[-1]).flatten())
+
+    def _texts(self) -> Tensor:
+        """Scaled so that one step of Adam moves a logit about as far as it would in a table."""
+        return self.conditions.texts / math.sqrt(len(self.router))
+
+    def _logits(self) -> Tensor:
+        """(literals, layers, skills)"""
+        return (self._texts() @ self.router).view(len(self.conditions.texts), 2, -1)
 
     def allocations(self, tasks: Tensor) -> Tensor:
         """-> (tasks, layers, skills). A formula's is the mean of its words'."""
-        logits = self.router(self.conditions.texts).unflatten(1, (2, -1))
-        return torch.tensordot(self.conditions.shares[tasks], allocate(logits, self.training), 1)
+        logits = self._logits()
+        of_words = allocate(logits, self.training)
+        return (self.conditions.shares[tasks] @ of_words.flatten(1)).view(-1, *logits.shape[1:])
 
     def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
         first, second = self.allocations(tasks).unbind(dim=1)
@@ -78,10 +111,9 @@ class SkillsNetwork(AdaptedNetwork):
         scores: Tensor = self.readout(hidden, second) + biases[..., :1]
         return scores[..., 0]
 
-    def learning_rate_factor(self, parameter: str) -> float:
-        if parameter.startswith("router"):
-            return self._routing_speed
-        return 1.0 if parameter.startswith("adapter") else 10.0
+    def pace(self, parameter: str) -> Pace:
+        speeds = [_SPEEDS[part] for part in parameter.split(".") if part in _SPEEDS]
+        return Pace(*speeds) if speeds else super().pace(parameter)
 
 
 class Skills(NeuralLearner):

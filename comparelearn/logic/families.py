@@ -43,7 +43,9 @@ def nested(words: Words, size: int, count: int) -> list[Formula]:
         if len(parts) == 1:
             return Not(parts[0]) if rng.random() < 0.3 else parts[0]
         cut = rng.randrange(1, len(parts))
-        return rng.choice([And, Or])((join(parts[:cut]), join(parts[cut:])))
+        gate = rng.choice([And, Or])
+        operands = join(parts[:cut]), join(parts[cut:])
+        return And(operands) if gate is And else Or(operands)
 
     return list(dict.fromkeys(join(rng.sample(pool, size)) for _ in range(count)))
 

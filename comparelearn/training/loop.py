@@ -13,7 +13,7 @@ from torch import Tensor
 
 from comparelearn.progress import Progress
 from comparelearn.settings import Settings
-from comparelearn.training.network import Batch, Network
+from comparelearn.training.network import Batch, Network, Pace
 from comparelearn.training.strategies import STRATEGIES, MemorySettings
 from comparelearn.training.teacher import Teacher, in_groups
 
@@ -31,7 +31,7 @@ class TrainingSettings(Settings):
     anneal: bool = False
     """Whether the learning rate falls along a cosine within each lesson."""
     weight_decay: pydantic.NonNegativeFloat = 0.0
-    wrong_labels: float = pydantic.Field(0.0, ge=0, lt=0.5)
+    wrong_labels: float = pydantic.Field(default=0.0, ge=0, lt=0.5)
     """The share of each batch that is put on the wrong side, to study noise."""
     strategy: str = "joint"
     memory: MemorySettings = MemorySettings()
@@ -92,9 +92,8 @@ class Trainer:
                     self._schedule(optimiser, step)
                     for tasks in in_groups(active):
                         batch = teacher.draw(tasks, settings.pairs, rng)
-                        losses.update(
-                            zip(tasks, self._step(optimiser, batch, replay_rng), strict=True)
-                        )
+                        step_losses = self._step(optimiser, batch, replay_rng)
+                        losses.update(zip(tasks, step_losses, strict=True))
                     self._progress("Teaching", step + 1, settings.rounds * settings.steps)
             self._finished_tasks += [task for task in active if losses[task] < settings.stop_below]
             self._round += 1
@@ -130,19 +129,21 @@ class Trainer:
         scores = self.network.compare(batch)
         losses = self.network.loss(scores, batch.truth)
         optimiser.zero_grad()
-        (losses.mean() + self.strategy.extra_loss(self.network, rng)).backward()
+        # A sum, so that a task's pull does not depend on how many share its step.
+        (losses + self.strategy.extra_loss(self.network, rng)).sum().backward()
         optimiser.step()
         self.strategy.after_step(batch, self.network.outputs(scores.detach()), rng)
         return losses.tolist()
 
     def optimiser(self) -> torch.optim.Optimizer:
         """A new one for each lesson, as a network may grow, with the moments kept by name."""
-        by_factor: dict[float, list[Tensor]] = {}
+        by_pace: dict[Pace, list[Tensor]] = {}
         for name, parameter in self.network.named_parameters():
-            by_factor.setdefault(self.network.learning_rate_factor(name), []).append(parameter)
+            by_pace.setdefault(self.network.pace(name), []).append(parameter)
+        rate = self.settings.learning_rate
         groups = [
-            {"params": members, "factor": factor, "lr": self.settings.learning_rate * factor}
-            for factor, members in by_factor.items()
+            {"params": members, "factor": factor, "lr": rate * factor, "eps": epsilon}
+            for (factor, epsilon), members in by_pace.items()
         ]
         optimiser = torch.optim.AdamW(groups, weight_decay=self.settings.weight_decay, fused=True)
         for name, parameter in self.network.named_parameters():

@@ -24,6 +24,13 @@ class Batch(NamedTuple):
     """(tasks, images) of 1.0 and 0.0"""
 
 
+class Pace(NamedTuple):
+    factor: float = 1.0
+    """Of the learning rate."""
+    epsilon: float = 1e-8
+    """Adam's. Gradients well below it make small steps, as in plain descent."""
+
+
 class Network(nn.Module, ABC):
     """An architecture with its loss. Only `add_tasks` and `forward` must be written."""
 
@@ -52,8 +59,9 @@ class Network(nn.Module, ABC):
         """What DER++ stores and matches. Bounded, or one confident answer would swamp the rest."""
         return scores.sigmoid()
 
-    def learning_rate_factor(self, parameter: str) -> float:
-        return 1.0
+    def pace(self, parameter: str) -> Pace:
+        """How the parameter of this name learns."""
+        return Pace()
 
     def before_round(self, sample: Callable[[], Tensor], number: int) -> None:
         """`sample` draws (images, width) inputs from the lesson."""

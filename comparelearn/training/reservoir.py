@@ -47,7 +47,8 @@ class Reservoir:
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Batch, Tensor]:
         """Entries, as a batch with one image for each task, and their (entries, 1) outputs."""
         rows = torch.from_numpy(rng.choice(len(self), min(count, len(self)), replace=False))
-        batch = Batch(self._inputs[rows, None].float(), self._tasks[rows], self._truth[rows, None])
+        inputs = self._inputs.index_select(0, rows).float()[:, None]
+        batch = Batch(inputs, self._tasks[rows], self._truth[rows, None])
         return batch, self._outputs[rows, None]
 
     def state(self) -> dict[str, Any]:

@@ -28,11 +28,11 @@ STRATEGIES = Registry["Strategy"](
 class MemorySettings(Settings):
     buffer: pydantic.NonNegativeInt = 2000
     """The most entries."""
-    draw: pydantic.PositiveInt = 128
+    draw: pydantic.PositiveInt = 64
     """Entries in each draw."""
-    alpha: pydantic.NonNegativeFloat = 0.5
+    alpha: pydantic.NonNegativeFloat = 0.2
     """The weight of matching stored outputs."""
-    beta: pydantic.NonNegativeFloat = 2.0
+    beta: pydantic.NonNegativeFloat = 1.0
     """The weight of the loss on stored labels."""
     penalty: pydantic.NonNegativeFloat = 1000.0
     """The weight of a strategy's penalty on moving the parameters, such as EWC's lambda."""

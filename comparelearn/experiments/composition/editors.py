@@ -121,4 +121,4 @@ class OneAttribute:
         return np.asarray(np.sum(each, axis=1))
 
     def edit(self, gallery: Features, rows: Ints, old: Ints, new: Ints) -> Floats:
-        return self._of_word[new[0]].edit(gallery, rows, old, new)
+        return self._of_word[int(new[0])].edit(gallery, rows, old, new)

@@ -37,7 +37,8 @@ class ConceptExperiment(Experiment):
 
     @pydantic.model_validator(mode="after")
     def _check_names(self) -> "ConceptExperiment":
-        if self.only == [] or set(self.only or []) - set(self.methods):
+        all_skipped = self.only is None and all(each.skip for each in self.methods.values())
+        if all_skipped or self.only == [] or set(self.only or []) - set(self.methods):
             raise ValueError(f"`only` must name some of: {', '.join(self.methods)}")
         names = Counter(
             (method.learner, method.strategy, variant)
@@ -52,18 +53,22 @@ class ConceptExperiment(Experiment):
         splits = self.train, self.test
         data = load_dataset(session, self.data, self.attributes, splits, self.validation)
         queries = [parse(query, data.train.examples.labels.vocabulary) for query in self.queries]
+        chosen = self.only or [key for key, method in self.methods.items() if not method.skip]
         shared = data.digest, self.long_formulas
         trials = [
             (method, seed)
             for number, seed in enumerate(self.seeds)
             for key, method in self.methods.items()
-            if key in (self.only or self.methods) and number < (method.seeds or len(self.seeds))
+            if key in chosen and number < (method.seeds or len(self.seeds))
         ]
         results = []
         for done, (method, seed) in enumerate(trials):
             session.progress("Runs", done, len(trials))
             # With every default spelled out, so that a changed default is a new run.
-            key = method.model_dump(exclude={"seeds"}), method.learner_settings().model_dump()
+            key = (
+                method.model_dump(exclude={"seeds", "skip"}),
+                method.learner_settings().model_dump(),
+            )
             trial = functools.partial(self._trial, session, data, method, seed)
             results.append(session.once([shared, key, seed], trial))
         session.progress("Runs", len(trials), len(trials))

@@ -26,15 +26,18 @@ class Method(Settings):
     also_raw: str | None = None
     """The variant under which the same trained learner is also ranked raw."""
     train_on: Literal["words", "formulas", "both"] = "words"
-    withheld: float = pydantic.Field(0.0, ge=0, lt=1)
+    withheld: float = pydantic.Field(default=0.0, ge=0, lt=1)
     """The share of the formulas that is never trained on."""
-    seeds: int | None = pydantic.Field(None, gt=0)
+    seeds: int | None = pydantic.Field(default=None, gt=0)
     """Use only this many of the experiment's seeds, for a method that is slow."""
+    skip: bool = False
+    """For a method that needs an extra, until an override turns it on."""
 
     @pydantic.model_validator(mode="after")
     def _check_early(self) -> "Method":
         try:
-            self.learner_settings()
+            if not self.skip:
+                self.learner_settings()
         except pydantic.ValidationError as error:
             raise ValueError(f"in its settings:\n  {explain(error)}") from error
         except ComparelearnError as error:

@@ -90,7 +90,7 @@ def _lpr(runs: Sequence[Run], splits: list[str]) -> Section:
     for split in splits:
         first = runs[0]["splits"][split]
         k, names = first["lpr"]["k"], list(first["lpr_by_k"])
-        chance = ["chance", *(Figure(first["lpr_chance"][name]) for name in names)]
+        chance: list[str | Figure] = ["chance", *(Figure(first["lpr_chance"][n]) for n in names)]
         full = table(
             f"LPR on {split}, k = {k}", runs, {n: _at("splits", split, "lpr", n) for n in names}
         )

@@ -1,0 +1,51 @@
+"""Put the features on a scale on which gradient descent is quick."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from comparelearn.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Standardises each feature, and then damps the few directions that hold most variance.
+
+    Those directions (light, outline) set the largest stable learning rate, while a material shows
+    in faint ones. Whitening fully would take as many numbers as the network has, many times over.
+    """
+
+    centre: Floats
+    spread: Floats
+    damping: Floats
+    """(directions, width): `x - x @ damping.T @ damping` is the damped x."""
+
+    @classmethod
+    def none(cls, width: int) -> "Scaling":
+        zeros = np.zeros(width, np.float32)
+        return cls(zeros, zeros + 1, np.zeros((0, width), np.float32))
+
+    @classmethod
+    def fit(cls, sample: Floats, directions: int) -> "Scaling":
+        """From (images, width). The damped directions end with the variance of the next one."""
+        variances = sample.var(axis=0)
+        centre, spread = sample.mean(axis=0), np.sqrt(variances + 0.1 * variances.mean() + 1e-12)
+        standard = (sample - centre) / spread
+        width = sample.shape[1]
+        # A few examples span few directions, and those are all that there is to learn from.
+        count = min(directions, len(np.unique(standard[:, 0])) // 8, width // 8)
+        if not count:
+            return cls(centre, spread, np.zeros((0, width), np.float32))
+        leading = width - count - 1, width - 1
+        values, vectors = scipy.linalg.eigh(standard.T @ standard, subset_by_index=leading)
+        kept = np.sqrt(np.maximum(values[0], 0) / values[1:])
+        return cls(centre, spread, (vectors[:, 1:] * np.sqrt(1 - kept)).T)
+
+    @property
+    def size(self) -> int:
+        return self.centre.size + self.spread.size + self.damping.size
+
+    def __call__(self, inputs: Floats) -> Floats:
+        standard = (inputs - self.centre) / self.spread
+        return standard - standard @ self.damping.T @ self.damping
