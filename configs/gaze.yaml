@@ -6,3 +6,4 @@ targets:
   gaze: {kind: direction, columns: [pitch, yaw]}
   person: {kind: class}
 encoder: {name: adapter}
+training: {epochs: 20, unfold_epochs: 5}

@@ -4,3 +4,4 @@ kind: multitask
 title: Domain Expansion on a labels file
 source: labels
 encoder: {name: adapter}
+training: {epochs: 40, unfold_epochs: 10}

@@ -10,4 +10,5 @@ targets:
   category: {kind: class}
   id: {kind: class}
 objective_sets: [2, 1]
-encoder: {name: adapter}
+encoder: {name: adapter, dropout: 0}
+training: {epochs: 40, unfold_epochs: 10, learning_rate: 0.01, weight_decay: 0.2}

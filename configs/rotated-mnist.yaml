@@ -4,4 +4,4 @@ kind: multitask
 title: Domain Expansion on Rotated MNIST
 source: rotated-mnist
 encoder: {name: cnn}
-training: {epochs: 60}
+training: {epochs: 80, shift: 0, learning_rate: 0.005, weight_decay: 0.1}

@@ -71,7 +71,7 @@ class MultiTaskExperiment(Experiment):
             shown.setdefault(trial.is_pooled, view)
         session.progress("Runs", len(trials), len(trials))
         parts = [*sections.sections(runs), *_views(shown, tasks, tests)]
-        return Findings(runs, f"{tasks.description} The encoder is {self.encoder.name}.", parts)
+        return Findings(runs, f"{tasks.description} Encoder: {self.encoder.name}.", parts)
 
     def _digits(self) -> Tasks:
         if self.encoder.name == "adapter":

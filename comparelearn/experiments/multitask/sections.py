@@ -9,17 +9,20 @@ from comparelearn.experiments.report import Figure, Section, Table
 Column = tuple[str, str, int]
 """A heading, the metric's key in results.json, and the digits to show."""
 
-_PREDICTION = [("MAE°", "mae_degrees", 1), ("MAE", "mae", 3), ("Acc.", "accuracy", 3)]
+_PREDICTION = [
+    ("MAE°", "mae_degrees", 1),
+    ("MAE", "mae", 3),
+    ("Acc.", "accuracy", 3),
+    ("Comp.", "composition", 3),
+]
 
 
 def sections(runs: Sequence[Run]) -> list[Section]:
-    def tables(caption: str, columns: Sequence[Column]) -> list[Table]:
-        return [
-            _table(f"{caption}, on {split}", runs, split, columns) for split in runs[0]["splits"]
-        ]
+    splits = list(runs[0]["splits"])
 
-    as_published = [_as_published(run) for run in runs]
-    poster = [*_ordering(""), *_PREDICTION, ("Comp.", "composition", 3)]
+    def tables(caption: str, columns: Sequence[Column], of: Sequence[Run] = runs) -> list[Table]:
+        return [_table(f"{caption}, on {split}", of, split, columns) for split in splits]
+
     return [
         Section(
             "Scored as in the paper",
@@ -27,8 +30,8 @@ def sections(runs: Sequence[Run]) -> list[Section]:
             "methods on the whole vector. That favours it, so read the next tables too. Comp. is "
             "the cosine between a latent composed from labels and the real one.",
             [
-                _table(f"The poster's table, on {s}", as_published, s, poster)
-                for s in runs[0]["splits"]
+                *tables("Representation", _ordering(""), [*map(_as_published, runs)]),
+                *tables("Prediction and composition", _PREDICTION),
             ],
         ),
         Section(
@@ -39,7 +42,7 @@ def sections(runs: Sequence[Run]) -> list[Section]:
             [
                 *tables("On fitted axes", _ordering("_fitted")),
                 *tables("On the whole vector", _ordering("_whole")),
-                *(_edits(runs, split) for split in runs[0]["splits"]),
+                *(_edits(runs, split) for split in splits),
             ],
             [_costs(runs)],
         ),

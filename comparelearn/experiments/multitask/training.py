@@ -10,6 +10,7 @@ import numpy as np
 import pydantic
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from comparelearn.arrays import Ints
 from comparelearn.errors import ComparelearnError
@@ -37,6 +38,12 @@ class TrainingSettings(Settings):
     temperature: pydantic.PositiveFloat = 2.0
     freeze_after: pydantic.PositiveInt | None = 1
     """The number of epochs before which the axes move. With null, they never stop."""
+    unfold_epochs: pydantic.NonNegativeInt = 0
+    """In these first epochs, each number's loss gains the squared error of a linear readout.
+
+    This is not in the paper. Rank-N-Contrast sees only distances, and can settle on a folded axis
+    where -40 and +40 degrees meet. A regression cannot.
+    """
     bargain_every: pydantic.PositiveInt = 20
     """Steps, for Nash-MTL."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
@@ -76,11 +83,26 @@ class Trainer:
         self.device = encoder.head.weight.device
         self.pooling = OrthogonalPooling(encoder.head.out_features, trial.axes)
         self.balancer = make_balancer(trial.method, len(trial.axes), settings.bargain_every)
-        self._parts = nn.ModuleList([encoder, self.pooling, self.balancer]).to(self.device)
+        numbers = {name: each for name, each in tasks.targets.items() if not each.is_class}
+        with seeded(trial.seed, 0, 1):
+            self._readouts = {
+                name: nn.Linear(
+                    trial.axes[name] if trial.is_pooled else encoder.head.out_features,
+                    each.values.shape[1],
+                )
+                for name, each in numbers.items()
+            }
+        parts = encoder, self.pooling, self.balancer, *self._readouts.values()
+        self._parts = nn.ModuleList(parts).to(self.device)
         self.shared = [weight for weight in encoder.parameters() if weight.requires_grad]
+        self._trained = self.shared + [w for r in self._readouts.values() for w in r.parameters()]
         self.optimiser = torch.optim.AdamW(
-            self.shared, weight_decay=settings.weight_decay, fused=True
+            self._trained, weight_decay=settings.weight_decay, fused=True
         )
+        self._spreads = {
+            name: float(np.nanvar(each.values[tasks.train], axis=0).mean()) ** 0.5
+            for name, each in numbers.items()
+        }
         self.epoch = 0
         self.seconds = self.cpu_seconds = 0.0
         self._values = {
@@ -115,6 +137,9 @@ class Trainer:
             contrasts = self.tasks.targets[name].is_class and self.trial.objective_set == 2
             loss = supervised_contrast if contrasts else rank_n_contrast
             value = loss(own[known], values[known], self.settings.temperature)
+            if name in self._readouts and self.epoch < self.settings.unfold_epochs and known.any():
+                wanted = values[known] / self._spreads[name]
+                value = value + functional.mse_loss(self._readouts[name](own[known]), wanted)
             losses.append(self.trial.weights[name] * value)
         return torch.stack(losses)
 
@@ -135,13 +160,13 @@ class Trainer:
         return {
             "clock": [self.epoch, self.seconds, self.cpu_seconds],
             "weights": _arrays(weights),
-            "moments": [_arrays(self.optimiser.state[each]) for each in self.shared],
+            "moments": [_arrays(self.optimiser.state[each]) for each in self._trained],
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
         self.epoch, self.seconds, self.cpu_seconds = state["clock"]
         self._parts.load_state_dict(_tensors(state["weights"]), strict=False)
-        moments = dict(enumerate(map(_tensors, state["moments"])))
+        moments = {n: _tensors(each) for n, each in enumerate(state["moments"]) if each}
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
 
     def _step(self, rows: Ints, step: int) -> None:

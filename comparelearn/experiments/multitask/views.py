@@ -13,13 +13,12 @@ from comparelearn.arrays import Floats
 from comparelearn.data.targets import Target
 from comparelearn.experiments.multitask.editing import Edit, EditTest
 from comparelearn.experiments.multitask.reading import Reading
-from comparelearn.experiments.plots import heat_map, literal, panels
+from comparelearn.experiments.plots import literal, panels
 from comparelearn.experiments.report import Gallery, Picture, Plot, Section
 
 _MOST_POINTS = 1500
 _MOST_CONCEPTS = 8
 _EDITS_IN_A_ROW = 7
-_SOURCES_COMPARED = 40
 
 
 @dataclass(frozen=True)
@@ -46,13 +45,10 @@ def sections(
         ),
         Section(
             "Collapsed and expanded",
-            "In a shared latent, all concepts compete for the same distances. Each row shows one "
-            "method's latent, coloured by each concept in turn: a shared latent in its leading "
-            "plane, a pooled one along that concept's own axes and the next concept's.",
-            [
-                Plot.of("The latents", _side_by_side(shown, targets)),
-                Plot.of("The largest cosine between two concepts' axes", _overlaps(shown, targets)),
-            ],
+            "In a shared latent all concepts compete for the same distances, so its leading plane "
+            "mixes them, and directions must be fitted to tell them apart. In a pooled latent each "
+            "has axes of its own. A class is drawn along the leading one of its axes.",
+            [Plot.of("The latents", _side_by_side(shown, targets))],
         ),
         Section(
             "Edits",
@@ -79,28 +75,24 @@ def _own_axes(shown: Shown, targets: Mapping[str, Target]) -> Figure:
 
 def _side_by_side(shown: Sequence[Shown], targets: Mapping[str, Target]) -> Figure:
     names = list(targets)
-    figure = Figure(figsize=(max(2.4 * len(names), 7), 2.7 * len(shown)), layout="constrained")
-    grid = figure.subplots(len(shown), len(names), squeeze=False)
-    for row, each in zip(grid, shown, strict=True):
-        for axes, name, other in zip(row, names, [*names[1:], names[0]], strict=True):
-            points = _leading_plane(each.latents)
-            if each.reading.has_own_axes and other != name:
+    rows = [(each, True) for each in shown if not each.reading.has_own_axes or len(names) == 1]
+    rows += [(each, False) for each in shown if len(names) > 1]
+    figure = Figure(figsize=(max(2.4 * len(names), 7), 2.9 * len(rows)), layout="constrained")
+    strips = figure.subfigures(len(rows), squeeze=False)[:, 0]
+    for strip, (each, is_whole) in zip(strips, rows, strict=True):
+        whose = "its own axes" if each.reading.has_own_axes else "fitted axes"
+        strip.suptitle(f"{each.title}, on {'its leading plane' if is_whole else whose}")
+        all_axes = strip.subplots(1, len(names), squeeze=False)[0]
+        for axes, name, other in zip(all_axes, names, [*names[1:], names[0]], strict=True):
+            if is_whole:
+                points = _leading_plane(each.latents)
+            else:
                 planes = (each.reading.coordinates(each.latents, n) for n in (name, other))
                 points = np.column_stack([_leading_plane(plane)[:, 0] for plane in planes])
                 axes.set(xlabel=literal(name), ylabel=literal(other))
             _scatter(axes, points, targets[name])
             axes.set(xticks=[], yticks=[])
-            axes.set_title(literal(f"{each.title}, by {name}"), fontsize=9)
-    return figure
-
-
-def _overlaps(shown: Sequence[Shown], targets: Mapping[str, Target]) -> Figure:
-    figure, all_axes = panels(len(shown), 3.8, 3.2)
-    for axes, each in zip(all_axes, shown, strict=True):
-        bases = [np.linalg.qr(each.reading.axes[name].T).Q for name in targets]
-        cosines = [[np.linalg.norm(one.T @ other, 2) for other in bases] for one in bases]
-        whose = "own" if each.reading.has_own_axes else "fitted"
-        heat_map(axes, cosines, list(targets), list(targets), f"{each.title}, {whose} axes")
+            axes.set_title(literal(f"coloured by {name}"), fontsize=9)
     return figure
 
 
@@ -127,7 +119,7 @@ def _scatter(axes: Axes, points: Floats, target: Target) -> None:
 def _examples(test: EditTest, concept: str) -> list[list[Edit]]:
     """Chosen by the labels alone, for the variety of their edits, and not by how they turn out."""
     values, rows = test.targets[concept].values, []
-    for edit in test.edits[concept][:_SOURCES_COMPARED]:
+    for edit in test.edits[concept]:
         donors = test.donors(concept, edit.source)
         donors = donors[np.unique(values[donors], axis=0, return_index=True)[1]]
         spread = np.unique(np.linspace(0, len(donors) - 1, _EDITS_IN_A_ROW).round().astype(int))
