@@ -107,6 +107,10 @@ class Learner(ABC):
         """-> (images, formulas), each formula answered as a whole rather than composed."""
         raise ComparelearnError(f"The learner {self.name} answers a formula only by its words.")
 
+    def formula_priors(self, formulas: Sequence[Formula]) -> Floats:
+        """-> (formulas,): what to add to `formula_scores` to compare one formula with another."""
+        return np.zeros(len(formulas))
+
     def parameter_count(self) -> int:
         """The numbers that were learned, CLIP's aside."""
         return _count_numbers(self.state())

@@ -1,6 +1,7 @@
 """What the learners that train a network have in common."""
 
 import copy
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -18,7 +19,7 @@ from comparelearn.learners.base import Learner, Resources, one_blas_thread
 from comparelearn.learners.calibration import Calibration, fit_platt
 from comparelearn.learners.scaling import Scaling
 from comparelearn.learners.words import WordReader
-from comparelearn.logic import Concept, Formula, Vocabulary
+from comparelearn.logic import NO, YES, Concept, Formula, Vocabulary, families
 from comparelearn.logic.formula import from_json, to_json
 from comparelearn.settings import Settings
 from comparelearn.training.lessons import Lesson
@@ -53,6 +54,7 @@ class NeuralLearner(Learner):
         super().__init__(settings, resources)
         self._tasks: dict[Formula, int] = {}
         self._lines: dict[Concept, tuple[float, float]] = {}
+        self._priors: dict[str, list[float]] = {}
         self._words = WordReader(self.resources.encode_texts)
         self._scaling = Scaling.none(0)
         self._last_inputs: tuple[Features, Tensor] = {}, torch.empty(0)
@@ -86,6 +88,9 @@ class NeuralLearner(Learner):
             self.trainer.forget_optimiser()
         self.vocabulary = Vocabulary([*self.vocabulary, *lesson.vocabulary])
         self._calibrate(lesson, teacher)
+        for formula in (each for each in lesson.formulas if not isinstance(each, Concept)):
+            true, false = (np.sum(examples.labels.of(formula) == side) for side in (YES, NO))
+            self._priors.setdefault(families.operator(formula), []).append(math.log(true / false))
 
     def scores(self, features: Features) -> Floats:
         return self.formula_scores(features, self.vocabulary.concepts)
@@ -106,6 +111,13 @@ class NeuralLearner(Learner):
         ]
         return np.asarray(torch.cat(blocks).T)
 
+    def formula_priors(self, formulas: Sequence[Formula]) -> Floats:
+        """Batches are half true, but an AND is rarely so. This is the mean log-odds of truth, in
+        their lessons, of the taught formulas with the same operator."""
+        if not self.network.scores_are_log_odds:
+            return super().formula_priors(formulas)
+        return np.array([np.mean(self._priors.get(families.operator(f), 0.0)) for f in formulas])
+
     def parameter_count(self) -> int:
         numbers = [each for each in self.network.state_dict().values() if each.is_floating_point()]
         scaling = self._scaling.size if self.settings.standardise else 0
@@ -119,6 +131,7 @@ class NeuralLearner(Learner):
             "scaling": asdict(self._scaling),
             "text_width": self.text_width,
             "tasks": [*map(to_json, self._tasks)],
+            "priors": copy.deepcopy(self._priors),
             "words": self._words.state(),
             "network": {k: v.numpy().copy() for k, v in self.network.state_dict().items()},
             "trainer": self.trainer.state(),
@@ -126,6 +139,7 @@ class NeuralLearner(Learner):
 
     def restore(self, state: dict[str, Any]) -> None:
         self._scaling, self.text_width = Scaling(**state["scaling"]), state["text_width"]
+        self._priors = state["priors"]
         self._words.restore(state["words"])
         self._build_trainer()
         with seeded(_SETTING_UP):

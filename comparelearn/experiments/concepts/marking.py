@@ -61,7 +61,8 @@ class Marker:
         return compose(formulas, self.outcomes, self._vocabulary)
 
     def _whole(self, formulas: Sequence[Formula]) -> Floats:
-        return self._learner.formula_scores(self._features, formulas)
+        scores = self._learner.formula_scores(self._features, formulas)
+        return scores + self._learner.formula_priors(formulas)
 
     def _raw(self, words: Sequence[Formula]) -> Floats:
         if not all(isinstance(word, Concept) for word in words):  # A "no" has no raw score.
