@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -95,8 +94,7 @@ def _refuse_if_ambiguous(cells: Sequence[str], readings: dict[int, _Reading]) ->
 
 
 def _plain(cell: str) -> str:
-    # NFKC would turn 10² into 102.
-    spaced = " ".join(unicodedata.normalize("NFC", cell).split())
+    spaced = " ".join(cell.strip("\0\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}").split())
     return spaced.translate(_SIGNS).lower().removeprefix("'")
 
 

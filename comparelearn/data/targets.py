@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from comparelearn.arrays import Bools, Floats, Ints
 from comparelearn.data.numbers import DecimalMark, NumberError, is_number, is_unknown, read_numbers
+from comparelearn.data.sheets import read_sheet
 from comparelearn.data.tables import MAX_VALUES, Table
 from comparelearn.errors import ComparelearnError
 from comparelearn.settings import Settings
@@ -25,7 +27,7 @@ class TargetSettings(Settings):
 
     kind: Kind | None = None
     """A direction is two columns: pitch and yaw, in degrees. By default, a class or a number."""
-    columns: list[str] | None = pydantic.Field(None, min_length=1)
+    columns: list[str] | None = pydantic.Field(default=None, min_length=1)
     """By default, the one with the target's name."""
     axes: pydantic.PositiveInt | None = None
     weight: pydantic.PositiveFloat = 1.0
@@ -114,7 +116,7 @@ def _holds_amounts(cells: list[str]) -> bool:
 
 
 def _numbers(table: Table, column: str, decimal: DecimalMark | None) -> Floats:
-    cells = table.columns[column]
+    cells = _as_written(table, column)
     try:
         return read_numbers(cells, decimal)
     except NumberError as error:
@@ -123,6 +125,17 @@ def _numbers(table: Table, column: str, decimal: DecimalMark | None) -> Floats:
             f"{cells[error.row][:40]!r}, which {error}. If the column holds classes, list your "
             f"targets with their kinds, as in targets.{column}=class."
         ) from error
+
+
+def _as_written(table: Table, column: str) -> list[str]:
+    """A table holds words, in which 12.000 has become 12 and 10² has become 102."""
+    source, words = Path(table.source), table.columns[column]
+    files = [source] if source.is_file() else [source / f"{name}.csv" for name in table.splits]
+    if not (files and all(file.is_file() for file in files)):
+        return words
+    sheets = map(read_sheet, files)
+    cells = [cell for each in sheets for cell in each.columns.get(column, [""] * len(each.files))]
+    return [word and cell for word, cell in zip(words, cells, strict=True)]
 
 
 def _why_unusable(target: Target) -> str:

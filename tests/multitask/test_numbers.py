@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -94,8 +96,17 @@ def test_kinds_are_told_from_the_cells_and_said(tmp_path):
     assert any("'serial'" in note and "identifier" in note for note in notes)
 
 
+def test_thousands_points_survive_the_table_in_one_file_or_two(tmp_path):
+    labels = table(tmp_path, grams=["12.000", "0,5", "#DIV/0!"])
+    for name in ("train", "test"):
+        shutil.copy(labels.source, tmp_path / f"{name}.csv")
+    for copies, source in ((1, labels), (2, read_table(tmp_path))):
+        grams = read_targets(source, {"grams": TargetSettings(kind="number")})[0]["grams"]
+        np.testing.assert_array_equal(grams.values[:, 0], copies * [12000, 0.5, np.nan])
+
+
 def test_a_mistyped_number_is_named_with_its_image(tmp_path):
-    with pytest.raises(ComparelearnError, match=r"'age' of .*20\.png is '2o1'"):
+    with pytest.raises(ComparelearnError, match=r"'age' of .*20\.png is '2O1'"):
         read_targets(table(tmp_path, age=[*range(20), "2O1"]), {})
 
 

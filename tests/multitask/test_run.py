@@ -132,3 +132,11 @@ def test_mistakes_are_named(command, needles, arguments, cause):
 def test_a_missing_extra_gives_the_install_line_before_any_work(command, monkeypatch):
     monkeypatch.setitem(sys.modules, "torchjd.scalarization", None)
     assert "pip install '.[multitask]'" in command.refusal("run", "multitask", "--out", "out")
+
+
+@pytest.mark.slow
+def test_one_target_is_enough_for_every_method(run, needles):
+    pytest.importorskip("cvxpy")
+    overrides = *SMALL, "targets.tilt=degrees", "training.epochs=8", "training.batch=16"
+    runs = run("multitask", f"data={needles}", *overrides)["runs"]
+    assert [each["splits"]["test"]["spearman"]["tilt"] > 0.7 for each in runs] == 5 * [True]

@@ -35,7 +35,7 @@ def trainer(tasks, method="domain-expansion", encoder="cnn", clip=None, **traini
 
 def losses(training, latents):
     labels = {
-        name: (torch.tensor(target.values), torch.tensor(target.known))
+        name: (torch.tensor(target.values).float(), torch.tensor(target.known))
         for name, target in training.tasks.targets_of(training.tasks.train).items()
     }
     return training.losses(latents, labels)
@@ -62,14 +62,23 @@ def test_the_axes_move_until_they_are_frozen(tasks, freeze_after, moves):
     assert [not torch.equal(*pair) for pair in itertools.pairwise(axes)] == moves
 
 
-def test_a_resumed_run_equals_an_unbroken_one(tasks, tmp_path):
-    unbroken, resumed = trainer(tasks, views=2), trainer(tasks, views=2)
+@pytest.mark.parametrize("unfold_epochs", [0, 2])
+def test_a_resumed_run_equals_an_unbroken_one(tasks, tmp_path, unfold_epochs):
+    unbroken, resumed = (trainer(tasks, views=2, unfold_epochs=unfold_epochs) for _ in range(2))
     unbroken.run_epoch()
     write_tensor_file(tmp_path / "state", "checkpoint", unbroken.state())
     resumed.restore(read_tensor_file(tmp_path / "state", "checkpoint"))
     for training in (unbroken, resumed):
         training.run_epoch()
     assert_close(resumed.embed(tasks.train), unbroken.embed(tasks.train), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("unfold_epochs", [0, 1])
+def test_only_unfolding_tells_a_number_from_its_mirror_image(tasks, unfold_epochs):
+    training = trainer(tasks, unfold_epochs=unfold_epochs)
+    latents = training.embed(tasks.train)
+    same = torch.isclose(losses(training, 50 * latents), losses(training, -50 * latents))
+    assert same.tolist() == [not unfold_epochs, True]
 
 
 def test_mixed_precision_runs_the_trunk_in_bfloat16_and_still_learns(tasks):

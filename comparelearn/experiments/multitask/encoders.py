@@ -22,11 +22,11 @@ class EncoderSettings(Settings):
     latent: pydantic.PositiveInt = 64
     hidden: pydantic.PositiveInt = 256
     """The width of the dense layers of `adapter` and `cnn`."""
-    dropout: float = pydantic.Field(0.1, ge=0, lt=1)
+    dropout: float = pydantic.Field(default=0.1, ge=0, lt=1)
     """Of the features that `adapter` reads."""
-    channels: list[pydantic.PositiveInt] = pydantic.Field([16, 32, 64], min_length=1)
+    channels: list[pydantic.PositiveInt] = pydantic.Field(default=[16, 32, 64], min_length=1)
     """Of each stage of `cnn`."""
-    side: int | None = pydantic.Field(None, ge=8, le=1024)
+    side: int | None = pydantic.Field(default=None, ge=8, le=1024)
     """Of the square that `cnn` and `resnet-50` see of an image file."""
     rank: pydantic.PositiveInt = 8
     """Of `lora`."""

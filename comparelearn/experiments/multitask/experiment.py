@@ -42,7 +42,7 @@ class MultiTaskExperiment(Experiment):
     training: TrainingSettings = TrainingSettings()
     poses: sources.PoseSettings = sources.PoseSettings()
     gaze: sources.GazeSettings = sources.GazeSettings()
-    tolerance: float = pydantic.Field(0.1, gt=0, lt=0.5)
+    tolerance: float = pydantic.Field(default=0.1, gt=0, lt=0.5)
     """In the test of edits, the share of its range by which a number may be off."""
     validation: bool = False
     """Test on images set aside from training instead, to choose settings."""

@@ -42,7 +42,7 @@ def sections(runs: Sequence[Run]) -> list[Section]:
             [
                 *tables("On fitted axes", _ordering("_fitted")),
                 *tables("On the whole vector", _ordering("_whole")),
-                *(_edits(runs, split) for split in splits),
+                *(_edits(runs, s) for s in splits if runs[0]["splits"][s]["edit_retrieval"]),
             ],
             [_costs(runs)],
         ),

@@ -19,8 +19,8 @@ class PoseSettings(Settings):
     categories: pydantic.PositiveInt | Annotated[list[str], pydantic.Field(min_length=1)] = 10
     """How many, or with a ShapeNet folder the synsets' names, in quotation marks."""
     models: pydantic.PositiveInt = 10
-    views: int = pydantic.Field(40, ge=10)
-    side: int = pydantic.Field(80, ge=8, le=1024)
+    views: int = pydantic.Field(default=40, ge=10)
+    side: int = pydantic.Field(default=80, ge=8, le=1024)
 
     @pydantic.field_validator("categories", mode="before")
     @classmethod
@@ -31,9 +31,9 @@ class PoseSettings(Settings):
 
 
 class GazeSettings(Settings):
-    per_person: int | None = pydantic.Field(None, ge=10)
+    per_person: int | None = pydantic.Field(default=None, ge=10)
     """By default, all 3,000."""
-    side: int = pydantic.Field(224, ge=8, le=448)
+    side: int = pydantic.Field(default=224, ge=8, le=448)
 
 
 def posed_renders(

@@ -30,7 +30,7 @@ class Tasks:
     feed: feeds.Feed
     targets: dict[str, Target]
     train: Ints
-    tests: dict[str, Ints]
+    tests: Mapping[str, Ints]
     """Every target of these rows is known."""
     picture: Callable[[int], str | Image.Image]
     originals: Ints

@@ -27,10 +27,10 @@ _WARM_UP = 0.05
 
 class TrainingSettings(Settings):
     epochs: pydantic.PositiveInt = 40
-    batch: int = pydantic.Field(64, ge=4)
+    batch: int = pydantic.Field(default=64, ge=4)
     views: pydantic.PositiveInt = 1
     """Of each image in a batch."""
-    shift: float = pydantic.Field(0.04, ge=0, le=0.5)
+    shift: float = pydantic.Field(default=0.04, ge=0, le=0.5)
     """The most that a view of pixels is moved, as a share of its side."""
     learning_rate: pydantic.PositiveFloat = 3e-3
     anneal: bool = True

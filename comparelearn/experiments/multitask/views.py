@@ -46,14 +46,16 @@ def sections(
         Section(
             "Collapsed and expanded",
             "In a shared latent all concepts compete for the same distances, so its leading plane "
-            "mixes them, and directions must be fitted to tell them apart. In a pooled latent each "
+            "may mix them, and directions must be fitted to part them. In a pooled latent each "
             "has axes of its own. A class is drawn along the leading one of its axes.",
             [Plot.of("The latents", _side_by_side(shown, targets))],
         ),
         Section(
             "Edits",
             f"By {main.title}. Each row starts with a held-out image. The others are the real "
-            "images nearest to its latent after one concept is adjusted, with their own labels.",
+            "images nearest to its latent after one concept is adjusted, with their own labels."
+            if any(rows)
+            else "No two held-out images differ in just one concept, so no edit can be tested.",
             [galleries[0] for galleries in rows if galleries],
             [gallery for galleries in rows for gallery in galleries[1:]],
         ),
@@ -108,12 +110,12 @@ def _colours(target: Target) -> Floats:
 
 def _scatter(axes: Axes, points: Floats, target: Target) -> None:
     rows = np.random.default_rng(0).permutation(len(points))[:_MOST_POINTS]
-    values = _colours(target)[rows]
+    (across, up), values = points[rows].T, _colours(target)[rows]
     if not target.is_class:
-        axes.scatter(*points[rows].T, c=values, s=5, linewidths=0, cmap="viridis")
+        axes.scatter(across, up, c=values, s=5, linewidths=0, cmap="viridis")
         return
     palette = np.array(matplotlib.color_sequences["tab10"])
-    axes.scatter(*points[rows].T, c=palette[values % len(palette)], s=5, linewidths=0)
+    axes.scatter(across, up, c=palette[values.astype(int) % len(palette)], s=5, linewidths=0)
 
 
 def _examples(test: EditTest, concept: str) -> list[list[Edit]]:
