@@ -92,6 +92,8 @@ class Imtl(Balancer):
 
 
 def make_balancer(method: Method, tasks: int, bargain_every: int) -> Balancer:
+    if tasks == 1:  # There is nothing to balance, and Nash-MTL's solver would fail.
+        return Balancer()
     if method == "famo":
         return Famo(tasks)
     if method == "nash-mtl":

@@ -49,7 +49,7 @@ class MultiTaskExperiment(Experiment):
 
     def run(self, session: Session) -> Findings:
         for method in self.methods:  # A missing extra should not show only after hours of work.
-            make_balancer(method, 1, 1)
+            make_balancer(method, tasks=2, bargain_every=1)
         tasks = self._digits() if self.source == "rotated-mnist" else self._files(session)
         tests = {
             split: EditTest(tasks.targets_of(rows), tasks.originals[rows], self.tolerance)
