@@ -99,7 +99,7 @@ class TestEveryLearner:
 
     def test_learns_a_rare_concept_from_likes_against_a_collection(self, name):
         chances, kind = from_five_likes(name)
-        assert average_precision(chances, kind) > 0.4  # Chance is 1 in 12.
+        assert average_precision(chances, kind) > 0.6  # Chance is 1 in 12.
 
 
 def from_five_likes(name):

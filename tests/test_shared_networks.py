@@ -85,6 +85,7 @@ def test_formulas_that_were_withheld_are_answered_too(name):
     formulas = [*map(And, pairs), *map(Or, pairs), *map(Not, TRAIN.labels.vocabulary)]
     withheld = [And(pairs[0]), Or(pairs[5])]
     learner = create(name, rounds=2, steps=60, pooled=True)
+    learner.learn(Lesson.of(TRAIN))
     learner.learn(Lesson([formula for formula in formulas if formula not in withheld], TRAIN))
     truth = np.column_stack([TEST.labels.of(formula) == YES for formula in withheld])
     assert mean_average_precision(learner.formula_scores(TEST.features, withheld), truth) > 0.9

@@ -103,7 +103,8 @@ def run(config: str, /, *overrides: str, out: Path, common: Common = COMMON) -> 
         comparelearn run sola data=labels.csv 'seeds=[0]' 'only=[discriminant]' --out runs/mine
 
     Args:
-        config: A YAML file, or a bundled name such as sola, logic or continual.
+        config: A YAML file, or a bundled name: sola, logic, continual, scenarios, skills,
+            composition, rotated-mnist, poses, gaze or multitask.
         overrides: As key=value, such as data=PATH or seeds=[0]. Dots reach nested keys.
         out: The folder for the results.
     """

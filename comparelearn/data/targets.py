@@ -75,7 +75,7 @@ class Target:
 
     def show(self, value: Any) -> str:
         if self.is_class:
-            return self.classes[value]
+            return self.classes[int(value)]
         return ", ".join(f"{x:.4g}" if self.kind == "number" else f"{round(x)}°" for x in value)
 
 

@@ -29,6 +29,7 @@ from comparelearn.training.teacher import Teacher, in_groups
 
 _IMAGES_AT_ONCE = 256
 _CALIBRATION_PAIRS = 512
+_FEW = 40
 # Streams of random numbers apart from the rounds', which count from 0.
 _SETTING_UP, _CALIBRATING = 2**31, 2**31 + 1
 
@@ -157,9 +158,13 @@ class NeuralLearner(Learner):
         self._scaling = Scaling.none(inputs.shape[1])
         if self.settings.standardise:
             teacher = Teacher(torch.from_numpy(inputs), dict(enumerate(sources)))
-            sample = teacher.sample(np.random.default_rng(self.resources.seed)).numpy()
+            rng = np.random.default_rng(self.resources.seed)
+            sample = teacher.sample(rng).numpy()
+            # With few true images, a leading direction is the concept itself.
+            true_images = len(np.unique(teacher.rows(teacher.tasks, 1024, rng)[:, :1024]))
+            directions = min(self.settings.damped, max(0, true_images - _FEW) // 4)
             with one_blas_thread():
-                self._scaling = Scaling.fit(sample, self.settings.damped)
+                self._scaling = Scaling.fit(sample, directions)
         self._build_trainer()
 
     def _build_trainer(self) -> None:

@@ -88,7 +88,7 @@ class SkillsNetwork(AdaptedNetwork):
         wanted = torch.where(functional.one_hot(least_used, logits.shape[2]) > 0, _ON, _OFF)
         gram = texts @ texts.T + 1e-3 / len(self.router) * torch.eye(len(texts))
         direction = torch.linalg.solve(gram, texts)[-1].float()
-        self.router += torch.outer(direction, (wanted - logits[-1]).flatten())
+        self.router.add_(torch.outer(direction, (wanted - logits[-1]).flatten()))
 
     def _texts(self) -> Tensor:
         """Scaled so that one step of Adam moves a logit about as far as it would in a table."""

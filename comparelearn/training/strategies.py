@@ -34,7 +34,7 @@ class MemorySettings(Settings):
     """The weight of matching stored outputs."""
     beta: pydantic.NonNegativeFloat = 1.0
     """The weight of the loss on stored labels."""
-    penalty: pydantic.NonNegativeFloat = 1000.0
+    penalty: pydantic.NonNegativeFloat = 1e7
     """The weight of a strategy's penalty on moving the parameters, such as EWC's lambda."""
 
 
