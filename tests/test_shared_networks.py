@@ -91,6 +91,17 @@ def test_formulas_that_were_withheld_are_answered_too(name):
     assert mean_average_precision(learner.formula_scores(TEST.features, withheld), truth) > 0.9
 
 
+@pytest.mark.parametrize("name", SHARED)
+def test_making_room_for_new_words_and_negations_leaves_the_old_answers(name):
+    learner, (red, *_) = (
+        create(name, rounds=1, steps=20),
+        TRAIN.labels.vocabulary.attributes["color"],
+    )
+    learner.learn(Lesson([red], TRAIN))
+    beside_others = learner.formula_scores(TEST.features, [red, Not(red), Concept("shape", "cube")])
+    np.testing.assert_allclose(beside_others[:, :1], learner.scores(TEST.features), atol=0.02)
+
+
 def test_a_late_attribute_leaves_the_old_axes_where_they_were():
     learner, words = create("orthogonal", rounds=2, steps=10), TRAIN.labels.vocabulary.attributes
     learner.learn(Lesson(words["color"], TRAIN))

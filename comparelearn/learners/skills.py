@@ -67,40 +67,21 @@ class SkillsNetwork(AdaptedNetwork):
         self.hidden = SkillLayer(settings.latent, settings.hidden, skills, rank)
         self.readout = SkillLayer(settings.hidden, 1, skills, rank)
         self.router = nn.Parameter(torch.zeros(text_width, 2 * skills))
+        # With texts divided by this, a step of Adam moves a logit about as far as in a table.
+        self._scale = math.sqrt(text_width)
         self.operator_bias = nn.Parameter(torch.zeros(len(OPERATORS), settings.hidden + 1))
 
     def add_tasks(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
         super().add_tasks(formulas, read_words)
-        known = len(self.conditions.texts)
+        known = len(self.conditions.words)
         self.conditions.add(formulas, read_words)
-        for literal in range(known, len(self.conditions.texts)):
-            self._seat(literal)
-
-    @torch.no_grad()
-    def _seat(self, literal: int) -> None:
-        """Start a new word on the least used skills, so that its lesson disturbs few others.
-
-        The router changes along the part of the word's text that no earlier word has, which
-        leaves their routes as they were.
-        """
-        texts, logits = self._texts()[: literal + 1].double(), self._logits()[: literal + 1]
-        least_used = allocate(logits[:-1], sample=False).sum(dim=0).argmin(dim=1)
-        wanted = torch.where(functional.one_hot(least_used, logits.shape[2]) > 0, _ON, _OFF)
-        gram = texts @ texts.T + 1e-3 / len(self.router) * torch.eye(len(texts))
-        direction = torch.linalg.solve(gram, texts)[-1].float()
-        self.router.add_(torch.outer(direction, (wanted - logits[-1]).flatten()))
-
-    def _texts(self) -> Tensor:
-        """Scaled so that one step of Adam moves a logit about as far as it would in a table."""
-        return self.conditions.texts / math.sqrt(len(self.router))
-
-    def _logits(self) -> Tensor:
-        """(literals, layers, skills)"""
-        return (self._texts() @ self.router).view(len(self.conditions.texts), 2, -1)
+        for count in range(known, len(self.conditions.words)):
+            self._seat(self.conditions.words[: count + 1])
 
     def allocations(self, tasks: Tensor) -> Tensor:
-        """-> (tasks, layers, skills). A formula's is the mean of its words'."""
-        logits = self._logits()
+        """-> (tasks, layers, skills). A formula's is the mean of its words', and a negated word
+        has the opposite logits: every skill but its own."""
+        logits = self._logits(self.conditions.texts)
         of_words = allocate(logits, self.training)
         return (self.conditions.shares[tasks] @ of_words.flatten(1)).view(-1, *logits.shape[1:])
 
@@ -110,6 +91,24 @@ class SkillsNetwork(AdaptedNetwork):
         hidden = functional.gelu(self.hidden(self.latents(inputs, tasks), first) + biases[..., 1:])
         scores: Tensor = self.readout(hidden, second) + biases[..., :1]
         return scores[..., 0]
+
+    def _logits(self, texts: Tensor) -> Tensor:
+        """(words, width) -> (words, layers, skills)"""
+        return (texts / self._scale @ self.router).view(len(texts), 2, -1)
+
+    @torch.no_grad()
+    def _seat(self, words: Tensor) -> None:
+        """Start the last word on the least used skills, so that its lesson disturbs few others.
+
+        The router changes along the part of its text that no earlier word has, which leaves their
+        routes as they were.
+        """
+        texts, logits = (words / self._scale).double(), self._logits(words)
+        least_used = allocate(logits[:-1], sample=False).sum(dim=0).argmin(dim=1)
+        wanted = torch.where(functional.one_hot(least_used, logits.shape[2]) > 0, _ON, _OFF)
+        gram = texts @ texts.T + 1e-3 / len(self.router) * torch.eye(len(texts))
+        direction = torch.linalg.solve(gram, texts)[-1].float()
+        self.router.add_(torch.outer(direction, (wanted - logits[-1]).flatten()))
 
     def pace(self, parameter: str) -> Pace:
         speeds = [_SPEEDS[part] for part in parameter.split(".") if part in _SPEEDS]

@@ -53,6 +53,8 @@ class Conditions(nn.Module):
         super().__init__()
         self._literals: dict[tuple[Concept, bool], int] = {}
         self._members: list[list[int]] = []
+        self.words = torch.empty(0)
+        """(words, width), in the order in which they came."""
         self.texts = torch.empty(0)
         """(literals, width), negated for a negated word."""
         self.shares = torch.empty(0)
@@ -65,6 +67,8 @@ class Conditions(nn.Module):
             self._members.append(
                 [self._literals.setdefault(x, len(self._literals)) for x in literals]
             )
+        words = dict.fromkeys(concept for concept, _ in self._literals)
+        self.words = read_words([*map(_text, words)])
         signs = torch.tensor([1.0 if holds else -1.0 for _, holds in self._literals])
         self.texts = read_words([_text(concept) for concept, _ in self._literals]) * signs[:, None]
         self.shares = torch.zeros(len(self._members), len(self._literals))
