@@ -101,7 +101,7 @@ class _Bridge(Strategy):
             raise ComparelearnError("Avalanche's strategies need a network that gives log-odds.")
         optimiser = trainer.optimiser()
         with (
-            warnings.catch_warnings(action="ignore"),
+            warnings.catch_warnings(record=True),  # It warns of its own deprecated calls.
             seeded(trainer.seed, trainer.lessons_done) as rng,
         ):
             self._strategy = self._strategy or self._create(
