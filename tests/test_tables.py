@@ -117,7 +117,7 @@ def test_a_workbook_with_a_cover_sheet_and_a_padded_number(tmp_path):
 def test_what_cannot_be_read_is_named(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ComparelearnError, match=message):
-        read_table(name)
+        list(read_table(name).paths)
 
 
 def test_columns_that_teach_nothing_are_passed_over_with_a_note(tmp_path):

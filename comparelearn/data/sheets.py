@@ -76,7 +76,8 @@ def _to_sheet(path: Path, headings: list[str], rows: Iterator[Row]) -> Sheet:
         cells += [""] * (width - len(cells))
         if not cells[file_column]:
             raise ComparelearnError(f"Row {number} of {path} has labels, but names no file.")
-        if normalise(cells[file_column]) != headings[file_column]:  # Files joined end to end.
+        # Files joined end to end repeat the header. The dot spares most rows the comparison.
+        if "." in cells[file_column] or normalise(cells[file_column]) != headings[file_column]:
             numbers.append(number)
             body.append(cells)
         elif [*map(normalise, cells)] != headings:

@@ -39,7 +39,7 @@ def _joined(folder: Path, parts: dict[str, Table]) -> Table:
     part_of = np.repeat(list(parts), [len(table.paths) for table in tables])
     return Table(
         source=str(folder),
-        paths=[path for table in tables for path in table.paths],
+        files=[path for table in tables for path in table.paths],
         columns=columns,
         splits={name: np.flatnonzero(part_of == name) for name in parts},
         groups=[group for t in tables for group in t.groups or [""] * len(t.paths)],

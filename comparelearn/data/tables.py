@@ -34,7 +34,7 @@ _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 @dataclass(frozen=True)
 class Table:
     source: str
-    paths: list[str]
+    files: list[str]
     columns: dict[str, list[str]]
     """Attribute -> each image's normalised word, or "" where it is unknown."""
     splits: Mapping[str, Ints] = field(default_factory=dict)
@@ -45,6 +45,13 @@ class Table:
     """Columns that are not taught, but in which the two images of a pair should agree."""
     usual_splits: tuple[str, str] | tuple[None, None] = (None, None)
     """What `teach` and `evaluate` take when no split is named. None means every row."""
+    folder: Path | None = None
+    """Where `files` start, if they are still as someone typed them."""
+
+    @functools.cached_property
+    def paths(self) -> list[str]:
+        """Looked up on first use, so that a table past a limit is refused without that wait."""
+        return [*map(_Locator(self.folder), self.files)] if self.folder else self.files
 
     def split(self, name: str | None) -> "Table":
         if name is None:
@@ -96,7 +103,7 @@ class Table:
 
     def labels(self, vocabulary: Vocabulary) -> Labels:
         """The truth of each concept. A word that the vocabulary lacks counts as unknown."""
-        truth = np.full((len(self.paths), len(vocabulary)), UNKNOWN, np.int8)
+        truth = np.full((len(self.files), len(vocabulary)), UNKNOWN, np.int8)
         for attribute, concepts in vocabulary.attributes.items():
             cells = np.array(self.columns[attribute], dtype=object)
             own = truth[:, vocabulary.columns(attribute)]
@@ -134,8 +141,7 @@ def read_file(path: Path) -> Table:
     split_of = np.array(columns.pop("split", []))
     splits = {str(name): np.flatnonzero(split_of == name) for name in np.unique(split_of) if name}
     groups = columns.pop("group", None)
-    locate = _Locator(path.parent)
-    return Table(str(path), [*map(locate, sheet.files)], columns, splits, groups)
+    return Table(str(path), sheet.files, columns, splits, groups, folder=path.parent)
 
 
 def _word(cell: str) -> str:
