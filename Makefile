@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := avalanche,dev,multitask,render
+EXTRAS := avalanche,datasets,dev,multitask,ray,relations,render,serve,transformers
 
 .PHONY: demo test test-slow lint
 

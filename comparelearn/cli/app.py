@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import App, Group, Parameter
 
 from comparelearn import Workspace, __version__
 from comparelearn.cli.output import progress_bars
@@ -19,6 +19,8 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
+
+DAILY = Group("Daily use", sort_key=0)
 
 Many = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)]
 ManyOrNone = Annotated[tuple[str, ...] | None, Parameter(consume_multiple=True)]

@@ -4,15 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, TypeVar
 
-from cyclopts import Group, Parameter
+from cyclopts import Parameter
 
 from comparelearn.cli import show
-from comparelearn.cli.app import COMMON, EMBEDDING, Common, Embedding, Many, ManyOrNone, app
+from comparelearn.cli.app import COMMON, DAILY, EMBEDDING, Common, Embedding, Many, ManyOrNone, app
 from comparelearn.cli.output import print_json, tell
 from comparelearn.data.folders import absolute
 from comparelearn.errors import ComparelearnError
 
-_GROUP = Group("Daily use", sort_key=0)
 _Result = TypeVar("_Result")
 _Flag = Annotated[bool, Parameter(show_default=False)]
 
@@ -21,7 +20,7 @@ def _print(result: _Result, common: Common, for_people: Callable[[_Result], None
     (print_json if common.json else for_people)(result)
 
 
-@app.command(group=_GROUP, sort_key=1)
+@app.command(group=DAILY, sort_key=1)
 def index(
     *sources: str,
     embeddings: Path | None = None,
@@ -41,7 +40,7 @@ def index(
     _print(report, common, show.index_report)
 
 
-@app.command(group=_GROUP, sort_key=2)
+@app.command(group=DAILY, sort_key=2)
 def teach(
     name: str | None = None,
     /,
@@ -91,7 +90,7 @@ def teach(
         tell(note)
 
 
-@app.command(group=_GROUP, sort_key=3)
+@app.command(group=DAILY, sort_key=3)
 def search(
     *query: str,
     like: str | None = None,
@@ -156,7 +155,7 @@ def search(
         )
 
 
-@app.command(group=_GROUP, sort_key=4)
+@app.command(group=DAILY, sort_key=4)
 def describe(*images: str, embedding: Embedding = EMBEDDING, common: Common = COMMON) -> None:
     """Say which concepts hold of some images.
 
@@ -168,7 +167,7 @@ def describe(*images: str, embedding: Embedding = EMBEDDING, common: Common = CO
     _print(described, common, show.descriptions)
 
 
-@app.command(group=_GROUP, sort_key=5)
+@app.command(group=DAILY, sort_key=5)
 def concepts(*, common: Common = COMMON) -> None:
     """List the taught concepts."""
     with common.open() as workspace:
@@ -176,7 +175,7 @@ def concepts(*, common: Common = COMMON) -> None:
     _print(infos, common, show.concepts)
 
 
-@app.command(group=_GROUP, sort_key=6)
+@app.command(group=DAILY, sort_key=6)
 def forget(name: str, /, *, example: ManyOrNone = None, common: Common = COMMON) -> None:
     """Remove a concept, a whole attribute, or an example, and list what remains.
 
@@ -189,7 +188,7 @@ def forget(name: str, /, *, example: ManyOrNone = None, common: Common = COMMON)
     _print(remaining, common, show.concepts)
 
 
-@app.command(group=_GROUP, sort_key=7)
+@app.command(group=DAILY, sort_key=7)
 def evaluate(
     *,
     labels: Path,
@@ -214,7 +213,7 @@ def evaluate(
         tell(f"{result.seen:,} of these images were examples, which flatters the figures.")
 
 
-@app.command(group=_GROUP, sort_key=8)
+@app.command(group=DAILY, sort_key=8)
 def export(target: Path, /, *, common: Common = COMMON) -> None:
     """Write the index to an .npz file: paths, embeddings and backbone.
 
@@ -228,7 +227,7 @@ def export(target: Path, /, *, common: Common = COMMON) -> None:
     _print(result, common, lambda _: tell(f"Wrote {count:,} images to {path}"))
 
 
-@app.command(group=_GROUP, sort_key=9)
+@app.command(group=DAILY, sort_key=9)
 def drop(*sources: str, common: Common = COMMON) -> None:
     """Take folders or files out of the index.
 
@@ -242,7 +241,7 @@ def drop(*sources: str, common: Common = COMMON) -> None:
     _print({"dropped": count}, common, lambda _: print(f"{count:,} dropped"))
 
 
-@app.command(group=_GROUP, sort_key=10)
+@app.command(group=DAILY, sort_key=10)
 def reclaim(*, missing: _Flag = False, common: Common = COMMON) -> None:
     """Free the space of the images that are neither indexed nor examples.
 

@@ -8,12 +8,13 @@ import numpy as np
 import scipy.sparse
 
 from comparelearn.arrays import FINAL, Ints
+from comparelearn.cache import cache_folder, digest
 from comparelearn.data import sola
 from comparelearn.data.labels import Examples
 from comparelearn.data.sources import read_table
 from comparelearn.data.tables import Table
 from comparelearn.errors import ComparelearnError
-from comparelearn.experiments.session import Session, cache_folder, digest
+from comparelearn.experiments.session import Session
 from comparelearn.logic import YES
 from sola_data import bundle
 

@@ -1,17 +1,13 @@
 """What an experiment may use while it runs: cached embeddings, and a memory of finished work."""
 
-import hashlib
-import json
-import os
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from comparelearn import __version__, backbones
 from comparelearn.arrays import Features, Ints
+from comparelearn.cache import cache_folder, digest
 from comparelearn.jobs.binding import Binding
 from comparelearn.jobs.embedding import rows_of
 from comparelearn.progress import Progress
@@ -19,19 +15,6 @@ from comparelearn.store import Store
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 
 _CHECKPOINT_SECONDS = 20.0
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("COMPARELEARN_CACHE") or platformdirs.user_cache_dir("comparelearn"))
-
-
-def digest(*parts: Any) -> str:
-    """Of JSON values and arrays."""
-
-    def of_array(array: Any) -> str:
-        return hashlib.sha256(array.tobytes()).hexdigest()
-
-    return hashlib.sha256(json.dumps(parts, default=of_array).encode()).hexdigest()[:20]
 
 
 class Checkpoint:

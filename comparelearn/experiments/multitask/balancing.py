@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import torch
 from torch import Tensor, nn
 
-from comparelearn.experiments.multitask.extras import import_extra
+from comparelearn.extras import import_extra
 
 Method: TypeAlias = Literal["domain-expansion", "baseline", "famo", "nash-mtl", "imtl"]
 
@@ -30,7 +30,9 @@ class Famo(Balancer):
 
     def __init__(self, tasks: int) -> None:
         super().__init__()
-        self.famo = import_extra("torchjd.scalarization", "The method famo").FAMO(tasks)
+        self.famo = import_extra("torchjd.scalarization", "The method famo", "multitask").FAMO(
+            tasks
+        )
 
     def combine(
         self, losses: Tensor, latents: Tensor, shared: Sequence[Tensor], step: int
@@ -56,8 +58,10 @@ class NashMtl(Balancer):
     def __init__(self, tasks: int, every: int) -> None:
         super().__init__()
         for solver in ("cvxpy", "ecos"):
-            import_extra(solver, "The method nash-mtl")
-        self._bargain = import_extra("torchjd.aggregation", "The method nash-mtl").NashMTL(tasks)
+            import_extra(solver, "The method nash-mtl", "multitask")
+        self._bargain = import_extra(
+            "torchjd.aggregation", "The method nash-mtl", "multitask"
+        ).NashMTL(tasks)
         self._every = every
         self.register_buffer("weights", torch.ones(tasks) / tasks)
 
@@ -81,7 +85,9 @@ class Imtl(Balancer):
 
     def __init__(self) -> None:
         super().__init__()
-        self._weighting = import_extra("torchjd.aggregation", "The method imtl").IMTLGWeighting()
+        self._weighting = import_extra(
+            "torchjd.aggregation", "The method imtl", "multitask"
+        ).IMTLGWeighting()
 
     def combine(
         self, losses: Tensor, latents: Tensor, shared: Sequence[Tensor], step: int

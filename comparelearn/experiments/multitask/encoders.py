@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from comparelearn.errors import ComparelearnError
-from comparelearn.experiments.multitask.extras import import_extra
+from comparelearn.extras import import_extra
 from comparelearn.settings import Settings
 
 _LORA_LAYERS = r".*resblocks\.\d+\.mlp\.(c_fc|c_proj)"
@@ -106,7 +106,7 @@ def _resnet_50() -> nn.Module:
 
 def _lora(clip: Any, rank: int) -> nn.Module:
     """On the blocks' MLPs: open_clip keeps attention's projections where peft cannot wrap them."""
-    peft = import_extra("peft", "The encoder lora")
+    peft = import_extra("peft", "The encoder lora", "multitask")
     tower = copy.deepcopy(clip.model.visual)
     if not any(name.endswith("mlp.c_fc") for name, _ in tower.named_modules()):
         raise ComparelearnError(f"The encoder lora needs open_clip's own ViT, not {clip.name}.")

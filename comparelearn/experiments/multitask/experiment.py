@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 import pydantic
 
 from comparelearn.backbones.clip import choose_device
+from comparelearn.cache import cache_folder
 from comparelearn.data import mnist
 from comparelearn.data.numbers import DecimalMark
 from comparelearn.data.sources import read_table
@@ -23,7 +24,7 @@ from comparelearn.experiments.multitask.scoring import score
 from comparelearn.experiments.multitask.tasks import Tasks, digit_tasks, table_tasks
 from comparelearn.experiments.multitask.training import Trainer, TrainingSettings, Trial
 from comparelearn.experiments.report import Section
-from comparelearn.experiments.session import Checkpoint, Session, cache_folder
+from comparelearn.experiments.session import Checkpoint, Session
 from comparelearn.training.loop import seeded
 
 _MOST_AXES = 16

@@ -12,9 +12,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from comparelearn.arrays import Floats, Ints
+from comparelearn.cache import cache_folder
 from comparelearn.data.images import decode
 from comparelearn.errors import ComparelearnError, UnreadableImageError
-from comparelearn.experiments.session import cache_folder
 from comparelearn.progress import Progress
 
 MAX_ANGLE = 90.0

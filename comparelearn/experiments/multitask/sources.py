@@ -5,10 +5,10 @@ from typing import Annotated
 
 import pydantic
 
+from comparelearn.cache import cache_folder, digest
 from comparelearn.data import gaze
 from comparelearn.errors import ComparelearnError
-from comparelearn.experiments.multitask.extras import import_extra
-from comparelearn.experiments.session import cache_folder, digest
+from comparelearn.extras import import_extra
 from comparelearn.progress import Progress
 from comparelearn.settings import Settings
 
@@ -73,7 +73,7 @@ def gaze_faces(source: str | None, settings: GazeSettings, progress: Progress) -
             "Download the normalised MPIIFaceGaze from its authors (its licence is non-commercial) "
             "and name the folder with p00.mat to p14.mat: data=FOLDER."
         )
-    import_extra("h5py", "Reading MPIIFaceGaze")
+    import_extra("h5py", "Reading MPIIFaceGaze", "multitask")
     files = gaze.person_files(Path(source))
     folder = cache_folder() / "gaze" / digest(settings.model_dump(), [*map(_stamp, files)])
     labels = gaze.unpack(files, folder, settings.side, settings.per_person, progress)

@@ -10,6 +10,7 @@ from PIL import Image
 
 from comparelearn.arrays import Ints
 from comparelearn.backbones.preprocess import Preprocess
+from comparelearn.cache import digest
 from comparelearn.data.mnist import Digits, share_of_each
 from comparelearn.data.tables import Table
 from comparelearn.data.targets import Target
@@ -17,7 +18,7 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.datasets import divide
 from comparelearn.experiments.multitask import feeds
 from comparelearn.experiments.multitask.encoders import EncoderSettings
-from comparelearn.experiments.session import Session, digest
+from comparelearn.experiments.session import Session
 
 _FEWEST_IMAGES = 4
 _VALIDATION_SHARE = 0.2

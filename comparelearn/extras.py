@@ -6,7 +6,7 @@ from typing import Any
 from comparelearn.errors import ComparelearnError
 
 
-def import_extra(module: str, purpose: str, extra: str = "multitask") -> Any:
+def import_extra(module: str, purpose: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:

@@ -1,0 +1,22 @@
+"""Where downloads and derived files are kept."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("COMPARELEARN_CACHE") or platformdirs.user_cache_dir("comparelearn"))
+
+
+def digest(*parts: Any) -> str:
+    """A name for whatever depends on these JSON values and arrays."""
+
+    def of_array(array: Any) -> str:
+        return hashlib.sha256(array.tobytes()).hexdigest()
+
+    return hashlib.sha256(json.dumps(parts, default=of_array).encode()).hexdigest()[:20]

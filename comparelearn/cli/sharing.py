@@ -1,0 +1,1 @@
+"""The commands for concept packs and relations. Their docstrings are their help."""
