@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from comparelearn.data.folders import PathLike, Paths, absolute, absolute_paths, expand, listed
-from comparelearn.errors import BackboneError, ComparelearnError
+from comparelearn.errors import ComparelearnError
 from comparelearn.jobs import indexing, inspecting, searching
 from comparelearn.jobs.binding import Binding
 from comparelearn.jobs.likeness import Like
@@ -33,6 +33,8 @@ class Workspace:
         backbone: An open_clip name or a folder. A workspace keeps the backbone that it started
             with, and refuses any other.
         device: Where the backbone runs. By default CUDA, MPS or the CPU, as available.
+        precision: "int8", "fp16" or "fp32". By default the workspace's own; a new one takes the
+            fastest that keeps its answers.
         progress: Called with a task's name, the steps done, and the steps in all.
 
     Every method raises `ComparelearnError` for a mistake in its input.
@@ -44,43 +46,40 @@ class Workspace:
         *,
         backbone: PathLike | None = None,
         device: str | None = None,
+        precision: str | None = None,
         progress: Progress = silent,
     ) -> None:
         self.folder = Path(
             absolute(folder or os.environ.get(WORKSPACE_VARIABLE) or ".comparelearn")
         )
         self._store = Store(self.folder, progress)
-        self._backbone = None if backbone is None else os.fspath(backbone)
-        self._device = device
-        self._binding = Binding(self._store, self._backbone, device, progress)
+        name = None if backbone is None else os.fspath(backbone)
+        self._binding = Binding(self._store, name, device, progress, precision)
         if backbone is not None:
             self._binding.name()
 
     def __repr__(self) -> str:
         return f"Workspace({str(self.folder)!r})"
 
-    def index(self, *sources: Paths, embeddings: PathLike | None = None) -> IndexReport:
+    def index(
+        self, *sources: Paths, embeddings: PathLike | None = None, ray: str | None = None
+    ) -> IndexReport:
         """Embed the new and changed images under folders, or take ready `embeddings` (an .npz).
 
-        Only this decides what `search` ranks. Other folders that were indexed stay so.
+        Only this decides what `search` ranks. Other folders that were indexed stay so. With
+        `ray`, the address of a Ray cluster, its machines do the embedding.
         """
         paths = [path for source in sources for path in absolute_paths(source)]
         if bool(paths) == (embeddings is not None):
             raise ComparelearnError("Give either folders to index or --embeddings.")
         if embeddings is None:
             with self._store.same_rows():
-                return indexing.index(self._binding, paths)
+                return indexing.index(self._binding, paths, ray)
+        if ray is not None:
+            raise ComparelearnError("Ready embeddings need no cluster. Leave --ray out.")
         from comparelearn.jobs import exchanging
 
-        ready = exchanging.read_embeddings(Path(absolute(embeddings)))
-        binding = self._binding
-        if ready.backbone is not None:
-            binding = Binding(self._store, ready.backbone, self._device, binding.progress)
-            if self._backbone is not None and binding.name() != self._binding.name():
-                raise BackboneError(
-                    f"{ready.source} is from {binding.name()}, not from {self._binding.name()}."
-                )
-        return exchanging.import_embeddings(binding, ready)
+        return exchanging.import_embeddings(self._binding, Path(absolute(embeddings)))
 
     def drop(self, *sources: Paths) -> int:
         """Take folders or files out of the index, and return how many files left it.

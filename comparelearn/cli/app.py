@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +26,20 @@ Many = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=
 ManyOrNone = Annotated[tuple[str, ...] | None, Parameter(consume_multiple=True)]
 
 
+@Parameter(name="*", group="Options for embedding")
+@dataclass(frozen=True, kw_only=True)
+class Embedding:
+    backbone: str | None = None
+    """An open_clip name, such as ViT-B-16/openai or hf-hub:OWNER/REPOSITORY; a transformers
+    model, such as google/siglip-base-patch16-224; or a folder.
+    By default the workspace's own, else ViT-B-32-quickgelu/openai."""
+    device: str | None = None
+    """Where the backbone runs: cpu, cuda, cuda:1, mps. By default the best available."""
+    precision: str | None = None
+    """int8 (on a CPU), fp16 (on a GPU) or fp32. By default the workspace's own; a new workspace
+    takes the fastest that keeps its answers."""
+
+
 @Parameter(name="*", group="Options of every command")
 @dataclass(frozen=True, kw_only=True)
 class Common:
@@ -36,19 +50,9 @@ class Common:
     """Print the result as one JSON document."""
 
     @contextlib.contextmanager
-    def open(self, backbone: str | None = None, device: str | None = None) -> Iterator[Workspace]:
+    def open(self, embedding: Embedding | None = None) -> Iterator[Workspace]:
         with progress_bars() as progress:
-            yield Workspace(self.workspace, backbone=backbone, device=device, progress=progress)
-
-
-@Parameter(name="*", group="Options for embedding")
-@dataclass(frozen=True, kw_only=True)
-class Embedding:
-    backbone: str | None = None
-    """An open_clip name, such as ViT-B-16/openai or hf-hub:OWNER/REPOSITORY, or a folder.
-    By default the workspace's own, else ViT-B-32-quickgelu/openai."""
-    device: str | None = None
-    """Where the backbone runs: cpu, cuda, cuda:1, mps. By default the best available."""
+            yield Workspace(self.workspace, **asdict(embedding or EMBEDDING), progress=progress)
 
 
 COMMON, EMBEDDING = Common(), Embedding()

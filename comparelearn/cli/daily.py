@@ -24,6 +24,7 @@ def _print(result: _Result, common: Common, for_people: Callable[[_Result], None
 def index(
     *sources: str,
     embeddings: Path | None = None,
+    ray: str | None = None,
     embedding: Embedding = EMBEDDING,
     common: Common = COMMON,
 ) -> None:
@@ -34,9 +35,10 @@ def index(
     Args:
         sources: Folders, or single images.
         embeddings: Take ready embeddings instead, from an .npz such as `export` writes.
+        ray: Embed on the Ray cluster at this address, as HOST:PORT.
     """
-    with common.open(embedding.backbone, embedding.device) as workspace:
-        report = workspace.index(sources, embeddings=embeddings)
+    with common.open(embedding) as workspace:
+        report = workspace.index(sources, embeddings=embeddings, ray=ray)
     _print(report, common, show.index_report)
 
 
@@ -74,7 +76,7 @@ def teach(
         learner: discriminant (default), heads, hypernet, skills, orthogonal, or one of the
             baselines zero-shot, linear, contrastive, multi-attribute.
     """
-    with common.open(embedding.backbone, embedding.device) as workspace:
+    with common.open(embedding) as workspace:
         report = workspace.teach(
             name,
             like=like,
@@ -131,7 +133,7 @@ def search(
     if wrong := [change for change in changes if "=" not in change]:
         raise ComparelearnError(f"--set takes ATTRIBUTE=VALUE, as in color=blue, not {wrong[0]!r}.")
     values = dict(change.split("=", 1) for change in changes)
-    with common.open(embedding.backbone, embedding.device) as workspace:
+    with common.open(embedding) as workspace:
         hits = workspace.search(text, like=like, changes=values, top=top, threshold=threshold)
         best = hits or (workspace.search(text, top=1, threshold=0) if text.strip() else [])
         if sheet is not None:
@@ -162,7 +164,7 @@ def describe(*images: str, embedding: Embedding = EMBEDDING, common: Common = CO
     Args:
         images: Files or folders. They need not be indexed.
     """
-    with common.open(embedding.backbone, embedding.device) as workspace:
+    with common.open(embedding) as workspace:
         described = workspace.describe(images)
     _print(described, common, show.descriptions)
 
@@ -204,7 +206,7 @@ def evaluate(
         attributes: Only these columns, as a,b.
         split: Only the rows of this split.
     """
-    with common.open(embedding.backbone, embedding.device) as workspace:
+    with common.open(embedding) as workspace:
         result = workspace.evaluate(labels, attributes=attributes, split=split)
     _print(result, common, show.evaluation)
     for note in result.notes:

@@ -45,7 +45,7 @@ def demo(
     images = unpack_bundle(out / "images")
     own = Common(workspace=out / "workspace")
     tell("Embedding the bundled SOLA-style renders with CLIP, and teaching their 23 words.")
-    with own.open(embedding.backbone, embedding.device) as workspace:
+    with own.open(embedding) as workspace:
         workspace.index(images / "train", images / "test")
         workspace.teach(labels=images)
         if not common.json:

@@ -49,7 +49,7 @@ class Session:
         self.progress = progress
         self.backbone = backbones.resolve(backbone or backbones.DEFAULT_BACKBONE)
         store = embeddings or cache_folder() / "embeddings" / digest(_identity(self.backbone))
-        self.binding = Binding(Store(store, progress), self.backbone, device, progress)
+        self.binding = Binding(Store(store, progress), self.backbone, device, progress, "fp32")
 
     def features(self, paths: Sequence[str]) -> tuple[Features, Ints]:
         """The images' features, and a number for each that is the same for identical files."""

@@ -16,7 +16,12 @@ class Binding:
     """A store together with its backbone, which is loaded only when something must be encoded."""
 
     def __init__(
-        self, store: Store, backbone: str | None, device: str | None, progress: Progress
+        self,
+        store: Store,
+        backbone: str | None,
+        device: str | None,
+        progress: Progress,
+        precision: str | None = None,
     ) -> None:
         self.store = store
         self.progress = progress

@@ -88,7 +88,8 @@ def read_embeddings(source: Path) -> Embeddings:
     return Embeddings(source, _absolute(source.parent, paths.tolist()), vectors, backbone)
 
 
-def import_embeddings(binding: Binding, ready: Embeddings) -> IndexReport:
+def import_embeddings(binding: Binding, source: Path) -> IndexReport:
+    ready = read_embeddings(source)
     from comparelearn.jobs.fitting import refit
     from comparelearn.jobs.scoring import Scorer
 

@@ -11,7 +11,7 @@ from comparelearn.results import IndexReport, ReclaimReport, Skipped
 from comparelearn.store import Listing, Snapshot, Store, is_workspace
 
 
-def index(binding: Binding, sources: Sequence[str]) -> IndexReport:
+def index(binding: Binding, sources: Sequence[str], ray: str | None = None) -> IndexReport:
     name = binding.name()
     known = binding.store.read(lambda snapshot: _known(snapshot, sources))
     skipped: list[Skipped] = []
