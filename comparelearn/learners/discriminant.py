@@ -16,6 +16,7 @@ from comparelearn.learners.base import Learner
 from comparelearn.learners.calibration import Calibration, fit_platt, fit_temperature
 from comparelearn.learners.fisher import Prior, fit_and_validate
 from comparelearn.learners.folds import cluster_folds
+from comparelearn.learners.projection import project_unit_rows
 from comparelearn.logic import NO, UNKNOWN, YES
 from comparelearn.settings import Settings
 
@@ -65,8 +66,7 @@ class Discriminant(Learner):
         self.calibration = Calibration(ones, 0 * ones, exhaustive)
 
     def scores(self, features: Features) -> Floats:
-        inputs = {tuple(layers): _inputs(features, layers) for layers, _, _ in self._maps}
-        return np.hstack([inputs[tuple(layers)] @ w + b for layers, w, b in self._maps])
+        return np.hstack([_project(features, layers, w) + b for layers, w, b in self._maps])
 
     def state(self) -> dict[str, Any]:
         return {"maps": [list(each) for each in self._maps]}
@@ -111,6 +111,13 @@ class Discriminant(Learner):
 
 def _inputs(features: Features, layers: list[str]) -> Floats:
     return np.hstack([unit_rows(features[layer]) for layer in layers])
+
+
+def _project(features: Features, layers: list[str], weights: Floats) -> Floats:
+    """`_inputs(features, layers) @ weights`"""
+    ends = np.cumsum([features[layer].shape[1] for layer in layers])
+    parts = zip(layers, np.split(weights, ends[:-1]), strict=True)
+    return np.asarray(sum(project_unit_rows(features[layer], part) for layer, part in parts))
 
 
 def _fit_together(inputs: Floats, values: Ints, words: int, folds: Ints, prior: Prior) -> _Fit:

@@ -34,16 +34,19 @@ class Region:
     reach: float
     """The distance from the flat at which familiarity is one half."""
 
-    def distances(self, points: Floats) -> Floats:
-        offsets = points - self.centre
-        along = offsets @ self.directions.T
-        return np.asarray(np.square(offsets).sum(axis=1) - np.square(along).sum(axis=1))
+    def distances(self, embeddings: Floats, lengths: Floats) -> Floats:
+        """(images,). The square is multiplied out, so that one product reads the embeddings."""
+        axes = np.vstack([self.centre, self.directions]).astype(np.float32)
+        projected = axes @ np.asarray(embeddings, np.float32).T
+        projected /= lengths
+        from_centre = 1 - 2 * projected[0] + self.centre @ self.centre
+        along = projected[1:] - (self.directions @ self.centre)[:, np.newaxis]
+        return np.asarray(from_centre - np.einsum("di,di->i", along, along))
 
 
-def familiarity(regions: list[Region], embeddings: Floats) -> Floats:
+def familiarity(regions: list[Region], embeddings: Floats, lengths: Floats) -> Floats:
     """(images,) in (0, 1]. It is exactly 1 well within reach, so it reorders nothing there."""
-    points = unit_rows(embeddings)
-    relative = np.min([region.distances(points) / region.reach for region in regions], axis=0)
+    relative = np.min([each.distances(embeddings, lengths) / each.reach for each in regions], 0)
     excess = np.maximum(relative.astype(np.float64) - _FULLY_FAMILIAR, 0) / (1 - _FULLY_FAMILIAR)
     # Square at first and then linear, so that the most foreign images still rank apart.
     return np.asarray(0.5 ** np.minimum(excess**2 * np.maximum(excess, 1), 8 + excess))
@@ -73,7 +76,7 @@ def _fit_region(embeddings: Floats, groups: Ints) -> Region:
     folds = np.arange(len(points)) % _FOLDS
     for fold in np.unique(folds) if len(points) > 1 else []:
         rest = _fit_flat(points[folds != fold], groups[folds != fold])
-        held_out[folds == fold] = rest.distances(points[folds == fold])
+        held_out[folds == fold] = rest.distances(points[folds == fold], np.ones(1))
     overall = held_out[groups >= 0].mean()
     # The most varied value sets the reach. A small group's mean is drawn to the overall one.
     typical = max(

@@ -9,6 +9,7 @@ from comparelearn.arrays import FINAL, Features, Floats
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources, one_blas_thread
 from comparelearn.learners.familiarity import Region, familiarity, fit_regions
+from comparelearn.learners.projection import row_lengths
 from comparelearn.learners.registry import LEARNERS
 from comparelearn.logic import Vocabulary
 from comparelearn.training.lessons import Lesson
@@ -48,8 +49,9 @@ class Model:
     def outcomes(self, features: Features) -> dict[str, Floats]:
         """The same, with an unfamiliar image's share moved to "none of these"."""
         tables = self.outcomes_if_familiar(features)
+        lengths = row_lengths(features[FINAL])
         for attribute, table in tables.items():
-            familiar = familiarity(self.regions[attribute], features[FINAL])
+            familiar = familiarity(self.regions[attribute], features[FINAL], lengths)
             table *= familiar[:, np.newaxis]
             table[:, -1] += 1 - familiar
         return tables
