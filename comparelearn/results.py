@@ -76,3 +76,43 @@ class Evaluation:
     retrieval: dict[str, float | None]
     calibration_error: float
     notes: list[str]
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Between two concepts. In an implication, the first implies the second."""
+
+    first: str
+    second: str
+    both: int
+    """The images of which both hold."""
+    expected: float
+    """What `both` would be if the concepts were independent."""
+
+
+@dataclass(frozen=True)
+class Combination:
+    concepts: list[str]
+    images: int
+    """Those of which these concepts hold, and none of the others."""
+
+
+@dataclass(frozen=True)
+class Relations:
+    """Every list has its strongest or commonest entry first."""
+
+    images: int
+    """Indexed images. Identical files count once."""
+    threshold: float
+    concepts: dict[str, int]
+    """The number of images of which each holds."""
+    attributes: dict[str, list[str]]
+    """Values that exclude each other by definition. No pair of them is listed below."""
+    implications: list[Relation]
+    exclusions: list[Relation]
+    entailed_exclusions: list[Relation]
+    """Those that merely follow, as one concept implies another value of the other's attribute."""
+    overlaps: list[Relation]
+    left_out: int
+    """The weaker relations that did not fit into the lists."""
+    combinations: list[Combination]

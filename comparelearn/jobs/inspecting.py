@@ -5,9 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from comparelearn.arrays import Ints
-from comparelearn.logic import Vocabulary
+from comparelearn.logic import Concept, Vocabulary, grammar, normalise
 from comparelearn.results import ConceptInfo, Description
 from comparelearn.store import Snapshot
+
+
+def named_concepts(vocabulary: Vocabulary, name: str) -> list[Concept]:
+    """One concept, or all the values of an attribute."""
+    word = normalise(name)
+    if word in vocabulary.attributes and not vocabulary.find(word):
+        return vocabulary.attributes[word]
+    return [grammar.look_up(word, vocabulary)]
 
 
 def list_concepts(snapshot: Snapshot, only: Vocabulary | None = None) -> list[ConceptInfo]:

@@ -9,7 +9,7 @@ from comparelearn.data.tables import MAX_VALUES, Table
 from comparelearn.errors import ComparelearnError
 from comparelearn.jobs.binding import Binding
 from comparelearn.jobs.embedding import known_row, rows_of
-from comparelearn.jobs.inspecting import list_concepts
+from comparelearn.jobs.inspecting import list_concepts, named_concepts
 from comparelearn.logic import Concept, Vocabulary, grammar, normalise
 from comparelearn.logic.vocabulary import MAX_CONCEPTS
 from comparelearn.results import TeachReport
@@ -79,11 +79,12 @@ def teach_from_table(
 
 def forget(binding: Binding, name: str, paths: Sequence[str]) -> None:
     """Remove a concept or a whole attribute; or, given paths, only those examples."""
-    binding.store.read(lambda snapshot: _named(snapshot, name))  # Before a write creates anything.
+    # Before a write creates anything.
+    binding.store.read(lambda snapshot: named_concepts(snapshot.concepts.vocabulary(), name))
     from comparelearn.jobs.fitting import refit
 
     with binding.store.write() as snapshot:
-        concepts = _named(snapshot, name)
+        concepts = named_concepts(snapshot.concepts.vocabulary(), name)
         attribute = snapshot.concepts.attributes()[concepts[0].attribute]
         own = [e for e in snapshot.concepts.examples(attribute.name) if e.concept in concepts]
         if paths:
@@ -180,13 +181,6 @@ def _check(new: Vocabulary, taught: Vocabulary, learner: str | None = None) -> N
         from comparelearn.learners import LEARNERS
 
         LEARNERS[learner]
-
-
-def _named(snapshot: Snapshot, name: str) -> list[Concept]:
-    vocabulary, word = snapshot.concepts.vocabulary(), normalise(name)
-    if word in vocabulary.attributes and not vocabulary.find(word):
-        return vocabulary.attributes[word]
-    return [grammar.look_up(word, vocabulary)]
 
 
 def _examples_at(

@@ -1,0 +1,106 @@
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.stats
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from comparelearn import ComparelearnError
+from comparelearn.jobs import relating
+from comparelearn.store import Attribute, Listing, Store
+
+
+def store_with(folder, truths, unlisted=0):
+    """Attribute -> word -> whether it holds of each image. The last images are not indexed."""
+    store = Store(Path(folder))
+    with store.write() as snapshot:
+        count = len(next(iter(next(iter(truths.values())).values())))
+        digests = [row.to_bytes(4) for row in range(count)]
+        snapshot.images.append(digests, {"final": np.ones((count, 2))})
+        snapshot.images.put_listings(Listing(f"/{n}", None, n) for n in range(count - unlisted))
+        for name, words in truths.items():
+            model = snapshot.concepts.save_model({})
+            snapshot.concepts.put_attribute(Attribute(name, [*words], "discriminant", False), model)
+            chances = np.column_stack([*words.values(), np.zeros(count)]) * 0.8 + 0.01
+            snapshot.concepts.attributes()[name].scores.write(0, chances)
+    return store
+
+
+def relations_of(store, *names, threshold=0.5):
+    return store.read(lambda snapshot: relating.relations(snapshot, names, threshold))
+
+
+def pairs(relations):
+    return {(each.first, each.second) for each in relations}
+
+
+@pytest.fixture
+def zoo():
+    rng = np.random.default_rng(0)
+    kind, coat = rng.integers(4, size=2000), rng.integers(2, size=2000)
+    dog = (kind == 0) ^ (rng.random(2000) < 0.005)
+    truths = {
+        "animal": (kind < 2) ^ (rng.random(2000) < 0.01),
+        "dog": dog,
+        "car": kind == 2,
+        "tabby": (kind == 1) & (coat == 0),
+        "comet": np.arange(2000) < 8,
+        "eclipse": np.arange(2000) >= 1992,
+        "photo": rng.random(2000) < 0.99,
+    }
+    alone = {name: {name: holds} for name, holds in truths.items()}
+    return store_with("zoo", alone | {"coat": {"dark": coat == 0, "light": coat == 1}})
+
+
+def test_rules_are_found_through_a_few_errors_and_not_made_up(zoo):
+    found = relations_of(zoo)
+    assert pairs(found.implications) == {("dog", "animal"), ("tabby", "animal"), ("tabby", "dark")}
+    assert pairs(found.exclusions) == {
+        ("animal", "car"),
+        ("dog", "car"),
+        ("dog", "tabby"),
+        ("car", "tabby"),
+    }
+    assert pairs(found.entailed_exclusions) == {("tabby", "light")}
+    assert found.attributes == {"coat": ["dark", "light"]}
+    assert {("dog", "dark"), ("dog", "photo")} <= pairs(found.overlaps)
+    assert not {("dark", "light"), ("comet", "eclipse")} & pairs(found.overlaps)
+
+
+def test_names_and_threshold_narrow_the_census(zoo):
+    assert list(relations_of(zoo, "Coat", "dog").concepts) == ["dark", "light", "dog"]
+    assert set(relations_of(zoo, threshold=0.9).concepts.values()) == {0}
+    with pytest.raises(ComparelearnError, match="Did you mean dog"):
+        relations_of(zoo, "dogs")
+    with pytest.raises(ComparelearnError, match="--threshold"):
+        relations_of(zoo, threshold=0)
+
+
+def test_many_independent_concepts_show_no_rule(monkeypatch):
+    monkeypatch.setattr(relating, "_NUMBERS_AT_ONCE", 10_000)
+    rng = np.random.default_rng(1)
+    truth = rng.random((600, 70)) < rng.choice([0.01, 0.05, 0.5, 0.97], 70)
+    alone = {f"c{n}": {f"c{n}": column} for n, column in enumerate(truth.T)}
+    found = relations_of(store_with("many", alone, unlisted=100))
+    assert found.implications == found.exclusions == []
+    assert (found.images, len(found.overlaps)) == (500, relating.MAX_RELATIONS)
+    shared = truth[:500].T.astype(int) @ truth[:500]
+    assert found.left_out == np.triu(shared > 1, 1).sum() - relating.MAX_RELATIONS
+    assert all(r.both == shared[int(r.first[1:]), int(r.second[1:])] for r in found.overlaps)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.tuples(st.booleans(), st.booleans(), st.booleans()), min_size=1, max_size=30))
+def test_combinations_partition_the_images(tmp_path_factory, rows):
+    alone = {name: {name: np.array(rows)[:, n]} for n, name in enumerate("abc")}
+    found = relations_of(store_with(tmp_path_factory.mktemp("store"), alone))
+    counted = {tuple(itertools.compress("abc", row)): rows.count(row) for row in rows}
+    assert {tuple(each.concepts): each.images for each in found.combinations} == counted
+
+
+def test_the_chance_is_hypergeometric():
+    shared = np.arange(6)
+    chances = relating._chance_of(shared, np.array(40), np.array(70), 300)
+    assert chances == pytest.approx(scipy.stats.hypergeom.pmf(shared, 300, 40, 70))
