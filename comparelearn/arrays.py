@@ -20,8 +20,16 @@ MIDDLE = "middle"
 def unit_rows(vectors: Floats) -> Floats:
     """Scale each row to length 1. A row of zeros stays as it is."""
     vectors = np.asarray(vectors, dtype=np.float32)
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.asarray(vectors / np.maximum(lengths, 1e-12))
+    return np.asarray(vectors / _lengths(vectors))
+
+
+def cosines(many: Floats, few: Floats) -> Floats:
+    """(n, width), (m, width) -> (n, m), without a copy of `many`."""
+    return np.asarray(many @ unit_rows(few).T / _lengths(many))
+
+
+def _lengths(vectors: Floats) -> Floats:
+    return np.asarray(np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-12))[..., np.newaxis]
 
 
 def take(features: Features, rows: Ints | Bools | slice) -> Features:

@@ -13,6 +13,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("COMPARELEARN_CACHE") or platformdirs.user_cache_dir("comparelearn"))
 
 
+def models_folder() -> Path:
+    """For exported backbones. Machines may share one."""
+    return Path(os.environ.get("COMPARELEARN_MODELS") or cache_folder() / "models")
+
+
 def digest(*parts: Any) -> str:
     """A name for whatever depends on these JSON values and arrays."""
 

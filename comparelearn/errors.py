@@ -53,5 +53,9 @@ class BackboneError(ComparelearnError):
     """A backbone that is unknown, cannot be loaded, or is not the workspace's own."""
 
 
+class ExportError(BackboneError):
+    """A backbone that runs only on torch."""
+
+
 class StoreError(ComparelearnError):
     """A workspace that is damaged, busy, or from a newer release."""

@@ -14,6 +14,17 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _one_folder_of_exports(tmp_path_factory):
+    """An export takes seconds, so all tests and their subprocesses share theirs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(
+            "COMPARELEARN_MODELS",
+            os.environ.get("COMPARELEARN_MODELS") or str(tmp_path_factory.mktemp("models")),
+        )
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _away_from_the_users_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -138,7 +138,7 @@ def _ready_to_fork(tiny_backbone, monkeypatch):
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     loaded = backbones.load(str(tiny_backbone), "cpu")
-    monkeypatch.setattr(backbones, "load", lambda name, device: loaded)
+    monkeypatch.setattr(backbones, "load", lambda *_: loaded)
     yield
     torch.set_num_threads(threads)
 

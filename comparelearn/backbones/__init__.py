@@ -1,13 +1,23 @@
 """Frozen encoders, each bound to its own preprocessing. Importing this imports no torch."""
 
-from comparelearn.backbones.base import Backbone
+import os
+
+from comparelearn.backbones.base import PRECISIONS, Backbone, TextEncoder
+from comparelearn.backbones.loading import fingerprint, load, load_text_encoder
 from comparelearn.backbones.names import DEFAULT_BACKBONE, embedding_width, is_folder, resolve
 
-__all__ = ["DEFAULT_BACKBONE", "Backbone", "embedding_width", "is_folder", "load", "resolve"]
+__all__ = [
+    "DEFAULT_BACKBONE",
+    "PRECISIONS",
+    "Backbone",
+    "TextEncoder",
+    "embedding_width",
+    "fingerprint",
+    "is_folder",
+    "load",
+    "load_text_encoder",
+    "resolve",
+]
 
-
-def load(name: str, device: str | None = None) -> Backbone:
-    """Load a backbone on `device`, or on the best one available."""
-    from comparelearn.backbones.clip import OpenClipBackbone
-
-    return OpenClipBackbone(resolve(name), device)
+# onnxruntime reports to its makers unless this is set before its import.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -7,23 +7,35 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comparelearn.arrays import Features, Floats
+from comparelearn.logic.phrases import PhraseCurve
 
 if TYPE_CHECKING:
     from comparelearn.backbones.preprocess import Preprocess
 
+PRECISIONS = ("int8", "fp16", "fp32")
 
-class Backbone(Protocol):
+
+class Encoder(Protocol):
     name: str
     fingerprint: str
     """A digest of the weights and the preprocessing: the same model under any name."""
+
+
+class TextEncoder(Encoder, Protocol):
+    phrase_curve: PhraseCurve
+
+    def encode_texts(self, texts: Sequence[str]) -> Floats:
+        """-> (texts, width of the final layer), not normalised."""
+
+
+class Backbone(Encoder, Protocol):
     precision: str
     batch_size: int
+    uses_one_core: bool
+    """Whether `encode_images` is to be called on as many threads as there are cores."""
     widths: dict[str, int]
     """Layer name -> width, for the layers that `encode_images` returns."""
     preprocess: "Preprocess"
 
     def encode_images(self, pixels: NDArray[np.uint8]) -> Features:
         """(images, height, width, 3), as `preprocess` makes them -> features, not normalised."""
-
-    def encode_texts(self, texts: Sequence[str]) -> Floats:
-        """-> (texts, width of the final layer), not normalised."""

@@ -26,3 +26,10 @@ def cache_first(load: Callable[[], _Loaded]) -> _Loaded:
             finally:
                 constants.HF_HUB_OFFLINE = False
         return load()
+
+
+def how_to_fetch(repository: str) -> str:
+    return (
+        f"Its weights are downloaded once, from {repository} on Hugging Face. Without a network, "
+        f"run `hf download {repository}` elsewhere and copy the Hugging Face cache here."
+    )

@@ -1,30 +1,39 @@
 """Turn what a user types for a backbone into its one full name."""
 
 import difflib
+import re
 from pathlib import Path
 
 from comparelearn.errors import BackboneError
+from comparelearn.extras import import_extra
 
 DEFAULT_BACKBONE = "ViT-B-32-quickgelu/openai"
 FOLDER_PREFIX = "local-dir:"
 HUB_PREFIX = "hf-hub:"
+TRANSFORMERS_PREFIX = "transformers:"
 _DEFAULT_WIDTH = 512
-_CONFIG_FILE = "open_clip_config.json"
+_OPEN_CLIP_CONFIG, _TRANSFORMERS_CONFIG = "open_clip_config.json", "config.json"
 _QUICK_GELU = "-quickgelu"
+_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 def resolve(name: str) -> str:
-    """Return `ARCHITECTURE/WEIGHTS`, `hf-hub:OWNER/REPOSITORY` or `local-dir:/absolute/path`."""
+    """Return `ARCHITECTURE/WEIGHTS`, `hf-hub:OWNER/REPOSITORY` (both open_clip's),
+    `transformers:OWNER/REPOSITORY`, or `local-dir:/absolute/path` (either library's)."""
     name = name.strip()
     if name == DEFAULT_BACKBONE or name.startswith(HUB_PREFIX):
         return name
-    folder = Path(name.removeprefix(FOLDER_PREFIX)).expanduser()
-    if (folder / _CONFIG_FILE).is_file():
+    bare = name.removeprefix(FOLDER_PREFIX).removeprefix(TRANSFORMERS_PREFIX)
+    folder = Path(bare).expanduser()
+    if any((folder / config).is_file() for config in (_OPEN_CLIP_CONFIG, _TRANSFORMERS_CONFIG)):
         return f"{FOLDER_PREFIX}{folder.resolve()}"
     if is_folder(name) or folder.is_absolute() or folder.is_dir():
         raise BackboneError(
-            f"{folder} is not a backbone folder: it must hold {_CONFIG_FILE} and the weights."
+            f"{folder} is not a backbone folder: it must hold {_OPEN_CLIP_CONFIG} or "
+            f"{_TRANSFORMERS_CONFIG}, and the weights."
         )
+    if _REPOSITORY.fullmatch(bare) and (bare != name or _is_owner(bare.split("/")[0])):
+        return f"{TRANSFORMERS_PREFIX}{bare}"
     return _resolve_registered(name)
 
 
@@ -32,20 +41,61 @@ def is_folder(name: str) -> bool:
     return name.startswith(FOLDER_PREFIX)
 
 
+def is_transformers(name: str) -> bool:
+    if is_folder(name):
+        return not Path(location(name), _OPEN_CLIP_CONFIG).is_file()
+    return name.startswith(TRANSFORMERS_PREFIX)
+
+
+def location(name: str) -> str:
+    """The folder or the repository. Empty for one of open_clip's own names."""
+    return name.partition(":")[2]
+
+
+def weights_stamp(name: str) -> list[object]:
+    """Changes when other weights come to stand under this name, without reading them."""
+    if is_folder(name):
+        files = sorted(path for path in Path(location(name)).iterdir() if path.is_file())
+        return [(file.name, file.stat().st_size, file.stat().st_ctime_ns) for file in files]
+    if not location(name):
+        return []
+    from huggingface_hub import try_to_load_from_cache
+
+    config = _TRANSFORMERS_CONFIG if is_transformers(name) else _OPEN_CLIP_CONFIG
+    cached = try_to_load_from_cache(location(name), config)
+    return [Path(cached).parent.name] if isinstance(cached, str) else []
+
+
 def embedding_width(name: str) -> int:
     """The width of the final layer, without loading the weights."""
     if name == DEFAULT_BACKBONE:
         return _DEFAULT_WIDTH
-    import open_clip
-
     from comparelearn.backbones.hub import cache_first
 
-    prefixed = name.startswith((FOLDER_PREFIX, HUB_PREFIX))
-    model = name if prefixed else name.split("/")[0]
     try:
-        return int(cache_first(lambda: open_clip.get_model_config(model))["embed_dim"])
-    except (OSError, ValueError, KeyError) as error:
+        return cache_first(lambda: _configured_width(name))
+    except (OSError, ValueError, KeyError, AttributeError) as error:
         raise BackboneError(f"Cannot read the configuration of {name}: {error}") from error
+
+
+def _configured_width(name: str) -> int:
+    if is_transformers(name):
+        transformers = import_extra("transformers", f"The backbone {name}", "transformers")
+        config = transformers.AutoConfig.from_pretrained(location(name), trust_remote_code=False)
+        return int(getattr(config, "projection_dim", config.vision_config.hidden_size))
+    import open_clip
+
+    return int(
+        open_clip.get_model_config(name if location(name) else name.split("/")[0])["embed_dim"]
+    )
+
+
+def _is_owner(typed: str) -> bool:
+    """As opposed to one of open_clip's architectures, be it misspelt."""
+    import open_clip
+
+    architectures = [known.lower() for known in open_clip.list_models()]
+    return not difflib.get_close_matches(typed.lower(), architectures, n=1, cutoff=0.8)
 
 
 def _resolve_registered(name: str) -> str:
@@ -59,7 +109,7 @@ def _resolve_registered(name: str) -> str:
         hint = f" Did you mean {' or '.join(close)}?" if close else ""
         raise BackboneError(
             f"Unknown backbone {name!r}.{hint} Give an open_clip name such as {DEFAULT_BACKBONE}, "
-            f"{HUB_PREFIX}OWNER/REPOSITORY, or a folder."
+            f"{HUB_PREFIX}OWNER/REPOSITORY, a transformers model's OWNER/REPOSITORY, or a folder."
         )
     tags = open_clip.list_pretrained_tags_by_model(architecture)
     tag = tag.lower().replace("-", "_") or next(iter(tags), "")

@@ -1,6 +1,7 @@
 """Decode an image file to the picture that an image viewer shows."""
 
 import contextlib
+import functools
 import io
 import math
 import struct
@@ -18,12 +19,12 @@ from comparelearn.errors import UnreadableImageError
 
 MAX_PIXELS = 250_000_000
 MAX_SIDE = 1_000_000
+LOSSLESS_SIDE = 1024
+"""Well above any backbone's input, so that shrinking to it first does not show in the features."""
 
 # Only these decoders see a file's bytes: Pillow's others include one that starts Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF")
 _TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 1_000_000} megapixels"
-_SHRUNK_SIDE = 1024
-"""Well above any backbone's input, so that shrinking first does not show in the features."""
 _SHRUNK_PIXELS = 16_000_000
 _BAND_PIXELS = 4_000_000
 _PIXELS_AT_ONCE = 100_000_000
@@ -64,28 +65,35 @@ def check_header(source: Path) -> None:
         pass
 
 
-def decode(source: Path | BinaryIO, *, shrink: bool = False) -> Image.Image:
+def decode(
+    source: Path | BinaryIO, *, shrink: bool = False, least_side: int = LOSSLESS_SIDE
+) -> Image.Image:
     """Return the upright, opaque, 8-bit sRGB picture, or raise UnreadableImageError.
 
-    With `shrink`, a large picture comes back smaller, and memory stays bounded on any number of
-    threads.
+    With `shrink`, a large picture comes back smaller, with sides of about `least_side` or more, and
+    memory stays bounded on any number of threads.
     """
-    # Closing frees the full picture before the next thread may start.
-    with (
-        _opened(source) as image,
-        _BUDGET.hold(image.width * image.height),
-        contextlib.closing(image),
-    ):
+    with _opened(source) as image:
+        pixels = image.width * image.height
         if shrink:
-            image.draft(None, (_SHRUNK_SIDE, _SHRUNK_SIDE))
-        image.load()
-        picture = _in_bands(image, _shrink_factor(image) if shrink else 1)
-        # Viewers show a picture whose EXIF block is damaged.
-        with contextlib.suppress(SyntaxError, ValueError, TypeError, struct.error):
-            turn = image.getexif().get(ExifTags.Base.Orientation, 1)
-            picture.getexif()[ExifTags.Base.Orientation] = turn
-            ImageOps.exif_transpose(picture, in_place=True)
-        return picture
+            image.draft(None, (least_side, least_side))
+        if image.format in ("JPEG", "MPO") and "progressive" not in image.info:
+            pixels = image.width * image.height  # Only its drafted size is ever in memory.
+        # Closing frees the full picture before the next thread may start.
+        with _BUDGET.hold(pixels), contextlib.closing(image):
+            image.load()
+            return _upright(
+                _in_bands(image, _shrink_factor(image, least_side) if shrink else 1), image
+            )
+
+
+def _upright(picture: Image.Image, original: Image.Image) -> Image.Image:
+    # Viewers show a picture whose EXIF block is damaged.
+    with contextlib.suppress(SyntaxError, ValueError, TypeError, struct.error):
+        turn = original.getexif().get(ExifTags.Base.Orientation, 1)
+        picture.getexif()[ExifTags.Base.Orientation] = turn
+        ImageOps.exif_transpose(picture, in_place=True)
+    return picture
 
 
 @contextlib.contextmanager
@@ -111,9 +119,9 @@ def _opened(source: Path | BinaryIO) -> Iterator[Image.Image]:
         raise UnreadableImageError(f"cannot be decoded: {error}") from error
 
 
-def _shrink_factor(image: Image.Image) -> int:
+def _shrink_factor(image: Image.Image, least_side: int) -> int:
     by_area = math.ceil(math.sqrt(image.width * image.height / _SHRUNK_PIXELS))
-    return max(min(image.size) // _SHRUNK_SIDE, by_area)
+    return max(min(image.size) // least_side, by_area)
 
 
 def _in_bands(image: Image.Image, factor: int) -> Image.Image:
@@ -161,11 +169,17 @@ def _to_eight_bits(image: Image.Image, white: float) -> Image.Image:
 def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if image.mode not in ("L", "RGB", "CMYK", "LAB"):
         image = image.convert("RGB")
-    if profile:
-        # Viewers ignore a profile that is damaged or made for another colour space.
-        with contextlib.suppress(ImageCms.PyCMSError):
-            converted = ImageCms.profileToProfile(
-                image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
-            )
-            image = converted or image
+    if profile and (transform := _transform_to_srgb(profile, image.mode)):
+        return transform.apply(image)
     return image.convert("RGB")
+
+
+@functools.lru_cache(maxsize=16)
+def _transform_to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """Making one takes longer than using it, and a camera gives all its pictures one profile."""
+    # Viewers ignore a profile that is damaged or made for another colour space.
+    with contextlib.suppress(ImageCms.PyCMSError):
+        return ImageCms.buildTransform(
+            io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB"
+        )
+    return None

@@ -1,60 +1,41 @@
 """Bring image files into the store, embedding each distinct content once."""
 
 import contextlib
-import functools
-import hashlib
+import itertools
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Generator, Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from comparelearn.arrays import Features, Ints
-from comparelearn.backbones import Backbone
-from comparelearn.data import folders, images
-from comparelearn.errors import ComparelearnError, UnreadableImageError, list_problems
+from comparelearn.data import folders
+from comparelearn.errors import ComparelearnError, list_problems
 from comparelearn.jobs.binding import Binding
+from comparelearn.jobs.encoding import ImageFile, check_header, encode_files, identify
 from comparelearn.jobs.scoring import Scorer
-from comparelearn.store import Listing, Snapshot, Stamp
+from comparelearn.parallel import batched, map_ahead
+from comparelearn.store import Listing, Snapshot
 
 _COMMIT_SECONDS = 5.0
-_FILES_AT_ONCE = 128
-_DECODERS = min(8, os.cpu_count() or 1)
+_FILES_AT_ONCE = 32
+_READERS = 4
+
+OnCommit = Callable[[Snapshot, list[Listing]], None]
+"""Hears of each file once, inside the transaction that stores it."""
 
 
-@dataclass
-class _File:
-    path: str
-    stamp: Stamp | None = None
-    """None for a problem that may pass, so that the file is tried again."""
-    digest: bytes = b""
-    problem: str | None = None
+def embed_files(binding: Binding, paths: Sequence[str], on_commit: OnCommit) -> int:
+    """Store the files' features, committing every few seconds. Returns how many were embedded."""
+    with binding.store.same_rows():
+        return _Embedding(binding, paths, on_commit).run()
 
 
-def embed_files(
-    binding: Binding, paths: Sequence[str], on_commit: Callable[[Snapshot, list[Listing]], None]
-) -> int:
-    """Store the files' features, committing every few seconds. Returns how many were embedded.
-
-    `on_commit` hears of each file once, inside the transaction that stores it.
-    """
-    pending = _Pending(binding, on_commit)
-    with binding.store.same_rows(), ThreadPoolExecutor(_DECODERS) as pool:
-        for start in range(0, len(paths), _FILES_AT_ONCE):
-            files = list(pool.map(_identify, paths[start : start + _FILES_AT_ONCE]))
-            done = start
-            for finished in pending.add(files, pool):
-                done += finished
-                binding.progress("Embedding", done, len(paths))
-        pending.commit()
-    return pending.embedded
-
-
-def rows_of(binding: Binding, paths: Sequence[str]) -> Ints:
+def rows_of(
+    binding: Binding,
+    paths: Sequence[str],
+    embed: Callable[[Binding, Sequence[str], OnCommit], int] = embed_files,
+) -> Ints:
     """The images' rows, embedding those that are new. None is dropped: a problem is an error.
 
     A file that is gone still has its row if it was indexed or taught. To use the rows in a later
@@ -72,7 +53,7 @@ def rows_of(binding: Binding, paths: Sequence[str]) -> Ints:
         problems.update({each.path: each.problem for each in listings if each.problem})
 
     if not problems:
-        embed_files(binding, [path for path in dict.fromkeys(paths) if path not in rows], note)
+        embed(binding, [path for path in dict.fromkeys(paths) if path not in rows], note)
     if problems:
         heading = f"{len(problems):,} of the images cannot be used. Mend them, or leave them out:"
         raise ComparelearnError(list_problems(heading, problems))
@@ -87,70 +68,50 @@ def known_row(snapshot: Snapshot, path: str) -> int | None:
         return listing.row if listing and has_row else snapshot.concepts.example_row(path)
     if listing and listing.stamp == folders.stamp(path):
         return listing.row
-    return snapshot.images.row_of(_identify(path).digest)
+    return snapshot.images.row_of(identify(path).digest)
 
 
-class _Pending:
-    """Files that have been read, and wait for the next commit."""
+class Committer:
+    """Collects finished files, and stores them every few seconds."""
 
-    def __init__(
-        self, binding: Binding, on_commit: Callable[[Snapshot, list[Listing]], None]
-    ) -> None:
+    def __init__(self, binding: Binding, on_commit: OnCommit) -> None:
         self.embedded = 0
         self._binding = binding
         self._on_commit = on_commit
         self._scorer = Scorer()
-        self._files: list[_File] = []
+        self._files: list[ImageFile] = []
         self._features: dict[bytes, Features] = {}
         self._last_commit = time.monotonic()
 
-    @functools.cached_property
-    def _backbone(self) -> Backbone:
-        return self._binding.backbone()
+    def __contains__(self, digest: bytes) -> bool:
+        """Whether features of this content wait for the next commit."""
+        return digest in self._features
 
-    def add(self, files: list[_File], pool: Executor) -> Iterator[int]:
-        """Yields the number of files that each step has finished."""
-
-        def unstored(snapshot: Snapshot) -> list[_File]:
-            return [f for f in files if not f.problem and snapshot.images.row_of(f.digest) is None]
-
-        # Headers come first, so that a file which is plainly unusable loads no backbone.
-        candidates = self._binding.store.read(unstored)
-        new = [file for file in pool.map(_checked, candidates) if not file.problem]
-        waiting = {file.path for file in new}
-        yield self._finish([file for file in files if file.path not in waiting])
-        size = self._backbone.batch_size if new else 1
-        for start in range(0, len(new), size):
-            self._encode(new[start : start + size], pool)
-            yield self._finish(new[start : start + size])
-
-    def _encode(self, files: list[_File], pool: Executor) -> None:
-        batch = [file for file in files if file.digest not in self._features]
-        pixels = pool.map(functools.partial(_pixels, self._backbone), batch)
-        decoded = {f.digest: p for f, p in zip(batch, pixels, strict=True) if p is not None}
-        if decoded:
-            layers = self._backbone.encode_images(np.stack(list(decoded.values())))
-            for row, digest in enumerate(decoded):
-                self._features[digest] = {name: each[row] for name, each in layers.items()}
-
-    def _finish(self, files: list[_File]) -> int:
-        self._files += files
+    def add(self, file: ImageFile) -> None:
+        """It has features, a problem, or the content of a file that was added or stored before."""
+        self._files.append(file)
+        if file.features is not None:
+            self._features.setdefault(file.digest, file.features)
         if time.monotonic() - self._last_commit > _COMMIT_SECONDS:
             self.commit()
-        return len(files)
 
     def commit(self) -> None:
         if not self._files:
             return
+        name = self._binding.backbone().name if self._features else ""
         with self._binding.store.write() as snapshot:
-            stored = snapshot.images
-            new = {key: each for key, each in self._features.items() if stored.row_of(key) is None}
+            rows = snapshot.images.rows_with([file.digest for file in self._files])
+            new = {key: each for key, each in self._features.items() if key not in rows}
             if new:
-                self._binding.record(snapshot, self._backbone.name)
-                layers = {k: np.stack([f[k] for f in new.values()]) for k in self._backbone.widths}
+                self._binding.record(snapshot, name)
+                rows.update(zip(new, itertools.count(len(snapshot.images))))
+                vectors = list(new.values())
+                layers = {
+                    layer: np.stack([each[layer] for each in vectors]) for layer in vectors[0]
+                }
                 self._scorer.append(snapshot, list(new), layers)
             listings = [
-                Listing(f.path, f.stamp, None if f.problem else stored.row_of(f.digest), f.problem)
+                Listing(f.path, f.stamp, None if f.problem else rows[f.digest], f.problem)
                 for f in self._files
             ]
             self._on_commit(snapshot, listings)
@@ -158,39 +119,55 @@ class _Pending:
         self._files, self._features, self._last_commit = [], {}, time.monotonic()
 
 
-def _identify(path: str) -> _File:
-    try:
-        stamp = folders.stamp(path)
-        if not os.path.isfile(path):  # Opening a pipe would wait for ever.
-            return _File(path, stamp, problem="not a regular file")
-        with open(path, "rb") as stream:
-            digest = hashlib.file_digest(stream, "sha256").digest()
-            return _File(path, stamp, digest, None if stream.tell() else "the file is empty")
-    except OSError as error:
-        return _File(path, problem=f"cannot be read: {error.strerror}")
+class _Embedding:
+    def __init__(self, binding: Binding, paths: Sequence[str], on_commit: OnCommit) -> None:
+        self._binding, self._paths = binding, paths
+        self._committer = Committer(binding, on_commit)
+        self._done = 0
+        self._copies: dict[bytes, list[ImageFile]] = {}
+        """For each content that is being embedded, the other files that have it."""
 
+    def run(self) -> int:
+        with contextlib.closing(self._identified()) as batches:
+            new = (file for batch in batches for file in self._new_among(batch))
+            for first in new:  # A file that is plainly unusable loads no backbone.
+                check_header(first)
+                if first.problem:
+                    self._finish_with_copies(first)
+                    continue
+                encoded = encode_files(self._binding.backbone(), itertools.chain([first], new))
+                with contextlib.closing(encoded):
+                    for file in encoded:
+                        self._finish_with_copies(file)
+        self._committer.commit()
+        return self._committer.embedded
 
-def _checked(file: _File) -> _File:
-    with _noting_problems(file):
-        images.check_header(Path(file.path))
-    return file
+    def _identified(self) -> Generator[list[ImageFile], None, None]:
+        batches = batched(self._paths, _FILES_AT_ONCE)
+        return map_ahead(lambda paths: [*map(identify, paths)], batches, _READERS)
 
+    def _new_among(self, files: list[ImageFile]) -> Iterator[ImageFile]:
+        """The first file of each content that has no features yet. It sees to the others."""
+        digests = [file.digest for file in files]
+        known = {*self._binding.store.read(lambda snapshot: snapshot.images.rows_with(digests))}
+        known.update(filter(self._committer.__contains__, digests))
+        for file in files:
+            if file.problem or file.digest in known or file.digest in self._committer:
+                self._finish(file)
+            elif file.digest in self._copies:
+                self._copies[file.digest].append(file)
+            else:
+                self._copies[file.digest] = []
+                yield file
 
-def _pixels(backbone: Backbone, file: _File) -> NDArray[np.uint8] | None:
-    """None, with the problem noted on the file, if it cannot be decoded."""
-    with _noting_problems(file):
-        pixels = backbone.preprocess(images.decode(Path(file.path), shrink=True))
-        if folders.stamp(file.path) == file.stamp:
-            return pixels
-        file.problem = "changed while it was being read"
-    return None
+    def _finish_with_copies(self, file: ImageFile) -> None:
+        self._finish(file)
+        for copy in self._copies.pop(file.digest):
+            if file.problem:  # It may have been the first file's alone, so the copy is retried.
+                copy.stamp, copy.problem = None, file.problem
+            self._finish(copy)
 
-
-@contextlib.contextmanager
-def _noting_problems(file: _File) -> Iterator[None]:
-    try:
-        yield
-    except UnreadableImageError as error:
-        file.stamp, file.problem = None if error.may_pass else file.stamp, str(error)
-    except OSError as error:
-        file.stamp, file.problem = None, f"cannot be read: {error.strerror}"
+    def _finish(self, file: ImageFile) -> None:
+        self._committer.add(file)
+        self._done += 1
+        self._binding.progress("Embedding", self._done, len(self._paths))

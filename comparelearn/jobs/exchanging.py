@@ -2,32 +2,26 @@
 
 import contextlib
 import hashlib
-import os
+import itertools
 import zipfile
-import zlib
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from comparelearn import backbones
-from comparelearn.arrays import FINAL, Floats
+from comparelearn.arrays import FINAL, Bools, Floats
 from comparelearn.data import folders
+from comparelearn.data.embeddings import ReadyEmbeddings
 from comparelearn.errors import BackboneError, ComparelearnError
 from comparelearn.jobs.binding import Binding
+from comparelearn.jobs.scoring import Scorer
 from comparelearn.results import IndexReport, Skipped
 from comparelearn.saving import check_target, replacing
 from comparelearn.store import Listing, Snapshot, Stamp
 
 _ROWS_AT_ONCE = 16_384
-
-
-@dataclass(frozen=True)
-class Embeddings:
-    source: Path
-    paths: list[str]
-    vectors: Floats
-    backbone: str | None
+_NUMBERS_A_COMMIT = 32_000_000
+_INFINITY = np.float16("inf").view("u2")
 
 
 def export(binding: Binding, target: Path) -> int:
@@ -64,104 +58,88 @@ def _is_export(path: Path) -> bool:
     return False
 
 
-def read_embeddings(source: Path) -> Embeddings:
-    if not zipfile.is_zipfile(source):
-        problem = "is not an .npz file" if source.exists() else "does not exist"
-        raise ComparelearnError(f"{source} {problem}.")
-    try:
-        with np.load(source, allow_pickle=False) as file:
-            if absent := {"paths", "embeddings"}.difference(file):
-                raise ComparelearnError(f"{source} has no array named {min(absent)!r}.")
-            paths, vectors = file["paths"], file["embeddings"]
-            backbone = os.fsdecode(file["backbone"].item()) if "backbone" in file else None
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise ComparelearnError(
-            f"Cannot read {source}: {error}. It must hold plain arrays of strings and numbers; "
-            "save paths with np.array(paths, dtype=str)."
-        ) from error
-    is_table = paths.ndim == 1 and vectors.ndim == 2 and len(paths) == len(vectors)
-    if not is_table or paths.dtype.kind not in "US" or vectors.dtype.kind not in "fiu":
-        raise ComparelearnError(
-            f"{source} must have one path (a string) for each row of numbers, but `paths` is "
-            f"{paths.dtype} {paths.shape} and `embeddings` is {vectors.dtype} {vectors.shape}."
-        )
-    return Embeddings(source, _absolute(source.parent, paths.tolist()), vectors, backbone)
-
-
 def import_embeddings(binding: Binding, source: Path) -> IndexReport:
-    ready = read_embeddings(source)
-    from comparelearn.jobs.fitting import refit
-    from comparelearn.jobs.scoring import Scorer
-
-    name = binding.name()
-    width = binding.store.read(_stored_width) or backbones.embedding_width(name)
-    if ready.vectors.shape[1] != width:
-        raise BackboneError(
-            f"The embeddings in {ready.source} have {ready.vectors.shape[1]} numbers each, but "
-            f"those of {name} have {width}. Name their backbone with --backbone."
-        )
-    scorer, embedded = Scorer(), 0
+    ready = ReadyEmbeddings(source)
+    binding = _bound_to(ready, binding)
+    name, scorer = binding.name(), Scorer()
+    done = embedded = 0
     skipped: list[Skipped] = []
-    for start in range(0, len(ready.paths), _ROWS_AT_ONCE):
+    for paths, vectors in ready.parts(1 + _NUMBERS_A_COMMIT // ready.width):
         with np.errstate(over="ignore"):
-            vectors = ready.vectors[start : start + _ROWS_AT_ONCE].astype("<f2")
-        paths = np.array(ready.paths[start : start + _ROWS_AT_ONCE], dtype=object)
-        usable = np.isfinite(vectors).all(axis=1) & vectors.any(axis=1)
+            vectors = vectors.astype("<f2")
+        # As whole numbers, since numpy is slow at half precision.
+        peaks = (vectors.view("<u2") & 0x7FFF).max(axis=1)
+        usable = (peaks > 0) & (peaks < _INFINITY)
         reason = "its embedding is all zeros, or not finite in half precision"
-        skipped += [Skipped(Path(path), reason) for path in paths[~usable]]
+        skipped += [Skipped(Path(path), reason) for path in itertools.compress(paths, ~usable)]
         with binding.store.write() as snapshot:
             binding.record(snapshot, name)
-            changed = {
-                path: (hashlib.sha256(vector.tobytes()).digest(), vector)
-                for path, vector in zip(paths[usable], vectors[usable], strict=True)
-                if not _is_stored(snapshot, path, vector)
-            }
-            new = {d: v for d, v in changed.values() if snapshot.images.row_of(d) is None}
-            if new:
-                first = len(snapshot.images)
-                snapshot.images.append(list(new), {FINAL: np.stack(list(new.values()))})
-                # These images have no middle layer, so no model may go on reading it.
-                taught = snapshot.concepts.attributes().values()
-                stale = [
-                    a for a in taught if scorer.model(snapshot, a.model_file).layers != [FINAL]
-                ]
-                refit(binding, snapshot, stale)
-                scorer.score(snapshot, snapshot.concepts.attributes(), first)
-            snapshot.images.put_listings(
-                Listing(path, _stamp(path), snapshot.images.row_of(digest))
-                for path, (digest, _) in changed.items()
+            embedded += _store(
+                snapshot, scorer, binding, [*itertools.compress(paths, usable)], vectors[usable]
             )
-        embedded += len(new)
-        binding.progress("Importing", start + len(paths), len(ready.paths))
-    return IndexReport(embedded, len(ready.paths) - embedded - len(skipped), 0, skipped)
+        done += len(paths)
+        binding.progress("Importing", done, len(ready.paths))
+    return IndexReport(embedded, done - embedded - len(skipped), 0, skipped)
 
 
-def _absolute(base: Path, paths: list[str | bytes]) -> list[str]:
-    """As `folders.absolute`, but resolving each folder once, for a million paths."""
-    resolved: dict[str, str] = {}
-    result = []
-    for path in paths:
-        folder, name = os.path.split(os.fsdecode(path))
-        if not name or "\0" in folder + name:
-            raise ComparelearnError(f"{path!r} is not the path of a file.")
-        if folder not in resolved:
-            resolved[folder] = os.path.realpath(base / folder)
-        result.append(os.path.join(resolved[folder], name))
-    return result
+def _bound_to(ready: ReadyEmbeddings, asked: Binding) -> Binding:
+    """Refuses embeddings of another backbone than the one asked for, or the workspace's."""
+    binding = asked
+    if ready.backbone is not None:
+        binding = Binding(
+            asked.store, ready.backbone, asked.device, asked.progress, asked.asked_precision
+        )
+        if asked.asked_backbone is not None and binding.name() != asked.name():
+            raise BackboneError(
+                f"{ready.source} is from {binding.name()}, not from {asked.name()}."
+            )
+    name, stored = binding.name(), binding.store.read(lambda now: now.images.matrices().get(FINAL))
+    width = stored.width if stored else backbones.embedding_width(name)
+    if ready.width != width:
+        raise BackboneError(
+            f"The embeddings in {ready.source} have {ready.width} numbers each, but "
+            f"those of {name} have {width}. Name their backbone with --backbone."
+        )
+    return binding
 
 
-def _stored_width(snapshot: Snapshot) -> int | None:
-    if not len(snapshot.images):
-        return None
-    return int(snapshot.images.features(slice(0, 1), [FINAL])[FINAL].shape[1])
+def _store(
+    snapshot: Snapshot, scorer: Scorer, binding: Binding, paths: list[str], vectors: Floats
+) -> int:
+    """Returns the number of new vectors. Of a path that comes twice, the later vector wins."""
+    images = snapshot.images
+    changed = np.flatnonzero(~_are_stored(snapshot, paths, vectors)).tolist()
+    positions = {paths[n]: n for n in changed}
+    digests = {n: hashlib.sha256(vectors[n].data).digest() for n in positions.values()}
+    rows = images.rows_with([*digests.values()])
+    new = {digest: n for n, digest in digests.items() if digest not in rows}
+    if new:
+        first = len(images)
+        rows.update(zip(new, itertools.count(first)))
+        images.append(list(new), {FINAL: vectors[list(new.values())]})
+        # These images have no middle layer, so no model may go on reading it.
+        taught = snapshot.concepts.attributes().values()
+        if stale := [a for a in taught if scorer.model(snapshot, a.model_file).layers != [FINAL]]:
+            from comparelearn.jobs.fitting import refit
+
+            refit(binding, snapshot, stale)
+        scorer.score(snapshot, snapshot.concepts.attributes(), first)
+    images.put_listings(
+        Listing(path, _stamp(path), rows[digests[n]]) for path, n in positions.items()
+    )
+    return len(new)
 
 
-def _is_stored(snapshot: Snapshot, path: str, vector: Floats) -> bool:
-    listing = snapshot.images.listing(path)
-    if not listing or listing.row is None or not listing.present:
-        return False
-    stored = snapshot.images.features(slice(listing.row, listing.row + 1), [FINAL])[FINAL]
-    return np.array_equal(stored[0], vector)
+def _are_stored(snapshot: Snapshot, paths: list[str], vectors: Floats) -> Bools:
+    """Whether each path is indexed already, with this very vector."""
+    listings = snapshot.images.listings_at(paths).values()
+    indexed = {each.path: each.row for each in listings if each.present and each.row is not None}
+    rows = np.array([indexed.get(path, -1) for path in paths], np.intp)
+    same = rows >= 0
+    if same.any():
+        stored = snapshot.images.features(rows[same], [FINAL])[FINAL]
+        same[same] = (stored == vectors[same]).all(axis=1)
+    return same
 
 
 def _stamp(path: str) -> Stamp | None:

@@ -2,55 +2,61 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from comparelearn.data import folders
 from comparelearn.errors import ComparelearnError
 from comparelearn.jobs.binding import Binding
+from comparelearn.parallel import batched
 from comparelearn.results import IndexReport, ReclaimReport, Skipped
 from comparelearn.store import Listing, Snapshot, Store, is_workspace
+
+_FILES_AT_ONCE = 4096
+
+
+@dataclass
+class _Changes:
+    """How some folders differ from what the index has of them."""
+
+    unchanged: int = 0
+    changed: list[str] = field(default_factory=list)
+    """New ones included."""
+    returned: list[Listing] = field(default_factory=list)
+    gone: list[Listing] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
 
 
 def index(binding: Binding, sources: Sequence[str], ray: str | None = None) -> IndexReport:
     name = binding.name()
-    known = binding.store.read(lambda snapshot: _known(snapshot, sources))
-    skipped: list[Skipped] = []
-    changed: list[str] = []
-    returned: list[Listing] = []
-    usable = 0
-    moved: list[Listing] = []
-    for path in _scan(binding, sources, skipped):
-        listing = known.pop(path, None)
-        if listing is None or not _is_unchanged(listing):
-            changed.append(path)
-        elif listing.problem:
-            skipped.append(Skipped(Path(path), listing.problem))
-        else:
-            usable += 1
-            if not listing.present:
-                returned.append(listing._replace(present=True))
-    # They stay on record, so that a drive which was only offline costs nothing when it is back.
-    gone = [each._replace(present=False) for each in known.values() if _is_searchable(each)]
+    binding.store.read(lambda snapshot: _refuse_unknown(snapshot, sources))
+    changes = _compare(binding, sources)
+    usable, missing, skipped = changes.unchanged, len(changes.gone), changes.skipped
     with binding.store.write() as snapshot:
-        snapshot.images.put_listings([*returned, *gone])
-        moved += _retire_old_paths(snapshot, returned)
+        # They stay on record, so that a drive which was only offline costs nothing when it is back.
+        snapshot.images.put_listings([*changes.returned, *changes.gone])
+        missing += _retire_old_paths(snapshot, changes.returned)
         if snapshot.images.backbone():
             binding.record(snapshot, name)
 
     def record(snapshot: Snapshot, listings: list[Listing]) -> None:
-        nonlocal usable
+        nonlocal usable, missing
         snapshot.images.put_listings(listings)
-        moved.extend(_retire_old_paths(snapshot, listings))
+        missing += _retire_old_paths(snapshot, listings)
         usable += sum(map(_is_searchable, listings))
         skipped.extend(Skipped(Path(each.path), each.problem) for each in listings if each.problem)
 
     embedded = 0
-    if changed:
+    if ray is not None:
+        from comparelearn.cluster import embedding as on_cluster
+
+        embedded = on_cluster.embed_files(binding, changes.changed, record, ray)
+    elif changes.changed:
         from comparelearn.jobs.embedding import embed_files
 
-        embedded = embed_files(binding, changed, record)
+        embedded = embed_files(binding, changes.changed, record)
     skipped.sort(key=lambda each: each.path)
-    return IndexReport(embedded, usable - embedded, len(gone) + len(moved), skipped)
+    return IndexReport(embedded, usable - embedded, missing, skipped)
 
 
 def drop(store: Store, sources: Sequence[str]) -> int:
@@ -83,45 +89,70 @@ def reclaim(store: Store, forget_missing: bool) -> ReclaimReport:
     return ReclaimReport(*compacted, bytes_freed=max(0, before - store.size()))
 
 
-def _retire_old_paths(snapshot: Snapshot, arrived: Sequence[Listing]) -> list[Listing]:
-    """A file that was moved here from outside the scanned folders has left a dead path there."""
+def _compare(binding: Binding, sources: Sequence[str]) -> _Changes:
+    """Holds the paths in memory, but only a few thousand listings at a time."""
+    changes, seen = _Changes(), set[str]()
+
+    def compare(paths: list[str]) -> None:
+        known = binding.store.read(lambda snapshot: snapshot.images.listings_at(paths))
+        for path in paths:
+            listing = known.get(path)
+            if listing is None or not _is_unchanged(listing):
+                changes.changed.append(path)
+            elif listing.problem:
+                changes.skipped.append(Skipped(Path(path), listing.problem))
+            else:
+                changes.unchanged += 1
+                if not listing.present:
+                    changes.returned.append(listing._replace(present=True))
+
+    def gone(snapshot: Snapshot) -> list[Listing]:
+        listings = (each for source in sources for each in _listed(snapshot, source))
+        absent = {each for each in listings if each.path not in seen and _is_searchable(each)}
+        return [each._replace(present=False) for each in absent]
+
+    for paths in batched(_scan(sources, seen, changes.skipped), _FILES_AT_ONCE):
+        compare(paths)
+        binding.progress("Scanning", len(seen), None)
+    changes.gone = binding.store.read(gone)
+    binding.progress("Scanning", len(seen), len(seen))
+    return changes
+
+
+def _retire_old_paths(snapshot: Snapshot, arrived: Sequence[Listing]) -> int:
+    """A file that was moved here from outside the scanned folders has left a dead path there.
+
+    Returns the number of those.
+    """
     images, own = snapshot.images, {each.path for each in arrived}
-    rows = {each.row for each in arrived if each.row is not None}
-    others = (path for row in rows for path in images.paths_of(row) if path not in own)
-    dead = (images.listing(path) for path in others if not os.path.exists(path))
-    retired = [each._replace(present=False) for each in dead if each and each.stamp]
+    twins = images.paths_with([*{each.row for each in arrived if each.row is not None}])
+    others = (path for paths in twins.values() for path in paths if path not in own)
+    dead = images.listings_at([path for path in others if not os.path.exists(path)])
+    retired = [each._replace(present=False) for each in dead.values() if each.stamp]
     images.put_listings(retired)
-    return retired
+    return len(retired)
 
 
-def _listed(snapshot: Snapshot, source: str) -> list[Listing]:
-    listings = [*snapshot.images.listings_under(source), snapshot.images.listing(source)]
-    return [listing for listing in listings if listing]
+def _listed(snapshot: Snapshot, source: str) -> Iterator[Listing]:
+    yield from snapshot.images.listings_at([source]).values()
+    yield from snapshot.images.listings_under(source)
 
 
-def _known(snapshot: Snapshot, sources: Sequence[str]) -> dict[str, Listing]:
-    known: dict[str, Listing] = {}
+def _refuse_unknown(snapshot: Snapshot, sources: Sequence[str]) -> None:
     for source in sources:
-        found = {listing.path: listing for listing in _listed(snapshot, source)}
-        if not found and not os.path.exists(source):
+        if not os.path.exists(source) and not any(_listed(snapshot, source)):
             raise ComparelearnError(f"Cannot index {source}: there is no such folder or file.")
-        known |= found
-    return known
 
 
-def _scan(binding: Binding, sources: Sequence[str], skipped: list[Skipped]) -> Iterator[str]:
+def _scan(sources: Sequence[str], seen: set[str], skipped: list[Skipped]) -> Iterator[str]:
     def skip(error: OSError) -> None:
         skipped.append(Skipped(Path(error.filename), f"cannot be read: {error.strerror}"))
 
-    seen: set[str] = set()
     for source in filter(os.path.exists, sources):
         for path in folders.find_images(source, skip) if os.path.isdir(source) else [source]:
             if path not in seen:
                 seen.add(path)
                 yield path
-                if len(seen) % 1000 == 0:
-                    binding.progress("Scanning", len(seen), None)
-    binding.progress("Scanning", len(seen), len(seen))
 
 
 def _is_unchanged(listing: Listing) -> bool:

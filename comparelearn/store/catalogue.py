@@ -23,6 +23,7 @@ from comparelearn.store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA
 from comparelearn.store.snapshot import Snapshot
 
 _CATALOGUE = "catalogue.sqlite"
+_CACHE_KILOBYTES = 131_072
 _WAITING = "Waiting for another writer"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _CANNOT_WRITE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
@@ -100,6 +101,8 @@ class Store:
     def _transaction(self) -> Iterator[tuple[sqlite3.Connection, DataFiles]]:
         files = DataFiles(self.folder)
         with self._connect(create=True) as db:
+            # The index of digests is written all over, so it should fit.
+            db.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
             self._lock(db)
             used = self._snapshot(db, files).file_names
             self._refuse_if_damaged(used().difference(files.names()))

@@ -4,13 +4,16 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
-from typing import NamedTuple, NewType
+from typing import Any, NamedTuple, NewType
 
 import numpy as np
 
 from comparelearn.arrays import FINAL, MIDDLE, Bools, Features, Ints
+from comparelearn.parallel import batched
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.matrix import Matrix
+
+_VALUES_AT_ONCE = 4096
 
 Stamp = NewType("Stamp", str)
 """A file's size and times. While it stays the same, the file is not read again."""
@@ -78,6 +81,15 @@ class Images:
         found = self._db.execute("SELECT row FROM images WHERE digest = ?", (digest,)).fetchone()
         return int(found[0]) if found else None
 
+    def rows_with(self, digests: Sequence[bytes]) -> dict[bytes, int]:
+        """Digest -> row, for those that are stored."""
+        return dict(self._among("SELECT digest, row FROM images WHERE digest", digests))
+
+    def digest_of(self, row: int) -> bytes:
+        return bytes(
+            self._db.execute("SELECT digest FROM images WHERE row = ?", (row,)).fetchone()[0]
+        )
+
     def searchable(self) -> Bools:
         """(rows,): whether an indexed file has this content."""
         mask = np.ones(len(self), bool)
@@ -86,11 +98,22 @@ class Images:
         return mask
 
     def paths_of(self, row: int) -> list[str]:
-        found = self._db.execute("SELECT path FROM files WHERE row = ? AND present", (row,))
-        return sorted(os.fsdecode(path) for (path,) in found)
+        return self.paths_with([row]).get(row, [])
 
     def listing(self, path: str) -> Listing | None:
         return next(self._listings("path = ?", os.fsencode(path)), None)
+
+    def listings_at(self, paths: Sequence[str]) -> dict[str, Listing]:
+        """Path -> listing, for those that have one."""
+        found = self._among("SELECT * FROM files WHERE path", [*map(os.fsencode, paths)])
+        return {listing.path: listing for listing in map(_listing, found)}
+
+    def paths_with(self, rows: Sequence[int]) -> dict[int, list[str]]:
+        """Row -> its searchable files, by path, for the rows that have any."""
+        paths: dict[int, list[str]] = {}
+        for row, path in self._among("SELECT row, path FROM files WHERE present AND row", rows):
+            paths.setdefault(row, []).append(os.fsdecode(path))
+        return {row: sorted(each) for row, each in paths.items()}
 
     def listings(self) -> Iterator[Listing]:
         """The searchable files, by path."""
@@ -122,9 +145,18 @@ class Images:
 
     def _listings(self, condition: str, *values: bytes) -> Iterator[Listing]:
         found = self._db.execute(f"SELECT * FROM files WHERE {condition} ORDER BY path", values)
-        for path, stamp, row, problem, present in found:
-            yield Listing(os.fsdecode(path), stamp, row, problem, bool(present))
+        return map(_listing, found)
+
+    def _among(self, query: str, values: Sequence[object]) -> Iterator[Any]:
+        """The rows of a query that ends in a column, which must have one of the values."""
+        for part in batched(values, _VALUES_AT_ONCE):
+            yield from self._db.execute(f"{query} IN ({','.join('?' * len(part))})", part)
 
     def matrices(self) -> dict[str, Matrix]:
         found = self._db.execute("SELECT name, width, file FROM layers ORDER BY name")
         return {name: Matrix(self._files[file], width, "<f2") for name, width, file in found}
+
+
+def _listing(record: tuple[bytes, Stamp | None, int | None, str | None, int]) -> Listing:
+    path, stamp, row, problem, present = record
+    return Listing(os.fsdecode(path), stamp, row, problem, bool(present))

@@ -1,0 +1,84 @@
+"""Choose how a backbone runs: on torch, or as an export on onnxruntime."""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from comparelearn.backbones import names
+from comparelearn.backbones.base import PRECISIONS, Backbone, TextEncoder
+from comparelearn.errors import BackboneError, ExportError
+
+if TYPE_CHECKING:
+    from comparelearn.backbones.on_torch import TorchBackbone
+
+_LEAST_COSINE = 0.97
+"""With fp32, for int8 to be a backbone's default."""
+
+
+def load(name: str, device: str | None = None, precision: str | None = "fp32") -> Backbone:
+    """Load a backbone on `device`, or on the best one available.
+
+    A `precision` of None is the fastest that keeps the answers: fp16 on a GPU, and on a CPU int8
+    if this backbone bears it.
+    """
+    from comparelearn.backbones.devices import is_cpu
+
+    name = names.resolve(name)
+    check_precision(precision, device)
+    if precision is None and not is_cpu(device):
+        precision = "fp16"
+    if precision in ("fp16", "fp32"):
+        return load_on_torch(name, device, precision)
+    from comparelearn.backbones import on_onnx
+
+    original = _original(name)
+    try:
+        backbone = on_onnx.Int8Backbone(name, original)
+    except ExportError:
+        if precision:
+            raise
+        return original()
+    return backbone if precision or backbone.cosine >= _LEAST_COSINE else original()
+
+
+def load_text_encoder(name: str) -> TextEncoder:
+    """In full precision, and without torch if the text tower can be exported."""
+    from comparelearn.backbones import on_onnx
+
+    name = names.resolve(name)
+    original = _original(name)
+    with contextlib.suppress(ExportError):
+        return on_onnx.OnnxTextEncoder(name, original)
+    return original()
+
+
+def fingerprint(name: str) -> str:
+    from comparelearn.backbones.on_onnx import exported_fingerprint
+
+    return exported_fingerprint(name) or load_on_torch(name, "cpu").fingerprint
+
+
+def load_on_torch(name: str, device: str | None, precision: str = "fp32") -> "TorchBackbone":
+    if names.is_transformers(name):
+        from comparelearn.extras import import_extra
+
+        import_extra("transformers", f"The backbone {name}", "transformers")
+        from comparelearn.backbones.huggingface import TransformersBackbone
+
+        return TransformersBackbone(name, device, precision)
+    from comparelearn.backbones.clip import OpenClipBackbone
+
+    return OpenClipBackbone(name, device, precision)
+
+
+def check_precision(precision: str | None, device: str | None) -> None:
+    if precision not in (None, *PRECISIONS):
+        raise BackboneError(f"--precision is one of {', '.join(PRECISIONS)}, not {precision!r}.")
+    if precision == "int8" and device not in (None, "auto", "cpu"):
+        raise BackboneError(f"int8 runs on the CPU, not on {device}. Leave out one of the two.")
+
+
+def _original(name: str) -> Callable[[], "TorchBackbone"]:
+    """What an export is made from. It is loaded only if needed, and once."""
+    return functools.cache(lambda: load_on_torch(name, "cpu"))

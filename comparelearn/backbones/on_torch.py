@@ -1,0 +1,113 @@
+"""What the backbones on torch share: devices, half precision and the fingerprint."""
+
+import functools
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import tokenizers
+import torch
+from numpy.typing import NDArray
+
+from comparelearn.arrays import Features, Floats
+from comparelearn.backbones.devices import choose_device
+from comparelearn.backbones.preprocess import Preprocess
+from comparelearn.errors import BackboneError
+from comparelearn.logic.phrases import CLIP_CURVE, sigmoid_curve
+
+Tokenize = Callable[[Sequence[str]], torch.Tensor]
+"""-> (texts, context length)"""
+
+_TEXT_BATCH = 64
+
+
+class TorchBackbone(ABC):
+    uses_one_core = False
+
+    def __init__(
+        self, name: str, model: Any, preprocess: Preprocess, device: str | None, precision: str
+    ) -> None:
+        self.name, self.preprocess, self.precision = name, preprocess, precision
+        self.model = model.eval().requires_grad_(False)
+        self.fingerprint = _fingerprint(model, preprocess)
+        bias = getattr(model, "logit_bias", None)
+        self.phrase_curve = (
+            CLIP_CURVE
+            if bias is None
+            else sigmoid_curve(model.logit_scale.exp().item(), bias.item())
+        )
+        self.device = choose_device(device)
+        self.model.to(self.device)
+        # Most CPUs would only emulate half precision, many times slower than full.
+        self.is_half = precision == "fp16" and self.device.type != "cpu"
+        self.batch_size = 16 if self.device.type == "cpu" else 256 if self.is_half else 128
+        mean, std = torch.tensor([preprocess.mean, preprocess.std], device=self.device)
+        self._scale, self._shift = (1 / (255 * std)).view(3, 1, 1), (-mean / std).view(3, 1, 1)
+        blank = np.zeros((1, preprocess.height, preprocess.width, 3), np.uint8)
+        self.widths = {layer: row.shape[1] for layer, row in self.encode_images(blank).items()}
+
+    @torch.inference_mode()
+    def encode_images(self, pixels: NDArray[np.uint8]) -> Features:
+        batch = torch.from_numpy(pixels)  # Bytes travel: a quarter of the size of floats.
+        if self.device.type == "cuda":
+            batch = batch.pin_memory()
+        batch = batch.to(self.device, non_blocking=batch.is_pinned())
+        with torch.autocast(self.device.type, torch.float16, enabled=self.is_half):
+            layers = self.image_tower(batch)
+        return {layer: values.float().cpu().numpy() for layer, values in layers.items()}
+
+    @torch.inference_mode()
+    def encode_texts(self, texts: Sequence[str]) -> Floats:
+        batches = self.tokenize(texts).to(self.device).split(_TEXT_BATCH)
+        return torch.cat([self.text_tower(batch) for batch in batches]).cpu().numpy()
+
+    def image_tower(self, pixels: torch.Tensor) -> dict[str, torch.Tensor]:
+        """(images, height, width, 3) bytes -> layer -> (images, width)"""
+        return self._layers(
+            pixels.permute(0, 3, 1, 2).contiguous().float() * self._scale + self._shift
+        )
+
+    @functools.cached_property
+    def tokenize(self) -> Tokenize:
+        try:
+            return self._load_tokenizer()
+        except (ImportError, OSError, ValueError) as error:
+            raise BackboneError(f"Cannot load the tokenizer of {self.name}: {error}") from error
+
+    @abstractmethod
+    def text_tower(self, tokens: torch.Tensor) -> torch.Tensor:
+        """(texts, context length) -> (texts, width)"""
+
+    @abstractmethod
+    def portable_tokenizer(self) -> tokenizers.Tokenizer:
+        """One that needs no torch, and does to a repaired text what `tokenize` does."""
+
+    @abstractmethod
+    def _layers(self, batch: torch.Tensor) -> dict[str, torch.Tensor]:
+        """From (images, 3, height, width), normalised."""
+
+    @abstractmethod
+    def _load_tokenizer(self) -> Tokenize: ...
+
+
+def middle_block(blocks: int) -> int:
+    """The block, counted from 0, whose output is the middle layer."""
+    return max(0, blocks // 2 - 1)
+
+
+def _fingerprint(model: Any, preprocess: Preprocess) -> str:
+    """Workspaces store this, so its recipe is part of their format.
+
+    A thousand values of each tensor tell models apart, at no cost in time.
+    """
+    quick_gelu = any(type(module).__name__ == "QuickGELU" for module in model.modules())
+    digest = hashlib.sha256(repr((*vars(preprocess).values(), quick_gelu)).encode())
+    samples = [
+        tensor.flatten()[:: max(1, tensor.numel() // 1000)].float().numpy().tobytes()
+        for tensor in model.parameters()
+    ]
+    for sample in sorted(samples):  # Neither names nor order: open_clip may change them.
+        digest.update(sample)
+    return digest.hexdigest()[:16]

@@ -1,0 +1,39 @@
+"""Inputs that calibrate and check an export. They are made up, so that an export holds nothing of
+the user's images, and is the same whichever of them came first."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFilter
+
+from comparelearn.backbones.preprocess import Preprocess
+
+TEXTS = (
+    "a photo of a dog",
+    "  Don't SHOUT,\tplease: 3.5kg of snake_case &amp; more!",
+    "un café crème, “犬” 🐕",
+    "far too long " * 40,
+)
+
+
+def dead_leaves(count: int, preprocess: Preprocess) -> NDArray[np.uint8]:
+    """(count, height, width, 3): heaps of shapes of all sizes, which share many statistics with
+    photographs. They range from nearly blank to cluttered."""
+    rng, size = np.random.default_rng(0), (preprocess.width, preprocess.height)
+    return np.stack([_heap(rng, size) for _ in range(count)])
+
+
+def _heap(rng: np.random.Generator, size: tuple[int, int]) -> NDArray[np.uint8]:
+    tint, saturation = rng.uniform(0, 75, 3), rng.uniform(6, 60)
+
+    def colour() -> tuple[int, ...]:
+        levels = tint + rng.uniform(0, 180) + rng.normal(0, saturation, 3)
+        return tuple(levels.clip(0, 255).astype(int).tolist())
+
+    picture = Image.new("RGB", size, colour())
+    pen = ImageDraw.Draw(picture)
+    for leaf in range(1, int(2 ** rng.uniform(1, 9)) + 1):
+        centre, reach = rng.uniform(0, size), rng.uniform(0.1, 0.5, 2) * size / np.sqrt(leaf)
+        shape = (pen.ellipse, pen.rectangle, pen.line)[rng.integers(3)]
+        shape([*(centre - reach), *(centre + reach)], fill=colour())
+    blurred = np.asarray(picture.filter(ImageFilter.GaussianBlur(rng.uniform(0, 2))))
+    return (blurred + rng.normal(0, rng.uniform(0, 8), blurred.shape)).clip(0, 255).astype(np.uint8)

@@ -1,0 +1,72 @@
+"""Tokenizers that need no torch, on the `tokenizers` library."""
+
+import html
+import re
+import string
+from collections.abc import Sequence
+from typing import Any
+
+import ftfy
+import numpy as np
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
+
+from comparelearn.arrays import Ints
+
+_SPACES = [normalizers.Replace(Regex(r"\s+"), " "), normalizers.Strip()]
+_PUNCTUATION = Regex(f"[{re.escape(string.punctuation)}]")
+# By the name of open_clip's function that each stands for.
+_CLEANING = {
+    "_clean_whitespace": _SPACES,
+    "_clean_lower": [*_SPACES, normalizers.Lowercase()],
+    "_clean_canonicalize": [
+        normalizers.Replace("_", " "),
+        normalizers.Replace(_PUNCTUATION, ""),
+        normalizers.Lowercase(),
+        *_SPACES,
+    ],
+}
+
+
+def token_ids(tokenizer: Tokenizer, texts: Sequence[str]) -> Ints:
+    """-> (texts, context length). Texts are first repaired, as CLIP's captions were."""
+    repaired = (html.unescape(html.unescape(ftfy.fix_text(text))) for text in texts)
+    return np.array([tokenizer.encode(text).ids for text in repaired], np.int64)
+
+
+def from_open_clip(original: Any) -> Tokenizer:
+    """From its SimpleTokenizer or its HFTokenizer."""
+    is_simple = hasattr(original, "bpe_ranks")
+    tokenizer = _byte_pairs(original) if is_simple else original.tokenizer.backend_tokenizer
+    cleaning = _CLEANING[original.clean_fn.__name__]
+    return _finished(tokenizer, cleaning, original.context_length, original.pad_token_id or 0)
+
+
+def from_transformers(original: Any, length: int) -> Tokenizer:
+    """All were trained on lower case, but SigLIP 2's tokenizer leaves that to its caller."""
+    cleaning = _CLEANING["_clean_lower"]
+    return _finished(original.backend_tokenizer, cleaning, length, original.pad_token_id)
+
+
+def _finished(tokenizer: Tokenizer, cleaning: list[Any], length: int, pad_id: int) -> Tokenizer:
+    copy = Tokenizer.from_str(tokenizer.to_str())
+    own = [copy.normalizer] if copy.normalizer is not None else []
+    copy.normalizer = normalizers.Sequence([*cleaning, *own])
+    copy.enable_truncation(length)
+    copy.enable_padding(length=length, pad_id=pad_id)
+    return copy
+
+
+def _byte_pairs(original: Any) -> Tokenizer:
+    merges = list(original.bpe_ranks)
+    tokenizer = Tokenizer(models.BPE(original.encoder, merges, end_of_word_suffix="</w>"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+        [
+            pre_tokenizers.Split(Regex(original.pat.pattern), "removed", invert=True),
+            pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
+        ]
+    )
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single="start $A end",
+        special_tokens=[("start", original.sot_token_id), ("end", original.eot_token_id)],
+    )
+    return tokenizer

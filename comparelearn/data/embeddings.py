@@ -1,0 +1,106 @@
+"""Read ready embeddings from an .npz file, a few at a time."""
+
+import contextlib
+import os
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comparelearn.arrays import Floats
+from comparelearn.errors import ComparelearnError
+
+
+class _Array:
+    """A member of an .npz file. `np.load` would hold all of it in memory."""
+
+    def __init__(self, source: Path, name: str) -> None:
+        self._source, self._name = source, name
+        with self._open():
+            pass
+
+    def parts(self, rows: int) -> Iterator[NDArray[Any]]:
+        if self._by_columns:  # No row is whole before the end.
+            with np.load(self._source) as file:
+                yield from np.split(file[self._name], range(rows, self.shape[0], rows))
+            return
+        with self._open() as stream:
+            for start in range(0, self.shape[0], rows):
+                shape = min(rows, self.shape[0] - start), *self.shape[1:]
+                content = stream.read(int(np.prod(shape)) * self.dtype.itemsize)
+                yield np.frombuffer(content, self.dtype).reshape(shape)
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[Any]:
+        with zipfile.ZipFile(self._source) as archive, archive.open(f"{self._name}.npy") as stream:
+            formats = np.lib.format
+            is_first = formats.read_magic(stream) == (1, 0)
+            read = formats.read_array_header_1_0 if is_first else formats.read_array_header_2_0
+            self.shape, self._by_columns, self.dtype = read(stream)
+            if self.dtype.hasobject:
+                raise ValueError(f"`{self._name}` is a pickle")
+            size = int(np.prod(self.shape)) * self.dtype.itemsize
+            if archive.getinfo(stream.name).file_size - stream.tell() < size:
+                raise ValueError(f"`{self._name}` is cut short")
+            yield stream
+
+
+class ReadyEmbeddings:
+    """All that may be wrong with the file shows at once, before anything is taken from it."""
+
+    def __init__(self, source: Path) -> None:
+        self.source = source
+        if not zipfile.is_zipfile(source):
+            problem = "is not an .npz file" if source.exists() else "does not exist"
+            raise ComparelearnError(f"{source} {problem}.")
+        try:
+            self._read()
+        except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            raise ComparelearnError(
+                f"Cannot read {source}: {error}. It must hold plain arrays of strings and numbers; "
+                "save paths with np.array(paths, dtype=str)."
+            ) from error
+
+    def parts(self, rows: int) -> Iterator[tuple[list[str], Floats]]:
+        """Absolute paths, with their (paths, width) embeddings."""
+        for start, vectors in zip(
+            range(0, len(self.paths), rows), self._vectors.parts(rows), strict=False
+        ):
+            yield self.paths[start : start + rows], vectors
+
+    def _read(self) -> None:
+        with np.load(self.source, allow_pickle=False) as file:
+            if absent := {"paths", "embeddings"}.difference(file):
+                raise ComparelearnError(f"{self.source} has no array named {min(absent)!r}.")
+            self.backbone = os.fsdecode(file["backbone"].item()) if "backbone" in file else None
+            if damaged := file.zip.testzip():
+                raise ValueError(f"{damaged} in it is damaged")
+        paths, vectors = _Array(self.source, "paths"), _Array(self.source, "embeddings")
+        is_table = len(vectors.shape) == 2 and paths.shape == vectors.shape[:1]
+        if not is_table or paths.dtype.kind not in "US" or vectors.dtype.kind not in "fiu":
+            raise ComparelearnError(
+                f"{self.source} must have one path (a string) for each row of numbers, but `paths` "
+                f"is {paths.dtype} {paths.shape} and `embeddings` is {vectors.dtype} "
+                f"{vectors.shape}."
+            )
+        self._vectors, self.width = vectors, vectors.shape[1]
+        spelt = (path for part in paths.parts(10_000) for path in part.tolist())
+        self.paths = _absolute(self.source.parent, spelt)
+
+
+def _absolute(base: Path, paths: Iterable[str | bytes]) -> list[str]:
+    """As `folders.absolute`, but resolving each folder once, for a million paths."""
+    resolved: dict[str, str] = {}
+    result = []
+    for path in paths:
+        folder, name = os.path.split(os.fsdecode(path))
+        if not name or "\0" in folder + name:
+            raise ComparelearnError(f"{path!r} is not the path of a file.")
+        if folder not in resolved:
+            resolved[folder] = os.path.realpath(base / folder)
+        result.append(os.path.join(resolved[folder], name))
+    return result
