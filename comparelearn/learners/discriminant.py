@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 import pydantic
 
-from comparelearn.arrays import FINAL, MIDDLE, Bools, Features, Floats, Ints, unit_rows
+from comparelearn.arrays import FINAL, MIDDLE, Bools, Features, Floats, Ints, take, unit_rows
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner
+from comparelearn.learners.boundaries import calibrate_on_likes, calibrate_on_marks
 from comparelearn.learners.calibration import Calibration, fit_platt, fit_temperature
 from comparelearn.learners.fisher import Prior, fit_and_validate
 from comparelearn.learners.folds import cluster_folds
 from comparelearn.learners.projection import project_unit_rows
-from comparelearn.logic import NO, UNKNOWN, YES
+from comparelearn.logic import NO, UNKNOWN, YES, Vocabulary
 from comparelearn.settings import Settings
 
 _ENOUGH_COUNTER_EXAMPLES = 5
@@ -25,8 +26,10 @@ _ENOUGH_TO_CHOOSE_LAYERS = 30
 # Against a collection: the weight of its covariance and of a ridge, in examples, and how many
 # counter-examples its mean is worth.
 _COLLECTION_WEIGHT, _COLLECTION_RIDGE, _COLLECTION_EXAMPLES = 0.5, 25.0, 2.0
-# How far the scores of true images typically spread, in standard deviations of the collection's.
-_TYPICAL_SPREAD = 0.55
+_COLLECTION_ROWS = 2048
+# The covariance of wider features would take longer than all the rest. Only its few directions
+# that stand out from the ridge count, and fewer rows find those.
+_WIDE, _ROWS_IF_WIDE = 1024, 256
 
 
 class DiscriminantSettings(Settings):
@@ -74,6 +77,12 @@ class Discriminant(Learner):
     def restore(self, state: dict[str, Any]) -> None:
         self._maps = [tuple(each) for each in state["maps"]]
 
+    def narrow(self, kept: Vocabulary) -> bool:
+        maps = dict(zip(self.vocabulary.attributes, self._maps, strict=True))
+        self._maps = [maps[name] for name in kept.attributes]
+        self.layers = sorted({layer for layers, _, _ in self._maps for layer in layers})
+        return True
+
     def _fit_best_layers(self, examples: Examples) -> _Fit:
         (attribute,) = examples.labels.vocabulary.attributes
         values = examples.labels.values(attribute)
@@ -91,7 +100,8 @@ class Discriminant(Learner):
     def _fit(self, examples: Examples, values: Ints, folds: Ints, layers: list[str]) -> _Fit:
         """Fit in standardised features, and fold the standardisation into the result."""
         inputs = _inputs(examples.features, layers)
-        reference = inputs if examples.collection is None else _inputs(examples.collection, layers)
+        sample = examples.collection and take(examples.collection, slice(_COLLECTION_ROWS))
+        reference = inputs if sample is None else _inputs(sample, layers)
         centre = reference.mean(axis=0)
         variances = reference.var(axis=0)
         if len(reference) < _ENOUGH_TO_CHOOSE_LAYERS:  # Too few to tell one variance from another.
@@ -100,10 +110,10 @@ class Discriminant(Learner):
         inputs = (inputs - centre) / spread
         prior = Prior(self.settings.shrinkage)
         words = len(examples.labels.vocabulary)
-        if examples.collection is None and (values >= 0).all():
+        if sample is None and (values >= 0).all():
             fit = _fit_together(inputs, values, words, folds, prior)
         else:
-            collection = None if examples.collection is None else (reference - centre) / spread
+            collection = None if sample is None else (reference - centre) / spread
             fit = _fit_apart(inputs, examples.labels.truth, collection, folds, prior)
         weights = (fit.weights / spread[:, None]).astype(np.float32)
         return replace(fit, layers=layers, weights=weights, biases=fit.biases - centre @ weights)
@@ -137,9 +147,9 @@ def _fit_apart(
 ) -> _Fit:
     """Each word against what is known not to show it, and against the collection if given."""
     if collection is not None:
-        scatter = collection.T @ collection * (_COLLECTION_WEIGHT / len(collection))
-        scatter[np.diag_indices_from(scatter)] += _COLLECTION_RIDGE
-        prior = Prior(prior.shrinkage, scatter, _COLLECTION_EXAMPLES)
+        few = collection[:_ROWS_IF_WIDE] if inputs.shape[1] > _WIDE else collection
+        background = few * (_COLLECTION_WEIGHT / len(few)) ** 0.5
+        prior = Prior(prior.shrinkage, background, _COLLECTION_RIDGE, _COLLECTION_EXAMPLES)
     has_no_value = ~(truth == YES).any(axis=1)
     correct = np.ones(len(inputs), bool)
     lines = []
@@ -153,28 +163,13 @@ def _fit_apart(
         weights, biases, held_out = fit_and_validate(inputs[known], 1 - holds, 2, own_folds, prior)
         direction, offset = weights[:, 0] - weights[:, 1], biases[0] - biases[1]
         scores = held_out[:, 0] - held_out[:, 1]
-        if collection is None or (has_no_value & (column == NO)).sum() >= _ENOUGH_COUNTER_EXAMPLES:
+        if collection is None:
             scale, bias = fit_platt(scores, holds)
+        elif (has_no_value & (column == NO)).sum() >= _ENOUGH_COUNTER_EXAMPLES:
+            scale, bias = calibrate_on_marks(scores, holds, inputs[known] @ direction + offset)
         else:
-            scale, bias = _calibrate_on_likes(scores, holds, collection @ direction + offset)
+            scale, bias = calibrate_on_likes(scores, holds, collection @ direction + offset)
         correct[known] &= (scale * scores + bias > 0) == holds
         lines.append(np.append(scale * direction, scale * offset + bias))
     table = np.column_stack(lines)
     return _Fit([], table[:-1], table[-1], correct)
-
-
-def _calibrate_on_likes(scores: Floats, holds: Bools, collection: Floats) -> tuple[float, float]:
-    """With too few counter-examples to place the boundary, put it just below the liked images.
-
-    Presuming the collection false would not do: any share of it may be true.
-    """
-    likes, others = scores[holds], scores[~holds]
-    # A lone example was not held out, so its own score is far too high.
-    level = likes.mean() if len(likes) > 1 else min(likes[0], np.quantile(collection, 0.99))
-    typical = _TYPICAL_SPREAD * max(collection.std(), 0.1 * abs(level - collection.mean()), 1e-6)
-    spread = np.sqrt((len(likes) * likes.var() + 3 * typical**2) / (len(likes) + 2))
-    boundary = level - spread
-    if len(others):  # They allow a wider margin, up to halfway to them.
-        widest = level - spread * (1 + min(1, len(others) / 10))
-        boundary = np.clip((level + others.mean()) / 2, widest, boundary)
-    return 2 / spread, -2 * boundary / spread

@@ -12,10 +12,13 @@ import scipy.linalg
 
 from comparelearn.arrays import FINAL, Floats, Ints, unit_rows
 from comparelearn.data.labels import Examples
+from comparelearn.learners.projection import row_lengths
 
 _DIRECTIONS = 16
 _FOLDS = 5
 _MOST_EXAMPLES = 4000
+# With this many in each group, a point is as far from the flat whether it is held out or not.
+_TOO_MANY_TO_MOVE_IT = 1000
 # The reach is this many times the typical distance of a held-out example...
 _SLACK = 1.7
 # ...and never less than this, since examples shot in one sitting are closer to each other than
@@ -72,18 +75,19 @@ def _fit_region(embeddings: Floats, groups: Ints) -> Region:
     most = max(_FOLDS, _MOST_EXAMPLES // len(names))
     kept = np.concatenate([rng.permutation(np.flatnonzero(groups == g))[:most] for g in names])
     points, groups = unit_rows(embeddings[kept]), groups[kept]
-    held_out = np.zeros(len(points))
-    folds = np.arange(len(points)) % _FOLDS
-    for fold in np.unique(folds) if len(points) > 1 else []:
-        rest = _fit_flat(points[folds != fold], groups[folds != fold])
-        held_out[folds == fold] = rest.distances(points[folds == fold], np.ones(1))
+    flat = _fit_flat(points, groups)
+    held_out = flat.distances(points, row_lengths(points))
+    if len(points) > 1 and np.unique_counts(groups).counts.min() < _TOO_MANY_TO_MOVE_IT:
+        folds = np.arange(len(points)) % _FOLDS
+        for held in (folds == fold for fold in np.unique(folds)):
+            rest = _fit_flat(points[~held], groups[~held])
+            held_out[held] = rest.distances(points[held], row_lengths(points[held]))
     overall = held_out[groups >= 0].mean()
     # The most varied value sets the reach. A small group's mean is drawn to the overall one.
     typical = max(
         (held_out[groups == g].sum() + _FOLDS * overall) / ((groups == g).sum() + _FOLDS)
         for g in names[names >= 0]
     )
-    flat = _fit_flat(points, groups)
     return Region(flat.centre, flat.directions, max(_LEAST_REACH, float(_SLACK * typical)))
 
 
@@ -96,5 +100,7 @@ def _fit_flat(points: Floats, groups: Ints) -> Region:
     count = min(_DIRECTIONS, len(points) // 2, width // 4)
     if not count:
         return Region(centre, np.zeros((0, width), np.float32), _LEAST_REACH)
+    if 2 * len(points) < width:
+        return Region(centre, np.linalg.svd(offsets, full_matrices=False).Vh[:count], _LEAST_REACH)
     _, vectors = scipy.linalg.eigh(offsets.T @ offsets, subset_by_index=(width - count, width - 1))
     return Region(centre, vectors.T, _LEAST_REACH)
