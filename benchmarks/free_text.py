@@ -1,6 +1,6 @@
 """Fit the curve that turns a phrase's cosine into a probability (comparelearn/logic/phrases.py).
 
-    python -m benchmarks.free_text DATA
+    python -m benchmarks.free_text DATA [--backbone NAME]
 
 DATA is as for benchmarks.set_cards. Only its training cards are used.
 """
@@ -53,29 +53,34 @@ def sample_photographs() -> dict[Path, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
+    parser.add_argument("--backbone", default=backbones.DEFAULT_BACKBONE)
+    arguments = parser.parse_args()
+    data = arguments.data
     cards = read_table(data / "set_cards/train.csv").paths
     with tempfile.TemporaryDirectory() as scratch:
         digits = save_digits(data, Path(scratch).resolve() / "digits", _OF_EACH_KIND)
         captions = sample_photographs() | dict.fromkeys(digits.iterdir(), "a handwritten digit")
         for path in np.random.default_rng(0).choice(cards, _OF_EACH_KIND, replace=False):
             captions[Path(path)] = "a playing card"
-        workspace = Workspace(Path(scratch, "workspace"))
+        workspace = Workspace(Path(scratch, "workspace"), backbone=arguments.backbone)
         workspace.index(captions)
         workspace.export(Path(scratch, "index.npz"))
         with np.load(Path(scratch, "index.npz")) as file:
             own = np.array([captions[Path(path)] for path in file["paths"]])
             images = unit_rows(file["embeddings"])
     phrases = np.unique(own)
-    backbone = backbones.load(backbones.DEFAULT_BACKBONE)
+    backbone = backbones.load_text_encoder(arguments.backbone)
     cosines = images @ unit_rows(backbone.encode_texts([*map(PROMPT.format, phrases)])).T
     matches = own[:, None] == phrases
     curve = LogisticRegression(C=1e9, class_weight="balanced", tol=1e-8)
     curve.fit(cosines.reshape(-1, 1), matches.ravel())
     slope, midpoint = curve.coef_[0, 0], -curve.intercept_[0] / curve.coef_[0, 0]
-    print(f"{matches.size} pairs: MIDPOINT = {midpoint:.3f}, SLOPE = {slope:.0f}")
+    print(f"{matches.size} pairs: midpoint {midpoint:.3f}, slope {slope:.0f}")
+    print(f"With the curve in use, {backbone.phrase_curve}:")
     for name, pairs in (("matching", matches), ("other", ~matches)):
-        print(f"{np.mean(cosines[pairs] > midpoint):.1%} of {name} pairs pass")
+        print(
+            f"  {np.mean(cosines[pairs] > backbone.phrase_curve.midpoint):.1%} of {name} pairs pass"
+        )
 
 
 if __name__ == "__main__":

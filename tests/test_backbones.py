@@ -9,6 +9,7 @@ from PIL import Image
 from comparelearn import BackboneError, Workspace, backbones
 from comparelearn.backbones.preprocess import Preprocess
 from tests.drawings import draw, save_tiny_clip
+from tests.test_precision import recorded_precision
 
 
 def smooth_picture(size):
@@ -44,6 +45,8 @@ def test_a_backbone_without_a_middle_layer_teaches_too(tmp_path, photos):
     workspace = Workspace("resnet", backbone=save_tiny_clip(tmp_path / "rn", 0, resnet=True))
     workspace.teach(labels=photos / "train.csv")
     assert workspace.evaluate(photos / "test.csv").mar["color"] > 0.9
+    # Its outputs differ so little from image to image that int8 would drown them.
+    assert recorded_precision(workspace) == "fp32"
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ class Int8Backbone:
         self._session, _, about = _open(name, "image", original, threads=1)
         self.name, self.fingerprint, self.widths = name, about["fingerprint"], about["widths"]
         self.cosine: float = about["cosine"]
-        """With the original's centred final layer, on pictures that the quantisation had not seen."""
+        """With the original's centred final layer, on pictures that did not calibrate it."""
         self.preprocess = Preprocess(**about["preprocess"])
 
     def encode_images(self, pixels: NDArray[np.uint8]) -> Features:

@@ -1,0 +1,75 @@
+"""Backbones side by side on samples, for accuracy and for speed.
+
+    python -m benchmarks.backbones DATA [NAME...]
+
+DATA is as for benchmarks.set_cards. Each backbone runs at its default precision, unless
+`--precision` says otherwise.
+"""
+
+import argparse
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.precision import features_of, figures
+from comparelearn.backbones import DEFAULT_BACKBONE
+from comparelearn.data.sources import read_table
+from comparelearn.data.tables import Table
+from comparelearn.experiments.datasets import unpack_bundle
+from comparelearn.jobs.binding import Binding
+from comparelearn.progress import silent
+from comparelearn.store import Store
+
+NAMES = (
+    DEFAULT_BACKBONE,
+    "ViT-B-16/openai",
+    "google/siglip-base-patch16-224",
+    "ViT-B-16-SigLIP2/webli",
+)
+
+
+def sample(table: Table, taught: int, asked: int) -> Table:
+    """Some rows of the train split, and some of the usual test split as "test"."""
+    rng = np.random.default_rng(0)
+    sizes = zip(table.usual_splits, (taught, asked), strict=True)
+    rows = np.concatenate([rng.choice(table.splits[name], n, replace=False) for name, n in sizes])
+    return replace(
+        table,
+        files=[table.paths[row] for row in rows],
+        columns={name: [cells[row] for row in rows] for name, cells in table.columns.items()},
+        splits={"train": np.arange(taught), "test": np.arange(taught, len(rows))},
+    )
+
+
+def measure(name: str, precision: str | None, tables: dict[str, Table], store: Path) -> None:
+    binding = Binding(Store(store), name, None, silent, precision)
+    print(f"{name}, {binding.precision()}")
+    for title, table in tables.items():
+        start = time.perf_counter()
+        features = features_of(table.paths, binding)
+        speed = len(table.paths) / (time.perf_counter() - start)
+        found = figures(table, features, features, "test")
+        line = "  ".join(f"{measure} {value:.3f}" for measure, value in found.items())
+        print(f"  {title:8} {speed:5.1f} images/s  {line}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("names", nargs="*", default=NAMES)
+    parser.add_argument("--precision")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        tables = {
+            "cards": sample(read_table(arguments.data / "set_cards"), 30, 150),
+            "renders": sample(read_table(unpack_bundle(Path(scratch, "renders"))), 200, 150),
+        }
+        for number, name in enumerate(arguments.names):
+            measure(name, arguments.precision, tables, Path(scratch, str(number)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,76 @@
+"""`index` beside plain open_clip and onnxruntime in fp32, each as a whole process.
+
+    python -m benchmarks.indexing DATA [--images 1000]
+
+DATA is as for benchmarks.set_cards. The 12-megapixel files take 4 MB each of the temporary folder.
+"""
+
+import argparse
+import io
+import itertools
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from benchmarks.free_text import sample_photographs
+from benchmarks.timing import COMPARELEARN, timed
+from comparelearn.parallel import cores
+
+_PEER = (sys.executable, "-m", "benchmarks.peers")
+
+
+def copy_cards(data: Path, folder: Path, count: int) -> None:
+    for card in sorted((data / "set_cards/images").iterdir())[:count]:
+        shutil.copy(card, folder)
+
+
+def save_twelve_megapixels(_: Path, folder: Path, count: int) -> None:
+    """Enlarged photographs, with the grain to be as large and slow to decode as a phone's."""
+    rng, originals = np.random.default_rng(0), []
+    for path in list(sample_photographs())[:10]:
+        enlarged = np.asarray(ImageOps.fit(Image.open(path).convert("RGB"), (4000, 3000)))
+        grainy = (enlarged + rng.integers(-7, 8, (3000, 4000, 1), np.int16)).clip(0, 255)
+        Image.fromarray(grainy.astype(np.uint8)).save(jpeg := io.BytesIO(), "JPEG", quality=92)
+        originals.append(jpeg.getvalue())
+    for number, jpeg in zip(range(count), itertools.cycle(originals)):
+        # Bytes after the picture make each file a content of its own.
+        (folder / f"{number}.jpg").write_bytes(jpeg + str(number).encode())
+
+
+def compare(folder: Path, model: Path) -> None:
+    ours = timed(COMPARELEARN, "index", folder, "--workspace", f"{folder}.workspace").seconds
+    print(f"  {'comparelearn index':32} {ours:6.1f} s", flush=True)
+    peers = {
+        "open_clip": ("open_clip", folder, 0),
+        f"open_clip, {cores()} DataLoader workers": ("open_clip", folder, cores()),
+        "onnxruntime, fp32": ("onnxruntime", folder, model),
+    }
+    for name, arguments in peers.items():
+        seconds = timed(*_PEER, *arguments).seconds
+        print(f"  {name:32} {seconds:6.1f} s  {seconds / ours:.1f} times ours", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--images", type=int, default=1000)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
+        # Downloads and exports happen once, and are timed for nobody.
+        timed(*_PEER, "export", model := scratch / "fp32.onnx")
+        timed(COMPARELEARN, "index", *sample_photographs(), "--workspace", scratch / "warm")
+        for fill in (copy_cards, save_twelve_megapixels):
+            (folder := scratch / fill.__name__).mkdir()
+            fill(arguments.data, folder, arguments.images)
+            sizes = [path.stat().st_size for path in folder.iterdir()]
+            print(f"{len(sizes):,} JPEGs of {np.mean(sizes) / 1000:,.0f} KB")
+            compare(folder, model)
+
+
+if __name__ == "__main__":
+    main()

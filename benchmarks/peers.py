@@ -1,0 +1,88 @@
+"""The plain ways to embed a folder and to search it, which the benchmarks run beside ours.
+
+python -m benchmarks.peers open_clip FOLDER WORKERS
+python -m benchmarks.peers export MODEL.onnx
+python -m benchmarks.peers onnxruntime FOLDER MODEL.onnx
+python -m benchmarks.peers sqlite DATABASE
+"""
+
+import os
+import sqlite3
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+_BATCH = 32
+_MEAN, _STD = np.float32([[0.4815, 0.4578, 0.4082], [0.2686, 0.2613, 0.2758]])
+
+
+def _clip() -> tuple[Any, Any]:
+    # open_clip would spend seconds on importing it, where it happens to be installed.
+    sys.modules["transformers"] = None
+    import open_clip
+
+    model, _, transform = open_clip.create_model_and_transforms("ViT-B-32-quickgelu", "openai")
+    return model.eval(), transform
+
+
+def open_clip(folder: str, workers: str) -> None:
+    """As its README shows, in batches; with autocast on a GPU."""
+    import torch
+    from PIL import Image
+
+    model, transform = _clip()
+    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    model.to(device)
+    loader = torch.utils.data.DataLoader(
+        sorted(Path(folder).iterdir()),
+        _BATCH if device.type == "cpu" else 256,
+        num_workers=int(workers),
+        collate_fn=lambda paths: torch.stack([transform(Image.open(path)) for path in paths]),
+        multiprocessing_context="fork" if int(workers) else None,
+    )
+    with torch.inference_mode(), torch.autocast(device.type, enabled=device.type != "cpu"):
+        print(torch.cat([model.encode_image(batch.to(device)).cpu() for batch in loader]).shape)
+
+
+def export(target: str) -> None:
+    import torch
+
+    example, batch = torch.zeros(2, 3, 224, 224), {0: torch.export.Dim("batch")}
+    torch.onnx.export(
+        _clip()[0].visual, (example,), target, input_names=["x"], dynamic_shapes=[batch]
+    )
+
+
+def onnxruntime(folder: str, model: str) -> None:
+    """The whole tower in fp32, with decoding on threads."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    from onnxruntime import InferenceSession
+    from PIL import Image, ImageOps
+
+    def prepare(path: Path) -> np.ndarray:
+        pixels = np.asarray(ImageOps.fit(Image.open(path).convert("RGB"), (224, 224)), np.float32)
+        return ((pixels / 255 - _MEAN) / _STD).transpose(2, 0, 1)
+
+    session, paths = InferenceSession(model), sorted(Path(folder).iterdir())
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        batches = (pool.map(prepare, paths[n : n + _BATCH]) for n in range(0, len(paths), _BATCH))
+        print(np.vstack([session.run(None, {"x": np.stack([*each])})[0] for each in batches]).shape)
+
+
+def sqlite(database: str) -> None:
+    """Read every vector as a row, score them, and sort them all."""
+    paths, vectors = [], []
+    for path, blob in sqlite3.connect(database).execute("SELECT path, vector FROM images"):
+        paths.append(path)
+        vectors.append(np.frombuffer(blob, np.float32))
+    scores = np.stack(vectors) @ vectors[0]
+    for score, number in sorted(zip(scores, range(len(paths)), strict=True), reverse=True)[:20]:
+        print(score, paths[number])
+
+
+if __name__ == "__main__":
+    peers = {peer.__name__: peer for peer in (open_clip, export, onnxruntime, sqlite)}
+    peers[sys.argv[1]](*sys.argv[2:])
