@@ -11,7 +11,7 @@ import pytest
 
 from comparelearn import ComparelearnError, backbones
 from comparelearn.data.batches import ComparisonBatches
-from comparelearn.experiments import load_config, session
+from comparelearn.experiments import bench, load_config
 from comparelearn.experiments.concepts.course import Course
 from comparelearn.experiments.concepts.method import Method
 from comparelearn.experiments.config import bundled_configs
@@ -175,7 +175,7 @@ class Stopped(Exception):
     pass
 
 
-class StopsAt(session.Checkpoint):
+class StopsAt(bench.Checkpoint):
     def __init__(self, path, count):
         super().__init__(path)
         self.left = count
@@ -206,11 +206,11 @@ def test_every_learner_resumes_in_a_new_process_exactly(tmp_path):
     program = """
 import json, sys
 from tests.test_experiments import *
-print(json.dumps({n: finish(n, session.Checkpoint(Path(sys.argv[1], n))) for n in LEARNERS}))
+print(json.dumps({n: finish(n, bench.Checkpoint(Path(sys.argv[1], n))) for n in LEARNERS}))
 """
     output = subprocess.check_output([sys.executable, "-c", program, tmp_path], cwd=CHECKOUT)
     for name, resumed in json.loads(output).items():
-        assert resumed == finish(name, session.Checkpoint(tmp_path / "unbroken")), name
+        assert resumed == finish(name, bench.Checkpoint(tmp_path / "unbroken")), name
 
 
 @pytest.mark.slow

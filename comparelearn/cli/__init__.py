@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 import cyclopts
 
-from comparelearn.cli import browser, daily, research, sharing
+from comparelearn.cli import browser, cluster, daily, research, sharing
 from comparelearn.cli.app import app
 from comparelearn.cli.output import tell
 from comparelearn.errors import ComparelearnError
 
-__all__ = ["browser", "daily", "main", "research", "run", "sharing"]
+__all__ = ["browser", "cluster", "daily", "main", "research", "run", "sharing"]
 
 _MISTAKE = 2
 

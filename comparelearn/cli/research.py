@@ -1,5 +1,6 @@
 """The commands for experiments. Their docstrings are their help."""
 
+import dataclasses
 import json
 import shlex
 import shutil
@@ -40,12 +41,15 @@ def demo(
     from comparelearn.experiments.datasets import unpack_bundle
     from comparelearn.experiments.runner import refuse_to_overwrite
 
+    if embedding.precision not in (None, "fp32"):
+        raise ComparelearnError("The demo ends in an experiment, so it runs in fp32 only.")
     out = out.expanduser().resolve()
     refuse_to_overwrite(out)
     images = unpack_bundle(out / "images")
     own = Common(workspace=out / "workspace")
     tell("Embedding the bundled SOLA-style renders with CLIP, and teaching their 23 words.")
-    with own.open(embedding) as workspace:
+    # The experiment below reads this workspace's features, and experiments are in fp32.
+    with own.open(dataclasses.replace(embedding, precision="fp32")) as workspace:
         workspace.index(images / "train", images / "test")
         workspace.teach(labels=images)
         if not common.json:
@@ -96,7 +100,9 @@ def sola(folder: Path, /, *, seed: int = 0, mesh: Many = (), common: Common = CO
 
 
 @app.command(group=_GROUP, sort_key=3)
-def run(config: str, /, *overrides: str, out: Path, common: Common = COMMON) -> None:
+def run(
+    config: str, /, *overrides: str, out: Path, ray: str | None = None, common: Common = COMMON
+) -> None:
     """Run an experiment, and write results.json and report.html. Running it again resumes.
 
         comparelearn run sola data=path/to/SOLA --out runs/sola
@@ -107,12 +113,13 @@ def run(config: str, /, *overrides: str, out: Path, common: Common = COMMON) -> 
             composition, rotated-mnist, poses, gaze or multitask.
         overrides: As key=value, such as data=PATH or seeds=[0]. Dots reach nested keys.
         out: The folder for the results.
+        ray: Spread the seeds and methods over the Ray cluster at this address, as HOST:PORT.
     """
     from comparelearn.experiments import load_config, run_experiment
 
     experiment, out = load_config(config, overrides), out.expanduser().resolve()
     with progress_bars() as progress:
-        findings = run_experiment(experiment, out, progress)
+        findings = run_experiment(experiment, out, progress, ray=ray)
     _conclude(findings, out, common)
 
 

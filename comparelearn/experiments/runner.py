@@ -1,11 +1,13 @@
 """Run an experiment, and write results.json and report.html."""
 
+import contextlib
 import json
 import platform
 from importlib import metadata
 from pathlib import Path
 
 from comparelearn import __version__
+from comparelearn.cluster.connection import connected
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment, Findings
 from comparelearn.experiments.report import render
@@ -22,11 +24,16 @@ def run_experiment(
     out: Path,
     progress: Progress = silent,
     embeddings: Path | None = None,
+    ray: str | None = None,
 ) -> Findings:
-    """Running the same experiment into the same folder again resumes it."""
+    """Running the same experiment into the same folder again resumes it.
+
+    With `ray`, the address of a cluster, its machines do the embedding and the training.
+    """
     refuse_to_overwrite(out)
-    session = Session(out, experiment.backbone, experiment.device, progress, embeddings)
-    findings = experiment.run(session)
+    session = Session(out, experiment.backbone, experiment.device, progress, embeddings, ray)
+    with contextlib.nullcontext() if ray is None else connected(ray):
+        findings = experiment.run(session)
     config = experiment.model_dump(mode="json") | {"backbone": session.backbone}
     versions = {"comparelearn": __version__, "python": platform.python_version()}
     versions |= {name: metadata.version(name) for name in _LIBRARIES}

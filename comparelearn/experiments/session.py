@@ -1,37 +1,27 @@
 """What an experiment may use while it runs: cached embeddings, and a memory of finished work."""
 
-import time
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 from comparelearn import __version__, backbones
 from comparelearn.arrays import Features, Ints
 from comparelearn.cache import cache_folder, digest
+from comparelearn.cluster import embedding as on_cluster
+from comparelearn.cluster.replica import Replica
+from comparelearn.cluster.spreading import Slots, spread
+from comparelearn.experiments.bench import Bench, Checkpoint
 from comparelearn.jobs.binding import Binding
-from comparelearn.jobs.embedding import rows_of
+from comparelearn.jobs.embedding import embed_files, rows_of
 from comparelearn.progress import Progress
 from comparelearn.store import Store
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 
-_CHECKPOINT_SECONDS = 20.0
-
-
-class Checkpoint:
-    """The unfinished state of one run."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._saved = time.monotonic()
-
-    def load(self) -> dict[str, Any] | None:
-        return read_tensor_file(self._path, "checkpoint") if self._path.exists() else None
-
-    def offer(self, state: Callable[[], dict[str, Any]]) -> None:
-        """Call wherever the run could go on from. It saves only now and then."""
-        if time.monotonic() - self._saved >= _CHECKPOINT_SECONDS:
-            write_tensor_file(self._path, "checkpoint", state())
-            self._saved = time.monotonic()
+_Trial = TypeVar("_Trial")
+Tree: TypeAlias = dict[str, Any]
+"""Of JSON values and arrays."""
+Work: TypeAlias = Callable[[_Trial, Bench], Tree]
 
 
 class Session:
@@ -42,39 +32,90 @@ class Session:
         device: str | None,
         progress: Progress,
         embeddings: Path | None = None,
+        ray: str | None = None,
     ) -> None:
-        """`embeddings` is the store that keeps the features, by default one in the user's cache."""
-        self.out = out
+        """`embeddings` is the store that keeps the features, by default one in the user's cache.
+
+        `ray` is the address of a cluster, to which the caller has connected.
+        """
         self.device = device
         self.progress = progress
         self.backbone = backbones.resolve(backbone or backbones.DEFAULT_BACKBONE)
         store = embeddings or cache_folder() / "embeddings" / digest(_identity(self.backbone))
         self.binding = Binding(Store(store, progress), self.backbone, device, progress, "fp32")
+        self._checkpoints = out.absolute() / "checkpoints"
+        self._ray = ray
 
     def features(self, paths: Sequence[str]) -> tuple[Features, Ints]:
         """The images' features, and a number for each that is the same for identical files."""
         store = self.binding.store
+        embed = functools.partial(on_cluster.embed_files, address=self._ray) if self._ray else None
         with store.same_rows():
-            rows = rows_of(self.binding, paths)
+            rows = rows_of(self.binding, paths, embed or embed_files)
             return store.read(
                 lambda now: now.images.features(rows, now.images.common_layers())
             ), rows
 
-    def once(self, key: Any, work: Callable[[Checkpoint], dict[str, Any]]) -> dict[str, Any]:
-        """Do `work`, unless the same command has done it. `key` holds all that it depends on.
+    def once_each(
+        self,
+        work: Work[_Trial],
+        trials: Sequence[tuple[Any, _Trial]],
+        needs_backbone: bool = True,
+        trains_on_gpu: bool = False,
+    ) -> Iterator[Tree]:
+        """Do `work` for each (key, trial), unless the same command has done it. -> the results.
 
-        Its result is a tree of JSON values and arrays.
+        A key holds all that its result depends on. `work` and the trials may go to a cluster, so
+        they must not hold this session.
         """
-        folder = self.out / "checkpoints"
-        folder.mkdir(parents=True, exist_ok=True)
-        name = digest(__version__, self.backbone, key)
-        finished, unfinished = (
-            folder / f"{name}.{stage}.safetensors" for stage in ("done", "part")
-        )
-        if not finished.exists():
-            write_tensor_file(finished, "result", work(Checkpoint(unfinished)))
-        unfinished.unlink(missing_ok=True)
-        return read_tensor_file(finished, "result")
+        self._checkpoints.mkdir(parents=True, exist_ok=True)
+        files = [self._checkpoints / digest(__version__, self.backbone, key) for key, _ in trials]
+        left = [
+            (file, trial)
+            for file, (_, trial) in dict(zip(files, trials, strict=True)).items()
+            if not _finished(file).exists()
+        ]
+        done = len(files) - len(left)
+        self.progress("Runs", done, len(files))
+        if self._ray and left:
+            results = self._on_cluster(work, left, needs_backbone, trains_on_gpu)
+        else:
+            results = ((file, work(trial, self._bench(file))) for file, trial in left)
+        for file, result in results:
+            write_tensor_file(_finished(file), "result", result)
+            _unfinished(file).unlink(missing_ok=True)
+            self.progress("Runs", done := done + 1, len(files))
+        return (read_tensor_file(_finished(file), "result") for file in files)
+
+    def _bench(self, file: Path) -> Bench:
+        return Bench(Checkpoint(_unfinished(file)), self.binding.backbone, self.progress)
+
+    def _on_cluster(
+        self,
+        work: Work[_Trial],
+        left: Sequence[tuple[Path, _Trial]],
+        needs_backbone: bool,
+        trains_on_gpu: bool,
+    ) -> Iterator[tuple[Path, Tree]]:
+        slots = Slots.of_cluster(use_gpus=trains_on_gpu and self.device != "cpu")
+        fingerprint = self.binding.backbone().fingerprint if needs_backbone else ""
+        replica = Replica(self.backbone, fingerprint, "fp32", slots.device)
+        task = functools.partial(_on_worker, work, replica)
+        tasks = spread("train", task, left, slots, in_order=False)
+        return ((left[each.number][0], each.result) for each in tasks)
+
+
+def _on_worker(work: Work[_Trial], replica: Replica, task: tuple[Path, _Trial]) -> Tree:
+    file, trial = task
+    return work(trial, Bench(Checkpoint(_unfinished(file)), replica.load))
+
+
+def _finished(file: Path) -> Path:
+    return file.with_suffix(".done.safetensors")
+
+
+def _unfinished(file: Path) -> Path:
+    return file.with_suffix(".part.safetensors")
 
 
 def _identity(backbone: str) -> list[Any]:

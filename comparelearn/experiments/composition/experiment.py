@@ -11,9 +11,10 @@ from comparelearn import metrics
 from comparelearn.arrays import Bools, Floats
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment, Findings
+from comparelearn.experiments.bench import Bench
 from comparelearn.experiments.composition import editors, questions, sections
 from comparelearn.experiments.datasets import Dataset, Split, load_dataset
-from comparelearn.experiments.session import Checkpoint, Session
+from comparelearn.experiments.session import Session
 from comparelearn.learners import Resources
 from comparelearn.learners.neural import NeuralSettings
 from comparelearn.logic import YES
@@ -35,13 +36,12 @@ class CompositionExperiment(Experiment):
         if len(data.train.examples.labels.vocabulary.attributes) < 2:
             raise ComparelearnError("Composing words needs at least two attributes.")
         key = data.digest, self.heads.model_dump(), self.decoder_steps
-        results = [
-            session.once(
-                [key, name, seed], functools.partial(self._trial, session, data, name, seed)
-            )
+        trials = [
+            ([key, name, seed], (name, seed))
             for seed in self.seeds
             for name in dict.fromkeys(self.methods)
         ]
+        results = list(session.once_each(functools.partial(self._trial, data), trials))
         runs = [result["run"] for result in results]
         return Findings(runs, data.description, sections.sections(results, data))
 
@@ -53,11 +53,10 @@ class CompositionExperiment(Experiment):
             return editors.TextArithmetic(train, resources)
         return editors.Orthogonal(train) if name == "orthogonal" else editors.OneAttribute(train)
 
-    def _trial(
-        self, session: Session, data: Dataset, name: MethodName, seed: int, _: Checkpoint
-    ) -> dict[str, Any]:
+    def _trial(self, data: Dataset, trial: tuple[MethodName, int], bench: Bench) -> dict[str, Any]:
+        name, seed = trial
         start = time.perf_counter()
-        resources = Resources(seed, session.binding.encode_texts, session.progress)
+        resources = Resources(seed, bench.encode_texts, bench.progress)
         editor = self._editor(name, data, resources)
         seconds = round(time.perf_counter() - start, 2)
         marks, hits = {}, {}

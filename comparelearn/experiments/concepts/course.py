@@ -9,8 +9,8 @@ import numpy as np
 from comparelearn.arrays import Floats
 from comparelearn.data.labels import Examples
 from comparelearn.evaluation import Exam, values_of
+from comparelearn.experiments.bench import Checkpoint
 from comparelearn.experiments.concepts.method import Method
-from comparelearn.experiments.session import Checkpoint
 from comparelearn.learners import LEARNERS, Learner, Resources
 from comparelearn.learners.per_lesson import PerLesson
 from comparelearn.logic import NO, YES, Concept, Formula, families

@@ -2,23 +2,38 @@
 
 import functools
 from collections import Counter
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pydantic
 
 from comparelearn.evaluation import values_of
 from comparelearn.experiments.base import Experiment, Findings, Run
+from comparelearn.experiments.bench import Bench
 from comparelearn.experiments.concepts import galleries, sections, streams
 from comparelearn.experiments.concepts.course import Course
 from comparelearn.experiments.concepts.marking import Marker
 from comparelearn.experiments.concepts.method import Method
 from comparelearn.experiments.datasets import Dataset, load_dataset
-from comparelearn.experiments.session import Checkpoint, Session
-from comparelearn.learners import Resources
+from comparelearn.experiments.session import Session
+from comparelearn.learners import LEARNERS, Learner, Resources
 from comparelearn.learners.skills import Skills
 from comparelearn.logic import parse
 from comparelearn.metrics import continual
+from comparelearn.training.strategies import STRATEGIES, Strategy
+
+
+class _Trial(NamedTuple):
+    """It carries its classes, so that a plugin's reach the workers of a cluster."""
+
+    method: Method
+    seed: int
+    learner: type[Learner]
+    strategy: type[Strategy]
+
+    @classmethod
+    def of(cls, method: Method, seed: int) -> "_Trial":
+        return cls(method, seed, LEARNERS[method.learner], STRATEGIES[method.strategy])
 
 
 class ConceptExperiment(Experiment):
@@ -56,22 +71,12 @@ class ConceptExperiment(Experiment):
         chosen = self.only or [key for key, method in self.methods.items() if not method.skip]
         shared = data.digest, self.long_formulas
         trials = [
-            (method, seed)
+            ([shared, method.identity(), seed], _Trial.of(method, seed))
             for number, seed in enumerate(self.seeds)
             for key, method in self.methods.items()
             if key in chosen and number < (method.seeds or len(self.seeds))
         ]
-        results = []
-        for done, (method, seed) in enumerate(trials):
-            session.progress("Runs", done, len(trials))
-            # With every default spelled out, so that a changed default is a new run.
-            key = (
-                method.model_dump(exclude={"seeds", "skip"}),
-                method.learner_settings().model_dump(),
-            )
-            trial = functools.partial(self._trial, session, data, method, seed)
-            results.append(session.once([shared, key, seed], trial))
-        session.progress("Runs", len(trials), len(trials))
+        results = list(session.once_each(functools.partial(self._trial, data), trials))
         runs = [run for result in results for run in result["runs"]]
         parts = [
             *sections.sections(runs, data.train.examples.labels),
@@ -80,12 +85,13 @@ class ConceptExperiment(Experiment):
         ]
         return Findings(runs, data.description, parts)
 
-    def _trial(
-        self, session: Session, data: Dataset, method: Method, seed: int, checkpoint: Checkpoint
-    ) -> dict[str, Any]:
+    def _trial(self, data: Dataset, trial: _Trial, bench: Bench) -> dict[str, Any]:
+        method, seed = trial.method, trial.seed
+        LEARNERS.register(trial.learner)
+        STRATEGIES.register(trial.strategy)
         train, tests = data.train.examples, {k: split.examples for k, split in data.tests.items()}
-        resources = Resources(seed, session.binding.encode_texts, session.progress)
-        course = Course(method, train, resources, checkpoint)
+        resources = Resources(seed, bench.encode_texts, bench.progress)
+        course = Course(method, train, resources, bench.checkpoint)
         course.run(probe=next(iter(tests.values())))
         words = values_of(train.labels)
         markers = {name: Marker(course.learner, split, words) for name, split in tests.items()}

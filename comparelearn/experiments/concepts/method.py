@@ -44,6 +44,10 @@ class Method(Settings):
             raise ValueError(str(error)) from error
         return self
 
+    def identity(self) -> list[dict[str, Any]]:
+        """With every default spelled out, so that a changed default is a new run."""
+        return [self.model_dump(exclude={"seeds", "skip"}), self.learner_settings().model_dump()]
+
     def learner_settings(self) -> Settings:
         kind, strategy = LEARNERS[self.learner], STRATEGIES[self.strategy]
         if self.train_on != "words" and not (kind.continues and self.ranking == "formulas"):

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 
 import pydantic
 
-from comparelearn.backbones.clip import choose_device
+from comparelearn.backbones.devices import choose_device
 from comparelearn.cache import cache_folder
 from comparelearn.data import mnist
 from comparelearn.data.numbers import DecimalMark
@@ -15,6 +15,7 @@ from comparelearn.data.sources import read_table
 from comparelearn.data.targets import TargetSettings, read_targets
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment, Findings, Run
+from comparelearn.experiments.bench import Bench
 from comparelearn.experiments.multitask import sections, sources, views
 from comparelearn.experiments.multitask.balancing import Method, make_balancer
 from comparelearn.experiments.multitask.editing import EditTest
@@ -24,7 +25,7 @@ from comparelearn.experiments.multitask.scoring import score
 from comparelearn.experiments.multitask.tasks import Tasks, digit_tasks, table_tasks
 from comparelearn.experiments.multitask.training import Trainer, TrainingSettings, Trial
 from comparelearn.experiments.report import Section
-from comparelearn.experiments.session import Checkpoint, Session
+from comparelearn.experiments.session import Session
 from comparelearn.training.loop import seeded
 
 _MOST_AXES = 16
@@ -58,11 +59,14 @@ class MultiTaskExperiment(Experiment):
         }
         trials, runs = self._trials(tasks), []
         shared = tasks.digest, self.encoder.model_dump(), self.training.model_dump()
+        results = session.once_each(
+            functools.partial(self._train, tasks),
+            [([shared, dataclasses.asdict(trial)], trial) for trial in trials],
+            needs_backbone=self.encoder.name == "lora",
+            trains_on_gpu=True,
+        )
         shown: dict[bool, views.Shown] = {}
-        for done, trial in enumerate(trials):
-            session.progress("Runs", done, len(trials))
-            train = functools.partial(self._train, session, tasks, trial)
-            result = session.once([shared, dataclasses.asdict(trial)], train)
+        for trial, result in zip(trials, results, strict=True):
             latents = dict(zip(tests, result["tests"], strict=True))
             axes = dict(zip(trial.axes, result["axes"], strict=True)) if trial.is_pooled else None
             reading = Reading(result["train"], tasks.targets_of(tasks.train), trial.axes, axes)
@@ -70,7 +74,6 @@ class MultiTaskExperiment(Experiment):
             runs.append(_describe(trial) | result["costs"] | {"splits": splits})
             view = views.Shown(sections.title(runs[-1]), reading, result["tests"][0])
             shown.setdefault(trial.is_pooled, view)
-        session.progress("Runs", len(trials), len(trials))
         parts = [*sections.sections(runs), *_views(shown, tasks, tests)]
         return Findings(runs, f"{tasks.description} Encoder: {self.encoder.name}.", parts)
 
@@ -136,21 +139,19 @@ class MultiTaskExperiment(Experiment):
     def _settings(self, target: str) -> TargetSettings:
         return self.targets.get(target, TargetSettings())
 
-    def _train(
-        self, session: Session, tasks: Tasks, trial: Trial, checkpoint: Checkpoint
-    ) -> dict[str, Any]:
-        device, epochs = choose_device(session.device), self.training.epochs
-        clip = session.binding.backbone() if self.encoder.name == "lora" else None
+    def _train(self, tasks: Tasks, trial: Trial, bench: Bench) -> dict[str, Any]:
+        device, epochs = choose_device(self.device), self.training.epochs
+        clip = bench.backbone() if self.encoder.name == "lora" else None
         with seeded(trial.seed):
             example = tasks.feed.inputs(tasks.train[:2], device)
             encoder = build_encoder(self.encoder, example, self.training.is_mixed_on(device), clip)
         trainer = Trainer(encoder, tasks, trial, self.training)
-        if state := checkpoint.load():
+        if state := bench.checkpoint.load():
             trainer.restore(state)
         while trainer.epoch < epochs:
             trainer.run_epoch()
-            checkpoint.offer(trainer.state)
-            session.progress("Epochs", trainer.epoch, epochs)
+            bench.checkpoint.offer(trainer.state)
+            bench.progress("Epochs", trainer.epoch, epochs)
         return {
             "train": trainer.embed(tasks.train).numpy(),
             "tests": [trainer.embed(rows).numpy() for rows in tasks.tests.values()],

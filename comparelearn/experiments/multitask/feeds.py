@@ -45,7 +45,7 @@ class PixelFeed(Feed):
     """
 
     def __init__(self, pixels: NDArray[np.uint8], shift: float) -> None:
-        self._pixels = pixels
+        self._pixels = np.asarray(pixels)  # Pickling a memmap would copy it into memory.
         self._shift = shift
 
     def inputs(self, rows: Ints, device: torch.device) -> Tensor:

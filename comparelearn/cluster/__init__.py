@@ -1,0 +1,1 @@
+"""Work on many machines, through Ray Data. Importing this imports no Ray."""

@@ -1,0 +1,28 @@
+"""The driver's backbone, as a worker loads it."""
+
+import functools
+from dataclasses import dataclass
+
+from comparelearn import backbones
+from comparelearn.backbones import Backbone
+from comparelearn.errors import BackboneError
+
+
+@dataclass(frozen=True)
+class Replica:
+    name: str
+    fingerprint: str
+    precision: str
+    device: str | None
+
+    def load(self) -> Backbone:
+        backbone = _load(self.name, self.device, self.precision)
+        if backbone.fingerprint != self.fingerprint:
+            raise BackboneError(
+                f"The backbone {self.name} has other weights than where the command runs. "
+                "Give every machine the same files."
+            )
+        return backbone
+
+
+_load = functools.lru_cache(maxsize=1)(backbones.load)
