@@ -30,6 +30,18 @@ class ReclaimReport:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """The row that an image without a file of its own was copied from."""
+
+    source: str
+    """The path of a Parquet file or a saved data set. Else the data set's name, "table" for a
+    DataFrame, or "images" for loose ones."""
+    split: str | None
+    row: int
+    """Counted from 0, in that file or split."""
+
+
+@dataclass(frozen=True)
 class Hit:
     path: Path
     probability: float
@@ -39,6 +51,7 @@ class Hit:
     """The terms that are free text."""
     distance: float | None = None
     """From the image that the search was to be like, which then decides the order."""
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True)
@@ -56,12 +69,22 @@ class ConceptInfo:
     counter_examples: int
     """Images that were given as not showing it, or as showing another value."""
     learner: str
+    loaded: bool = False
+    """Whether it came from a pack, and so has no examples here."""
 
 
 @dataclass(frozen=True)
 class TeachReport:
     concepts: list[ConceptInfo]
     notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class PackReport:
+    pack: str
+    """A folder's absolute path, or hf-hub:OWNER/REPOSITORY."""
+    concepts: list[ConceptInfo]
+    notes: list[str]
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,16 @@
 """The front door. Each method imports its job when called, so that a search starts quickly."""
 
+import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from comparelearn.data.folders import PathLike, Paths, absolute, absolute_paths, expand, listed
+from comparelearn.data.folders import PathLike, absolute
 from comparelearn.errors import ComparelearnError
 from comparelearn.jobs import indexing, inspecting, searching
 from comparelearn.jobs.binding import Binding
+from comparelearn.jobs.gathering import Gatherer, Images, OneImage
 from comparelearn.jobs.likeness import Like
 from comparelearn.progress import Progress, silent
 from comparelearn.results import (
@@ -16,7 +19,9 @@ from comparelearn.results import (
     Evaluation,
     Hit,
     IndexReport,
+    PackReport,
     ReclaimReport,
+    Relations,
     TeachReport,
 )
 from comparelearn.store import Store
@@ -37,6 +42,9 @@ class Workspace:
             fastest that keeps its answers.
         progress: Called with a task's name, the steps done, and the steps in all.
 
+    Images are files, folders, PIL images, Parquet shards, a `datasets.Dataset` or a pandas
+    DataFrame. Those without a file of their own are copied into the workspace.
+
     Every method raises `ComparelearnError` for a mistake in its input.
     """
 
@@ -55,6 +63,7 @@ class Workspace:
         self._store = Store(self.folder, progress)
         name = None if backbone is None else os.fspath(backbone)
         self._binding = Binding(self._store, name, device, progress, precision)
+        self._gather = Gatherer(self._store, progress)
         if backbone is not None:
             self._binding.name()
 
@@ -62,14 +71,14 @@ class Workspace:
         return f"Workspace({str(self.folder)!r})"
 
     def index(
-        self, *sources: Paths, embeddings: PathLike | None = None, ray: str | None = None
+        self, *sources: Images, embeddings: PathLike | None = None, ray: str | None = None
     ) -> IndexReport:
         """Embed the new and changed images under folders, or take ready `embeddings` (an .npz).
 
         Only this decides what `search` ranks. Other folders that were indexed stay so. With
         `ray`, the address of a Ray cluster, its machines do the embedding.
         """
-        paths = [path for source in sources for path in absolute_paths(source)]
+        paths = self._gather.to_scan(sources)
         if bool(paths) == (embeddings is not None):
             raise ComparelearnError("Give either folders to index or --embeddings.")
         if embeddings is None:
@@ -81,12 +90,12 @@ class Workspace:
 
         return exchanging.import_embeddings(self._binding, Path(absolute(embeddings)))
 
-    def drop(self, *sources: Paths) -> int:
+    def drop(self, *sources: Images) -> int:
         """Take folders or files out of the index, and return how many files left it.
 
         The files are not touched. Their features stay until `reclaim`, and examples stay.
         """
-        if not (paths := [path for source in sources for path in listed(source)]):
+        if not (paths := self._gather.to_drop(sources)):
             raise ComparelearnError("Give the folders or files to drop from the index.")
         return indexing.drop(self._store, paths)
 
@@ -96,16 +105,17 @@ class Workspace:
         Files that were missing at the last scan may be on a drive that is only unplugged, so
         their images go only with `missing`.
         """
-        return indexing.reclaim(self._store, missing)
+        report = indexing.reclaim(self._store, missing)
+        return dataclasses.replace(report, bytes_freed=report.bytes_freed + self._gather.reclaim())
 
     def teach(
         self,
         name: str | None = None,
         *,
-        like: Paths = (),
-        unlike: Paths = (),
+        like: Images = (),
+        unlike: Images = (),
         attribute: str | None = None,
-        labels: PathLike | None = None,
+        labels: Any = None,
         attributes: Sequence[str] | None = None,
         split: str | None = None,
         learner: str | None = None,
@@ -119,17 +129,16 @@ class Workspace:
             like: Files or folders that show it.
             unlike: Files or folders that do not. Without them, the index is the contrast.
             attribute: Makes the concept one of this attribute's values, which exclude each other.
-            labels: A labels file, a SOLA folder, or a folder with a subfolder for each value.
+            labels: A labels file or folder, Parquet shards, a Dataset or a DataFrame.
             attributes: The columns to teach. By default, all.
             split: The rows to teach. By default, all of a file, and a folder's train split.
             learner: By default the attribute's present one, else "discriminant".
         """
-        from comparelearn.data.sources import read_table
         from comparelearn.jobs import teaching
 
-        likes, unlikes = expand(like), expand(unlike)
+        likes, unlikes = self._gather.files(like), self._gather.files(unlike)
         if labels is not None and name is None and not (likes or unlikes or attribute):
-            table = read_table(labels)
+            table = self._gather.table(labels)
             table = table.split(split or table.usual_splits[0])
             with self._store.same_rows():
                 return teaching.teach_from_table(self._binding, table, _listed(attributes), learner)
@@ -147,7 +156,7 @@ class Workspace:
         self,
         query: str = "",
         *,
-        like: PathLike | None = None,
+        like: "OneImage | None" = None,
         changes: Mapping[str, str | bool] | None = None,
         top: int = 20,
         threshold: float = 0.5,
@@ -162,13 +171,14 @@ class Workspace:
         if like is None:
             if changes:
                 raise ComparelearnError("--set changes an image: give one with --like.")
-            return searching.search(self._binding, query, top, threshold)
+            return self._gather.with_origins(searching.search(self._binding, query, top, threshold))
         from comparelearn.jobs.embedding import rows_of
 
-        (path,) = absolute_paths([like])
+        path = self._gather.file(like)
         with self._store.same_rows():
             image = Like(path, int(rows_of(self._binding, [path])[0]), changes or {})
-            return searching.search(self._binding, query, top, threshold, image)
+            hits = searching.search(self._binding, query, top, threshold, image)
+        return self._gather.with_origins(hits)
 
     def contact_sheet(self, hits: Sequence[Hit], target: PathLike, *, title: str = "Hits") -> None:
         """Write one HTML page with the hits' thumbnails. It replaces only an earlier sheet."""
@@ -182,11 +192,11 @@ class Workspace:
 
         return collecting.copy_hits(hits, Path(absolute(folder)), self._binding.progress)
 
-    def describe(self, *images: Paths) -> list[Description]:
+    def describe(self, *images: Images) -> list[Description]:
         """The probability of every concept, for files and for the images under folders."""
         from comparelearn.jobs.embedding import rows_of
 
-        paths = [path for each in images for path in expand(each)]
+        paths = self._gather.files(images)
         if not paths:
             raise ComparelearnError("Give at least one image to describe.")
         if not self._store.read(lambda snapshot: snapshot.concepts.attributes()):
@@ -198,24 +208,23 @@ class Workspace:
     def concepts(self) -> list[ConceptInfo]:
         return self._store.read(inspecting.list_concepts)
 
-    def forget(self, name: str, *, example: Paths | None = None) -> list[ConceptInfo]:
+    def forget(self, name: str, *, example: "Images | None" = None) -> list[ConceptInfo]:
         """Remove a concept, an attribute, or only an `example` of it. Returns what remains."""
         from comparelearn.jobs import teaching
 
-        paths = [] if example is None else expand(example)
+        paths = [] if example is None else self._gather.files(example)
         if example is not None and not paths:  # A pattern that matched nothing must not mean all.
             raise ComparelearnError(f"No example is given, so nothing of {name!r} was forgotten.")
         teaching.forget(self._binding, name, paths)
         return self.concepts()
 
     def evaluate(
-        self, labels: PathLike, *, attributes: Sequence[str] | None = None, split: str | None = None
+        self, labels: Any, *, attributes: Sequence[str] | None = None, split: str | None = None
     ) -> Evaluation:
         """MAR, LPR and retrieval on labelled images. The arguments are those of `teach`."""
-        from comparelearn.data.sources import read_table
         from comparelearn.jobs import evaluating
 
-        table = read_table(labels)
+        table = self._gather.table(labels)
         table = table.split(split or table.usual_splits[1])
         with self._store.same_rows():
             return evaluating.evaluate(self._binding, table, _listed(attributes))
@@ -225,6 +234,51 @@ class Workspace:
         from comparelearn.jobs import exchanging
 
         return exchanging.export(self._binding, Path(absolute(target)))
+
+    def relations(
+        self, *names: str, threshold: float = 0.5, out: PathLike | None = None
+    ) -> Relations:
+        """Which concepts imply, exclude or overlap which, among the indexed images.
+
+        Args:
+            names: Concepts or attributes. By default, all.
+            threshold: The probability from which a concept holds of an image.
+            out: Also write a page with an UpSet plot and the implication lattice.
+        """
+        from comparelearn.jobs import relating
+
+        if out is None:
+            return self._store.read(lambda now: relating.relations(now, names, threshold))
+        from comparelearn.jobs import relations_page
+
+        return relations_page.write_page(self._store, names, threshold, Path(absolute(out)))
+
+    def hypergraph(self, *names: str, threshold: float = 0.5) -> Any:
+        """A `hypernetx.Hypergraph` whose edges are the concepts. Images with the same concepts
+        are one node, and their number is its weight."""
+        from comparelearn.jobs import hypergraphs, relating
+
+        census = self._store.read(lambda now: relating.take_census(now, names, threshold))
+        return hypergraphs.hypergraph(census.combinations())
+
+    def save_pack(self, target: PathLike, *names: str, public: bool = False) -> PackReport:
+        """Save concepts or attributes (by default all) for use on another collection.
+
+        `target` is a folder, or "hf-hub:OWNER/REPOSITORY" to upload. A new repository is private
+        unless `public`. A pack holds no image, path or embedding of a single image.
+        """
+        from comparelearn.jobs import packing
+
+        return packing.save_pack(self._binding, os.fspath(target), names, public)
+
+    def load_pack(self, source: PathLike, *names: str, replace: bool = False) -> PackReport:
+        """Add concepts or attributes (by default all) from a folder or "hf-hub:OWNER/REPOSITORY".
+
+        Only with `replace` do they take the place of attributes of the same name.
+        """
+        from comparelearn.jobs import unpacking
+
+        return unpacking.load_pack(self._binding, os.fspath(source), names, replace)
 
 
 def _listed(attributes: Sequence[str] | None) -> Sequence[str] | None:

@@ -1,14 +1,19 @@
+import base64
 import itertools
+import re
+import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
+import networkx
 import numpy as np
 import pytest
 import scipy.stats
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from comparelearn import ComparelearnError
-from comparelearn.jobs import relating
+from comparelearn import ComparelearnError, Workspace
+from comparelearn.jobs import hypergraphs, relating
 from comparelearn.store import Attribute, Listing, Store
 
 
@@ -104,3 +109,45 @@ def test_the_chance_is_hypergeometric():
     shared = np.arange(6)
     chances = relating._chance_of(shared, np.array(40), np.array(70), 300)
     assert chances == pytest.approx(scipy.stats.hypergeom.pmf(shared, 300, 40, 70))
+
+
+def test_the_hypergraph_weighs_its_nodes(zoo):
+    workspace = Workspace(zoo.folder)
+    graph, counts = workspace.hypergraph(), workspace.relations().concepts
+    weights = {e: sum(graph.nodes[node].weight for node in graph.edges[e]) for e in graph.edges}
+    assert weights == counts
+    assert len(graph.nodes) < 60
+
+
+def test_the_lattice_orders_concepts_by_implication(zoo):
+    found = relations_of(zoo)
+    lattice = hypergraphs.implication_lattice(found)
+    node_of = {name: node for node, names in lattice.nodes(data="names") for name in names}
+    below = {
+        (a, b)
+        for a, b in itertools.permutations(found.concepts, 2)
+        if networkx.has_path(lattice, node_of[a], node_of[b])
+    }
+    assert below == pairs(found.implications)
+
+
+def test_the_command_and_its_page(command, monkeypatch):
+    name, holds = "<i>$\\bad$ 猫", np.arange(200) < 50
+    many = {f"c{n}": {f"c{n}": np.arange(200) % (n + 2) == 0} for n in range(25)}
+    store_with(".comparelearn", {name: {name: holds}, "cat": {"cat": holds}, **many})
+    assert f"cat implies {name}" in command("relations", "--out", "page.html").out
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert "<i>" not in page
+    assert "<b>cat</b> implies <b>&lt;i&gt;" in page
+    assert "24 of the 27 concepts" in page
+    for plot in re.findall('base64,([^"]+)', page):
+        assert name in "".join(ElementTree.fromstring(base64.b64decode(plot)).itertext())
+    assert command.json("relations", "cat", "c0")["overlaps"] == [
+        {"first": "cat", "second": "c0", "both": 25, "expected": 25}
+    ]
+    command("relations", "cat", "--threshold", "1", "--out", "page.html")
+    Path("mine.html").write_text("Mine")
+    assert "Choose another name" in command.refusal("relations", "--out", "mine.html")
+    monkeypatch.setitem(sys.modules, "hypernetx", None)
+    assert "pip install '.[relations]'" in command.refusal("relations", "--out", "page.html")
+    assert "Nothing is taught" in command.refusal("relations", "--workspace", "empty")

@@ -148,7 +148,8 @@ def test_every_learner_works_in_teach(workspace, photos, name):
 
 @pytest.mark.parametrize("name", SHARED)
 @pytest.mark.usefixtures("short_lessons")
-def test_a_later_teach_continues_with_the_buffer_and_clip_stays_frozen(workspace, photos, name):
+def test_a_later_teach_continues_with_the_buffer_and_clip_stays_frozen(tiny_backbone, photos, name):
+    workspace = Workspace(backbone=tiny_backbone, precision="fp32")
     workspace.index(photos)
     clip = workspace._binding.backbone().model
     weights = {key: tensor.clone() for key, tensor in clip.state_dict().items()}

@@ -1,23 +1,17 @@
 """The commands of daily use. Their docstrings are their help."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from comparelearn.cli import show
 from comparelearn.cli.app import COMMON, DAILY, EMBEDDING, Common, Embedding, Many, ManyOrNone, app
-from comparelearn.cli.output import print_json, tell
+from comparelearn.cli.output import tell
 from comparelearn.data.folders import absolute
 from comparelearn.errors import ComparelearnError
 
-_Result = TypeVar("_Result")
 _Flag = Annotated[bool, Parameter(show_default=False)]
-
-
-def _print(result: _Result, common: Common, for_people: Callable[[_Result], None]) -> None:
-    (print_json if common.json else for_people)(result)
 
 
 @app.command(group=DAILY, sort_key=1)
@@ -33,13 +27,13 @@ def index(
     Only this decides what `search` ranks. Indexing a second folder keeps the first.
 
     Args:
-        sources: Folders, or single images.
+        sources: Folders, single images, or Parquet shards with their images inside.
         embeddings: Take ready embeddings instead, from an .npz such as `export` writes.
         ray: Embed on the Ray cluster at this address, as HOST:PORT.
     """
     with common.open(embedding) as workspace:
         report = workspace.index(sources, embeddings=embeddings, ray=ray)
-    _print(report, common, show.index_report)
+    show.result(report, common, show.index_report)
 
 
 @app.command(group=DAILY, sort_key=2)
@@ -70,7 +64,8 @@ def teach(
         unlike: Files or folders that do not. Without them, the index is the contrast.
         attribute: Make it one of this attribute's values, which exclude each other.
         labels: A table with a column `file` and a column for each attribute (CSV, TSV, JSON
-            Lines, Parquet or xlsx), a SOLA folder, or a folder with a subfolder for each value.
+            Lines, Parquet or xlsx), a folder with a subfolder for each value, an imagefolder,
+            Parquet shards with their images inside, or a SOLA folder.
         attributes: Only these columns, as a,b.
         split: Only the rows of this split.
         learner: discriminant (default), heads, hypernet, skills, orthogonal, or one of the
@@ -87,7 +82,7 @@ def teach(
             split=split,
             learner=learner,
         )
-    _print(report, common, lambda report: show.concepts(report.concepts))
+    show.result(report, common, lambda report: show.concepts(report.concepts))
     for note in report.notes:
         tell(note)
 
@@ -143,7 +138,7 @@ def search(
     if csv:
         show.hits_as_csv(hits, [term for hit in best[:1] for term in hit.terms])
     else:
-        _print(hits, common, show.hit_paths if print0 else show.hits)
+        show.result(hits, common, show.hit_paths if print0 else show.hits)
     if sheet is not None:
         tell(f"Wrote the contact sheet {absolute(sheet)}")
     if copy_to is not None:
@@ -166,7 +161,7 @@ def describe(*images: str, embedding: Embedding = EMBEDDING, common: Common = CO
     """
     with common.open(embedding) as workspace:
         described = workspace.describe(images)
-    _print(described, common, show.descriptions)
+    show.result(described, common, show.descriptions)
 
 
 @app.command(group=DAILY, sort_key=5)
@@ -174,7 +169,7 @@ def concepts(*, common: Common = COMMON) -> None:
     """List the taught concepts."""
     with common.open() as workspace:
         infos = workspace.concepts()
-    _print(infos, common, show.concepts)
+    show.result(infos, common, show.concepts)
 
 
 @app.command(group=DAILY, sort_key=6)
@@ -187,7 +182,7 @@ def forget(name: str, /, *, example: ManyOrNone = None, common: Common = COMMON)
     """
     with common.open() as workspace:
         remaining = workspace.forget(name, example=example)
-    _print(remaining, common, show.concepts)
+    show.result(remaining, common, show.concepts)
 
 
 @app.command(group=DAILY, sort_key=7)
@@ -208,7 +203,7 @@ def evaluate(
     """
     with common.open(embedding) as workspace:
         result = workspace.evaluate(labels, attributes=attributes, split=split)
-    _print(result, common, show.evaluation)
+    show.result(result, common, show.evaluation)
     for note in result.notes:
         tell(note)
     if result.seen:
@@ -226,7 +221,7 @@ def export(target: Path, /, *, common: Common = COMMON) -> None:
         count = workspace.export(target)
     path = absolute(target)
     result = {"path": path, "images": count}
-    _print(result, common, lambda _: tell(f"Wrote {count:,} images to {path}"))
+    show.result(result, common, lambda _: tell(f"Wrote {count:,} images to {path}"))
 
 
 @app.command(group=DAILY, sort_key=9)
@@ -240,7 +235,7 @@ def drop(*sources: str, common: Common = COMMON) -> None:
     """
     with common.open() as workspace:
         count = workspace.drop(sources)
-    _print({"dropped": count}, common, lambda _: print(f"{count:,} dropped"))
+    show.result({"dropped": count}, common, lambda _: print(f"{count:,} dropped"))
 
 
 @app.command(group=DAILY, sort_key=10)
@@ -253,4 +248,4 @@ def reclaim(*, missing: _Flag = False, common: Common = COMMON) -> None:
     """
     with common.open() as workspace:
         report = workspace.reclaim(missing=missing)
-    _print(report, common, show.reclaim_report)
+    show.result(report, common, show.reclaim_report)

@@ -1,10 +1,10 @@
 """Each kind of result, for people to read."""
 
-import csv
-import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-from comparelearn.cli.output import print_exactly, print_table, printable, tell
+from comparelearn.cli.app import Common
+from comparelearn.cli.output import print_exactly, print_json, print_table, printable, tell
 from comparelearn.results import (
     ConceptInfo,
     Description,
@@ -12,7 +12,16 @@ from comparelearn.results import (
     Hit,
     IndexReport,
     ReclaimReport,
+    Relation,
+    Relations,
 )
+
+_Result = TypeVar("_Result")
+_MOST_RULES, _MOST_OVERLAPS = 40, 10
+
+
+def result(found: _Result, common: Common, for_people: Callable[[_Result], None]) -> None:
+    (print_json if common.json else for_people)(found)
 
 
 def index_report(report: IndexReport) -> None:
@@ -35,7 +44,15 @@ def concepts(infos: Sequence[ConceptInfo]) -> None:
     if not infos:
         tell("No concept is taught.")
         return
-    rows = [(c.name, c.attribute, c.examples, c.counter_examples, c.learner) for c in infos]
+    rows = [
+        (
+            c.name,
+            c.attribute,
+            *(("(pack)", None) if c.loaded else (c.examples, c.counter_examples)),
+            c.learner,
+        )
+        for c in infos
+    ]
     print_table([("concept", "attribute", "examples", "counter-examples", "learner"), *rows])
 
 
@@ -53,16 +70,9 @@ def hit_paths(found: Sequence[Hit]) -> None:
 
 
 def hits_as_csv(found: Sequence[Hit], terms: Sequence[str]) -> None:
-    """No cell can start a spreadsheet formula: paths are absolute, and terms stand in `P(...)`."""
+    from comparelearn.jobs.collecting import csv_records
 
-    def record(*cells: object) -> str:
-        line = io.StringIO()
-        csv.writer(line, quoting=csv.QUOTE_NONNUMERIC, lineterminator="").writerow(cells)
-        return line.getvalue()
-
-    header = record("path", "probability", *(f"P({term})" for term in terms))
-    rows = (record(str(hit.path), hit.probability, *hit.terms.values()) for hit in found)
-    print_exactly([header, *rows], end="\r\n")
+    print_exactly(csv_records(found, terms), end="\r\n")
 
 
 def descriptions(described: Sequence[Description]) -> None:
@@ -73,17 +83,43 @@ def descriptions(described: Sequence[Description]) -> None:
     print_table([(description.path, holding(description)) for description in described])
 
 
-def evaluation(result: Evaluation) -> None:
-    lpr = {name: share for name, share in result.lpr.items() if name != "k"}
+def evaluation(marks: Evaluation) -> None:
+    lpr = {name: share for name, share in marks.lpr.items() if name != "k"}
     print_table(
         [
             (
                 "images",
-                f"{result.images:,}" + f" ({result.left_out:,} left out)" * bool(result.left_out),
+                f"{marks.images:,}" + f" ({marks.left_out:,} left out)" * bool(marks.left_out),
             ),
-            *((f"MAR {name}", share) for name, share in result.mar.items()),
-            *((f"LPR {name} (k = {result.lpr['k']})", share) for name, share in lpr.items()),
-            ("retrieval mAP", result.retrieval["map"]),
-            ("calibration error", result.calibration_error),
+            *((f"MAR {name}", share) for name, share in marks.mar.items()),
+            *((f"LPR {name} (k = {marks.lpr['k']})", share) for name, share in lpr.items()),
+            ("retrieval mAP", marks.retrieval["map"]),
+            ("calibration error", marks.calibration_error),
         ]
     )
+
+
+def relations(found: Relations) -> None:
+    def row(verb: str, each: Relation) -> tuple[str, ...]:
+        counts = found.concepts[each.first], found.concepts[each.second], each.both, each.expected
+        return f"{each.first} {verb} {each.second}", *(f"{count:,.0f}" for count in counts)
+
+    rows = [
+        *(row("implies", each) for each in found.implications[:_MOST_RULES]),
+        *(row("excludes", each) for each in found.exclusions[:_MOST_RULES]),
+        *(row("overlaps", each) for each in found.overlaps[:_MOST_OVERLAPS]),
+    ]
+    if rows:
+        heading = f"among {found.images:,} images"
+        print_table([(heading, "first", "second", "both", "if independent"), *rows])
+    if not (found.implications or found.exclusions):
+        tell("No implication or exclusion stands out from chance.")
+    listed = len(found.implications) + len(found.exclusions) + len(found.overlaps)
+    if weaker := listed + found.left_out - len(rows):
+        tell(f"Not shown: {weaker:,} weaker relations. Name some concepts, or add --json or --out.")
+    if found.attributes:
+        entailed = f", and {len(found.entailed_exclusions):,} that these entail"
+        tell(
+            f"Set apart: the exclusions among the values of {', '.join(found.attributes)}"
+            f"{entailed if found.entailed_exclusions else ''}."
+        )

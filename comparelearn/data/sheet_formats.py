@@ -51,12 +51,12 @@ def readings(path: Path) -> Iterator[Reading]:
     return _READERS.get(path.suffix.lower(), _delimited)(path)
 
 
-def refuse_past(path: Path, amount: int, limit: int, unit: str) -> None:
+def refuse_past(path: Path | str, amount: int, limit: int, unit: str) -> None:
     if amount > limit:
         raise ComparelearnError(f"{path} is past the limit of {limit:,} {unit}. Use a part of it.")
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     # A column of whole numbers with a gap in it is saved as floats.
@@ -116,7 +116,7 @@ def _json_lines(path: Path) -> Iterator[Reading]:
                     f"Row {number} of {path} is not a JSON object. Each line must hold one object "
                     "and nothing else: no comma after it, no comment, no brackets around them all."
                 ) from error
-            records[number] = {spelled(key): _as_text(value) for key, value in items}
+            records[number] = {spelled(key): as_text(value) for key, value in items}
             if len(records[number]) < len(items):
                 raise ComparelearnError(f"Row {number} of {path} has two keys with one name.")
             keys |= records[number]
@@ -133,10 +133,10 @@ def _parquet(path: Path) -> Iterator[Reading]:
         # A text that fills many rows is stored once, and must stay so in memory.
         for chunk in column.chunks:
             if pyarrow.types.is_dictionary(chunk.type):
-                words = [*map(_as_text, chunk.dictionary.to_pylist())]
+                words = [*map(as_text, chunk.dictionary.to_pylist())]
                 yield from ("" if code is None else words[code] for code in chunk.indices.tolist())
             else:
-                yield from map(_as_text, chunk.to_pylist())
+                yield from map(as_text, chunk.to_pylist())
 
     try:
         with path.open("rb") as stream:
@@ -199,9 +199,9 @@ def _longest_worksheet(path: Path, content: io.BytesIO) -> int:
 
 def _as_shown(cell: Any) -> str:
     if not isinstance(cell.value, int):
-        return _as_text(cell.value)
+        return as_text(cell.value)
     zeros = cell.number_format or ""
-    return _as_text(cell.value).zfill(len(zeros) if set(zeros) == {"0"} else 0)
+    return as_text(cell.value).zfill(len(zeros) if set(zeros) == {"0"} else 0)
 
 
 _READERS: dict[str, Callable[[Path], Iterator[Reading]]] = {

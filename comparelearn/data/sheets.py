@@ -18,7 +18,10 @@ from comparelearn.data.sheet_formats import (
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import normalise
 
-FILE_COLUMNS = ("file", "file_name", "filename", "path", "file_path", "filepath", "image")
+FILE_COLUMNS = (
+    *("file", "file_name", "filename", "path", "file_path", "filepath"),
+    *("image", "image_file_name"),
+)
 
 _HEADER_WITHIN = 50
 
@@ -51,12 +54,12 @@ def _find_header(rows: Iterator[Row]) -> list[str] | None:
         with contextlib.suppress(StrayQuoteError):
             headings = [*map(normalise, next(rows, (0, []))[1])]
             named = [column for column, heading in enumerate(headings) if heading]
-            if len(named) > 1 and _file_column(headings) is not None:
+            if len(named) > 1 and file_column(headings) is not None:
                 return headings[: named[-1] + 1]
     return None
 
 
-def _file_column(headings: list[str]) -> int | None:
+def file_column(headings: list[str]) -> int | None:
     keys = [heading.replace(" ", "_").replace("-", "_") for heading in headings]
     return next((keys.index(name) for name in FILE_COLUMNS if name in keys), None)
 
@@ -65,7 +68,7 @@ def _to_sheet(path: Path, headings: list[str], rows: Iterator[Row]) -> Sheet:
     heading, uses = Counter(filter(None, headings)).most_common(1)[0]
     if uses > 1:
         raise ComparelearnError(f"{path} has two columns named {heading!r}. Rename one.")
-    file_column, width = _file_column(headings) or 0, len(headings)
+    files, width = file_column(headings) or 0, len(headings)
     numbers, body = [], []
     for number, raw in rows:
         if "".join(raw[width:]).strip():
@@ -74,10 +77,10 @@ def _to_sheet(path: Path, headings: list[str], rows: Iterator[Row]) -> Sheet:
         if not any(cells):
             continue
         cells += [""] * (width - len(cells))
-        if not cells[file_column]:
+        if not cells[files]:
             raise ComparelearnError(f"Row {number} of {path} has labels, but names no file.")
         # Files joined end to end repeat the header. The dot spares most rows the comparison.
-        if "." in cells[file_column] or normalise(cells[file_column]) != headings[file_column]:
+        if "." in cells[files] or normalise(cells[files]) != headings[files]:
             numbers.append(number)
             body.append(cells)
         elif [*map(normalise, cells)] != headings:
@@ -85,4 +88,4 @@ def _to_sheet(path: Path, headings: list[str], rows: Iterator[Row]) -> Sheet:
     if not body:
         raise ComparelearnError(f"{path} has a header, but no rows.")
     columns = {name: [cells[n] for cells in body] for n, name in enumerate(headings) if name}
-    return Sheet(numbers, columns.pop(headings[file_column]), columns)
+    return Sheet(numbers, columns.pop(headings[files]), columns)

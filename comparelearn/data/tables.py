@@ -1,20 +1,20 @@
 """Labelled images by path, from a labels file or from a folder with a subfolder for each value."""
 
-import contextlib
 import functools
-import os
 import re
 import statistics
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
 from comparelearn.arrays import Ints
-from comparelearn.data.folders import check_spelling, images_under
+from comparelearn.data.folders import images_under
 from comparelearn.data.labels import Labels
+from comparelearn.data.locating import Locator
 from comparelearn.data.sheets import read_sheet
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary, normalise
@@ -22,6 +22,8 @@ from comparelearn.logic.vocabulary import MAX_CONCEPTS
 
 MAX_VALUES = 1000
 """Of one attribute."""
+
+Locate: TypeAlias = Callable[[Sequence[str]], list[str]]
 
 _ANSWERS = {
     **dict.fromkeys(["yes", "y", "true", "t", "1"], YES),
@@ -45,13 +47,15 @@ class Table:
     """Columns that are not taught, but in which the two images of a pair should agree."""
     usual_splits: tuple[str, str] | tuple[None, None] = (None, None)
     """What `teach` and `evaluate` take when no split is named. None means every row."""
-    folder: Path | None = None
-    """Where `files` start, if they are still as someone typed them."""
+    locate: Locate = list
+    """Turns `files` into paths, if they are still as someone typed them, or rows of a shard."""
+    on_request: Sequence[str] = ()
+    """Columns that are taught only if they are named."""
 
     @functools.cached_property
     def paths(self) -> list[str]:
         """Looked up on first use, so that a table past a limit is refused without that wait."""
-        return [*map(_Locator(self.folder), self.files)] if self.folder else self.files
+        return self.locate(self.files)
 
     def split(self, name: str | None) -> "Table":
         if name is None:
@@ -59,9 +63,18 @@ class Table:
         if normalise(name) not in self.splits:
             known = f"It has: {', '.join(self.splits)}." if self.splits else "It has none."
             raise ComparelearnError(f"{self.source} has no split named {name!r}. {known}")
-        rows = self.splits[normalise(name)]
-        columns = {key: [cells[row] for row in rows] for key, cells in self.columns.items()}
-        return Table(self.source, [self.paths[row] for row in rows], columns)
+        return self.take(self.splits[normalise(name)].tolist())
+
+    def take(self, rows: Sequence[int]) -> "Table":
+        """Without splits."""
+        return Table(
+            self.source,
+            [self.files[row] for row in rows],
+            {key: [cells[row] for row in rows] for key, cells in self.columns.items()},
+            groups=self.groups and [self.groups[row] for row in rows],
+            locate=self.locate,
+            on_request=self.on_request,
+        )
 
     def require(self, attributes: Sequence[str]) -> list[str]:
         names = list(dict.fromkeys(map(normalise, attributes)))
@@ -86,6 +99,8 @@ class Table:
                 [Concept(name, name)],
             )
             reason = _why_not_taught(counts, is_yes_or_no, is_new=not known, asked=bool(attributes))
+            if name in self.on_request and not attributes:
+                reason = "the subfolders come first (name it in --attributes to teach it instead)"
             if reason and attributes:
                 raise ComparelearnError(f"Cannot teach the column {name!r}: {reason}.")
             if reason:
@@ -135,13 +150,23 @@ def _why_not_taught(counts: Counter[str], is_yes_or_no: bool, is_new: bool, aske
 
 
 def read_file(path: Path) -> Table:
-    sheet = read_sheet(path)
+    sheet, locator = read_sheet(path), functools.cache(Locator(path.parent))
+    return table_of(str(path), sheet.files, sheet.columns, lambda files: [*map(locator, files)])
+
+
+def table_of(source: str, files: list[str], cells: dict[str, list[str]], locate: Locate) -> Table:
     spelled = functools.cache(_word)
-    columns = {name: [*map(spelled, cells)] for name, cells in sheet.columns.items()}
-    split_of = np.array(columns.pop("split", []))
-    splits = {str(name): np.flatnonzero(split_of == name) for name in np.unique(split_of) if name}
+    columns = {name: [*map(spelled, own)] for name, own in cells.items()}
+    splits = rows_of_each(columns.pop("split", []))
     groups = columns.pop("group", None)
-    return Table(str(path), sheet.files, columns, splits, groups, folder=path.parent)
+    return Table(source, files, columns, dict(sorted(splits.items())), groups, locate=locate)
+
+
+def rows_of_each(split_of: Sequence[str]) -> dict[str, Ints]:
+    rows: dict[str, list[int]] = {}
+    for row, name in enumerate(split_of):
+        rows.setdefault(name, []).append(row)
+    return {name: np.array(own) for name, own in rows.items() if name}
 
 
 def _word(cell: str) -> str:
@@ -162,34 +187,3 @@ def read_subfolders(folder: Path, attribute: str) -> Table:
         )
     words = [normalise(parts[0]) for parts in places]
     return Table(str(folder), paths, {normalise(attribute): words})
-
-
-class _Locator:
-    """Finds the file that a cell means, though the cell was typed on another system."""
-
-    def __init__(self, base: Path) -> None:
-        self._base = str(base)
-        self._folders: dict[str, str] = {}
-        self._entries: dict[str, dict[str, list[str]]] = {}
-
-    def __call__(self, cell: str) -> str:
-        check_spelling(cell)
-        if "\\" in cell and not os.path.exists(os.path.join(self._base, cell)):
-            cell = cell.replace("\\", "/")
-        folder, name = os.path.split(cell)
-        if folder not in self._folders:
-            parts = Path(os.path.expanduser(folder)).parts
-            self._folders[folder] = os.path.realpath(
-                functools.reduce(self._entry, parts, self._base)
-            )
-        return self._entry(self._folders[folder], name)
-
-    def _entry(self, folder: str, name: str) -> str:
-        """The entry of this name, or else the only one that differs in case or Unicode form."""
-        if folder not in self._entries:
-            self._entries[folder] = {}
-            with contextlib.suppress(OSError):
-                for entry in os.listdir(folder):
-                    self._entries[folder].setdefault(normalise(entry), []).append(entry)
-        alike = self._entries[folder].get(normalise(name), [])
-        return os.path.join(folder, alike[0] if len(alike) == 1 else name)

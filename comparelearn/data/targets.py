@@ -84,7 +84,8 @@ def read_targets(
 ) -> tuple[dict[str, Target], list[str]]:
     """The targets asked for, or else every usable column, and notes on what was assumed."""
     targets, notes = {}, []
-    for name, settings in (asked or dict.fromkeys(table.columns, TargetSettings())).items():
+    usual = [name for name in table.columns if name not in table.on_request]
+    for name, settings in (asked or dict.fromkeys(usual, TargetSettings())).items():
         columns = table.require(settings.columns or [name])
         cells = table.columns[columns[0]]
         kind = settings.kind or ("number" if _holds_amounts(cells) else "class")
@@ -131,7 +132,7 @@ def _as_written(table: Table, column: str) -> list[str]:
     """A table holds words, in which 12.000 has become 12 and 10² has become 102."""
     source, words = Path(table.source), table.columns[column]
     files = [source] if source.is_file() else [source / f"{name}.csv" for name in table.splits]
-    if not (files and all(file.is_file() for file in files)):
+    if not (files and all(f.is_file() and f.suffix.lower() != ".parquet" for f in files)):
         return words
     sheets = map(read_sheet, files)
     cells = [cell for each in sheets for cell in each.columns.get(column, [""] * len(each.files))]

@@ -11,6 +11,7 @@ from comparelearn.arrays import FINAL, Ints
 from comparelearn.cache import cache_folder, digest
 from comparelearn.data import sola
 from comparelearn.data.labels import Examples
+from comparelearn.data.layouts import split_named
 from comparelearn.data.sources import read_table
 from comparelearn.data.tables import Table
 from comparelearn.errors import ComparelearnError
@@ -19,7 +20,6 @@ from comparelearn.logic import YES
 from sola_data import bundle
 
 _HELD_OUT = 0.2
-_VALIDATION = ("validation", "val")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,9 @@ def load_dataset(
 ) -> Dataset:
     """Without a source, the bundled images. `sola_splits` names what to train and to test on in
     SOLA. With `validate`, a part of the training images is the only test split."""
-    table = read_table(source or unpack_bundle(cache_folder() / "bundled"))
+    table = read_table(
+        source or unpack_bundle(cache_folder() / "bundled"), progress=session.progress
+    )
     vocabulary, notes = table.vocabulary(attributes)
     features, contents = session.features(table.paths)
     everything = Examples(features, table.labels(vocabulary))
@@ -93,11 +95,11 @@ def divide(
     """-> the training rows, and the rows of each test split."""
     groups = _groups(table, contents)
     splits: Mapping[str, Ints] = table.splits
-    if not splits:
-        splits = dict(
-            zip(("train", "test"), _hold_out(np.arange(len(groups)), groups), strict=True)
-        )
-    train_name, test_names = chosen or ("train", [name for name in splits if name != "train"])
+    if set(splits) <= {"train"}:
+        rows = splits.get("train", np.arange(len(groups)))
+        splits = dict(zip(("train", "test"), _hold_out(rows, groups), strict=True))
+    usual = table.usual_splits[0] or "train"
+    train_name, test_names = chosen or (usual, [name for name in splits if name != usual])
     if train_name not in splits:
         raise ComparelearnError(
             f"{table.source} has no split named {train_name!r}. It has: {', '.join(splits)}."
@@ -105,7 +107,9 @@ def divide(
     train = splits[train_name]
     if not validate:
         return train, {name: splits[name] for name in test_names if name in splits}
-    held_out = next((splits[name] for name in _VALIDATION if name in splits), None)
+    held_out = next(
+        (rows for name, rows in splits.items() if split_named(name) == "validation"), None
+    )
     if held_out is None:
         held_out = _hold_out(train, groups)[1]
     elif chosen:  # SOLA's is cut from `train`, which the other training split only overlaps.

@@ -57,6 +57,9 @@ def _examined(
     table: Table, taught: Vocabulary, attributes: Sequence[str] | None
 ) -> tuple[Vocabulary, list[str]]:
     columns = table.require(attributes) if attributes else list(table.columns)
+    usual = [name for name in columns if name not in table.on_request]
+    if not attributes and any(name in taught.attributes for name in usual):
+        columns = usual
     names = [name for name in columns if name in taught.attributes]
     untaught = ", ".join(name for name in columns if name not in names)
     if not names or (attributes and untaught):

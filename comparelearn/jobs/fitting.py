@@ -1,6 +1,7 @@
 """Fit attributes to their stored examples, inside a transaction."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,8 +13,9 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.jobs.binding import Binding
 from comparelearn.jobs.scoring import Scorer
 from comparelearn.learners import LEARNERS, Learner, Model, Resources
+from comparelearn.learners.sharing import FEWEST_IMAGES
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary
-from comparelearn.store import Attribute, Snapshot
+from comparelearn.store import Attribute, Snapshot, TaughtAttribute
 
 _COLLECTION_SAMPLE = 4096
 _SMALLEST_USEFUL_COLLECTION = 20
@@ -22,14 +24,19 @@ _SMALLEST_USEFUL_COLLECTION = 20
 def refit(binding: Binding, snapshot: Snapshot, attributes: Sequence[Attribute]) -> None:
     """Replace the attributes' models and probabilities. Another attribute is touched only if it
     shares a network with one of them."""
+    concepts = snapshot.concepts
+    if loaded := [each.name for each in attributes if not concepts.has_examples(each.name)]:
+        raise ComparelearnError(
+            f"{', '.join(loaded)} would have to be taught again, as ready embeddings have no "
+            "middle layer, but came from a pack. Forget that, or use another --workspace."
+        )
     resources = Resources(encode_texts=binding.encode_texts, progress=binding.progress)
     rescored = []
     for name in dict.fromkeys(attribute.learner for attribute in attributes):
         kind, own = LEARNERS[name], [each for each in attributes if each.learner == name]
         if kind.shares_weights:
             given = {attribute.name for attribute in attributes}
-            taught = snapshot.concepts.attributes().values()
-            others = [each for each in taught if each.learner == name and each.name not in given]
+            others = [each for each in _taught_with(snapshot, kind) if each.name not in given]
             rescored += _teach_shared(snapshot, kind, resources, own, others)
             continue
         for lesson in _lessons(own):
@@ -50,16 +57,18 @@ def _teach_shared(
     """Continue the network with its buffer, which stands in for the other attributes' examples.
 
     Weights and a buffer cannot unlearn, so it starts afresh if anything that it was taught has
-    been forgotten or relabelled since.
+    been forgotten or relabelled since; and once there are enough examples, if it began with so few
+    that its scaling would give them away in a pack.
     """
     everything = [*others, *changed]
     marks = _marks(snapshot, everything)
-    taught = snapshot.concepts.attributes().values()
-    file = next((each.model_file for each in taught if each.learner == kind.name), None)
+    too_few = any(why_too_few(snapshot, each.name) for each in everything)
+    file = next((each.model_file for each in _taught_with(snapshot, kind)), None)
     tree = snapshot.concepts.load_model(file) if file else None
     if (
         tree
         and np.isin(tree["taught"], marks).all()
+        and (too_few or not tree.get("too_few"))
         and set(tree["layers"]) <= set(snapshot.images.common_layers())
     ):
         model = Model.from_tree(tree, resources)
@@ -67,7 +76,25 @@ def _teach_shared(
         model, changed = Model(kind(resources=resources)), everything
     for lesson in _lessons(changed):
         model.teach(stored_examples(snapshot, lesson))
-    return _save(snapshot, model, everything, taught=marks)
+    return _save(snapshot, model, everything, taught=marks, too_few=too_few)
+
+
+def _taught_with(snapshot: Snapshot, kind: type[Learner]) -> list[TaughtAttribute]:
+    """Those that came from a pack keep a network of their own."""
+    concepts = snapshot.concepts
+    taught = concepts.attributes().values()
+    return [
+        each for each in taught if each.learner == kind.name and concepts.has_examples(each.name)
+    ]
+
+
+def why_too_few(snapshot: Snapshot, attribute: str) -> str | None:
+    """Names a group of examples so small that the model gives its images away."""
+    examples = snapshot.concepts.examples(attribute)
+    values = {each.row: f"examples of {each.concept}" for each in examples if each.holds}
+    rows = {each.row for each in examples}
+    counts = Counter(values.get(row, "counter-examples") for row in rows)
+    return ", ".join(f"{group}: {n}" for group, n in counts.items() if n < FEWEST_IMAGES) or None
 
 
 def _marks(snapshot: Snapshot, attributes: Sequence[Attribute]) -> Ints:
@@ -90,7 +117,7 @@ def _lessons(attributes: Sequence[Attribute]) -> list[list[Attribute]]:
 
 
 def _save(
-    snapshot: Snapshot, model: Model, attributes: Sequence[Attribute], **more: Ints
+    snapshot: Snapshot, model: Model, attributes: Sequence[Attribute], **more: Ints | bool
 ) -> list[str]:
     model_file = snapshot.concepts.save_model(model.to_tree() | more)
     for attribute in attributes:

@@ -31,8 +31,10 @@ def list_concepts(snapshot: Snapshot, only: Vocabulary | None = None) -> list[Co
         for concept in vocabulary.attributes[name]:
             if only is None or concept in only:
                 against = len(with_value) - likes[concept] + unlikes[concept]
-                label = vocabulary.name(concept)
-                infos.append(ConceptInfo(label, name, likes[concept], against, attribute.learner))
+                label, learner = vocabulary.name(concept), attribute.learner
+                infos.append(
+                    ConceptInfo(label, name, likes[concept], against, learner, not examples)
+                )
     return infos
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from comparelearn.arrays import FINAL, Floats, Ints, unit_rows
+from comparelearn.arrays import FINAL, Floats, Ints, cosines
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept, Vocabulary, grammar, normalise
+from comparelearn.parallel import map_rows
 from comparelearn.store import Snapshot
 
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE = 1024
 _MOST_EXAMPLES = 5000
 
 
@@ -42,40 +43,38 @@ def outcomes_of(changes: Mapping[str, str | bool], vocabulary: Vocabulary) -> di
 
 def distances(snapshot: Snapshot, like: Like) -> Floats:
     """(rows,): between unit-length embeddings, or with changes, between orthogonal latents."""
-    attributes, count = snapshot.concepts.attributes(), len(snapshot.images)
+    attributes, embeddings = snapshot.concepts.attributes(), snapshot.images.matrices()[FINAL]
 
-    def embeddings(rows: Ints | slice) -> Floats:
-        return snapshot.images.features(rows, [FINAL])[FINAL]
+    def inputs(rows: Ints | slice) -> tuple[Floats, dict[str, Floats]]:
+        return embeddings.read(rows), {n: each.scores.read(rows) for n, each in attributes.items()}
 
-    def outcomes(rows: Ints | slice) -> dict[str, Floats]:
-        return {name: attribute.scores.read(rows) for name, attribute in attributes.items()}
-
-    changes = outcomes_of(like.changes, snapshot.concepts.vocabulary())
-    chunks = [slice(n, min(count, n + _ROWS_AT_ONCE)) for n in range(0, count, _ROWS_AT_ONCE)]
-    own = np.array([like.row])
-    if changes:
+    own = inputs(np.array([like.row]))
+    if changes := outcomes_of(like.changes, snapshot.concepts.vocabulary()):
         from comparelearn.latent.editing import EditableLatent
 
-        examples = _example_rows(snapshot)
-        latent = EditableLatent.fit(embeddings(examples), outcomes(examples))
-        target = latent.encode(embeddings(own), outcomes(own))
+        latent = EditableLatent.fit(*inputs(_example_rows(snapshot)))
+        target = latent.encode(*own)
         for attribute, outcome in changes.items():
             target = latent.assign(target, attribute, outcome)
-        points = (latent.encode(embeddings(rows), outcomes(rows)) for rows in chunks)
-    else:
-        target, points = (
-            unit_rows(embeddings(own)),
-            (unit_rows(embeddings(rows)) for rows in chunks),
-        )
-    return np.concatenate([np.linalg.norm(chunk - target, axis=1) for chunk in points])
+
+    def squares(rows: slice) -> Floats:
+        if not changes:
+            return np.maximum(2 - 2 * cosines(embeddings.read(rows), own[0])[:, 0], 0)
+        offsets = latent.encode(*inputs(rows)) - target
+        return np.asarray(np.vecdot(offsets, offsets))
+
+    return np.concatenate(
+        [*map(np.sqrt, map_rows(squares, 0, len(snapshot.images), _ROWS_AT_ONCE))]
+    )
 
 
 def _example_rows(snapshot: Snapshot) -> Ints:
-    """The examples, and for concepts that were compared with the index, a sample of that too."""
-    rng, attributes = np.random.default_rng(0), snapshot.concepts.attributes()
-    rows = np.unique([each.row for name in attributes for each in snapshot.concepts.examples(name)])
-    rows = rng.permutation(rows)[:_MOST_EXAMPLES]
-    if any(attribute.against_index for attribute in attributes.values()):
+    """The examples, and a sample of the index too if a concept was compared with it or loaded."""
+    rng, concepts = np.random.default_rng(0), snapshot.concepts
+    attributes = concepts.attributes().values()
+    rows = np.array([each.row for a in attributes for each in concepts.examples(a.name)], np.intp)
+    rows = rng.permutation(np.unique(rows))[:_MOST_EXAMPLES]
+    if any(each.against_index or not concepts.has_examples(each.name) for each in attributes):
         indexed = rng.permutation(np.flatnonzero(snapshot.images.searchable()))
         rows = np.concatenate([rows, indexed[:_MOST_EXAMPLES]])
     return np.unique(rows)

@@ -1,6 +1,6 @@
 """Add and remove examples and concepts. The learners load late, so that a refusal is quick."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -28,16 +28,11 @@ def teach_by_comparison(
     learner: str | None,
 ) -> TeachReport:
     taught = binding.store.read(lambda snapshot: snapshot.concepts.vocabulary())
-    word = normalise(name)
-    if attribute is not None:
-        concept = Concept(normalise(attribute), word)
-    elif taught.find(word):
-        concept = grammar.look_up(word, taught)
-    else:
-        concept = Concept(word, word)
+    concept = concept_named(name, attribute, taught)
+    binding.store.read(lambda snapshot: refuse_if_loaded(snapshot, [concept.attribute]))
     if not like and (concept not in taught or not unlike):
-        raise ComparelearnError(f"Give some images that show {word!r}, with --like.")
-    _check(Vocabulary([concept]), taught, learner)
+        raise ComparelearnError(f"Give some images that show {concept.word!r}, with --like.")
+    check_lesson(Vocabulary([concept]), taught, learner)
     paths = [*like, *unlike]
     rows = rows_of(binding, paths).tolist()
     liked = dict(zip(rows, like, strict=False))
@@ -54,7 +49,8 @@ def teach_from_table(
 ) -> TeachReport:
     taught = binding.store.read(lambda snapshot: snapshot.concepts.vocabulary())
     vocabulary, notes = table.vocabulary(attributes, taught)
-    _check(vocabulary, taught, learner)
+    binding.store.read(lambda snapshot: refuse_if_loaded(snapshot, vocabulary.attributes))
+    check_lesson(vocabulary, taught, learner)
     labels = table.labels(vocabulary)
     paths = [table.paths[row] for row in np.flatnonzero(labels.labelled())]
     labels = labels.take(labels.labelled())
@@ -86,6 +82,8 @@ def forget(binding: Binding, name: str, paths: Sequence[str]) -> None:
     with binding.store.write() as snapshot:
         concepts = named_concepts(snapshot.concepts.vocabulary(), name)
         attribute = snapshot.concepts.attributes()[concepts[0].attribute]
+        if paths or len(concepts) < len(attribute.words):
+            refuse_if_loaded(snapshot, [attribute.name])
         own = [e for e in snapshot.concepts.examples(attribute.name) if e.concept in concepts]
         if paths:
             snapshot.concepts.remove_examples(_examples_at(snapshot, own, paths, name))
@@ -124,7 +122,8 @@ def _teach(
     given = Vocabulary(example.concept for example in examples)
     with binding.store.write() as snapshot:
         taught = snapshot.concepts.attributes()
-        _check(given, snapshot.concepts.vocabulary())  # Another writer may have come first.
+        check_lesson(given, snapshot.concepts.vocabulary())  # Another writer may have come first.
+        refuse_if_loaded(snapshot, given.attributes)
         snapshot.concepts.put_examples(examples)
         attributes = []
         for name, concepts in given.attributes.items():
@@ -152,7 +151,26 @@ def _teach(
     return TeachReport(infos, notes)
 
 
-def _check(new: Vocabulary, taught: Vocabulary, learner: str | None = None) -> None:
+def concept_named(name: str, attribute: str | None, taught: Vocabulary) -> Concept:
+    """The concept that a lesson is about, taught already or not."""
+    word = normalise(name)
+    if attribute is not None:
+        return Concept(normalise(attribute), word)
+    return grammar.look_up(word, taught) if taught.find(word) else Concept(word, word)
+
+
+def refuse_if_loaded(snapshot: Snapshot, attributes: Iterable[str]) -> None:
+    """A lesson fits an attribute anew to its stored examples, so it would wipe out a pack's."""
+    taught = snapshot.concepts.attributes()
+    for name in attributes:
+        if name in taught and not snapshot.concepts.has_examples(name):
+            raise ComparelearnError(
+                f"{name!r} came from a pack, without its examples, so it cannot be changed. Teach "
+                f"under another name, or first forget the whole of {name!r}."
+            )
+
+
+def check_lesson(new: Vocabulary, taught: Vocabulary, learner: str | None = None) -> None:
     """Refuse before anything is embedded."""
     for name in {part for concept in new for part in (concept.attribute, concept.word)}:
         if not name or len(name) > MAX_NAME_LENGTH:

@@ -111,6 +111,14 @@ class Learner(ABC):
         """-> (formulas,): what to add to `formula_scores` to compare one formula with another."""
         return np.zeros(len(formulas))
 
+    def narrow(self, kept: Vocabulary) -> bool:
+        """For a pack: drop from `state` all that was learned of the other attributes, or return
+        False if that cannot be done. The caller narrows the vocabulary and the calibration."""
+        return False
+
+    def forget_training(self) -> None:  # noqa: B027
+        """For a pack: drop from `state` what only further lessons need, such as stored examples."""
+
     def parameter_count(self) -> int:
         """The numbers that were learned, CLIP's aside."""
         return _count_numbers(self.state())

@@ -14,7 +14,7 @@ from comparelearn.arrays import FINAL, Features, Floats, Ints, unit_rows
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner
 from comparelearn.learners.calibration import Calibration
-from comparelearn.logic import UNKNOWN, YES, Formula
+from comparelearn.logic import UNKNOWN, YES, Formula, Vocabulary
 from comparelearn.settings import Settings
 
 
@@ -32,6 +32,10 @@ class LinearMap(Learner):
 
     def restore(self, state: dict[str, Any]) -> None:
         self.weights = state["weights"]
+
+    def narrow(self, kept: Vocabulary) -> bool:
+        self.weights = self.weights[:, [self.vocabulary.column(concept) for concept in kept]]
+        return True
 
 
 class ZeroShotSettings(Settings):

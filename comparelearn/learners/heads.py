@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from comparelearn.learners.neural import NeuralLearner
-from comparelearn.logic import Formula
+from comparelearn.logic import Formula, Vocabulary
 from comparelearn.training.network import Batch, Network, ReadWords
 
 HIDDEN, LATENT = 128, 16
@@ -96,3 +96,10 @@ class Heads(NeuralLearner):
 
     def build(self, width: int) -> Network:
         return HeadsNetwork(width)
+
+    def narrow(self, kept: Vocabulary) -> bool:
+        assert isinstance(self.network, HeadsNetwork)
+        heads = self.network.all()
+        self.network.heads = nn.ModuleList(heads[self._tasks[concept]] for concept in kept)
+        self._tasks = {concept: task for task, concept in enumerate(kept)}
+        return True

@@ -119,6 +119,10 @@ class NeuralLearner(Learner):
             return super().formula_priors(formulas)
         return np.array([np.mean(self._priors.get(families.operator(f), 0.0)) for f in formulas])
 
+    def forget_training(self) -> None:
+        """The buffer holds images' features, and the optimiser's moments echo the last batches."""
+        self.trainer = self._trainer_of(self.network)
+
     def parameter_count(self) -> int:
         numbers = [each for each in self.network.state_dict().values() if each.is_floating_point()]
         scaling = self._scaling.size if self.settings.standardise else 0
@@ -168,10 +172,12 @@ class NeuralLearner(Learner):
         self._build_trainer()
 
     def _build_trainer(self) -> None:
+        with seeded(self.resources.seed, _SETTING_UP):
+            self.trainer = self._trainer_of(self.build(len(self._scaling.centre)).eval())
+
+    def _trainer_of(self, network: Network) -> Trainer:
         resources = self.resources
-        with seeded(resources.seed, _SETTING_UP):
-            network = self.build(len(self._scaling.centre)).eval()
-        self.trainer = Trainer(
+        return Trainer(
             network, self.settings, resources.seed, resources.progress, resources.checkpoint
         )
 

@@ -61,13 +61,15 @@ class Concepts:
 
     def put_attribute(self, attribute: Attribute, model_file: str) -> None:
         """Point an attribute at a model. The caller fills the new, empty matrix of scores."""
+        scores_file = self._files.new("f32")
+        self._files[scores_file].touch()
         fields = json.dumps(attribute.words), attribute.learner, attribute.against_index
         self._db.execute(
             """INSERT INTO attributes VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET
                words = excluded.words, learner = excluded.learner,
                against_index = excluded.against_index, model_file = excluded.model_file,
                scores_file = excluded.scores_file""",
-            (attribute.name, *fields, model_file, self._files.new("f32")),
+            (attribute.name, *fields, model_file, scores_file),
         )
 
     def remove_attribute(self, name: str) -> None:
@@ -90,6 +92,11 @@ class Concepts:
             Example(Concept(attribute, word), row, bool(holds), os.fsdecode(path))
             for word, row, holds, path in found
         ]
+
+    def has_examples(self, attribute: str) -> bool:
+        """Of the stored attributes, only those that were loaded from a pack have none."""
+        query = "SELECT 1 FROM examples WHERE attribute = ? LIMIT 1"
+        return self._db.execute(query, (attribute,)).fetchone() is not None
 
     def example_row(self, path: str) -> int | None:
         """The image that was taught under this path, which may be gone by now."""

@@ -47,10 +47,11 @@ def read_tensor_file(path: Path, kind: str) -> dict[str, Any]:
                     file.get_tensor(node["$array"]) if list(node) == ["$array"] else node
                 ),
             )
-    except (safetensors.SafetensorError, KeyError, ValueError) as error:
+        is_newer, found, tree = header["version"] > FORMAT_VERSION, header["kind"], header["tree"]
+    except (safetensors.SafetensorError, KeyError, ValueError, TypeError, RecursionError) as error:
         raise StoreError(f"{path} is damaged, or not a file of comparelearn's: {error}") from error
-    if header["version"] > FORMAT_VERSION:
+    if is_newer:
         raise StoreError(f"{path} was saved by a newer comparelearn. Upgrade to open it.")
-    if header["kind"] != kind:
-        raise StoreError(f"{path} holds {header['kind']}, not {kind}.")
-    return dict(header["tree"])
+    if found != kind or not isinstance(tree, dict):
+        raise StoreError(f"{path} holds {found}, not {kind}.")
+    return tree

@@ -1,0 +1,77 @@
+"""Find the shards and the splits of a data set on disk, laid out as on the Hugging Face Hub."""
+
+import os
+import re
+from pathlib import Path
+
+from comparelearn.data.folders import IMAGE_SUFFIXES
+from comparelearn.data.shards import Shard
+from comparelearn.errors import ComparelearnError
+from comparelearn.store import is_workspace
+
+_SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
+    **dict.fromkeys(["test", "testing", "eval", "evaluation"], "test"),
+}
+_NUMBERED_SHARD = re.compile(r"(.+)-\d{5}-of-\d{5}.*")
+_MOST_ILLUSTRATIONS = 20
+_SAVED = {"state.json", "dataset_info.json"}
+
+
+def split_named(name: str) -> str | None:
+    return _SPLIT_NAMES.get(name.lower())
+
+
+def shards_at(path: str) -> list[Shard]:
+    """Those of a Parquet file with images inside, or under a folder of such files or of what
+    `save_to_disk` wrote. A folder with more image files than a card would show has none, so a
+    collection of photographs is not walked twice."""
+    if os.path.isfile(path):
+        return _parquet(path, None) if _is_parquet(path) else []
+    files: list[str] = []
+    saved: list[str] = []
+    images = 0
+    for parent, folders, names in os.walk(path):
+        folders[:] = sorted(
+            name for name in folders if name[0] != "." and not is_workspace(Path(parent, name))
+        )
+        images += sum(name.lower().endswith(IMAGE_SUFFIXES) for name in names)
+        if images > _MOST_ILLUSTRATIONS:
+            return []
+        files += (os.path.join(parent, n) for n in sorted(names) if n[0] != "." and _is_parquet(n))
+        if _SAVED.issubset(names):
+            saved.append(parent)
+    shards, problems = [], []
+    for file in files:
+        try:
+            shards += _parquet(file, _split_of(file, path))
+        except ComparelearnError as error:
+            problems.append(error)
+    if problems and (shards or not images):  # Among photographs, it is just some other file.
+        raise problems[0]
+    if saved:
+        from comparelearn.data.in_memory import read_saved
+
+        shards += [read_saved(f, None if f == path else os.path.basename(f)) for f in saved]
+    return shards
+
+
+def _is_parquet(name: str) -> bool:
+    return name.lower().endswith(".parquet")
+
+
+def _parquet(path: str, split: str | None) -> list[Shard]:
+    from comparelearn.data.parquet import read_shard
+
+    return [shard] if (shard := read_shard(path, split)) else []
+
+
+def _split_of(file: str, folder: str) -> str | None:
+    """As in data/train-00000-of-00002.parquet, train/0000.parquet or test.parquet."""
+    numbered = _NUMBERED_SHARD.fullmatch(os.path.basename(file))
+    words = re.findall("[A-Za-z]+", os.path.relpath(file, folder))
+    by_word = next(filter(None, map(split_named, reversed(words))), None)
+    if numbered and (numbered[1] not in ("data", "part", "shard")):
+        return numbered[1]
+    return by_word

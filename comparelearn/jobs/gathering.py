@@ -1,0 +1,183 @@
+"""Turn whatever holds images into files, and look after the copies that this makes."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from comparelearn.data import folders
+from comparelearn.data.folders import PathLike
+from comparelearn.data.layouts import shards_at
+from comparelearn.data.shards import Shard, is_instance
+from comparelearn.errors import ComparelearnError
+from comparelearn.progress import Progress
+from comparelearn.results import Hit, Origin
+from comparelearn.store import Store, is_workspace
+from comparelearn.store.copies import Copies, Source, row_of, source_of
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+    from comparelearn.data.tables import Table
+
+OneImage: TypeAlias = "PathLike | Image.Image"
+Images: TypeAlias = "OneImage | Iterable[Any]"
+"""A file, a folder, a PIL image, a Dataset or a DataFrame, or any iterable of those."""
+_Copied: TypeAlias = Mapping[Path, Source]
+
+
+class Gatherer:
+    def __init__(self, store: Store, progress: Progress) -> None:
+        self._store = store
+        self._progress = progress
+        self._copies = Copies(store.folder)
+
+    def files(self, images: Images) -> list[str]:
+        """Every image's file, in the order given."""
+        files = []
+        for item in self._resolved(images):
+            if isinstance(item, list):
+                files += item
+            elif shards := shards_at(path := folders.absolute(item)):
+                files += folders.find_images(path, lambda _: None)
+                files += [file for shard in shards for file in self._files_of(shard)]
+            else:
+                files += folders.expand(item)
+        return files
+
+    def file(self, image: OneImage) -> str:
+        found = self._resolved(image)
+        files = [f for each in found for f in ([each] if isinstance(each, str) else each)]
+        if len(files) != 1:
+            raise ComparelearnError(f"Give one image, not {len(files):,}.")
+        return folders.absolute(files[0])
+
+    def table(self, labels: Any) -> "Table":
+        from comparelearn.data.sources import read_table
+
+        return read_table(labels, self._copies, self._progress)
+
+    def to_scan(self, images: Images) -> list[str]:
+        """The folders and files that `index` must scan to agree with these sources."""
+        return self._places(images, self._scanned_for)
+
+    def to_drop(self, images: Images) -> list[str]:
+        return self._places(images, self._dropped_for)
+
+    def reclaim(self) -> int:
+        """Remove the copies that are neither indexed nor examples. Returns the bytes freed."""
+        if not self._copies.folder.is_dir():
+            return 0
+        with self._store.write() as snapshot:  # So that no writer starts to use one meanwhile.
+            concepts, freed = snapshot.concepts, self._copies.remove_unfinished()
+            examples = {e.path for name in concepts.attributes() for e in concepts.examples(name)}
+            for folder in self._copies.folders():
+                listed = {each.path for each in snapshot.images.listings_under(str(folder))}
+                freed += self._copies.remove_all_but(folder, listed | examples)
+        return freed
+
+    def with_origins(self, hits: list[Hit]) -> list[Hit]:
+        source = functools.cache(source_of)
+
+        def traced(hit: Hit) -> Hit:
+            folder, row = hit.path.parent, row_of(hit.path.name)
+            if row is None or folder.parent != self._copies.folder or not (found := source(folder)):
+                return hit
+            return replace(hit, origin=Origin(found.name, found.split, row))
+
+        return [*map(traced, hits)] if self._copies.folder.is_dir() else hits
+
+    def _places(self, images: Images, for_path: Callable[[str, _Copied], list[str]]) -> list[str]:
+        """Where the index lists these images."""
+        places: list[str] = []
+        copied = self._copies.sources()
+        for item in self._resolved(images):
+            places += for_path(item, copied) if isinstance(item, str) else self._homes(item)
+        return list(dict.fromkeys(places))
+
+    def _scanned_for(self, given: str, copied: _Copied) -> list[str]:
+        path = folders.absolute(given)
+        shards, indexed = shards_at(path), self._indexed_copies_of(path, copied)
+        for folder in indexed:
+            if not os.path.exists(copied[folder].name):
+                self._copies.remove_all_but(folder, ())
+        own = [path] if os.path.isdir(path) or not (shards or indexed) else []
+        # A scan passes over a workspace, and would take its copies for missing.
+        if self._copies.folder.is_relative_to(path):
+            indexed += filter(self._is_indexed, self._copies.folders())
+        files = [file for shard in shards for file in self._files_of(shard)]
+        return [*own, *self._homes(files), *map(str, indexed)]
+
+    def _dropped_for(self, given: str, copied: _Copied) -> list[str]:
+        path = folders.absolute(given)
+        indexed = self._indexed_copies_of(path, copied)
+        own = [given] if not indexed or self._is_indexed(Path(path)) else []
+        return [*own, *map(str, indexed)]
+
+    def _resolved(self, images: Images) -> list[str | list[str]]:
+        """In order, each path as it was given, and the files of all else. Loose images are copied
+        as they come, and are the rows of one source."""
+        found: list[str | Shard | None] = []
+
+        def loose() -> Iterator[Any]:
+            for item in _flattened(images):
+                found.append(item if isinstance(item, str | Shard) else None)
+                if found[-1] is None:
+                    yield item
+
+        copies = iter(self._files_of(Shard(Source("images"), loose)))
+        return [
+            [next(copies)]
+            if each is None
+            else each
+            if isinstance(each, str)
+            else self._files_of(each)
+            for each in found
+        ]
+
+    def _files_of(self, shard: Shard) -> list[str]:
+        files = shard.files(self._copies, self._progress)
+        if self._copies.folder.is_dir() and not is_workspace(self._store.folder):
+            with self._store.write():  # A scan knows a workspace by its catalogue.
+                pass
+        return files
+
+    def _homes(self, files: list[str]) -> list[str]:
+        """A copy's folder, which stands for its whole source, and any other file itself."""
+        prefix = os.path.join(self._copies.folder, "")
+        return [os.path.dirname(file) if file.startswith(prefix) else file for file in files]
+
+    def _indexed_copies_of(self, path: str, copied: _Copied) -> list[Path]:
+        return [
+            folder
+            for folder, source in copied.items()
+            if Path(source.name).is_relative_to(path) and self._is_indexed(folder)
+        ]
+
+    def _is_indexed(self, folder: Path) -> bool:
+        return self._store.read(lambda now: any(now.images.listings_under(str(folder))))
+
+
+def _flattened(images: Any) -> Iterator[Any]:
+    """Paths as strings, tables as shards, and single images."""
+    if isinstance(images, str | os.PathLike):
+        yield os.fspath(images)
+    elif (shards := _shards_of(images)) is not None:
+        yield from shards
+    elif isinstance(images, bytes | Mapping) or getattr(images, "ndim", 1) != 1:
+        yield images
+    elif isinstance(images, Iterable):
+        for item in images:
+            yield from _flattened(item)
+    else:
+        yield images
+
+
+def _shards_of(table: object) -> Sequence[Shard] | None:
+    if is_instance(table, "PIL", "Image") or isinstance(table, list | tuple):
+        return None
+    from comparelearn.data.in_memory import shards_of
+
+    return shards_of(table)

@@ -1,0 +1,53 @@
+"""Concepts as the hyperedges of a hypernetx hypergraph, and the lattice of their implications."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from comparelearn.extras import import_extra
+from comparelearn.results import Combination, Relations
+
+
+def import_hypernetx() -> Any:
+    return import_extra("hypernetx", "The hypergraph of concepts", "relations")
+
+
+def hypergraph(combinations: Sequence[Combination]) -> Any:
+    """A node for each combination, numbered as given, whose weight is its number of images.
+    Images of which nothing holds lie in no hyperedge, so they have no node."""
+    hypernetx = import_hypernetx()
+    members: dict[str, list[int]] = {}
+    for node, combination in enumerate(combinations):
+        for name in combination.concepts:
+            members.setdefault(name, []).append(node)
+    weights = {n: {"weight": each.images} for n, each in enumerate(combinations) if each.concepts}
+    return (
+        hypernetx.Hypergraph(members, node_properties=weights)
+        if members
+        else hypernetx.Hypergraph()
+    )
+
+
+def implication_lattice(relations: Relations) -> Any:
+    """The smallest lattice in which each concept lies below those that it implies, as a networkx
+    graph whose edges point up. A node's `names` are its concepts; a mere junction has none.
+
+    The lattice of the images themselves would have a node for every combination, and every
+    classifier error would break an implication. So here each concept stands for one ideal image,
+    of which it holds together with all that it implies.
+    """
+    hypernetx = import_hypernetx()
+    names = list(relations.concepts)
+    implies = np.eye(len(names))
+    for each in relations.implications:
+        implies[names.index(each.first), names.index(each.second)] = 1
+    closure = np.linalg.matrix_power(implies, len(names)) > 0
+    members = {
+        str(concept): [f"ideal {image}" for image in np.flatnonzero(column)]
+        for concept, column in enumerate(closure.T)
+    }
+    lattice = hypernetx.HypergraphLattice(hypernetx.Hypergraph(members)).digraph
+    for _, node in lattice.nodes(data=True):
+        node["names"] = [names[concept] for concept in sorted(map(int, node["concept"].properties))]
+    return lattice
