@@ -1,0 +1,69 @@
+"""Files that earlier releases wrote must keep opening, and keep their answers."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from comparelearn import Workspace
+from comparelearn.experiments.bench import Checkpoint
+from tests.fixtures import make
+
+FIXTURES = Path(make.__file__).parent
+EXPECTED = json.loads((FIXTURES / "workspace-1.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def backbone(tmp_path_factory):
+    return make.save_backbone(tmp_path_factory.mktemp("backbone"))
+
+
+@pytest.fixture
+def released():
+    return shutil.copytree(FIXTURES / "workspace-1", Path("released"))
+
+
+def assert_answers_as_released(workspace, tolerance):
+    for word, chances in make.answers(workspace).items():
+        assert chances == pytest.approx(EXPECTED[word], abs=tolerance), word
+
+
+def test_the_workspace_answers_without_its_backbone_or_images(released):
+    workspace = Workspace(released)
+    assert_answers_as_released(workspace, 2e-6)
+    assert {info.name: (info.examples, info.learner) for info in workspace.concepts()} == {
+        **dict.fromkeys(make.COLOURS, (6, "discriminant")),
+        **dict.fromkeys(make.BOXES, (9, "orthogonal")),
+        "warm": (5, "discriminant"),
+    }
+
+
+def test_the_workspace_goes_on_indexing_and_learning(released, backbone):
+    workspace, photos = Workspace(released, backbone=backbone), make.save_photos(Path("photos"))
+    workspace.drop(make.HOME / "photos")
+    assert workspace.reclaim().removed > 0
+    assert workspace.index(photos).embedded > 0
+    assert_answers_as_released(workspace, 5e-3)
+    workspace.teach("bar", like=photos / "red-bar-4.png")
+    hits = workspace.search("bar", top=15, threshold=0)
+    assert all("bar" in hit.path.name for hit in hits)
+
+
+def test_the_pack_gives_its_workspaces_answers(backbone):
+    workspace = Workspace("new", backbone=backbone)
+    workspace.load_pack(FIXTURES / "pack-1")
+    workspace.index(make.save_photos(Path("photos")))
+    assert_answers_as_released(workspace, 5e-3)
+
+
+def test_the_checkpoint_answers_and_resumes():
+    file = shutil.copy(FIXTURES / "checkpoint-1.safetensors", "part.safetensors")
+    course, examples = make.course(Checkpoint(Path(file))), make.examples()
+    expected = np.array(json.loads((FIXTURES / "checkpoint-1.json").read_text()))
+    assert len(course.accuracy_matrix) == 2
+    assert course.learner.scores(examples.features) == pytest.approx(expected, abs=1e-4)
+    course.run(examples)
+    assert course.learner.trainer.lessons_done == 3
+    assert np.mean(course.accuracy_matrix[2]) > 0.7
