@@ -43,10 +43,16 @@ def reach(address: str) -> Route:
         ) from error
 
 
+def be_impatient(tries: int) -> None:
+    """Before Ray's import. It would spend minutes on a port at which something else answers."""
+    os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", str(tries))
+    os.environ.setdefault("RAY_py_gcs_connect_timeout_s", str(_PATIENCE_SECONDS))
+
+
 @contextlib.contextmanager
 def connected(address: str) -> Iterator[None]:
     """A connection to the same cluster that is open already is used, and left open."""
-    os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "1")  # `reach` has found the head up.
+    be_impatient(tries=1)
     ray = import_ray()
     head = reach(address).head
     if ray.is_initialized():

@@ -10,7 +10,7 @@ import socket
 import time
 from typing import Any
 
-from comparelearn.cluster.connection import explaining_refusal, reach
+from comparelearn.cluster.connection import be_impatient, explaining_refusal, reach
 from comparelearn.cluster.privacy import import_ray
 from comparelearn.errors import ComparelearnError
 
@@ -32,6 +32,7 @@ class Node:
 
     @classmethod
     def join(cls, address: str, cpus: int | None, gpus: int | None) -> "Node":
+        be_impatient(tries=3)  # Its workers inherit this, and may start while the head is busy.
         ray = _import_ray_with_token()
         route = reach(address)
         with explaining_refusal(address):
