@@ -1,13 +1,14 @@
-"""Take a search's hits elsewhere: into a folder, or onto a contact sheet."""
+"""Take a search's hits elsewhere: into a folder or a table, or onto a contact sheet."""
 
 import base64
+import csv
 import filecmp
 import io
 import itertools
 import os
 import shutil
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from comparelearn.saving import check_target, replacing
 
 MAX_SHEET_IMAGES = 2000
 
-_THUMBNAIL = (256, 256)
+_THUMBNAIL_SIDE = 256
 _SHEET_START = "<!doctype html>\n<!-- comparelearn contact sheet -->\n"
 _SHEET = """\
 <html lang="en">
@@ -74,6 +75,19 @@ def write_contact_sheet(hits: Sequence[Hit], target: Path, title: str, progress:
         file.write((_SHEET_START + template.render(title=title, cards=cards)).encode())
 
 
+def csv_records(hits: Iterable[Hit], terms: Sequence[str]) -> Iterator[str]:
+    """No cell can start a spreadsheet formula: paths are absolute, and terms stand in `P(...)`."""
+
+    def record(*cells: object) -> str:
+        line = io.StringIO()
+        csv.writer(line, quoting=csv.QUOTE_NONNUMERIC, lineterminator="").writerow(cells)
+        return line.getvalue()
+
+    yield record("path", "probability", *(f"P({term})" for term in terms))
+    for hit in hits:
+        yield record(str(hit.path), hit.probability, *hit.terms.values())
+
+
 def copy_hits(hits: Sequence[Hit], folder: Path, progress: Progress) -> list[Path]:
     """Returns where each hit's copy lies. One that fails does not keep the others back."""
     if folder.exists() and not folder.is_dir():
@@ -121,15 +135,11 @@ def _is_sheet(path: Path) -> bool:
 
 
 def _card(hit: Hit) -> tuple[Hit, str | None, str | None]:
-    from comparelearn.data.images import decode
+    from comparelearn.jobs.pictures import as_jpeg
 
     if not hit.path.is_file():
         return hit, None, "the file is not there"
     try:
-        picture = decode(hit.path, shrink=True)
+        return hit, base64.b64encode(as_jpeg(hit.path, _THUMBNAIL_SIDE)).decode(), None
     except UnreadableImageError as error:
         return hit, None, str(error)
-    picture.thumbnail(_THUMBNAIL)
-    jpeg = io.BytesIO()
-    picture.save(jpeg, "JPEG", quality=85)
-    return hit, base64.b64encode(jpeg.getvalue()).decode(), None
