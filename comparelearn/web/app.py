@@ -1,0 +1,69 @@
+"""Put the app together, and turn every mistake into the same kind of answer."""
+
+import mimetypes
+import shlex
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from comparelearn import __version__
+from comparelearn.errors import BackboneError, ComparelearnError, QueryError, StoreError
+from comparelearn.jobs.binding import Binding
+from comparelearn.printable import printable
+from comparelearn.web.context import Context
+from comparelearn.web.guard import Guard
+from comparelearn.web.routes import concepts, hits, images, teaching
+from comparelearn.web.schemas import Problem
+
+_STATIC = Path(__file__).parent / "static"
+_AS_TEXT = "\nTo search for it as text: "
+
+# Windows may have .js registered as plain text, which a browser refuses to run.
+mimetypes.add_type("text/javascript", ".js")
+
+
+def create_app(binding: Binding) -> FastAPI:
+    app = FastAPI(
+        title="comparelearn",
+        version=__version__,
+        summary="Search an index of images, and teach concepts by marking them.",
+        docs_url=None,  # Both pages would load their scripts from a CDN.
+        redoc_url=None,
+        responses={"default": {"model": Problem, "description": "A refusal"}},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.context = Context(binding)
+    for part in (concepts, hits, images, teaching):
+        app.include_router(part.router, prefix="/api")
+    app.add_api_route("/", _page, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    for kind in (ComparelearnError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, _refuse)
+    app.add_middleware(Guard)
+    return app
+
+
+async def _page() -> FileResponse:
+    return FileResponse(_STATIC / "index.html")
+
+
+async def _refuse(request: Request, error: Exception) -> JSONResponse:
+    status, message, position, as_text = 400, str(error), None, None
+    if isinstance(error, QueryError):
+        # The command line's advice becomes a button.
+        message, _, command = error.problem.partition(_AS_TEXT)
+        position, as_text = error.position, shlex.split(command)[-1] if command else None
+    elif isinstance(error, StoreError | BackboneError):
+        status = 503
+    elif isinstance(error, HTTPException):
+        status, message = error.status_code, error.detail
+    elif isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        status, message = 422, f"{first['loc'][-1]}: {first['msg']}."
+    message = "\n".join(map(printable, message.split("\n")))
+    problem = Problem(message=message, position=position, as_text=as_text)
+    return JSONResponse(problem.model_dump(), status)

@@ -1,0 +1,1 @@
+"""The API, with a file for each part of it."""

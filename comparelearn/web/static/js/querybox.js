@@ -1,0 +1,131 @@
+// The search field: it completes the names of concepts, and shows an error where it lies.
+
+import { fill, h, icon, named } from "./dom.js";
+import { standsAlone, workspace } from "./workspace.js";
+
+const MOST_CHOICES = 8;
+// The word before the caret, which may be inside quotation marks that are still open.
+const UNFINISHED = /^(?:[^"]|"[^"]*")*?((?:[^\s()!&|"]*"[^"]*)|[^\s()!&|"]*)$/;
+
+function completions(typed) {
+  const bare = (text) => text.replaceAll('"', "").normalize("NFKC").toLowerCase();
+  const start = bare(typed);
+  if (!start || ["and", "or", "not"].includes(start)) return [];
+  const nearestFirst = [
+    ({ word }) => bare(word).startsWith(start),
+    ({ word, attribute }) => bare(`${attribute}:${word}`).startsWith(start),
+    ({ word }) => start.length >= 3 && word.includes(start),
+  ];
+  const found = [...new Set(nearestFirst.flatMap((fits) => workspace.concepts.filter(fits)))].slice(0, MOST_CHOICES);
+  return found.length === 1 && found[0].spelling === typed ? [] : found;
+}
+
+export class QueryBox {
+  #onSubmit;
+  #choices = [];
+  #chosen = -1;
+  #list = h("ul.choices", { id: "choices", role: "listbox", "aria-label": "Concepts", hidden: true });
+  #problem = h("div.problem", { id: "problem", role: "alert" });
+
+  constructor(value, onSubmit) {
+    this.#onSubmit = onSubmit;
+    this.input = h("input", {
+      value,
+      type: "text",
+      role: "combobox",
+      placeholder: "Describe an image, or combine concepts with and, or, not",
+      autocomplete: "off",
+      autocapitalize: "off",
+      spellcheck: "false",
+      enterkeyhint: "search",
+      "aria-label": "Query",
+      "aria-autocomplete": "list",
+      "aria-controls": "choices",
+      "aria-describedby": "problem",
+      "aria-expanded": "false",
+      "data-focus": true,
+      oninput: () => this.#offer(completions(this.#typed())),
+      onkeydown: (event) => this.#onKey(event),
+      onblur: () => this.#offer([]),
+      onclick: () => this.#offer([]),
+    });
+    const onsubmit = (event) => {
+      event.preventDefault();
+      this.submit();
+    };
+    const field = h("div.field", {}, icon("search"), this.input, this.#list);
+    const row = h("div.row", {}, field, h("button.primary", {}, "Search"));
+    this.element = h("form.query", { role: "search", onsubmit }, row, this.#problem);
+  }
+
+  submit(query = this.input.value) {
+    this.input.value = query;
+    this.#offer([]);
+    this.#onSubmit(query);
+  }
+
+  /** `problem` is the server's answer to `query`, or null. */
+  showProblem(problem, query) {
+    this.input.ariaInvalid = Boolean(problem);
+    if (!problem) return fill(this.#problem);
+    const { message, position, as_text: asText } = problem;
+    const mend = asText && h("button", { type: "button", onclick: () => this.submit(asText) }, "Search for it as text");
+    fill(this.#problem, position != null && this.#pointAt(query, position), h("p", {}, message), mend);
+  }
+
+  /** The server counts code points, and JavaScript's strings count UTF-16 units. */
+  #pointAt(query, position) {
+    const before = [...query].slice(0, position).join("");
+    const [fault] = query.slice(before.length).match(/^(?:[^\s()!&|]+|.|)/su);
+    const end = before.length + fault.length;
+    if (this.input.value === query) this.input.setSelectionRange(end, end);
+    return h("code", {}, before, h("mark", {}, fault || "\u00a0"), query.slice(end));
+  }
+
+  #typed() {
+    return this.input.value.slice(0, this.input.selectionStart).match(UNFINISHED)?.[1] ?? "";
+  }
+
+  #offer(choices, chosen = -1) {
+    this.#choices = choices;
+    this.#chosen = chosen;
+    const option = (concept, number) =>
+      h(
+        "li",
+        {
+          id: `choice-${number}`,
+          role: "option",
+          "aria-selected": String(number === chosen),
+          onmousedown: (event) => event.preventDefault(), // The field keeps the focus.
+          onclick: () => this.#accept(concept),
+        },
+        named(concept.spelling),
+        !standsAlone(concept) && h("span.quiet", {}, concept.attribute),
+      );
+    fill(this.#list, choices.map(option)).hidden = !choices.length;
+    this.input.ariaExpanded = choices.length > 0;
+    if (chosen < 0) this.input.removeAttribute("aria-activedescendant");
+    else this.input.setAttribute("aria-activedescendant", `choice-${chosen}`);
+  }
+
+  #accept({ spelling }) {
+    const { value, selectionStart: caret } = this.input;
+    const typed = this.#typed();
+    const [rest] = value.slice(caret).match(typed.includes('"') ? /^(?:[^"]*")?/ : /^[^\s()!&|]*/);
+    const space = caret + rest.length === value.length ? " " : "";
+    this.input.setRangeText(spelling + space, caret - typed.length, caret + rest.length, "end");
+    this.#offer([]);
+  }
+
+  #onKey(event) {
+    const choices = this.#choices;
+    if (!choices.length || event.isComposing) return;
+    if (event.key === "ArrowDown") this.#offer(choices, (this.#chosen + 1) % choices.length);
+    else if (event.key === "ArrowUp") this.#offer(choices, (this.#chosen > 0 ? this.#chosen : choices.length) - 1);
+    else if (event.key === "Escape") this.#offer([]);
+    else if (event.key === "Tab" && !event.shiftKey) this.#accept(choices[Math.max(0, this.#chosen)]);
+    else if (event.key === "Enter" && this.#chosen >= 0) this.#accept(choices[this.#chosen]);
+    else return (event.key === "ArrowLeft" || event.key === "ArrowRight") && this.#offer([]);
+    event.preventDefault();
+  }
+}

@@ -1,0 +1,167 @@
+"""Teaching by marks: the same concept as the command line's, and an undo that is exact."""
+
+import random
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from comparelearn import Workspace
+from comparelearn.store import Store
+from tests.web.conftest import id_of
+
+
+def stored(workspace):
+    """Every attribute with its examples and its probabilities."""
+
+    def read(snapshot):
+        everything = slice(0, len(snapshot.images))
+        return {
+            name: (
+                each.words,
+                snapshot.concepts.examples(name),
+                each.scores.read(everything).tolist(),
+            )
+            for name, each in snapshot.concepts.attributes().items()
+        }
+
+    return Store(workspace.folder).read(read)
+
+
+def test_marks_teach_what_the_command_line_would(indexed, photos, api, tmp_path):
+    twin = Workspace(shutil.copytree(indexed.folder, tmp_path / "twin"))
+    likes, unlikes = ([photos / f"{c}/bar-{n}.png" for n in range(3)] for c in ("red", "blue"))
+    for path in unlikes:
+        lesson = api.mark("Rosy", path, False)
+    assert (lesson["taught"], len(lesson["unlikes"]), indexed.concepts()) == (False, 3, [])
+    for path in likes:
+        api.mark("Rosy", path, True)
+    twin.teach("rosy", like=likes, unlike=unlikes)
+    assert stored(indexed) == stored(twin)
+
+
+def test_the_app_follows_the_command_line(indexed, photos, api):
+    revisions = {api.get("status")["revision"]}
+    api.mark("rosy", photos / "red/bar-0.png", True)
+    first = api.chances("rosy")
+    indexed.teach("rosy", like=photos / "red/post-0.png", unlike=photos / "blue")
+    assert len(api.get("lesson", name="rosy")["unlikes"]) == 20
+    expected = [(id_of(h.path), h.probability) for h in indexed.search("rosy", top=0, threshold=0)]
+    assert first != api.chances("rosy") == expected
+    revisions.add(api.get("status")["revision"])
+    indexed.drop(photos / "green")
+    assert len({*revisions, api.get("status")["revision"]}) == 3
+    # Undo takes back its own mark alone.
+    assert api.undo("rosy")["likes"] == [id_of(photos / "red/post-0.png")]
+    assert indexed.concepts()[0].counter_examples == 20
+
+
+@pytest.mark.parametrize(
+    "subject", [{"name": "rosy"}, {"name": "red"}, {"name": "pink", "attribute": "color"}]
+)
+def test_undo_leads_back_through_every_earlier_state(taught, photos, api, subject):
+    paths = [photos / f"{colour}/bar-{n}.png" for colour in ("red", "blue") for n in (0, 9)]
+    rng = random.Random(1)
+
+    def state():
+        lesson = api.get("lesson", **subject)
+        return stored(taught), lesson["likes"], lesson["unlikes"], lesson["can_undo"]
+
+    states = []
+    for holds in [False, False, True, None, True, False, True, None, False, True]:
+        before, body = state(), {**subject, "image": id_of(rng.choice(paths)), "holds": holds}
+        if api.http.post("/api/lesson/mark", json=body).status_code == 200:
+            states.append(before)
+        else:
+            assert state() == before
+    assert len(states) >= 7
+    for expected in reversed(states):
+        api.post("lesson/undo", **subject)
+        assert state() == expected
+    assert "nothing to undo" in api.post("lesson/undo", 400, **subject)["message"]
+
+
+def test_undo_restores_a_model_that_teaching_again_would_not_give(indexed, photos, api):
+    indexed.teach("rosy", like=photos / "red/bar-0.png")
+    indexed.drop(photos / "green")
+    before = stored(indexed)
+    api.mark("rosy", photos / "red/bar-1.png", True)
+    api.undo("rosy")
+    assert stored(indexed) == before
+
+
+def test_undo_outlives_reclaim_but_never_overrules_another_lesson(indexed, photos, api):
+    first, second = photos / "red/bar-0.png", photos / "red/bar-1.png"
+    for path, holds in [(first, True), (second, True), (second, False)]:
+        api.mark("rosy", path, holds)
+    indexed.drop(photos / "blue")
+    indexed.reclaim()
+    assert api.undo("rosy")["likes"] == [id_of(first), id_of(second)]
+    indexed.teach("rosy", unlike=second)
+    before = stored(indexed)
+    assert "changed elsewhere" in api.undo("rosy", 400)["message"]
+    assert stored(indexed) == before
+
+
+def test_a_mark_that_would_lose_something_is_refused(indexed, photos, api):
+    like = photos / "red/bar-0.png"
+    indexed.teach("rosy", like=like, unlike=photos / "blue")
+    before = stored(indexed)
+    assert "no image that shows" in api.mark("rosy", like, None, 400)["message"]
+    assert "concept of its own" in api.mark("x", like, True, 400, attribute="rosy")["message"]
+    assert "1 to 200" in api.mark(" ", like, True, 400)["message"]
+    for holds in (True, False):
+        assert "not in the index" in api.mark("new", photos / "train.csv", holds, 400)["message"]
+    assert stored(indexed) == before
+    with Store(indexed.folder).write() as snapshot:  # As a pack leaves it.
+        snapshot.concepts.remove_examples(snapshot.concepts.examples("rosy"))
+    assert "pack" in api.mark("rosy", like, True, 400)["message"]
+    assert api.get("concepts")[0]["likes"] == 0
+    api.post("lesson/forget", 204, name="rosy")
+    assert indexed.concepts() == []
+
+
+def test_a_few_rounds_of_offers_lead_to_the_concept(taught, photos, api):
+    paths = {id_of(path): path for path in photos.rglob("*.png")}
+    wanted = {each for each, path in paths.items() if path.match("green/post-*")}
+    subject, seen = {"name": "sprout", "start": "green or post"}, set()
+    first = [hit["id"] for hit in api.get("search", q="green or post", limit=16)["hits"]]
+    assert [each["id"] for each in api.get("lesson/offers", **subject, skip=first[:8])] == first[8:]
+    api.mark("sprout", photos / "green/post-0.png", True)
+    assert api.get("lesson/quality", name="sprout")["quality"] is None
+    for _ in range(3):
+        offered = {each["id"] for each in api.get("lesson/offers", **subject)}
+        assert len(offered - seen) == 8
+        seen |= offered
+        for each in offered:
+            api.mark("sprout", paths[each], each in wanted)
+    assert {hit["id"] for hit in api.get("search", q="sprout")["hits"]} == wanted
+    quality = api.get("lesson/quality", name="sprout")["quality"]
+    assert quality["likes"] + quality["unlikes"] == 25
+    assert quality["balanced_accuracy"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("start", "query"),
+    [("", '"dog"'), ("salt and pepper", '"salt and pepper"'), ("a dog", "a dog")],
+)
+def test_any_start_can_be_searched(api, start, query):
+    assert api.get("lesson", name="dog", start=start)["query"] == query
+
+
+def test_twenty_clients_search_while_one_teaches(taught, photos, api):
+    api.mark("rosy", photos / "red/post-0.png", True)
+
+    def search(number):
+        query, searches = ["rosy", "rosy and not bar", 'rosy or "a post"'][number % 3], 0
+        while not (teaching.done() and searches):
+            assert (
+                len(api.get("search", q=query, threshold=0, offset=number)["hits"]) == 60 - number
+            )
+            searches += 1
+
+    with ThreadPoolExecutor(21) as pool:
+        paths = [photos / f"red/bar-{n}.png" for n in range(3)]
+        teaching = pool.submit(lambda: [api.mark("rosy", path, True) for path in paths])
+        list(pool.map(search, range(20)))
+    assert len(teaching.result()[-1]["likes"]) == 4
