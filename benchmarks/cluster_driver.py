@@ -1,0 +1,51 @@
+"""How many images a second the driver of a cluster can store, and in how much memory.
+
+    python -m benchmarks.cluster_driver
+
+It needs no cluster: made-up results, of the default backbone's width, are unpickled and committed
+as a worker's are. So Ray's own transport is left out.
+"""
+
+import os
+import pickle
+import resource
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from comparelearn.cluster.embedding import FILES_IN_A_COMMIT
+from comparelearn.jobs.binding import Binding
+from comparelearn.jobs.embedding import Committer
+from comparelearn.jobs.encoding import ImageFile
+from comparelearn.progress import silent
+from comparelearn.store import Stamp, Store
+
+IMAGES, IN_A_TASK = 100_000, 250
+WIDTHS = {"final": 512, "middle": 1536}
+
+
+def main() -> None:
+    rng = np.random.default_rng(0)
+    features = ({k: rng.random(n, np.float32) for k, n in WIDTHS.items()} for _ in range(IN_A_TASK))
+    result = pickle.dumps([ImageFile("", Stamp("0"), features=each) for each in features])
+    with tempfile.TemporaryDirectory() as folder:
+        binding = Binding(Store(Path(folder, "workspace")), None, None, silent)
+        binding.backbone()
+        committer = Committer(binding, lambda now, listings: now.images.put_listings(listings))
+        start = time.perf_counter()
+        for first in range(0, IMAGES, IN_A_TASK):
+            for number, file in enumerate(pickle.loads(result), first + 1):
+                file.path, file.digest = f"/photos/{number:09}.jpg", os.urandom(32)
+                committer.add(file)
+                if number % FILES_IN_A_COMMIT == 0:
+                    committer.commit()
+        seconds = time.perf_counter() - start
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        size = binding.store.size() / IMAGES
+    print(f"{IMAGES / seconds:,.0f} images/s, {peak:,.0f} MB at most, {size:,.0f} bytes an image")
+
+
+if __name__ == "__main__":
+    main()
