@@ -35,8 +35,8 @@ class Workspace:
     Args:
         folder: By default `$COMPARELEARN_WORKSPACE`, else `./.comparelearn`. It is created by the
             first method that stores anything.
-        backbone: An open_clip name or a folder. A workspace keeps the backbone that it started
-            with, and refuses any other.
+        backbone: A name of open_clip or transformers, or a folder. A workspace keeps the backbone
+            that it started with, and refuses any other.
         device: Where the backbone runs. By default CUDA, MPS or the CPU, as available.
         precision: "int8", "fp16" or "fp32". By default the workspace's own; a new one takes the
             fastest that keeps its answers.
@@ -230,7 +230,7 @@ class Workspace:
             return evaluating.evaluate(self._binding, table, _listed(attributes))
 
     def export(self, target: PathLike) -> int:
-        """Write `paths`, `embeddings` and `backbone` to an .npz. Returns the number of images."""
+        """Write the index to an .npz that `index` can take. Returns the number of images."""
         from comparelearn.jobs import exchanging
 
         return exchanging.export(self._binding, Path(absolute(target)))

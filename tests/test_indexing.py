@@ -220,3 +220,8 @@ def test_a_workspace_among_the_images_is_passed_over(photos, tiny_backbone):
     workspace.index(photos)
     draw("red", "bar", 50).save(photos / "work/thumbnail.png")
     assert counts(workspace.index(photos)) == (0, 60, 0, 0)
+
+
+def test_any_iterable_of_paths_may_be_indexed(workspace, photos):
+    captions = dict.fromkeys(photos.glob("red/bar-*"), "a red bar")
+    assert workspace.index(captions, photos.glob("blue/bar-*")).embedded == 20

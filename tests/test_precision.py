@@ -76,6 +76,12 @@ def test_a_workspace_keeps_its_precision_and_works_on_a_cpu(tiny_backbone, photo
         np.testing.assert_allclose(vector, vectors[path], atol=2e-3)
 
 
+def test_an_export_carries_its_precision(taught):
+    taught.export("all.npz")
+    (other := Workspace("other")).index(embeddings="all.npz")
+    assert recorded_precision(other) == recorded_precision(taught)
+
+
 def test_the_default_on_a_cpu_is_int8_and_another_precision_may_join_it(tiny_backbone, photos):
     workspace = Workspace(backbone=tiny_backbone, device="cpu")
     workspace.teach(labels=photos / "train.csv")

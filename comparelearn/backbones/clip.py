@@ -16,6 +16,7 @@ from comparelearn.backbones.names import FOLDER_PREFIX, HUB_PREFIX
 from comparelearn.backbones.on_torch import Tokenize, TorchBackbone, middle_block
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.errors import BackboneError
+from comparelearn.extras import import_extra
 
 
 class OpenClipBackbone(TorchBackbone):
@@ -109,7 +110,12 @@ def _create_model(name: str) -> Any:
 
 def _load_tokenizer(name: str) -> Tokenize:
     def load() -> Tokenize:
-        tokenizer: Tokenize = open_clip.get_tokenizer(_open_clip_name(name))
+        model, options = _open_clip_name(name), {}
+        if source := open_clip.get_model_config(model).get("text_cfg", {}).get("hf_tokenizer_name"):
+            transformers = import_extra("transformers", f"The tokenizer of {name}", "transformers")
+            if source.startswith("timm/"):  # These have no config.json to be looked for.
+                options["config"] = transformers.PreTrainedConfig()
+        tokenizer: Tokenize = open_clip.get_tokenizer(model, **options)
         # Where its files are not cached, transformers may build one that knows no word.
         if torch.equal(*tokenizer(["cat", "dog"])):
             raise OSError("its vocabulary is missing. Run this once with a network.")

@@ -1,5 +1,7 @@
 """Exported towers on onnxruntime. Torch is needed only to make them, once."""
 
+import contextlib
+import functools
 import json
 import os
 import shutil
@@ -14,7 +16,7 @@ from numpy.typing import NDArray
 from comparelearn.arrays import Features, Floats
 from comparelearn.backbones.names import weights_stamp
 from comparelearn.cache import digest, models_folder
-from comparelearn.errors import ExportError
+from comparelearn.errors import BackboneError, ExportError
 from comparelearn.logic.phrases import PhraseCurve
 
 if TYPE_CHECKING:
@@ -114,14 +116,17 @@ def _export(name: str, tower: str, original: Original) -> Path:
 
     backbone = original()
     parent = _folder(name)  # Only now, as loading may have downloaded the weights.
+
+    def ensure(which: str) -> None:
+        if not _is_whole(parent / which):
+            _write(parent / which, functools.partial(exporting.export, backbone, which))
+
     try:
         parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(parent / "lock"):
-            for each in dict.fromkeys([tower, "text"]):
-                if not _is_whole(parent / each):
-                    _write(
-                        parent / each, lambda to, each=each: exporting.export(backbone, each, to)
-                    )
+            ensure(tower)
+            with contextlib.suppress(BackboneError):  # Images need no tokenizer.
+                ensure("text")
     except OSError as error:
         raise ExportError(
             f"Cannot keep the export of {name} in {parent}: {error.strerror}. Set "
@@ -130,7 +135,7 @@ def _export(name: str, tower: str, original: Original) -> Path:
     return parent / tower
 
 
-def _write(folder: Path, export: Callable[..., dict[str, Any]]) -> None:
+def _write(folder: Path, export: Callable[[Path], dict[str, Any]]) -> None:
     """The note comes last, once the files that it vouches for are on the disk."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()

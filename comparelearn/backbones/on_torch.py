@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from comparelearn.arrays import Features, Floats
 from comparelearn.backbones.devices import choose_device
 from comparelearn.backbones.preprocess import Preprocess
-from comparelearn.errors import BackboneError
+from comparelearn.errors import BackboneError, ComparelearnError
 from comparelearn.logic.phrases import CLIP_CURVE, sigmoid_curve
 
 Tokenize = Callable[[Sequence[str]], torch.Tensor]
@@ -73,7 +73,7 @@ class TorchBackbone(ABC):
     def tokenize(self) -> Tokenize:
         try:
             return self._load_tokenizer()
-        except (ImportError, OSError, ValueError) as error:
+        except (ComparelearnError, ImportError, OSError, ValueError) as error:
             raise BackboneError(f"Cannot load the tokenizer of {self.name}: {error}") from error
 
     @abstractmethod

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comparelearn.arrays import Floats
+from comparelearn.backbones import PRECISIONS
 from comparelearn.errors import ComparelearnError
 
 
@@ -77,6 +78,8 @@ class ReadyEmbeddings:
             if absent := {"paths", "embeddings"}.difference(file):
                 raise ComparelearnError(f"{self.source} has no array named {min(absent)!r}.")
             self.backbone = os.fsdecode(file["backbone"].item()) if "backbone" in file else None
+            named = str(file["precision"]) if "precision" in file else None
+            self.precision = named if named in PRECISIONS else None
             if damaged := file.zip.testzip():
                 raise ValueError(f"{damaged} in it is damaged")
         paths, vectors = _Array(self.source, "paths"), _Array(self.source, "embeddings")

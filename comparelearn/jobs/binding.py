@@ -70,12 +70,15 @@ class Binding:
         self._check(loaded)
         return loaded
 
-    def record(self, snapshot: Snapshot, name: str) -> None:
-        """Called by every writer of features, as another may have come first."""
+    def record(self, snapshot: Snapshot, name: str, precision: str | None = None) -> None:
+        """Called by every writer of features, as another may have come first.
+
+        `precision` is that of features which the backbone here did not make.
+        """
         record, loaded = snapshot.images.backbone(), self._loaded
         fingerprint = loaded.fingerprint if loaded else self._fingerprint
         if record is None:
-            precision = loaded.precision if loaded else self.asked_precision or "fp32"
+            precision = precision or (loaded.precision if loaded else "fp32")
             snapshot.images.set_backbone(BackboneRecord(name, fingerprint, precision))
             return
         self._refuse_other(record, name, fingerprint)

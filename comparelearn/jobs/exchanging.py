@@ -35,7 +35,8 @@ def export(binding: Binding, target: Path) -> int:
         rows = np.array([listing.row for listing in listings])
         width = snapshot.images.features(rows[:1], [FINAL])[FINAL].shape[1]
         with replacing(target) as file:
-            np.savez(file, paths=[listing.path for listing in listings], backbone=backbone.name)
+            paths = [listing.path for listing in listings]
+            np.savez(file, paths=paths, backbone=backbone.name, precision=backbone.precision)
             with (
                 zipfile.ZipFile(file, "a") as archive,
                 archive.open("embeddings.npy", "w", force_zip64=True) as member,
@@ -54,12 +55,14 @@ def _is_export(path: Path) -> bool:
     with contextlib.suppress(zipfile.BadZipFile):
         if path.is_file():
             with zipfile.ZipFile(path) as archive:
-                return set(archive.namelist()) == {"paths.npy", "embeddings.npy", "backbone.npy"}
+                names = set(archive.namelist()) - {"precision.npy"}
+                return names == {"paths.npy", "embeddings.npy", "backbone.npy"}
     return False
 
 
 def import_embeddings(binding: Binding, source: Path) -> IndexReport:
     ready = ReadyEmbeddings(source)
+    precision = binding.asked_precision or ready.precision
     binding = _bound_to(ready, binding)
     name, scorer = binding.name(), Scorer()
     done = embedded = 0
@@ -73,7 +76,7 @@ def import_embeddings(binding: Binding, source: Path) -> IndexReport:
         reason = "its embedding is all zeros, or not finite in half precision"
         skipped += [Skipped(Path(path), reason) for path in itertools.compress(paths, ~usable)]
         with binding.store.write() as snapshot:
-            binding.record(snapshot, name)
+            binding.record(snapshot, name, precision)
             embedded += _store(
                 snapshot, scorer, binding, [*itertools.compress(paths, usable)], vectors[usable]
             )
@@ -86,9 +89,7 @@ def _bound_to(ready: ReadyEmbeddings, asked: Binding) -> Binding:
     """Refuses embeddings of another backbone than the one asked for, or the workspace's."""
     binding = asked
     if ready.backbone is not None:
-        binding = Binding(
-            asked.store, ready.backbone, asked.device, asked.progress, asked.asked_precision
-        )
+        binding = Binding(asked.store, ready.backbone, asked.device, asked.progress)
         if asked.asked_backbone is not None and binding.name() != asked.name():
             raise BackboneError(
                 f"{ready.source} is from {binding.name()}, not from {asked.name()}."

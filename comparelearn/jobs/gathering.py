@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from comparelearn.data import folders
 from comparelearn.data.folders import PathLike
 from comparelearn.data.layouts import shards_at
-from comparelearn.data.shards import Shard, is_instance
+from comparelearn.data.shards import Shard, holds_image, is_instance
 from comparelearn.errors import ComparelearnError
 from comparelearn.progress import Progress
 from comparelearn.results import Hit, Origin
@@ -166,7 +166,7 @@ def _flattened(images: Any) -> Iterator[Any]:
         yield os.fspath(images)
     elif (shards := _shards_of(images)) is not None:
         yield from shards
-    elif isinstance(images, bytes | Mapping) or getattr(images, "ndim", 1) != 1:
+    elif isinstance(images, bytes) or holds_image(images) or getattr(images, "ndim", 1) != 1:
         yield images
     elif isinstance(images, Iterable):
         for item in images:
