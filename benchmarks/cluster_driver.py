@@ -15,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 
-from comparelearn.cluster.embedding import FILES_IN_A_COMMIT
 from comparelearn.jobs.binding import Binding
 from comparelearn.jobs.embedding import Committer
 from comparelearn.jobs.encoding import ImageFile
@@ -39,8 +38,6 @@ def main() -> None:
             for number, file in enumerate(pickle.loads(result), first + 1):
                 file.path, file.digest = f"/photos/{number:09}.jpg", os.urandom(32)
                 committer.add(file)
-                if number % FILES_IN_A_COMMIT == 0:
-                    committer.commit()
         seconds = time.perf_counter() - start
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         size = binding.store.size() / IMAGES

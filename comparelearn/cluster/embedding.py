@@ -24,8 +24,6 @@ _FILES_IN_A_CPU_TASK, _FILES_IN_A_GPU_TASK = 256, 2048
 _TASKS_FOR_EACH_SLOT = 16
 """In a round, so that few slots stand idle at its end."""
 _MOST_FILES_IN_A_ROUND = 250_000
-FILES_IN_A_COMMIT = 10_000
-"""A large cluster sends gigabytes in the seconds between the usual commits."""
 _STEP = 16
 """A task is whole batches of a CPU in fp32, where a vector's last digit depends on its batch."""
 _STAMPERS = 8
@@ -84,14 +82,13 @@ class _Embedding:
     def _finish(self, file: ImageFile) -> None:
         self._committer.add(file)
         self._done += 1
-        if self._done % FILES_IN_A_COMMIT == 0:
-            self._committer.commit()
         self._binding.progress("Embedding", self._done, len(self._paths))
 
     def _encoded(self, files: list[ImageFile], slots: Slots) -> Generator[ImageFile, None, None]:
         """A generator, so that a round with nothing new loads no backbone."""
         own = self._binding.backbone()
         precision = "fp16" if slots.gpus and own.precision == "int8" else own.precision
+        self._committer.precision = precision
         replica = Replica(own.name, own.fingerprint, precision, slots.device)
         encode = functools.partial(_encode, replica, slots.cpus)
         yield from _on_workers("embed", encode, files, slots)

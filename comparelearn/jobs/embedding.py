@@ -18,6 +18,8 @@ from comparelearn.parallel import batched, map_ahead
 from comparelearn.store import Listing, Snapshot
 
 _COMMIT_SECONDS = 5.0
+_MOST_FILES_IN_A_COMMIT = 10_000
+"""A GPU or a cluster sends gigabytes in those seconds."""
 _FILES_AT_ONCE = 32
 _READERS = 4
 
@@ -76,6 +78,8 @@ class Committer:
 
     def __init__(self, binding: Binding, on_commit: OnCommit) -> None:
         self.embedded = 0
+        self.precision: str | None = None
+        """Of the features, if it is not that of the binding's backbone."""
         self._binding = binding
         self._on_commit = on_commit
         self._scorer = Scorer()
@@ -92,7 +96,8 @@ class Committer:
         self._files.append(file)
         if file.features is not None:
             self._features.setdefault(file.digest, file.features)
-        if time.monotonic() - self._last_commit > _COMMIT_SECONDS:
+        is_due = time.monotonic() - self._last_commit > _COMMIT_SECONDS
+        if is_due or len(self._files) >= _MOST_FILES_IN_A_COMMIT:
             self.commit()
 
     def commit(self) -> None:
@@ -103,7 +108,7 @@ class Committer:
             rows = snapshot.images.rows_with([file.digest for file in self._files])
             new = {key: each for key, each in self._features.items() if key not in rows}
             if new:
-                self._binding.record(snapshot, name)
+                self._binding.record(snapshot, name, self.precision)
                 rows.update(zip(new, itertools.count(len(snapshot.images))))
                 vectors = list(new.values())
                 layers = {
