@@ -175,6 +175,9 @@ def test_teaching_from_one_image_on_a_phone(indexed, app):
     expect_marks(app, 1, 7)
     assert ids(offers) == first_round
     expect(offers.last.locator(".picture")).to_be_focused()
+    app.keyboard.press("Enter")
+    app.get_by_role("dialog").get_by_role("button", name="Like", exact=True).click()
+    expect_marks(app, 2, 7)
     for name in ("Concepts", "Search", "Teach"):
         assert app.evaluate("document.documentElement.scrollWidth") <= 340
         app.locator("nav").get_by_role("link", name=name).click()

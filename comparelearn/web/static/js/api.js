@@ -11,7 +11,9 @@ export class Refusal extends Error {
 
 /** Lists repeat their key, and what is empty is left out. */
 export function encode(parameters) {
-  const pairs = Object.entries(parameters).flatMap(([key, value]) => [value].flat().map((each) => [key, each]));
+  const pairs = Object.entries(parameters).flatMap(([key, value]) =>
+    [value].flat().map((each) => [key, each]),
+  );
   return new URLSearchParams(pairs.filter(([, value]) => value != null && value !== "")).toString();
 }
 
@@ -31,7 +33,9 @@ export const report = (error) => toast(error.message, { isError: true });
 
 async function call(url, options) {
   const response = await fetch(url, options).catch(() => {
-    throw new Refusal({ message: "The server does not answer. Is `comparelearn serve` still running?" });
+    throw new Refusal({
+      message: "The server does not answer. Is `comparelearn serve` still running?",
+    });
   });
   const fault = { message: "The server failed. Its terminal says why." };
   if (!response.ok) throw new Refusal(await response.json().catch(() => fault));

@@ -10,12 +10,17 @@ import { standsAlone, sync, workspace } from "./workspace.js";
 
 export function conceptsPage() {
   const element = h("div.concepts");
-  const teach = () => h("a.button.primary", { href: link("teach") }, icon("plus"), "Teach a concept");
+  const teach = () =>
+    h("a.button.primary", { href: link("teach") }, icon("plus"), "Teach a concept");
   const relations = h("section.relations", { "aria-label": "Relations" });
 
   const refresh = coalesced(async () => {
     if (!workspace.concepts.length) {
-      const help = h("p", {}, "A concept is a word of your own, learned from a few images that you mark.");
+      const help = h(
+        "p",
+        {},
+        "A concept is a word of your own, learned from a few images that you mark.",
+      );
       return fill(element, empty("Nothing is taught yet", help, teach()));
     }
     const groups = new Map();
@@ -26,7 +31,12 @@ export function conceptsPage() {
     const sections = [...groups]
       .sort(([a], [b]) => Boolean(a) - Boolean(b))
       .map(([heading, concepts]) =>
-        h("section", {}, heading ? h("h2", {}, named(heading)) : null, h("div.cards", {}, concepts.map(card))),
+        h(
+          "section",
+          {},
+          heading ? h("h2", {}, named(heading)) : null,
+          h("div.cards", {}, concepts.map(card)),
+        ),
       );
     const body = h("div.columns", {}, h("div", {}, sections), relations);
     fill(element, h("div.bar", {}, h("h1", {}, "Concepts"), teach()), body);
@@ -37,15 +47,26 @@ export function conceptsPage() {
     const example = (id) => {
       const image = picture(id);
       image.loading = "lazy";
-      return h("button.picture", { "aria-label": `Example of ${concept.name}`, onclick: () => openViewer({ id }) }, image);
+      return h(
+        "button.picture",
+        { "aria-label": `Example of ${concept.name}`, onclick: () => openViewer({ id }) },
+        image,
+      );
     };
     const isOwn = concept.likes > 0;
     const marks = `${count(concept.likes, "like")}, ${count(concept.unlikes, "unlike")}`;
     return h(
       "article.card",
       { "aria-label": concept.name },
-      h("div.bar", {}, h("h3", {}, named(concept.word)), h("small.quiet", {}, isOwn ? marks : "From a pack")),
-      isOwn ? h("div.examples", {}, concept.examples.map(example)) : h("p.quiet", {}, "A pack carries no examples."),
+      h(
+        "div.bar",
+        {},
+        h("h3", {}, named(concept.word)),
+        h("small.quiet", {}, isOwn ? marks : "From a pack"),
+      ),
+      isOwn
+        ? h("div.examples", {}, concept.examples.map(example))
+        : h("p.quiet", {}, "A pack carries no examples."),
       h(
         "div.links",
         {},
@@ -59,7 +80,10 @@ export function conceptsPage() {
 
   function confirmForgetting({ name, word, attribute }) {
     const forget = () =>
-      post("lesson/forget", { name: word, attribute }).then(sync).then(refresh, report).finally(() => dialog.close());
+      post("lesson/forget", { name: word, attribute })
+        .then(sync)
+        .then(refresh, report)
+        .finally(() => dialog.close());
     const keep = h("button", { onclick: () => dialog.close() }, "Keep it");
     const dialog = modal(
       ".confirm",

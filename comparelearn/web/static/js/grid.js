@@ -61,7 +61,10 @@ export class Grid {
     this.#source = source;
     this.#pages = new Map(numbers.map((number, n) => [number, answers[n].hits]));
     this.#total = answers[0].total;
-    this.#lines = Math.min(MOST_LINES, Math.max(0, ...answers[0].hits.map((hit) => chancesOf(hit).length)));
+    this.#lines = Math.min(
+      MOST_LINES,
+      Math.max(0, ...answers[0].hits.map((hit) => chancesOf(hit).length)),
+    );
     if (!keepPlace) {
       this.#cursor = 0;
       if (this.#scroller.top > 0) scrollTo(0, (this.#scroller.shift = 0));
@@ -123,7 +126,8 @@ export class Grid {
     }
     this.#place(glides);
     this.#keepFocus(hadFocus);
-    if (this.#total && this.#visiblePages().some((each) => !this.#pages.has(each))) this.#fetchMissing();
+    if (this.#total && this.#visiblePages().some((each) => !this.#pages.has(each)))
+      this.#fetchMissing();
   }
 
   #place(glides) {
@@ -139,7 +143,10 @@ export class Grid {
       if (element === next) next = next.nextSibling;
       else this.element.insertBefore(element, next);
       if (animates && from !== element.style.transform) {
-        element.animate([from ? { transform: from } : { opacity: 0 }, {}], { duration: 250, easing: "ease-out" });
+        element.animate([from ? { transform: from } : { opacity: 0 }, {}], {
+          duration: 250,
+          easing: "ease-out",
+        });
       }
     }
   }

@@ -12,7 +12,9 @@ import { standsAlone, workspace } from "./workspace.js";
 const TABS = { ranking: "Ranking", likes: "Likes", unlikes: "Unlikes" };
 
 export function lessonPage(parameters, signal) {
-  const subject = Object.fromEntries(["name", "attribute", "start"].map((key) => [key, parameters.get(key)]));
+  const subject = Object.fromEntries(
+    ["name", "attribute", "start"].map((key) => [key, parameters.get(key)]),
+  );
   let tab = Object.keys(TABS).find((each) => each === parameters.get("tab")) ?? "ranking";
   let lesson;
   let held = new Map();
@@ -34,7 +36,9 @@ export function lessonPage(parameters, signal) {
   const [title, quality, note] = [h("h1"), h("div.quality", { role: "status" }), h("div.note")];
   const undoButton = h("button", { onclick: undo, disabled: true }, icon("undo"), "Undo");
   const searchLink = h("a.button", { hidden: true }, icon("search"), "Search");
-  const tabs = Object.keys(TABS).map((name) => h("button", { "data-tab": name, onclick: () => choose(name) }));
+  const tabs = Object.keys(TABS).map((name) =>
+    h("button", { "data-tab": name, onclick: () => choose(name) }),
+  );
   const element = h(
     "div.lesson",
     {},
@@ -82,12 +86,18 @@ export function lessonPage(parameters, signal) {
     fill(title, parent, named(lesson.word));
     fill(offers.heading, "Which of these show “", named(lesson.word), "”?");
     undoButton.disabled = !lesson.can_undo;
-    Object.assign(searchLink, { hidden: !lesson.taught, href: link("search", { q: lesson.query }) });
+    Object.assign(searchLink, {
+      hidden: !lesson.taught,
+      href: link("search", { q: lesson.query }),
+    });
     showTabs();
     relist();
     if (unanswered) return; // Later marks are on their way, and this answer knows nothing of them.
     element.classList.remove("learning");
-    held = new Map([...lesson.likes.map((id) => [id, true]), ...lesson.unlikes.map((id) => [id, false])]);
+    held = new Map([
+      ...lesson.likes.map((id) => [id, true]),
+      ...lesson.unlikes.map((id) => [id, false]),
+    ]);
     showMarks();
     if (isUndone) offers.retreat();
     offers.advance();
@@ -102,7 +112,8 @@ export function lessonPage(parameters, signal) {
   function showTabs() {
     for (const button of tabs) {
       const name = button.dataset.tab;
-      const number = lesson?.[name] && h("span.badge", {}, lesson[name].length.toLocaleString("en"));
+      const number =
+        lesson?.[name] && h("span.badge", {}, lesson[name].length.toLocaleString("en"));
       fill(button, TABS[name], number && " ", number).ariaPressed = name === tab;
     }
   }
@@ -110,9 +121,22 @@ export function lessonPage(parameters, signal) {
   async function list(keepPlace) {
     const { query, taught, [tab]: ids } = lesson;
     const ranked = (offset, limit) => get("search", { q: query, threshold: 0, offset, limit });
-    const marked = async (offset, limit) => ({ total: ids.length, hits: ids.slice(offset, offset + limit).map((id) => ({ id })) });
+    const marked = async (offset, limit) => ({
+      total: ids.length,
+      hits: ids.slice(offset, offset + limit).map((id) => ({ id })),
+    });
     if (ids) fill(note, !ids.length && empty(`No ${tab} yet`));
-    else fill(note, !taught && h("p.hint", {}, query && ["Ranked by ", named(query), " for now. "], "The concept begins with your first like."));
+    else
+      fill(
+        note,
+        !taught &&
+          h(
+            "p.hint",
+            {},
+            query && ["Ranked by ", named(query), " for now. "],
+            "The concept begins with your first like.",
+          ),
+      );
     await grid.show(ids ? marked : ranked, { keepPlace });
   }
 
@@ -130,7 +154,8 @@ export function lessonPage(parameters, signal) {
   }
 
   function refresh() {
-    if (lesson && !unanswered && lesson.revision !== workspace.revision) send(() => get("lesson", subject));
+    if (lesson && !unanswered && lesson.revision !== workspace.revision)
+      send(() => get("lesson", subject));
   }
 
   get("lesson", subject).then(show, (error) => {

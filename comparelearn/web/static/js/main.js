@@ -15,7 +15,10 @@ import { sync, workspace } from "./workspace.js";
 const POLL_MILLISECONDS = 2500;
 const PAGES = new Map([
   ["search", searchPage],
-  ["teach", (parameters, signal) => (parameters.has("name") ? lessonPage : startPage)(parameters, signal)],
+  [
+    "teach",
+    (parameters, signal) => (parameters.has("name") ? lessonPage : startPage)(parameters, signal),
+  ],
   ["concepts", conceptsPage],
 ]);
 
@@ -25,7 +28,11 @@ let life = new AbortController();
 function welcomePage() {
   const element = empty(
     "No image is indexed yet",
-    h("p", {}, "Run this in another terminal, with the same workspace. The images appear here as they are read."),
+    h(
+      "p",
+      {},
+      "Run this in another terminal, with the same workspace. The images appear here as they are read.",
+    ),
     h("pre", {}, "comparelearn index photos/"),
   );
   return { element, title: "Welcome", refresh: show };

@@ -14,7 +14,11 @@ export class Offers {
   #skipped = [];
   #source;
   #options;
-  #list = h("div.offers", { role: "list", "aria-label": "Images to mark", onkeydown: (event) => this.#onKey(event) });
+  #list = h("div.offers", {
+    role: "list",
+    "aria-label": "Images to mark",
+    onkeydown: (event) => this.#onKey(event),
+  });
 
   /** `source(skip)` gives the hits of a round. `options` are those of a Tile. */
   constructor(source, options) {
@@ -22,10 +26,35 @@ export class Offers {
     this.heading = h("h2");
     this.#source = source;
     const key = (name) => h("kbd", {}, name);
-    const keys = h("span.keys.quiet", {}, key("Y"), " like ", key("N"), " unlike ", key("Z"), " undo ", key("←"), key("→"), " move");
+    const keys = h(
+      "span.keys.quiet",
+      {},
+      key("Y"),
+      " like ",
+      key("N"),
+      " unlike ",
+      key("Z"),
+      " undo ",
+      key("←"),
+      key("→"),
+      " move",
+    );
     const others = h("button", { onclick: () => this.#skip() }, "Show others");
-    this.element = h("section.card.round", {}, h("div.bar", {}, this.heading, keys, others), this.#list);
-    fill(this.#list, h("p.waiting", {}, h("span.spinner"), "Finding images. The first phrase waits for CLIP to load."));
+    this.element = h(
+      "section.card.round",
+      {},
+      h("div.bar", {}, this.heading, keys, others),
+      this.#list,
+    );
+    fill(
+      this.#list,
+      h(
+        "p.waiting",
+        {},
+        h("span.spinner"),
+        "Finding images. The first phrase waits for CLIP to load.",
+      ),
+    );
   }
 
   /** Fetches the next round, if every image of this one is marked or skipped. */
@@ -34,7 +63,8 @@ export class Offers {
     this.#list.ariaBusy = true;
     try {
       const hits = await this.#source(this.#skipped);
-      if (this.#tiles.length && !this.#unmarked().length) this.#finished.push(this.#tiles.map((tile) => tile.hit));
+      if (this.#tiles.length && !this.#unmarked().length)
+        this.#finished.push(this.#tiles.map((tile) => tile.hit));
       this.#show(hits);
     } catch (error) {
       this.#show([], error.message);
@@ -44,7 +74,8 @@ export class Offers {
 
   /** After an undo: back to the image that has lost its mark, though its round be over. */
   retreat() {
-    if (this.#finished.at(-1)?.some((hit) => this.#options.marks.get(hit.id) == null)) this.#show(this.#finished.pop());
+    if (this.#finished.at(-1)?.some((hit) => this.#options.marks.get(hit.id) == null))
+      this.#show(this.#finished.pop());
     const [tile] = this.#unmarked();
     if (tile && this.#list.contains(document.activeElement)) this.#focus(tile);
   }
@@ -56,7 +87,8 @@ export class Offers {
   /** Lets a key that was pressed outside any image mark the round's next one. */
   markByKey(event) {
     const [tile] = this.#unmarked();
-    if (!tile || !/^[yn]$/i.test(event.key) || this.#list.getBoundingClientRect().bottom < 0) return;
+    if (!tile || !/^[yn]$/i.test(event.key) || this.#list.getBoundingClientRect().bottom < 0)
+      return;
     if (tile.markByKey(event)) this.#focus(this.#unmarked()[0] ?? tile);
   }
 
@@ -73,10 +105,14 @@ export class Offers {
   #show(hits, ifEmpty = "Every image is marked or skipped.") {
     const hadFocus = this.#list.contains(document.activeElement);
     this.#tiles = hits.map((hit) => new Tile(hit, this.#options));
-    fill(this.#list, hits.length ? this.#tiles.map((tile) => tile.element) : h("p.waiting", {}, ifEmpty));
+    fill(
+      this.#list,
+      hits.length ? this.#tiles.map((tile) => tile.element) : h("p.waiting", {}, ifEmpty),
+    );
     if (!hits.length) return;
     this.#tiles[0].opener.tabIndex = 0;
-    if (hadFocus || document.activeElement === document.body) this.#tiles[0].opener.focus({ preventScroll: true });
+    if (hadFocus || document.activeElement === document.body)
+      this.#tiles[0].opener.focus({ preventScroll: true });
   }
 
   #focus(target) {
@@ -89,7 +125,9 @@ export class Offers {
     const tile = this.#tiles[index];
     if (tile.markByKey(event)) {
       const unmarked = this.#unmarked();
-      this.#focus(unmarked.find((each) => this.#tiles.indexOf(each) >= index) ?? unmarked[0] ?? tile);
+      this.#focus(
+        unmarked.find((each) => this.#tiles.indexOf(each) >= index) ?? unmarked[0] ?? tile,
+      );
       return event.preventDefault();
     }
     const columns = getComputedStyle(this.#list).gridTemplateColumns.split(" ").length;

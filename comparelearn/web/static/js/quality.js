@@ -9,7 +9,10 @@ const HOW =
 export function qualityView({ quality, least_marks: least, available }, { likes, unlikes }) {
   if (!available) return h("span.quiet", {}, "There is no estimate of quality for this learner.");
   if (!quality) {
-    const missing = [[least - likes.length, "more like"], [least - unlikes.length, "more unlike"]]
+    const missing = [
+      [least - likes.length, "more like"],
+      [least - unlikes.length, "more unlike"],
+    ]
       .filter(([number]) => number > 0)
       .map(([number, noun]) => count(number, noun));
     const share = (Math.min(likes.length, least) + Math.min(unlikes.length, least)) / (2 * least);
@@ -21,7 +24,12 @@ export function qualityView({ quality, least_marks: least, available }, { likes,
     `Finds ${quality.likes_found} of ${count(quality.likes, "like")}, ` +
     `refuses ${quality.unlikes_refused} of ${count(quality.unlikes, "unlike")}`;
   return [
-    h("span", { title: HOW }, h("b", {}, `${Math.round(100 * share)}%`), " right on held-out marks"),
+    h(
+      "span",
+      { title: HOW },
+      h("b", {}, `${Math.round(100 * share)}%`),
+      " right on held-out marks",
+    ),
     meter(share, share >= 0.85 ? "good" : "fair"),
     h("small.quiet", { title: HOW }, counts),
   ];

@@ -16,7 +16,10 @@ function completions(typed) {
     ({ word, attribute }) => bare(`${attribute}:${word}`).startsWith(start),
     ({ word }) => start.length >= 3 && word.includes(start),
   ];
-  const found = [...new Set(nearestFirst.flatMap((fits) => workspace.concepts.filter(fits)))].slice(0, MOST_CHOICES);
+  const found = [...new Set(nearestFirst.flatMap((fits) => workspace.concepts.filter(fits)))].slice(
+    0,
+    MOST_CHOICES,
+  );
   return found.length === 1 && found[0].spelling === typed ? [] : found;
 }
 
@@ -24,7 +27,12 @@ export class QueryBox {
   #onSubmit;
   #choices = [];
   #chosen = -1;
-  #list = h("ul.choices", { id: "choices", role: "listbox", "aria-label": "Concepts", hidden: true });
+  #list = h("ul.choices", {
+    id: "choices",
+    role: "listbox",
+    "aria-label": "Concepts",
+    hidden: true,
+  });
   #problem = h("div.problem", { id: "problem", role: "alert" });
 
   constructor(value, onSubmit) {
@@ -69,8 +77,15 @@ export class QueryBox {
     this.input.ariaInvalid = Boolean(problem);
     if (!problem) return fill(this.#problem);
     const { message, position, as_text: asText } = problem;
-    const mend = asText && h("button", { type: "button", onclick: () => this.submit(asText) }, "Search for it as text");
-    fill(this.#problem, position != null && this.#pointAt(query, position), h("p", {}, message), mend);
+    const mend =
+      asText &&
+      h("button", { type: "button", onclick: () => this.submit(asText) }, "Search for it as text");
+    fill(
+      this.#problem,
+      position != null && this.#pointAt(query, position),
+      h("p", {}, message),
+      mend,
+    );
   }
 
   /** The server counts code points, and JavaScript's strings count UTF-16 units. */
@@ -121,9 +136,11 @@ export class QueryBox {
     const choices = this.#choices;
     if (!choices.length || event.isComposing) return;
     if (event.key === "ArrowDown") this.#offer(choices, (this.#chosen + 1) % choices.length);
-    else if (event.key === "ArrowUp") this.#offer(choices, (this.#chosen > 0 ? this.#chosen : choices.length) - 1);
+    else if (event.key === "ArrowUp")
+      this.#offer(choices, (this.#chosen > 0 ? this.#chosen : choices.length) - 1);
     else if (event.key === "Escape") this.#offer([]);
-    else if (event.key === "Tab" && !event.shiftKey) this.#accept(choices[Math.max(0, this.#chosen)]);
+    else if (event.key === "Tab" && !event.shiftKey)
+      this.#accept(choices[Math.max(0, this.#chosen)]);
     else if (event.key === "Enter" && this.#chosen >= 0) this.#accept(choices[this.#chosen]);
     else return (event.key === "ArrowLeft" || event.key === "ArrowRight") && this.#offer([]);
     event.preventDefault();

@@ -9,7 +9,8 @@ const SHOWN = 8;
 export function relationsView(found) {
   const spellings = new Map(workspace.concepts.map((each) => [each.name, each.spelling]));
   const sizes = new Map(Object.entries(found.concepts));
-  const covered = ({ first, both }) => `${both.toLocaleString("en")} of ${count(sizes.get(first), "image")}`;
+  const covered = ({ first, both }) =>
+    `${both.toLocaleString("en")} of ${count(sizes.get(first), "image")}`;
   const kinds = [
     ["Implications", found.implications, "implies", covered],
     ["Exclusions", found.exclusions, "excludes", together],
@@ -17,17 +18,42 @@ export function relationsView(found) {
   ];
   const sections = kinds.map(([heading, relations, verb, evidence]) => {
     const line = (each) => {
-      const href = link("search", { q: `${spellings.get(each.first)} and ${spellings.get(each.second)}` });
-      const sentence = h("span", {}, h("b", {}, named(each.first)), ` ${verb} `, h("b", {}, named(each.second)));
+      const href = link("search", {
+        q: `${spellings.get(each.first)} and ${spellings.get(each.second)}`,
+      });
+      const sentence = h(
+        "span",
+        {},
+        h("b", {}, named(each.first)),
+        ` ${verb} `,
+        h("b", {}, named(each.second)),
+      );
       return h("li", {}, h("a", { href }, sentence, h("small.quiet", {}, evidence(each))));
     };
     const rest = relations.slice(SHOWN);
-    const more = rest.length > 0 && h("details", {}, h("summary", {}, `${rest.length} more`), h("ul", {}, rest.map(line)));
-    return relations.length > 0 && [h("h3", {}, heading), h("ul", {}, relations.slice(0, SHOWN).map(line)), more];
+    const more =
+      rest.length > 0 &&
+      h("details", {}, h("summary", {}, `${rest.length} more`), h("ul", {}, rest.map(line)));
+    return (
+      relations.length > 0 && [
+        h("h3", {}, heading),
+        h("ul", {}, relations.slice(0, SHOWN).map(line)),
+        more,
+      ]
+    );
   });
-  const none = sizes.size < 2 ? "Teach a second concept to see how the two relate." : "No concept tells anything of another.";
+  const none =
+    sizes.size < 2
+      ? "Teach a second concept to see how the two relate."
+      : "No concept tells anything of another.";
   const basis = `Among ${count(found.images, "image")}, where a concept holds from the probability ${found.threshold}.`;
-  return h("div.card", {}, h("h2", {}, "Relations"), h("p.quiet", {}, sections.some(Boolean) ? basis : none), sections);
+  return h(
+    "div.card",
+    {},
+    h("h2", {}, "Relations"),
+    h("p.quiet", {}, sections.some(Boolean) ? basis : none),
+    sections,
+  );
 }
 
 function together({ both, expected }) {

@@ -47,7 +47,9 @@ export function searchPage(parameters, signal) {
     showLikeness();
     if (!keepPlace) fill(summary, h("span.spinner"), "Searching…");
     try {
-      const found = await grid.show((offset, limit) => get("search", { ...asked, offset, limit }), { keepPlace });
+      const found = await grid.show((offset, limit) => get("search", { ...asked, offset, limit }), {
+        keepPlace,
+      });
       if (!found) return;
       box.showProblem(null);
       showOutcome(found);
@@ -61,9 +63,16 @@ export function searchPage(parameters, signal) {
 
   function showOutcome({ total, untaught }) {
     const isBrowsing = !state.q.trim() && !state.like;
-    const asText = untaught.length > 0 && h("span.quiet", {}, " · read by CLIP as text: ", named(untaught.join(", ")));
+    const asText =
+      untaught.length > 0 &&
+      h("span.quiet", {}, " · read by CLIP as text: ", named(untaught.join(", ")));
     fill(summary, h("span", {}, h("b", {}, count(total, isBrowsing ? "image" : "hit")), asText));
-    const teach = h("a.button", { href: link("teach", { start: state.q }) }, icon("plus"), "Teach from this");
+    const teach = h(
+      "a.button",
+      { href: link("teach", { start: state.q }) },
+      icon("plus"),
+      "Teach from this",
+    );
     fill(tools, state.q.trim() && !state.like ? teach : null, total > 0 && downloads(total));
     fill(note, isBrowsing ? suggestions() : total === 0 && nothingFound());
   }
@@ -75,11 +84,21 @@ export function searchPage(parameters, signal) {
       "div.choices",
       { onclick: () => (menu.open = false) },
       choice("csv", 0, `Table of ${count(total, "hit")} (CSV)`),
-      [100, 1000].filter((top) => top < total).map((top) => choice("zip", top, `The first ${count(top, "image")} (zip)`)),
+      [100, 1000]
+        .filter((top) => top < total)
+        .map((top) => choice("zip", top, `The first ${count(top, "image")} (zip)`)),
       choice("zip", 0, `${total > 1 ? "All " : ""}${count(total, "image")} (zip)`),
     );
-    const menu = h("details.menu", {}, h("summary.button", {}, icon("download"), "Download"), choices);
-    menu.addEventListener("focusout", (event) => menu.contains(event.relatedTarget) || (menu.open = false));
+    const menu = h(
+      "details.menu",
+      {},
+      h("summary.button", {}, icon("download"), "Download"),
+      choices,
+    );
+    menu.addEventListener(
+      "focusout",
+      (event) => menu.contains(event.relatedTarget) || (menu.open = false),
+    );
     menu.addEventListener("keydown", (event) => event.key === "Escape" && (menu.open = false));
     choices.addEventListener("mousedown", (event) => event.preventDefault()); // Safari's links take no focus.
     return menu;
@@ -88,16 +107,36 @@ export function searchPage(parameters, signal) {
   function suggestions() {
     if (!workspace.concepts.length) {
       const teach = h("a", { href: link("teach") }, "teach a concept of your own");
-      return h("p.hint", {}, "Describe what you are looking for, open an image to find more like it, or ", teach, ".");
+      return h(
+        "p.hint",
+        {},
+        "Describe what you are looking for, open an image to find more like it, or ",
+        teach,
+        ".",
+      );
     }
-    const chip = (each) => h("button.chip", { onclick: () => box.submit(each.spelling) }, named(each.name));
-    return h("div.chips", {}, h("span.quiet", {}, "Try"), workspace.concepts.slice(0, SUGGESTED).map(chip));
+    const chip = (each) =>
+      h("button.chip", { onclick: () => box.submit(each.spelling) }, named(each.name));
+    return h(
+      "div.chips",
+      {},
+      h("span.quiet", {}, "Try"),
+      workspace.concepts.slice(0, SUGGESTED).map(chip),
+    );
   }
 
   function nothingFound() {
     if (!state.threshold || !state.q.trim()) return empty("There is no other image");
-    const lower = h("button.primary", { onclick: () => change({ threshold: 0 }) }, "Rank all images");
-    return empty(`No image reaches ${state.threshold.toFixed(2)}`, h("p", {}, "The nearest may still be right."), lower);
+    const lower = h(
+      "button.primary",
+      { onclick: () => change({ threshold: 0 }) },
+      "Rank all images",
+    );
+    return empty(
+      `No image reaches ${state.threshold.toFixed(2)}`,
+      h("p", {}, "The nearest may still be right."),
+      lower,
+    );
   }
 
   function showLikeness() {
@@ -106,16 +145,36 @@ export function searchPage(parameters, signal) {
     const chip = (set) => {
       const label = known.get(set)?.label ?? set;
       const onclick = () => change({ set: state.set.filter((other) => other !== set) });
-      return h("button.chip", { onclick, "aria-label": `Remove ${label}` }, named(label), icon("cross"));
+      return h(
+        "button.chip",
+        { onclick, "aria-label": `Remove ${label}` },
+        named(label),
+        icon("cross"),
+      );
     };
     const taken = state.set.map((set) => known.get(set)?.attribute);
     fill(
       likeness,
-      h("button.picture", { "aria-label": "Open the image", onclick: () => openViewer({ id: state.like }) }, picture(state.like)),
+      h(
+        "button.picture",
+        { "aria-label": "Open the image", onclick: () => openViewer({ id: state.like }) },
+        picture(state.like),
+      ),
       h("b", {}, state.set.length ? "Like this, but" : "Like this"),
       state.set.map(chip),
-      changeMenu(state.set.length ? "and" : "but", (set) => change({ set: [...state.set, set] }), taken),
-      h("button.close", { "aria-label": "Stop comparing with this image", onclick: () => change({ like: null, set: [] }) }, icon("cross")),
+      changeMenu(
+        state.set.length ? "and" : "but",
+        (set) => change({ set: [...state.set, set] }),
+        taken,
+      ),
+      h(
+        "button.close",
+        {
+          "aria-label": "Stop comparing with this image",
+          onclick: () => change({ like: null, set: [] }),
+        },
+        icon("cross"),
+      ),
     );
   }
 

@@ -2,14 +2,26 @@
 
 import { chance, fill, h, icon } from "./dom.js";
 
-const MARK_KEYS = new Map([["y", true], ["n", false], ["backspace", null], ["delete", null]]);
+const MARK_KEYS = new Map([
+  ["y", true],
+  ["n", false],
+  ["backspace", null],
+  ["delete", null],
+]);
 export const MOST_LINES = 5;
 
 export function picture(id, size = "thumbnail") {
   const source = `/api/images/${encodeURIComponent(id)}/${size}`;
-  const image = h("img", { src: source, alt: "", decoding: "async", fetchpriority: "low", draggable: "false" });
+  const image = h("img", {
+    src: source,
+    alt: "",
+    decoding: "async",
+    fetchpriority: "low",
+    draggable: "false",
+  });
   const why = "The file is not indexed, is gone, or has changed since it was indexed.";
-  const placeholder = () => h("span.missing", { title: why }, icon("missing"), h("span", {}, "No picture"));
+  const placeholder = () =>
+    h("span.missing", { title: why }, icon("missing"), h("span", {}, "No picture"));
   image.addEventListener("error", () => image.replaceWith(placeholder()));
   return image;
 }
@@ -21,6 +33,13 @@ export function chancesOf({ terms = {}, probability }) {
   return isSaid ? rows : [["match", probability], ...rows];
 }
 
+/** The mark that a key stands for, or undefined. */
+export function markOf(event) {
+  return event.ctrlKey || event.metaKey || event.altKey
+    ? undefined
+    : MARK_KEYS.get(event.key.toLowerCase());
+}
+
 export class Tile {
   #marks;
   #caption = h("div.caption");
@@ -29,8 +48,16 @@ export class Tile {
   /** `marks`, if given, has `get(id)` and `set(id, holds)`. */
   constructor(hit, { onOpen, marks }) {
     this.#marks = marks;
-    this.opener = h("button.picture", { tabindex: -1, onclick: () => onOpen(this.hit) }, picture(hit.id));
-    if (marks) this.#buttons = [this.#button(true, "Like (Y)", "like"), this.#button(false, "Unlike (N)", "cross")];
+    this.opener = h(
+      "button.picture",
+      { tabindex: -1, onclick: () => onOpen(this.hit, marks) },
+      picture(hit.id),
+    );
+    if (marks)
+      this.#buttons = [
+        this.#button(true, "Like (Y)", "like"),
+        this.#button(false, "Unlike (N)", "cross"),
+      ];
     const frame = h("div.frame", {}, this.opener, this.#buttons);
     this.element = h("div.tile", { role: "listitem", "data-id": hit.id }, frame, this.#caption);
     this.update(hit);
@@ -39,7 +66,10 @@ export class Tile {
   update(hit = this.hit) {
     this.hit = hit;
     const rows = chancesOf(hit);
-    fill(this.#caption, rows.slice(0, MOST_LINES).map((row) => chance(...row)));
+    fill(
+      this.#caption,
+      rows.slice(0, MOST_LINES).map((row) => chance(...row)),
+    );
     this.#caption.classList.toggle("summed", rows.length > Object.keys(hit.terms ?? {}).length);
     const holds = this.#marks?.get(hit.id);
     const mark = holds == null ? "" : holds ? "like" : "unlike";
@@ -51,8 +81,8 @@ export class Tile {
 
   /** Returns whether the key was one that marks. */
   markByKey(event) {
-    const holds = MARK_KEYS.get(event.key.toLowerCase());
-    if (!this.#marks || holds === undefined || event.ctrlKey || event.metaKey || event.altKey) return false;
+    const holds = markOf(event);
+    if (!this.#marks || holds === undefined) return false;
     if (!event.repeat) this.#marks.set(this.hit.id, holds);
     return true;
   }
@@ -71,7 +101,14 @@ export class Tile {
 
 /** Where an arrow key, Home or End leads from `index`, or undefined for any other key. */
 export function step(event, index, columns, total) {
-  const moves = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns, Home: -total, End: total };
+  const moves = {
+    ArrowLeft: -1,
+    ArrowRight: 1,
+    ArrowUp: -columns,
+    ArrowDown: columns,
+    Home: -total,
+    End: total,
+  };
   if (!Object.hasOwn(moves, event.key) || event.altKey) return undefined;
   return Math.min(Math.max(index + moves[event.key], 0), total - 1);
 }

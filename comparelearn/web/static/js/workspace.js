@@ -18,7 +18,9 @@ export const standsAlone = (concept) => concept.attribute === concept.word;
 export function possibleChanges() {
   return workspace.concepts.flatMap(({ attribute, word, name }) => {
     const set = (value) => `${attribute}=${value}`;
-    const isOnlyValue = workspace.concepts.every((other) => other.attribute !== attribute || other.word === word);
+    const isOnlyValue = workspace.concepts.every(
+      (other) => other.attribute !== attribute || other.word === word,
+    );
     if (attribute !== word || !isOnlyValue) return [{ attribute, label: name, set: set(word) }];
     return [
       { attribute, label: name, set: set("yes") },
