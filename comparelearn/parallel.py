@@ -45,11 +45,11 @@ def batched(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
 
 
 def map_rows(
-    work: Callable[[slice], _Result], start: int, end: int, size: int
+    work: Callable[[slice], _Result], start: int, end: int, size: int, on_threads: bool = True
 ) -> Iterator[_Result]:
     """Numerical work on consecutive runs of `size` rows, one run to a core."""
     runs = [slice(first, min(end, first + size)) for first in range(start, end, size)]
-    if len(runs) <= 1:
+    if len(runs) <= 1 or not on_threads:
         yield from map(work, runs)
         return
     from threadpoolctl import threadpool_limits

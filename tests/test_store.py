@@ -7,6 +7,7 @@ import pytest
 
 from comparelearn import StoreError, Workspace
 from comparelearn.store import Store
+from comparelearn.store.matrix import Matrix
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 
 
@@ -90,3 +91,13 @@ def test_tensor_files_keep_a_tree_and_refuse_another_kind(tmp_path):
     assert (tree["a"][1]["b"].shape, tree["c"]) == ((), "text")
     with pytest.raises(StoreError, match="holds pack, not concepts"):
         read_tensor_file(tmp_path / "f", "concepts")
+
+
+def test_every_finite_half_precision_number_reads_back_exactly(tmp_path):
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    halves = np.tile(halves[np.isfinite(halves)], 2).reshape(-1, 64)
+    matrix = Matrix(tmp_path / "numbers.f16", 64, "<f2")
+    matrix.write(0, halves)
+    assert matrix.read(slice(0, len(halves))).tobytes() == halves.astype(np.float32).tobytes()
+    for rows in ([], [0], [5, 6, 7, 0, 1, 1, 900]):
+        np.testing.assert_array_equal(matrix.read(np.array(rows, np.intp)), halves[rows])

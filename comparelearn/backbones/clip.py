@@ -66,9 +66,9 @@ def _class_token_after(block: Any, states: torch.Tensor) -> torch.Tensor:
     """(images, tokens, width) -> (images, width). Of the other tokens it takes only the keys and
     values, which is a sixth of the block's work."""
     normed = block.ln_1(states)
-    token: torch.Tensor = states[:, :1] + block.ls_1(block.attention(normed[:, :1], normed, normed))
-    token = token + block.ls_2(block.mlp(block.ln_2(token)))
-    return token[:, 0]
+    token = states[:, 0] + block.ls_1(block.attention(normed[:, :1], normed, normed))[:, 0]
+    result: torch.Tensor = token + block.ls_2(block.mlp(block.ln_2(token)))
+    return result
 
 
 def _open_clip_name(name: str) -> str:

@@ -36,4 +36,5 @@ def _heap(rng: np.random.Generator, size: tuple[int, int]) -> NDArray[np.uint8]:
         shape = (pen.ellipse, pen.rectangle, pen.line)[rng.integers(3)]
         shape([*(centre - reach), *(centre + reach)], fill=colour())
     blurred = np.asarray(picture.filter(ImageFilter.GaussianBlur(rng.uniform(0, 2))))
-    return (blurred + rng.normal(0, rng.uniform(0, 8), blurred.shape)).clip(0, 255).astype(np.uint8)
+    grainy = blurred + rng.normal(0, rng.uniform(0, 8), blurred.shape)
+    return np.asarray(grainy.clip(0, 255), np.uint8)

@@ -72,7 +72,7 @@ class Ranking:
         with np.errstate(divide="ignore"):
             least = np.log(threshold) - np.log1p(-threshold)
         self._passing = np.flatnonzero(searchable & (self._log_odds >= least))
-        self._sorted = self._passing[:0]
+        self._sorted: Ints = self._passing[:0]
 
     def __len__(self) -> int:
         return len(self._passing)

@@ -1,15 +1,19 @@
 """Keep every image's stored probabilities in step with the concepts."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from comparelearn.arrays import Features, Floats, Ints
+from comparelearn.parallel import batched, map_rows
 from comparelearn.store import Snapshot
 
 if TYPE_CHECKING:
     from comparelearn.learners import Model
 
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE = 2048
+_NUMBERS_A_WRITE = 2_000_000
 
 
 class Scorer:
@@ -33,25 +37,45 @@ class Scorer:
         if_familiar: bool = False,
     ) -> dict[str, Floats]:
         """Attribute -> (rows, values + 1) probabilities."""
-        taught = snapshot.concepts.attributes()
-        outcomes: dict[str, Floats] = {}
-        for model_file in dict.fromkeys(taught[name].model_file for name in attributes):
-            model = self.model(snapshot, model_file)
-            features = snapshot.images.features(rows, model.layers)
-            tables = (model.outcomes_if_familiar if if_familiar else model.outcomes)(features)
-            outcomes |= {n: tables[n] for n in attributes if taught[n].model_file == model_file}
-        return outcomes
+        return self._scoring(snapshot, attributes, if_familiar)(rows)
 
     def score(self, snapshot: Snapshot, attributes: Collection[str], start: int = 0) -> None:
         """Write the attributes' probabilities for the rows from `start` on."""
+        if not attributes:
+            return
         taught, end = snapshot.concepts.attributes(), len(snapshot.images)
-        for first in range(start, end, _ROWS_AT_ONCE):
-            rows = slice(first, min(end, first + _ROWS_AT_ONCE))
-            for name, table in self.outcomes(snapshot, rows, attributes).items():
-                taught[name].scores.write(first, table)
+        learners = [self.model(snapshot, taught[name].model_file).learner for name in attributes]
+        on_threads = all(learner.scores_on_threads for learner in learners)
+        scoring = self._scoring(snapshot, attributes)
+        chunks = map_rows(scoring, start, end, _ROWS_AT_ONCE, on_threads)
+        # Each write waits for the disk, so it takes many chunks.
+        columns = sum(taught[name].scores.width for name in attributes)
+        for group in batched(chunks, 1 + _NUMBERS_A_WRITE // (_ROWS_AT_ONCE * columns)):
+            for name in attributes:
+                taught[name].scores.write(start, np.concatenate([chunk[name] for chunk in group]))
+            start += len(group) * _ROWS_AT_ONCE
 
     def append(self, snapshot: Snapshot, digests: Sequence[bytes], features: Features) -> None:
         """Add images to the store, with their probabilities."""
         start = len(snapshot.images)
         snapshot.images.append(digests, features)
         self.score(snapshot, snapshot.concepts.attributes(), start)
+
+    def _scoring(
+        self, snapshot: Snapshot, attributes: Collection[str], if_familiar: bool = False
+    ) -> Callable[[Ints | slice], dict[str, Floats]]:
+        """A function of rows that does not touch the catalogue, so that any thread may call it."""
+        taught, matrices = snapshot.concepts.attributes(), snapshot.images.matrices()
+        files = {name: taught[name].model_file for name in attributes}
+        models = {file: self.model(snapshot, file) for file in files.values()}
+        layers = {layer for model in models.values() for layer in model.layers}
+
+        def outcomes(rows: Ints | slice) -> dict[str, Floats]:
+            features = {layer: matrices[layer].read(rows) for layer in layers}
+            tables = {
+                file: (model.outcomes_if_familiar if if_familiar else model.outcomes)(features)
+                for file, model in models.items()
+            }
+            return {name: tables[file][name] for name, file in files.items()}
+
+        return outcomes

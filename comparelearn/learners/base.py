@@ -47,6 +47,8 @@ class Learner(ABC):
     """
 
     name: ClassVar[str]
+    scores_on_threads: ClassVar[bool] = False
+    """Whether several threads may call `scores` at once, and gain by it."""
     settings_type: ClassVar[type[Settings]] = Settings
     continues: ClassVar[bool] = False
     """Whether a lesson adds to what the learner knows. Otherwise each needs a new learner."""

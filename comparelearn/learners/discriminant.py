@@ -54,6 +54,7 @@ class _Fit:
 class Discriminant(Learner):
     name = "discriminant"
     settings_type = DiscriminantSettings
+    scores_on_threads = True
     settings: DiscriminantSettings
 
     def fit(self, examples: Examples) -> None:

@@ -10,6 +10,7 @@ from comparelearn.arrays import Bools, Floats, Ints
 from comparelearn.errors import StoreError
 
 _NUMBERS_AT_ONCE = 8_000_000
+_NUMBERS_IN_CACHE = 65_536
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,9 @@ class Matrix:
         if isinstance(rows, slice):
             runs = [(rows.start, rows.stop - rows.start)]
         else:
-            consecutive = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
-            runs = [(int(run[0]), len(run)) for run in consecutive if len(run)]
+            firsts = np.flatnonzero(np.diff(rows, prepend=-2) != 1)
+            lengths = np.diff(firsts, append=len(rows))
+            runs = list(zip(rows[firsts].tolist(), lengths.tolist(), strict=True))
         values = np.empty((sum(count for _, count in runs), self.width), self.dtype)
         filled = 0
         with self.path.open("rb") as file:
@@ -40,7 +42,7 @@ class Matrix:
                 if file.readinto(values[filled : filled + count].data) < count * self._row_bytes:
                     raise self._cut_short()
                 filled += count
-        return values.astype(np.float32, copy=False)
+        return _widened(values) if values.itemsize == 2 else values
 
     def write(self, start: int, values: Floats, *, after_gap: bool = False) -> None:
         """Write rows from `start` on, durably. Only `after_gap` may earlier rows be absent."""
@@ -68,3 +70,19 @@ class Matrix:
 
     def _cut_short(self) -> StoreError:
         return StoreError(f"The workspace is damaged: {self.path} is cut short.")
+
+
+def _widened(halves: Floats) -> Floats:
+    """Finite float16 -> float32, exactly, in a third of the time that `astype` takes.
+
+    Converting is most of a scan. The bits move to their places, and a product mends the exponent.
+    """
+    source, bits = halves.view("<i2").ravel(), np.empty(halves.size, np.int32)
+    for start in range(0, len(bits), _NUMBERS_IN_CACHE):
+        part = bits[start : start + _NUMBERS_IN_CACHE]
+        part[:] = source[start : start + _NUMBERS_IN_CACHE]
+        part <<= 13
+        part &= ~0x7000_0000  # The copies of the sign.
+        numbers = part.view(np.float32)
+        numbers *= np.float32(2.0**112)
+    return bits.view(np.float32).reshape(halves.shape)
