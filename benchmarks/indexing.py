@@ -62,8 +62,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
         # Downloads and exports happen once, and are timed for nobody.
-        timed(*_PEER, "export", model := scratch / "fp32.onnx")
         timed(COMPARELEARN, "index", *sample_photographs(), "--workspace", scratch / "warm")
+        timed(*_PEER, "export", model := scratch / "fp32.onnx")
         for fill in (copy_cards, save_twelve_megapixels):
             (folder := scratch / fill.__name__).mkdir()
             fill(arguments.data, folder, arguments.images)

@@ -22,6 +22,9 @@ _MEAN, _STD = np.float32([[0.4815, 0.4578, 0.4082], [0.2686, 0.2613, 0.2758]])
 def _clip() -> tuple[Any, Any]:
     # open_clip would spend seconds on importing it, where it happens to be installed.
     sys.modules["transformers"] = None
+    os.environ["HF_HUB_OFFLINE"] = (
+        "1"  # Like ours, it loads from the cache without asking for news.
+    )
     import open_clip
 
     model, _, transform = open_clip.create_model_and_transforms("ViT-B-32-quickgelu", "openai")
@@ -67,7 +70,7 @@ def onnxruntime(folder: str, model: str) -> None:
         return ((pixels / 255 - _MEAN) / _STD).transpose(2, 0, 1)
 
     session, paths = InferenceSession(model), sorted(Path(folder).iterdir())
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(2) as pool:
         batches = (pool.map(prepare, paths[n : n + _BATCH]) for n in range(0, len(paths), _BATCH))
         print(np.vstack([session.run(None, {"x": np.stack([*each])})[0] for each in batches]).shape)
 

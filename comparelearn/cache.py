@@ -14,7 +14,7 @@ def cache_folder() -> Path:
 
 
 def models_folder() -> Path:
-    """For exported backbones. Machines may share one."""
+    """For exported backbones."""
     return Path(os.environ.get("COMPARELEARN_MODELS") or cache_folder() / "models")
 
 

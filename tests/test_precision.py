@@ -1,23 +1,25 @@
 """int8 and half precision, against the same backbone in full precision."""
 
+import functools
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import onnx
 import open_clip
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 
 from comparelearn import BackboneError, Workspace, backbones
 from comparelearn.arrays import unit_rows
-from comparelearn.backbones import exporting, on_onnx, tokens
+from comparelearn.backbones import exporting, exports, on_onnx, tokens
 from comparelearn.backbones.quantising import quantise
 from comparelearn.store import Store
 from tests.drawings import COLOURS, draw
@@ -135,6 +137,7 @@ def tokenizers():
 
 
 @given(st.text(st.characters(max_codepoint=0x36F) | st.sampled_from("' sд犬🐕\u2019"), max_size=40))
+@example("ΟΔΟΣ ΣΟΦΟΣ.")
 def test_the_portable_tokenizer_equals_open_clips(tokenizers, text):
     original, portable = tokenizers
     np.testing.assert_array_equal(tokens.token_ids(portable, [text]), original([text]))
@@ -165,30 +168,64 @@ def test_quantising_bears_a_huge_channel_and_a_huge_token(tmp_path):
 def own_exports(tiny_backbone, tmp_path, monkeypatch):
     """A copy of the tiny backbone's exports, to be damaged."""
     backbones.load(str(tiny_backbone), "cpu", "int8")
-    shared = on_onnx._folder(backbones.resolve(str(tiny_backbone)))
+    shared = exports.folder_of(backbones.resolve(str(tiny_backbone)), "image").parent
     monkeypatch.setenv("COMPARELEARN_MODELS", str(tmp_path / "models"))
-    return shutil.copytree(shared, tmp_path / "models" / shared.name)
+    return shutil.copytree(shared, tmp_path / "models" / shared.parent.name / shared.name)
 
 
+@pytest.mark.slow
 def test_an_export_that_is_cut_short_is_made_again(tiny_backbone, own_exports, pixels):
     before = backbones.load(str(tiny_backbone), "cpu", "int8").encode_images(pixels)
     (own_exports / "image/weights").unlink()
     (own_exports / "image/weights").write_bytes(b"cut")
+    (outdated := own_exports.with_name("of-earlier-weights")).mkdir()
     after = backbones.load(str(tiny_backbone), "cpu", "int8").encode_images(pixels)
     np.testing.assert_equal(after, before)
+    assert not outdated.exists()
 
 
 def test_a_backbone_that_cannot_be_traced_stays_on_torch(tiny_backbone, own_exports, monkeypatch):
-    def refuse(*_, **__):
-        raise RuntimeError("an unknown operator")
-
-    shutil.rmtree(own_exports)
-    monkeypatch.setattr(torch.onnx, "export", refuse)
+    monkeypatch.setattr(torch.onnx, "export", Mock(side_effect=torch.onnx.OnnxExporterError("odd")))
+    for tower in ("image", "text"):
+        export = functools.partial(exporting.export, backbones.load(str(tiny_backbone)), tower)
+        exports.write(own_exports / tower, export)
     assert backbones.load(str(tiny_backbone), "cpu", None).precision == "fp32"
-    monkeypatch.delattr(exporting, "export")  # It is not tried again.
     assert backbones.load_text_encoder(str(tiny_backbone)).encode_texts(["a"]).shape == (1, 48)
-    with pytest.raises(BackboneError, match=r"--precision fp32.*an unknown operator"):
+    with pytest.raises(BackboneError, match=r"(?s)odd.*Delete .*--precision fp32"):
         backbones.load(str(tiny_backbone), "cpu", "int8")
+
+
+def test_a_passing_fault_is_not_held_against_the_backbone(tiny_backbone, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.onnx, "export", Mock(side_effect=RuntimeError("no space left")))
+    export = functools.partial(exporting.export, backbones.load(str(tiny_backbone)), "image")
+    with pytest.raises(RuntimeError):
+        exports.write(tmp_path / "image", export)
+    assert not (tmp_path / "image").exists()
+
+
+def test_a_batch_that_overflows_or_is_too_large_for_the_gpu_is_redone(tiny_backbone, pixels):
+    backbone = backbones.load(str(tiny_backbone), "cpu", "fp16")
+    expected, tower = backbone.encode_images(pixels), backbone.image_tower
+
+    def fragile(batch):
+        if len(batch) > 5:
+            raise torch.OutOfMemoryError
+        factor = np.inf if torch.is_autocast_enabled("cpu") else 1
+        return {layer: values * factor for layer, values in tower(batch).items()}
+
+    backbone.is_half, backbone.image_tower = True, fragile
+    assert_alike(backbone.encode_images(pixels), expected, 0.99999)
+
+
+def test_an_embedding_that_is_not_finite_is_never_stored(workspace, photos, monkeypatch):
+    with monkeypatch.context() as patch:
+        broken = Mock(return_value={"final": np.full((1, 48), np.nan)})
+        patch.setattr(on_onnx.Int8Backbone, "encode_images", broken)
+        report = Workspace(backbone=workspace._binding.name(), precision="int8").index(
+            photos / "red"
+        )
+    assert (report.embedded, len(report.skipped)) == (0, 20)
+    assert workspace.index(photos / "red").embedded == 20
 
 
 def test_without_a_place_for_exports_indexing_still_works(workspace, photos, monkeypatch):

@@ -56,3 +56,12 @@ def test_a_search_over_many_chunks_equals_sorting_what_describe_says(monkeypatch
         [chances[hit.path] for hit in everything], abs=1e-5
     )
     assert workspace.search("wanted", top=30, threshold=0) == everything[:30]
+
+
+def test_the_last_row_of_a_repeated_path_wins_every_time():
+    paths, vectors = made_up(20)
+    np.savez("ready.npz", paths=[paths[1], *paths[1:-1], paths[1]], embeddings=vectors)
+    workspace = Workspace()
+    for embedded in (18, 0):
+        assert workspace.index(embeddings="ready.npz").embedded == embedded
+        np.testing.assert_array_equal(exported(workspace)[paths[1]], vectors[-1])

@@ -1,10 +1,16 @@
-"""Trace a backbone's towers into ONNX files, and check them against the original."""
+"""Trace a backbone's towers into ONNX files, and check them against the original.
+
+`exports` runs this as a program, with a name and the towers. Its stdout says why it failed.
+"""
 
 import contextlib
+import functools
 import logging
+import os
+import sys
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,14 +21,34 @@ import torch
 from numpy.typing import NDArray
 
 from comparelearn.arrays import FINAL, Floats, unit_rows
-from comparelearn.backbones import tokens
-from comparelearn.backbones.on_onnx import MODEL, TOKENIZER, open_session
+from comparelearn.backbones import exports, tokens
+from comparelearn.backbones.exports import MODEL, TOKENIZER
+from comparelearn.backbones.loading import load_on_torch
+from comparelearn.backbones.on_onnx import open_session
 from comparelearn.backbones.on_torch import TorchBackbone
 from comparelearn.backbones.probes import TEXTS, dead_leaves
 from comparelearn.backbones.quantising import quantise
-from comparelearn.errors import BackboneError
+from comparelearn.errors import ComparelearnError
 
 _CALIBRATION_PICTURES, _CHECK_PICTURES = 16, 8
+
+
+def main(name: str, *towers: str) -> int:
+    logging.disable(logging.WARNING)  # The tracer's remarks are for those who write models.
+    warnings.simplefilter("ignore")
+    backbone = None
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            backbone = load_on_torch(name, "cpu")
+            for tower in towers:
+                if not exports.note_in(folder := exports.folder_of(name, tower)):
+                    exports.write(folder, functools.partial(export, backbone, tower))
+    except (Exception, KeyboardInterrupt) as error:
+        sys.stdout.buffer.write(os.fsencode(str(error)))
+        return (
+            exports.CANNOT_LOAD if backbone is None and isinstance(error, ComparelearnError) else 1
+        )
+    return 0
 
 
 def export(backbone: TorchBackbone, tower: str, folder: Path) -> dict[str, Any]:
@@ -32,9 +58,8 @@ def export(backbone: TorchBackbone, tower: str, folder: Path) -> dict[str, Any]:
     """
     try:
         about = (_export_image_tower if tower == "image" else _export_text_tower)(backbone, folder)
-    except (OSError, MemoryError, BackboneError):
-        raise  # The machine's fault, which may pass.
-    except Exception as error:  # Tracing raises all kinds on a model that it cannot follow.
+    except (torch.onnx.OnnxExporterError, ValueError, LookupError, AttributeError) as error:
+        # These are the model's own. A full disk and the like may pass, and raise other kinds.
         return {"problem": f"{type(error).__name__}: {str(error)[:200]}"}
     return about | {"fingerprint": backbone.fingerprint}
 
@@ -92,7 +117,7 @@ def _trace(
     target: Path,
 ) -> None:
     """For one input at a time, with everything that depends only on the weights worked out."""
-    with tempfile.TemporaryDirectory(dir=target.parent) as scratch, _silence():
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         raw = Path(scratch, MODEL)
         tower, inputs = _Tower(backbone.model, run).eval(), (torch.from_numpy(example),)
         torch.onnx.export(
@@ -115,13 +140,5 @@ def _trace(
         onnxruntime.InferenceSession(raw, options, ["CPUExecutionProvider"])
 
 
-@contextlib.contextmanager
-def _silence() -> Iterator[None]:
-    """The exporter's remarks are for those who write models."""
-    before = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logging.disable(before)
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,8 +1,7 @@
 """Choose how a backbone runs: on torch, or as an export on onnxruntime."""
 
 import contextlib
-import functools
-from collections.abc import Callable
+import logging
 from typing import TYPE_CHECKING
 
 from comparelearn.backbones import names
@@ -12,6 +11,7 @@ from comparelearn.errors import BackboneError, ExportError
 if TYPE_CHECKING:
     from comparelearn.backbones.on_torch import TorchBackbone
 
+_LOG = logging.getLogger(__name__)
 _LEAST_COSINE = 0.97
 """With fp32, for int8 to be a backbone's default."""
 
@@ -30,33 +30,35 @@ def load(name: str, device: str | None = None, precision: str | None = "fp32") -
         precision = "fp16"
     if precision in ("fp16", "fp32"):
         return load_on_torch(name, device, precision)
-    from comparelearn.backbones import on_onnx
+    from comparelearn.backbones.on_onnx import Int8Backbone
 
-    original = _original(name)
     try:
-        backbone = on_onnx.Int8Backbone(name, original)
-    except ExportError:
+        backbone = Int8Backbone(name)
+    except ExportError as error:
         if precision:
-            raise
-        return original()
-    return backbone if precision or backbone.cosine >= _LEAST_COSINE else original()
+            raise BackboneError(f"{error}\n--precision fp32 needs no export.") from error
+        _LOG.warning(
+            "%s\nEmbedding in fp32, which is slower. A new workspace keeps to that.", error
+        )
+        return load_on_torch(name, "cpu")
+    return backbone if precision or backbone.cosine >= _LEAST_COSINE else load_on_torch(name, "cpu")
 
 
 def load_text_encoder(name: str) -> TextEncoder:
     """In full precision, and without torch if the text tower can be exported."""
-    from comparelearn.backbones import on_onnx
+    from comparelearn.backbones.on_onnx import OnnxTextEncoder
 
     name = names.resolve(name)
-    original = _original(name)
     with contextlib.suppress(ExportError):
-        return on_onnx.OnnxTextEncoder(name, original)
-    return original()
+        return OnnxTextEncoder(name)
+    return load_on_torch(name, "cpu")
 
 
 def fingerprint(name: str) -> str:
-    from comparelearn.backbones.on_onnx import exported_fingerprint
+    from comparelearn.backbones import exports
 
-    return exported_fingerprint(name) or load_on_torch(name, "cpu").fingerprint
+    note = exports.note_in(exports.folder_of(name, "image")) or {}
+    return note.get("fingerprint") or load_on_torch(name, "cpu").fingerprint
 
 
 def load_on_torch(name: str, device: str | None, precision: str = "fp32") -> "TorchBackbone":
@@ -77,8 +79,3 @@ def check_precision(precision: str | None, device: str | None) -> None:
         raise BackboneError(f"--precision is one of {', '.join(PRECISIONS)}, not {precision!r}.")
     if precision == "int8" and device not in (None, "auto", "cpu"):
         raise BackboneError(f"int8 runs on the CPU, not on {device}. Leave out one of the two.")
-
-
-def _original(name: str) -> Callable[[], "TorchBackbone"]:
-    """What an export is made from. It is loaded only if needed, and once."""
-    return functools.cache(lambda: load_on_torch(name, "cpu"))

@@ -13,6 +13,7 @@ HUB_PREFIX = "hf-hub:"
 TRANSFORMERS_PREFIX = "transformers:"
 _DEFAULT_WIDTH = 512
 _OPEN_CLIP_CONFIG, _TRANSFORMERS_CONFIG = "open_clip_config.json", "config.json"
+_MODEL_FILES = (".json", ".safetensors", ".bin", ".pt", ".pth", ".model")
 _QUICK_GELU = "-quickgelu"
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
@@ -53,9 +54,12 @@ def location(name: str) -> str:
 
 
 def weights_stamp(name: str) -> list[object]:
-    """Changes when other weights come to stand under this name, without reading them."""
+    """Changes when other weights come to stand under this name, without reading them.
+
+    open_clip's own names stand for published weights, which do not change.
+    """
     if is_folder(name):
-        files = sorted(path for path in Path(location(name)).iterdir() if path.is_file())
+        files = sorted(p for p in Path(location(name)).glob("[!.]*") if p.suffix in _MODEL_FILES)
         return [(file.name, file.stat().st_size, file.stat().st_ctime_ns) for file in files]
     if not location(name):
         return []

@@ -54,8 +54,9 @@ class TorchBackbone(ABC):
         if self.device.type == "cuda":
             batch = batch.pin_memory()
         batch = batch.to(self.device, non_blocking=batch.is_pinned())
-        with torch.autocast(self.device.type, torch.float16, enabled=self.is_half):
-            layers = self.image_tower(batch)
+        layers = self._run(batch, self.is_half)
+        if self.is_half and not all(values.isfinite().all() for values in layers.values()):
+            layers = self._run(batch, half=False)  # Some models overflow in half precision.
         return {layer: values.float().cpu().numpy() for layer, values in layers.items()}
 
     @torch.inference_mode()
@@ -68,6 +69,20 @@ class TorchBackbone(ABC):
         return self._layers(
             pixels.permute(0, 3, 1, 2).contiguous().float() * self._scale + self._shift
         )
+
+    def _run(self, batch: torch.Tensor, half: bool) -> dict[str, torch.Tensor]:
+        """In smaller batches from now on, if this one is too much for the GPU."""
+        while True:
+            try:
+                with torch.autocast(self.device.type, torch.float16, enabled=half):
+                    parts = [*map(self.image_tower, batch.split(self.batch_size))]
+                return {layer: torch.cat([part[layer] for part in parts]) for layer in parts[0]}
+            except torch.OutOfMemoryError as error:
+                if self.batch_size == 1:
+                    raise BackboneError(
+                        f"{self.device} has too little memory for {self.name}. Use --device cpu."
+                    ) from error
+                self.batch_size //= 2
 
     @functools.cached_property
     def tokenize(self) -> Tokenize:

@@ -13,15 +13,20 @@ from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, pr
 from comparelearn.arrays import Ints
 
 _SPACES = [normalizers.Replace(Regex(r"\s+"), " "), normalizers.Strip()]
+# As Python's `lower`, which gives a sigma at the end of a word its own letter.
+_LOWER = [
+    normalizers.Replace(Regex(r"(?<=\p{L})\u03a3(?!\p{L})"), "\u03c2"),
+    normalizers.Lowercase(),
+]
 _PUNCTUATION = Regex(f"[{re.escape(string.punctuation)}]")
 # By the name of open_clip's function that each stands for.
 _CLEANING = {
     "_clean_whitespace": _SPACES,
-    "_clean_lower": [*_SPACES, normalizers.Lowercase()],
+    "_clean_lower": [*_SPACES, *_LOWER],
     "_clean_canonicalize": [
         normalizers.Replace("_", " "),
         normalizers.Replace(_PUNCTUATION, ""),
-        normalizers.Lowercase(),
+        *_LOWER,
         *_SPACES,
     ],
 }

@@ -1,6 +1,7 @@
 """Read ready embeddings from an .npz file, a few at a time."""
 
 import contextlib
+import itertools
 import os
 import zipfile
 import zlib
@@ -66,12 +67,16 @@ class ReadyEmbeddings:
                 "save paths with np.array(paths, dtype=str)."
             ) from error
 
+    def __len__(self) -> int:
+        """The number of distinct paths."""
+        return int(self._is_last.sum())
+
     def parts(self, rows: int) -> Iterator[tuple[list[str], Floats]]:
-        """Absolute paths, with their (paths, width) embeddings."""
-        for start, vectors in zip(
-            range(0, len(self.paths), rows), self._vectors.parts(rows), strict=False
-        ):
-            yield self.paths[start : start + rows], vectors
+        """Absolute paths, with their (paths, width) embeddings. Of a path's rows, the last wins."""
+        for turn, vectors in enumerate(self._vectors.parts(rows)):
+            part = slice(turn * rows, (turn + 1) * rows)
+            kept = self._is_last[part]
+            yield [*itertools.compress(self._paths[part], kept)], vectors[kept]
 
     def _read(self) -> None:
         with np.load(self.source, allow_pickle=False) as file:
@@ -90,9 +95,11 @@ class ReadyEmbeddings:
                 f"is {paths.dtype} {paths.shape} and `embeddings` is {vectors.dtype} "
                 f"{vectors.shape}."
             )
-        self._vectors, self.width = vectors, vectors.shape[1]
+        self._vectors, (self.rows, self.width) = vectors, vectors.shape
         spelt = (path for part in paths.parts(10_000) for path in part.tolist())
-        self.paths = _absolute(self.source.parent, spelt)
+        self._paths = _absolute(self.source.parent, spelt)
+        self._is_last = np.zeros(self.rows, bool)
+        self._is_last[[*dict(zip(self._paths, itertools.count())).values()]] = True
 
 
 def _absolute(base: Path, paths: Iterable[str | bytes]) -> list[str]:

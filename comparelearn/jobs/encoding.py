@@ -21,6 +21,7 @@ from comparelearn.store import Stamp
 _MOST_DECODERS = 32
 _QUEUED_FOR_EACH_THREAD = 16
 """Enough to keep the threads busy while the caller commits."""
+_LARGEST = float(np.finfo(np.float16).max)
 _MARGIN = 1.5
 """Below full precision, a picture is decoded at no less than this many times the input's size."""
 
@@ -92,7 +93,11 @@ def _encode(backbone: Backbone, batch: list[_Decoded]) -> list[ImageFile]:
     if usable := [(file, pixels) for file, pixels in batch if pixels is not None]:
         layers = backbone.encode_images(np.stack([pixels for _, pixels in usable]))
         for row, (file, _) in enumerate(usable):
-            file.features = {name: values[row] for name, values in layers.items()}
+            features = {name: values[row] for name, values in layers.items()}
+            if all(np.abs(values).max() <= _LARGEST for values in features.values()):
+                file.features = features
+            else:
+                file.stamp, file.problem = None, "its embedding is not finite in half precision"
     return [file for file, _ in batch]
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import itertools
+import logging
 import zipfile
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from comparelearn.results import IndexReport, Skipped
 from comparelearn.saving import check_target, replacing
 from comparelearn.store import Listing, Snapshot, Stamp
 
+_LOG = logging.getLogger(__name__)
 _ROWS_AT_ONCE = 16_384
 _NUMBERS_A_COMMIT = 32_000_000
 _INFINITY = np.float16("inf").view("u2")
@@ -65,6 +67,13 @@ def import_embeddings(binding: Binding, source: Path) -> IndexReport:
     precision = binding.asked_precision or ready.precision
     binding = _bound_to(ready, binding)
     name, scorer = binding.name(), Scorer()
+    own = binding.store.read(lambda snapshot: snapshot.images.backbone())
+    if own and ready.precision and (own.precision == "int8") != (ready.precision == "int8"):
+        _LOG.warning(
+            "The workspace is in %s and these embeddings in %s, so answers differ a little.",
+            own.precision,
+            ready.precision,
+        )
     done = embedded = 0
     skipped: list[Skipped] = []
     for paths, vectors in ready.parts(1 + _NUMBERS_A_COMMIT // ready.width):
@@ -81,8 +90,8 @@ def import_embeddings(binding: Binding, source: Path) -> IndexReport:
                 snapshot, scorer, binding, [*itertools.compress(paths, usable)], vectors[usable]
             )
         done += len(paths)
-        binding.progress("Importing", done, len(ready.paths))
-    return IndexReport(embedded, done - embedded - len(skipped), 0, skipped)
+        binding.progress("Importing", done, len(ready))
+    return IndexReport(embedded, ready.rows - embedded - len(skipped), 0, skipped)
 
 
 def _bound_to(ready: ReadyEmbeddings, asked: Binding) -> Binding:
@@ -107,11 +116,10 @@ def _bound_to(ready: ReadyEmbeddings, asked: Binding) -> Binding:
 def _store(
     snapshot: Snapshot, scorer: Scorer, binding: Binding, paths: list[str], vectors: Floats
 ) -> int:
-    """Returns the number of new vectors. Of a path that comes twice, the later vector wins."""
+    """Returns the number of new vectors."""
     images = snapshot.images
     changed = np.flatnonzero(~_are_stored(snapshot, paths, vectors)).tolist()
-    positions = {paths[n]: n for n in changed}
-    digests = {n: hashlib.sha256(vectors[n].data).digest() for n in positions.values()}
+    digests = {n: hashlib.sha256(vectors[n].data).digest() for n in changed}
     rows = images.rows_with([*digests.values()])
     new = {digest: n for n, digest in digests.items() if digest not in rows}
     if new:
@@ -125,9 +133,7 @@ def _store(
 
             refit(binding, snapshot, stale)
         scorer.score(snapshot, snapshot.concepts.attributes(), first)
-    images.put_listings(
-        Listing(path, _stamp(path), rows[digests[n]]) for path, n in positions.items()
-    )
+    images.put_listings(Listing(paths[n], _stamp(paths[n]), rows[digests[n]]) for n in changed)
     return len(new)
 
 
