@@ -12,7 +12,7 @@ import pyarrow.parquet
 import pytest
 from PIL import Image
 
-from comparelearn import ComparelearnError, Origin
+from comparelearn import ComparelearnError, Origin, Workspace
 from comparelearn.data import shard_tables
 from comparelearn.data.images import decode
 from comparelearn.data.shards import Shard
@@ -189,6 +189,40 @@ def test_pil_images_stand_in_for_files(workspace, photos):
     with pytest.raises(ComparelearnError, match="Row 1 of images is a ndarray, not an image"):
         workspace.index([images[0], np.zeros((4, 4, 3))])
     assert not list(workspace.folder.glob("copies/.*"))
+
+
+def test_rows_and_slices_of_a_dataset_give_their_images(workspace, data):
+    train = data["train"]
+    assert workspace.index(train[:3], train[3], [train[4], train[5]]).embedded == 6
+    assert workspace.index(train[:6]["image"]).unchanged == 6
+    with pytest.raises(ComparelearnError, match="None is not an image"):
+        workspace.index(None)
+
+
+def test_reclaim_keeps_the_copies_that_a_moved_workspace_uses(workspace):
+    indexed, liked, dropped = (
+        [drawings.draw(colour, "bar", n) for n in range(2)] for colour in COLOURS
+    )
+    workspace.index(indexed)
+    workspace.teach("fresh", like=liked)
+    used = {path.name for path in workspace.folder.glob("copies/*/*.png")}
+    workspace.index(dropped)
+    workspace.drop(dropped)
+    Workspace(shutil.move(workspace.folder, "moved")).reclaim()
+    assert len(used) == 4
+    assert {path.name for path in Path("moved").glob("copies/*/*.png")} == used
+
+
+def test_a_saved_dataset_of_text_among_photographs_is_passed_over(workspace, photos):
+    datasets.Dataset.from_dict({"text": ["a bar"]}).save_to_disk(photos / "red/captions")
+    assert workspace.index(photos / "red").embedded == 20
+
+
+def test_shards_that_bear_the_data_sets_name_keep_their_splits(shards):
+    for file in list(shards.glob("data/*")):
+        file.rename(file.with_name(f"my-cards-{file.name}"))
+    table = read_table(shards)
+    assert [len(table.splits[name]) for name in table.usual_splits] == [36, 24]
 
 
 def test_a_pil_image_looks_as_its_file_does(shared_data):

@@ -29,8 +29,7 @@ def shards_at(path: str) -> list[Shard]:
     collection of photographs is not walked twice."""
     if os.path.isfile(path):
         return _parquet(path, None) if _is_parquet(path) else []
-    files: list[str] = []
-    saved: list[str] = []
+    places: list[str] = []
     images = 0
     for parent, folders, names in os.walk(path):
         folders[:] = sorted(
@@ -39,22 +38,26 @@ def shards_at(path: str) -> list[Shard]:
         images += sum(name.lower().endswith(IMAGE_SUFFIXES) for name in names)
         if images > _MOST_ILLUSTRATIONS:
             return []
-        files += (os.path.join(parent, n) for n in sorted(names) if n[0] != "." and _is_parquet(n))
+        places += (os.path.join(parent, n) for n in sorted(names) if n[0] != "." and _is_parquet(n))
         if _SAVED.issubset(names):
-            saved.append(parent)
+            places.append(parent)
     shards, problems = [], []
-    for file in files:
+    for place in places:
         try:
-            shards += _parquet(file, _split_of(file, path))
+            shards += _shards_in(place, path)
         except ComparelearnError as error:
             problems.append(error)
     if problems and (shards or not images):  # Among photographs, it is just some other file.
         raise problems[0]
-    if saved:
-        from comparelearn.data.in_memory import read_saved
-
-        shards += [read_saved(f, None if f == path else os.path.basename(f)) for f in saved]
     return shards
+
+
+def _shards_in(place: str, folder: str) -> list[Shard]:
+    if not os.path.isdir(place):
+        return _parquet(place, _split_of(place, folder))
+    from comparelearn.data.in_memory import read_saved
+
+    return [read_saved(place, None if place == folder else os.path.basename(place))]
 
 
 def _is_parquet(name: str) -> bool:
@@ -68,10 +71,12 @@ def _parquet(path: str, split: str | None) -> list[Shard]:
 
 
 def _split_of(file: str, folder: str) -> str | None:
-    """As in data/train-00000-of-00002.parquet, train/0000.parquet or test.parquet."""
+    """As in data/train-00000-of-00002.parquet, train/0000.parquet or test.parquet. The data set's
+    own name may come first, as in cards-train-00000-of-00002.parquet."""
     numbered = _NUMBERED_SHARD.fullmatch(os.path.basename(file))
     words = re.findall("[A-Za-z]+", os.path.relpath(file, folder))
     by_word = next(filter(None, map(split_named, reversed(words))), None)
     if numbered and (numbered[1] not in ("data", "part", "shard")):
-        return numbered[1]
+        last = numbered[1].rpartition("-")[2]
+        return last if split_named(last) else numbered[1]
     return by_word

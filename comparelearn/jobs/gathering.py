@@ -1,6 +1,7 @@
 """Turn whatever holds images into files, and look after the copies that this makes."""
 
 import functools
+import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -10,11 +11,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from comparelearn.data import folders
 from comparelearn.data.folders import PathLike
 from comparelearn.data.layouts import shards_at
-from comparelearn.data.shards import Shard, holds_image, is_instance
+from comparelearn.data.shards import Shard, choose_image_column, holds_image, is_instance
 from comparelearn.errors import ComparelearnError
 from comparelearn.progress import Progress
 from comparelearn.results import Hit, Origin
-from comparelearn.store import Store, is_workspace
+from comparelearn.store import Example, Listing, Store, is_workspace
 from comparelearn.store.copies import Copies, Source, row_of, source_of
 
 if TYPE_CHECKING:
@@ -71,12 +72,13 @@ class Gatherer:
         if not self._copies.folder.is_dir():
             return 0
         with self._store.write() as snapshot:  # So that no writer starts to use one meanwhile.
-            concepts, freed = snapshot.concepts, self._copies.remove_unfinished()
-            examples = {e.path for name in concepts.attributes() for e in concepts.examples(name)}
-            for folder in self._copies.folders():
-                listed = {each.path for each in snapshot.images.listings_under(str(folder))}
-                freed += self._copies.remove_all_but(folder, listed | examples)
-        return freed
+            concepts, images = snapshot.concepts, snapshot.images
+            uses = itertools.chain[Listing | Example](
+                images.listings(),  # After a move, these name the workspace's old place.
+                images.listings_under(str(self._copies.folder)),  # Broken ones too.
+                *map(concepts.examples, concepts.attributes()),
+            )
+            return self._copies.remove_unused(each.path for each in uses)
 
     def with_origins(self, hits: list[Hit]) -> list[Hit]:
         source = functools.cache(source_of)
@@ -102,7 +104,7 @@ class Gatherer:
         shards, indexed = shards_at(path), self._indexed_copies_of(path, copied)
         for folder in indexed:
             if not os.path.exists(copied[folder].name):
-                self._copies.remove_all_but(folder, ())
+                self._copies.remove(folder)
         own = [path] if os.path.isdir(path) or not (shards or indexed) else []
         # A scan passes over a workspace, and would take its copies for missing.
         if self._copies.folder.is_relative_to(path):
@@ -119,7 +121,7 @@ class Gatherer:
     def _resolved(self, images: Images) -> list[str | list[str]]:
         """In order, each path as it was given, and the files of all else. Loose images are copied
         as they come, and are the rows of one source."""
-        found: list[str | Shard | None] = []
+        found: list[str | Shard | None] = []  # None stands for the next loose image.
 
         def loose() -> Iterator[Any]:
             for item in _flattened(images):
@@ -128,14 +130,8 @@ class Gatherer:
                     yield item
 
         copies = iter(self._files_of(Shard(Source("images"), loose)))
-        return [
-            [next(copies)]
-            if each is None
-            else each
-            if isinstance(each, str)
-            else self._files_of(each)
-            for each in found
-        ]
+        placed = ([next(copies)] if each is None else each for each in found)
+        return [self._files_of(each) if isinstance(each, Shard) else each for each in placed]
 
     def _files_of(self, shard: Shard) -> list[str]:
         files = shard.files(self._copies, self._progress)
@@ -168,11 +164,21 @@ def _flattened(images: Any) -> Iterator[Any]:
         yield from shards
     elif isinstance(images, bytes) or holds_image(images) or getattr(images, "ndim", 1) != 1:
         yield images
+    elif isinstance(images, Mapping) and (column := _image_key(images)) is not None:
+        yield from _flattened(images[column])
+    elif images is None:
+        raise ComparelearnError("None is not an image. Leave it out.")
     elif isinstance(images, Iterable):
         for item in images:
             yield from _flattened(item)
     else:
         yield images
+
+
+def _image_key(rows: Mapping[Any, Any]) -> Any:
+    """Of a Dataset's row or slice, which is a plain dictionary."""
+    firsts = {key: own[0] if isinstance(own, list) and own else own for key, own in rows.items()}
+    return choose_image_column(key for key, cell in firsts.items() if holds_image(cell))
 
 
 def _shards_of(table: object) -> Sequence[Shard] | None:

@@ -83,10 +83,10 @@ class Copies:
     def folders(self) -> list[Path]:
         return sorted(path for path in self.folder.glob("*") if _FOLDER.fullmatch(path.name))
 
-    def remove_all_but(self, folder: Path, kept: Collection[str]) -> int:
-        """Remove one folder's copies, but for those at these paths. Returns the bytes freed."""
+    def remove(self, folder: Path, kept: Collection[str] = ()) -> int:
+        """Remove one folder's copies, but for those of these names. Returns the bytes freed."""
         copies = [folder / name for name in _copies_in(folder)]
-        unused = [path for path in copies if str(path) not in kept]
+        unused = [path for path in copies if path.name not in kept]
         if len(unused) == len(copies):
             unused += folder.glob(_RECORD)
         freed = sum(map(_remove, [*unused, *_partials_in(folder)]))
@@ -94,9 +94,14 @@ class Copies:
             folder.rmdir()
         return freed
 
-    def remove_unfinished(self) -> int:
-        """What killed writers left. Returns the bytes freed."""
-        return sum(self.remove_all_but(folder, ()) for folder in _partials_in(self.folder))
+    def remove_unused(self, used: Iterable[str]) -> int:
+        """Remove what killed writers left, and the copies that none of these paths means, wherever
+        the workspace lay when it was recorded. Returns the bytes freed."""
+        folders = [*self.folders(), *_partials_in(self.folder)]
+        kept: dict[str, set[str]] = {folder.name: set() for folder in folders}
+        for parent, name in map(os.path.split, used):
+            kept.get(os.path.basename(parent), set()).add(name)
+        return sum(self.remove(folder, kept[folder.name]) for folder in folders)
 
     def _unchanged(self, source: Source) -> list[str] | None:
         folders = self.folder.glob(f"{_label(source)}-*") if source.stamp else []
