@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ from comparelearn.results import (
 from comparelearn.store import Store
 
 WORKSPACE_VARIABLE = "COMPARELEARN_WORKSPACE"
+
+_Names = str | Collection[str]
 
 
 class Workspace:
@@ -236,7 +238,7 @@ class Workspace:
         return exchanging.export(self._binding, Path(absolute(target)))
 
     def relations(
-        self, *names: str, threshold: float = 0.5, out: PathLike | None = None
+        self, *names: _Names, threshold: float = 0.5, out: PathLike | None = None
     ) -> Relations:
         """Which concepts imply, exclude or overlap which, among the indexed images.
 
@@ -248,20 +250,20 @@ class Workspace:
         from comparelearn.jobs import relating
 
         if out is None:
-            return self._store.read(lambda now: relating.relations(now, names, threshold))
+            return self._store.read(lambda now: relating.relations(now, _flat(names), threshold))
         from comparelearn.jobs import relations_page
 
-        return relations_page.write_page(self._store, names, threshold, Path(absolute(out)))
+        return relations_page.write_page(self._store, _flat(names), threshold, Path(absolute(out)))
 
-    def hypergraph(self, *names: str, threshold: float = 0.5) -> Any:
+    def hypergraph(self, *names: _Names, threshold: float = 0.5) -> Any:
         """A `hypernetx.Hypergraph` whose edges are the concepts. Images with the same concepts
         are one node, and their number is its weight."""
         from comparelearn.jobs import hypergraphs, relating
 
-        census = self._store.read(lambda now: relating.take_census(now, names, threshold))
+        census = self._store.read(lambda now: relating.take_census(now, _flat(names), threshold))
         return hypergraphs.hypergraph(census.combinations())
 
-    def save_pack(self, target: PathLike, *names: str, public: bool = False) -> PackReport:
+    def save_pack(self, target: PathLike, *names: _Names, public: bool = False) -> PackReport:
         """Save concepts or attributes (by default all) for use on another collection.
 
         `target` is a folder, or "hf-hub:OWNER/REPOSITORY" to upload. A new repository is private
@@ -269,16 +271,23 @@ class Workspace:
         """
         from comparelearn.jobs import packing
 
-        return packing.save_pack(self._binding, os.fspath(target), names, public)
+        return packing.save_pack(self._binding, os.fspath(target), _flat(names), public)
 
-    def load_pack(self, source: PathLike, *names: str, replace: bool = False) -> PackReport:
+    def load_pack(self, source: PathLike, *names: _Names, replace: bool = False) -> PackReport:
         """Add concepts or attributes (by default all) from a folder or "hf-hub:OWNER/REPOSITORY".
 
         Only with `replace` do they take the place of attributes of the same name.
         """
         from comparelearn.jobs import unpacking
 
-        return unpacking.load_pack(self._binding, os.fspath(source), names, replace)
+        return unpacking.load_pack(self._binding, os.fspath(source), _flat(names), replace)
+
+
+def _flat(names: Sequence[_Names]) -> list[str]:
+    flat = [name for each in names for name in ([each] if isinstance(each, str) else each)]
+    if names and not flat:  # A filter that matched nothing must not mean all.
+        raise ComparelearnError("The list of names is empty. Leave it out to mean all concepts.")
+    return flat
 
 
 def _listed(attributes: Sequence[str] | None) -> Sequence[str] | None:

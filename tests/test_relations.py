@@ -119,6 +119,14 @@ def test_the_hypergraph_weighs_its_nodes(zoo):
     assert len(graph.nodes) < 60
 
 
+def test_names_may_come_as_a_list_but_not_an_empty_one(zoo):
+    workspace = Workspace(zoo.folder)
+    names = list(workspace.relations().concepts)[:3]
+    assert list(workspace.relations(names[:2], names[2]).concepts) == names
+    with pytest.raises(ComparelearnError, match="list of names is empty"):
+        workspace.relations([])
+
+
 def test_the_lattice_orders_concepts_by_implication(zoo):
     found = relations_of(zoo)
     lattice = hypergraphs.implication_lattice(found)
