@@ -158,6 +158,19 @@ def test_the_threshold_a_changed_image_and_downloads(taught, app):
     assert len(zipfile.ZipFile(download("All 59 images")).namelist()) == 59
 
 
+def test_the_large_view_says_why_it_has_no_picture(indexed, photos, app):
+    shutil.rmtree(photos)
+    app.locator(".tile .picture").first.click()
+    expect(app.get_by_role("dialog")).to_contain_text("is gone")
+
+
+def test_a_long_name_leaves_room_for_the_figures_of_the_relations(page, taught, photos, tmp_path):
+    taught.teach("w" * 150, like=photos / "red", unlike=photos / "blue")
+    taught.relations(out=tmp_path / "relations.html")
+    page.goto((tmp_path / "relations.html").as_uri())
+    assert page.locator("table").first.bounding_box()["width"] <= 1280
+
+
 def test_teaching_from_one_image_on_a_phone(indexed, app):
     app.set_viewport_size({"width": 340, "height": 700})
     app.locator(".tile .picture").first.click()

@@ -20,8 +20,8 @@ export function picture(id, size = "thumbnail") {
     draggable: "false",
   });
   const why = "The file is not indexed, is gone, or has changed since it was indexed.";
-  const placeholder = () =>
-    h("span.missing", { title: why }, icon("missing"), h("span", {}, "No picture"));
+  const text = size === "preview" ? why : "No picture";
+  const placeholder = () => h("span.missing", { title: why }, icon("missing"), h("span", {}, text));
   image.addEventListener("error", () => image.replaceWith(placeholder()));
   return image;
 }
