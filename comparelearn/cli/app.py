@@ -22,6 +22,7 @@ app = App(
 
 DAILY = Group("Daily use", sort_key=0)
 
+Flag = Annotated[bool, Parameter(show_default=False)]
 Many = Annotated[tuple[str, ...], Parameter(consume_multiple=True, show_default=False)]
 ManyOrNone = Annotated[tuple[str, ...] | None, Parameter(consume_multiple=True)]
 

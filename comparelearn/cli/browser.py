@@ -16,7 +16,7 @@ from comparelearn.progress import silent
 from comparelearn.store import Store
 
 
-@app.command(group=DAILY, sort_key=12)
+@app.command(group=DAILY, sort_key=14)
 def serve(
     *,
     port: int = 8765,

@@ -6,12 +6,20 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from comparelearn.cli import show
-from comparelearn.cli.app import COMMON, DAILY, EMBEDDING, Common, Embedding, Many, ManyOrNone, app
+from comparelearn.cli.app import (
+    COMMON,
+    DAILY,
+    EMBEDDING,
+    Common,
+    Embedding,
+    Flag,
+    Many,
+    ManyOrNone,
+    app,
+)
 from comparelearn.cli.output import tell
 from comparelearn.data.folders import absolute
 from comparelearn.errors import ComparelearnError
-
-_Flag = Annotated[bool, Parameter(show_default=False)]
 
 
 @app.command(group=DAILY, sort_key=1)
@@ -94,7 +102,7 @@ def search(
     changes: Annotated[tuple[str, ...], Parameter(name="--set", show_default=False)] = (),
     top: int = 20,
     threshold: float = 0.5,
-    csv: _Flag = False,
+    csv: Flag = False,
     print0: Annotated[bool, Parameter(name="--print0", show_default=False)] = False,
     sheet: str | None = None,
     copy_to: str | None = None,
@@ -239,7 +247,7 @@ def drop(*sources: str, common: Common = COMMON) -> None:
 
 
 @app.command(group=DAILY, sort_key=10)
-def reclaim(*, missing: _Flag = False, common: Common = COMMON) -> None:
+def reclaim(*, missing: Flag = False, common: Common = COMMON) -> None:
     """Free the space of the images that are neither indexed nor examples.
 
     Args:

@@ -1,16 +1,10 @@
 """The commands for concept packs and relations. Their docstrings are their help."""
 
-from typing import Annotated
-
-from cyclopts import Parameter
-
 from comparelearn.cli import show
-from comparelearn.cli.app import COMMON, DAILY, EMBEDDING, Common, Embedding, app
+from comparelearn.cli.app import COMMON, DAILY, EMBEDDING, Common, Embedding, Flag, app
 from comparelearn.cli.output import tell
 from comparelearn.data.folders import absolute
 from comparelearn.results import PackReport
-
-_Flag = Annotated[bool, Parameter(show_default=False)]
 
 
 @app.command(group=DAILY, sort_key=11)
@@ -32,7 +26,7 @@ def relations(
 
 
 @app.command(group=DAILY, sort_key=12)
-def pack(target: str, /, *names: str, public: _Flag = False, common: Common = COMMON) -> None:
+def pack(target: str, /, *names: str, public: Flag = False, common: Common = COMMON) -> None:
     """Save concepts as a pack, to use on another collection.
 
     A pack holds none of your images, their paths or their embeddings.
@@ -52,7 +46,7 @@ def load(
     source: str,
     /,
     *names: str,
-    replace: _Flag = False,
+    replace: Flag = False,
     embedding: Embedding = EMBEDDING,
     common: Common = COMMON,
 ) -> None:
