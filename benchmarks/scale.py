@@ -11,6 +11,7 @@ import argparse
 import contextlib
 import csv
 import io
+import os
 import sqlite3
 import sys
 import tempfile
@@ -102,6 +103,7 @@ def measure(make: Callable[[Path, int], None], commands: Callable[..., None], co
 
         with ProcessPoolExecutor(1) as apart:  # So that its memory counts for no command.
             apart.submit(make, folder, count).result()
+        os.sync()  # Or the disk would still be busy with it.
         print(f"{count:,} {commands.__name__}")
         commands(folder, run)
 

@@ -1,5 +1,6 @@
 """The errors that a user can cause and mend."""
 
+import shlex
 from collections.abc import Mapping
 
 from comparelearn.printable import printable
@@ -20,14 +21,22 @@ class ComparelearnError(Exception):
 
 
 class QueryError(ComparelearnError):
-    """A query that cannot be answered. `position` is the offset of the character at fault."""
+    """A query that cannot be answered. `position` is the offset of the character at fault.
+
+    For a word that is not taught, `as_text` is the query that has CLIP read it as text.
+    """
 
     _CONTEXT = 40
 
-    def __init__(self, problem: str, query: str = "", position: int | None = None) -> None:
+    def __init__(
+        self, problem: str, query: str = "", position: int | None = None, as_text: str | None = None
+    ) -> None:
         self.problem = problem
         self.query = query
         self.position = position
+        self.as_text = as_text
+        if as_text:
+            problem += f"\nTo search for it as text: comparelearn search {shlex.quote(as_text)}"
         super().__init__(problem + self._pointer())
 
     def _pointer(self) -> str:

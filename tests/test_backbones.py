@@ -41,6 +41,7 @@ def test_features_equal_open_clips_and_the_weights_are_frozen(tiny_backbone):
     assert not any(parameter.requires_grad for parameter in backbone.model.parameters())
 
 
+@pytest.mark.slow
 def test_a_backbone_without_a_middle_layer_teaches_too(tmp_path, photos):
     workspace = Workspace("resnet", backbone=save_tiny_clip(tmp_path / "rn", 0, resnet=True))
     workspace.teach(labels=photos / "train.csv")

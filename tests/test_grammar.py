@@ -78,7 +78,7 @@ def test_an_error_points_at_its_place(query, position, message):
 def test_an_untaught_word_comes_with_the_command_that_searches_it_as_text(word):
     with pytest.raises(QueryError) as caught:
         parse(word, VOCABULARY)
-    _, _, query = shlex.split(caught.value.problem.rpartition("as text: ")[2])
+    _, _, query = shlex.split(str(caught.value).rpartition("as text: ")[2].splitlines()[0])
     assert parse(query, VOCABULARY) == Phrase(word.lower())
 
 

@@ -10,7 +10,8 @@ from tests.test_indexing import counts, exported
 
 @pytest.fixture(autouse=True)
 def _small_parts(monkeypatch):
-    monkeypatch.setattr(exchanging, "_NUMBERS_A_COMMIT", 7 * 512)
+    monkeypatch.setattr(exchanging, "_ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(exchanging, "_PARTS_A_COMMIT", 2)
     monkeypatch.setattr(ranking, "_NUMBERS_AT_ONCE", 1)
 
 
@@ -41,7 +42,7 @@ def test_damage_near_the_end_is_found_before_anything_is_stored(tmp_path):
 
 
 def test_a_search_over_many_chunks_equals_sorting_what_describe_says(monkeypatch):
-    monkeypatch.setattr(exchanging, "_NUMBERS_A_COMMIT", 1000 * 512)
+    monkeypatch.setattr(exchanging, "_ROWS_AT_ONCE", 1000)
     paths, vectors = made_up(2500)
     np.savez("ready.npz", paths=paths, embeddings=vectors)
     workspace = Workspace()

@@ -4,7 +4,7 @@ import contextlib
 import logging
 from typing import TYPE_CHECKING
 
-from comparelearn.backbones import names
+from comparelearn.backbones import exports, names
 from comparelearn.backbones.base import PRECISIONS, Backbone, TextEncoder
 from comparelearn.errors import BackboneError, ExportError
 
@@ -24,7 +24,7 @@ def load(name: str, device: str | None = None, precision: str | None = "fp32") -
     """
     from comparelearn.backbones.devices import is_cpu
 
-    name = names.resolve(name)
+    name = _resolved(name)
     check_precision(precision, device)
     if precision is None and not is_cpu(device):
         precision = "fp16"
@@ -48,15 +48,13 @@ def load_text_encoder(name: str) -> TextEncoder:
     """In full precision, and without torch if the text tower can be exported."""
     from comparelearn.backbones.on_onnx import OnnxTextEncoder
 
-    name = names.resolve(name)
+    name = _resolved(name)
     with contextlib.suppress(ExportError):
         return OnnxTextEncoder(name)
     return load_on_torch(name, "cpu")
 
 
 def fingerprint(name: str) -> str:
-    from comparelearn.backbones import exports
-
     note = exports.note_in(exports.folder_of(name, "image")) or {}
     return note.get("fingerprint") or load_on_torch(name, "cpu").fingerprint
 
@@ -79,3 +77,9 @@ def check_precision(precision: str | None, device: str | None) -> None:
         raise BackboneError(f"--precision is one of {', '.join(PRECISIONS)}, not {precision!r}.")
     if precision == "int8" and device not in (None, "auto", "cpu"):
         raise BackboneError(f"int8 runs on the CPU, not on {device}. Leave out one of the two.")
+
+
+def _resolved(name: str) -> str:
+    """Looking up one of open_clip's names imports torch. One that has an export needs none."""
+    is_exported = not names.location(name) and exports.folder_of(name, "text").is_dir()
+    return name if is_exported else names.resolve(name)

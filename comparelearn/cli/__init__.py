@@ -12,7 +12,7 @@ from comparelearn.cli.app import app
 from comparelearn.cli.output import tell
 from comparelearn.errors import ComparelearnError
 
-__all__ = ["browser", "cluster", "daily", "main", "research", "run", "sharing"]
+__all__ = ["browser", "cluster", "daily", "research", "run", "sharing"]
 
 _MISTAKE = 2
 
@@ -37,7 +37,3 @@ def run(arguments: Sequence[str]) -> int:
         tell("Stopped. What was finished is saved; run the command again to do the rest.")
         return 128 + signal.SIGINT
     return 0
-
-
-def main() -> None:
-    sys.exit(run(sys.argv[1:]))

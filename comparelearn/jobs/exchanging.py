@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import logging
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +17,14 @@ from comparelearn.data.embeddings import ReadyEmbeddings
 from comparelearn.errors import BackboneError, ComparelearnError
 from comparelearn.jobs.binding import Binding
 from comparelearn.jobs.scoring import Scorer
+from comparelearn.progress import Progress
 from comparelearn.results import IndexReport, Skipped
 from comparelearn.saving import check_target, replacing
 from comparelearn.store import Listing, Snapshot, Stamp
 
 _LOG = logging.getLogger(__name__)
 _ROWS_AT_ONCE = 16_384
-_NUMBERS_A_COMMIT = 32_000_000
+_PARTS_A_COMMIT = 16
 _INFINITY = np.float16("inf").view("u2")
 
 
@@ -74,24 +76,33 @@ def import_embeddings(binding: Binding, source: Path) -> IndexReport:
             own.precision,
             ready.precision,
         )
-    done = embedded = 0
-    skipped: list[Skipped] = []
-    for paths, vectors in ready.parts(1 + _NUMBERS_A_COMMIT // ready.width):
+    embedded, skipped = 0, list[Skipped]()
+    parts = _usable(ready, skipped, binding.progress)
+    for first in parts:
+        # A commit rewrites the whole index of digests, so it takes many parts.
+        with binding.store.write() as snapshot:
+            binding.record(snapshot, name, precision)
+            for part in itertools.chain([first], itertools.islice(parts, _PARTS_A_COMMIT - 1)):
+                embedded += _store(snapshot, scorer, binding, *part)
+    return IndexReport(embedded, ready.rows - embedded - len(skipped), 0, skipped)
+
+
+def _usable(
+    ready: ReadyEmbeddings, skipped: list[Skipped], progress: Progress
+) -> Iterator[tuple[list[str], Floats]]:
+    """Paths and their vectors in half precision, a part at a time."""
+    done = 0
+    for paths, given in ready.parts(_ROWS_AT_ONCE):
         with np.errstate(over="ignore"):
-            vectors = vectors.astype("<f2")
+            vectors = given.astype("<f2")
         # As whole numbers, since numpy is slow at half precision.
         peaks = (vectors.view("<u2") & 0x7FFF).max(axis=1)
         usable = (peaks > 0) & (peaks < _INFINITY)
         reason = "its embedding is all zeros, or not finite in half precision"
         skipped += [Skipped(Path(path), reason) for path in itertools.compress(paths, ~usable)]
-        with binding.store.write() as snapshot:
-            binding.record(snapshot, name, precision)
-            embedded += _store(
-                snapshot, scorer, binding, [*itertools.compress(paths, usable)], vectors[usable]
-            )
+        yield [*itertools.compress(paths, usable)], vectors[usable]
         done += len(paths)
-        binding.progress("Importing", done, len(ready))
-    return IndexReport(embedded, ready.rows - embedded - len(skipped), 0, skipped)
+        progress("Importing", done, len(ready))
 
 
 def _bound_to(ready: ReadyEmbeddings, asked: Binding) -> Binding:

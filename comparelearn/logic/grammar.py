@@ -3,7 +3,6 @@
 import difflib
 import functools
 import re
-import shlex
 
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
@@ -160,7 +159,7 @@ class _Reader:
             return look_up(word, self._vocabulary, attribute)
         except QueryError as error:
             problem = error.problem
+        as_text = None
         if attribute is None and not self._vocabulary.find(normalise(word)):
             as_text = f'{self._query[:position]}"{word}"{self._query[position + len(word) :]}'
-            problem += f"\nTo search for it as text: comparelearn search {shlex.quote(as_text)}"
-        raise QueryError(problem, self._query, position)
+        raise QueryError(problem, self._query, position, as_text)

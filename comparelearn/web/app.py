@@ -1,7 +1,6 @@
 """Put the app together, and turn every mistake into the same kind of answer."""
 
 import mimetypes
-import shlex
 from pathlib import Path
 
 from fastapi import FastAPI, Request
@@ -20,7 +19,6 @@ from comparelearn.web.routes import concepts, hits, images, teaching
 from comparelearn.web.schemas import Problem
 
 _STATIC = Path(__file__).parent / "static"
-_AS_TEXT = "\nTo search for it as text: "
 
 # Windows may have .js registered as plain text, which a browser refuses to run.
 mimetypes.add_type("text/javascript", ".js")
@@ -54,9 +52,7 @@ async def _page() -> FileResponse:
 async def _refuse(request: Request, error: Exception) -> JSONResponse:
     status, message, position, as_text = 400, str(error), None, None
     if isinstance(error, QueryError):
-        # The command line's advice becomes a button.
-        message, _, command = error.problem.partition(_AS_TEXT)
-        position, as_text = error.position, shlex.split(command)[-1] if command else None
+        message, position, as_text = error.problem, error.position, error.as_text
     elif isinstance(error, StoreError | BackboneError):
         status = 503
     elif isinstance(error, HTTPException):

@@ -2,6 +2,7 @@ import contextlib
 import dataclasses
 import importlib.util
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,15 @@ import pytest
 from tests import drawings
 from tests.cluster import machines
 from tests.cluster.machines import HEAD, HEAD_IP, Machine
+
+_WAIT_FOR_WORKERS = """
+import sys, time
+from comparelearn.cluster.connection import connected
+from comparelearn.cluster.spreading import Slots
+with connected(sys.argv[1]):
+    while Slots.of_cluster(use_gpus=False).count > int(sys.argv[2]):
+        time.sleep(0.5)
+"""
 
 
 @dataclasses.dataclass
@@ -26,6 +36,12 @@ class Cluster:
         self.workers.append(worker)
         assert worker.serve("join", HEAD, "--cpus", 1, *offer) == HEAD
         return worker
+
+    def remove(self, worker):
+        """Waits until Ray has noticed: a task sent to a silent machine hangs for minutes."""
+        self.workers.remove(worker)
+        worker.close()
+        self.head.run(sys.executable, "-c", _WAIT_FOR_WORKERS, HEAD, len(self.workers))
 
 
 @pytest.fixture(scope="session")

@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from comparelearn import Workspace
 from comparelearn.store import Store
 from tests.cluster.machines import COMPARELEARN, HEAD, finish
 from tests.drawings import draw
+from tests.test_precision import recorded_precision
 
 pytestmark = pytest.mark.slow
 
@@ -92,9 +94,8 @@ def test_the_job_finishes_when_a_worker_is_killed_midway(cluster, tiny_backbone,
     assert 0 < stored() < 12_000
     assert victim.attempts_to_leave() == 0
     victim.kill()
-    cluster.workers.remove(victim)
     out, err = finish(job)
-    victim.close()
+    cluster.remove(victim)
     cluster.join("10.0.0.4")
     assert "will be retried" in err
     assert json.loads(out) == {"embedded": 12_000, "unchanged": 1, "missing": 0, "skipped": []}
@@ -107,8 +108,8 @@ def test_a_workers_gpu_is_given_half_precision(cluster, photos, tiny_backbone, c
     with_gpu = cluster.join("10.0.0.5", "--gpus", 1)
     cluster.head.json(*index, "--ray", HEAD)
     assert with_gpu.attempts_to_leave() == 0
-    cluster.workers.remove(with_gpu)
-    with_gpu.close()
+    cluster.remove(with_gpu)
+    assert recorded_precision(Workspace()) == "fp16"
     command(*index, "--precision", "fp32", "--workspace", "local")
     spread, local = (contents(each)["final"] for each in (".comparelearn", "local"))
     np.testing.assert_allclose(spread, local, rtol=1e-3, atol=1e-5)
