@@ -17,21 +17,22 @@ import numpy as np
 
 from comparelearn import Workspace, metrics
 from comparelearn.arrays import Bools, Floats, Ints
-from comparelearn.data.sources import read_table
-from comparelearn.data.tables import Table
+from comparelearn.context import Context
 from comparelearn.experiments.plots import panels
-from comparelearn.jobs import marking, offering
-from comparelearn.jobs.binding import Binding
-from comparelearn.jobs.embedding import rows_of
+from comparelearn.index.embed_files import rows_of
 from comparelearn.logic import Concept
 from comparelearn.progress import silent
 from comparelearn.store import Store
+from comparelearn.tables.read import read_table
+from comparelearn.tables.table import Table
+from comparelearn.teach import suggestions
+from comparelearn.teach.marks import mark
 
 TARGET = 0.9
 COMMONEST = 0.1
 WANTED = Concept("wanted", "wanted")
 # The app's rounds, and then larger ones, which save time and can only count against its choice.
-ROUNDS = [offering.OFFERED] * 6 + [16] * 3 + [32] * 3 + [64] * 2 + [128]
+ROUNDS = [suggestions.OFFERED] * 6 + [16] * 3 + [32] * 3 + [64] * 2 + [128]
 MARKS = np.cumsum([1, *ROUNDS])
 ARMS = {"offered": "The app's choice", "random": "Random choice"}
 
@@ -90,10 +91,10 @@ def rare_concepts(pool: Part, held_out: Part, count: int, seed: int) -> list[dic
 class Simulation:
     def __init__(self, workspace: Workspace, pool: Part, held_out: Part) -> None:
         self._workspace, self._pool, self._held_out = workspace, pool, held_out
-        self._binding = Binding(Store(workspace.folder), None, None, silent)
+        self._context = Context(Store(workspace.folder), None, None, silent)
         workspace.index(pool.paths)
-        self._rows, self._held_rows = (rows_of(self._binding, p.paths) for p in (pool, held_out))
-        listed = self._binding.store.read(lambda now: [each.path for each in now.images.listings()])
+        self._rows, self._held_rows = (rows_of(self._context, p.paths) for p in (pool, held_out))
+        listed = self._context.store.read(lambda now: [each.path for each in now.images.listings()])
         if others := set(listed).difference(pool.paths):
             workspace.drop(sorted(others))
 
@@ -101,7 +102,7 @@ class Simulation:
         """Average precision, and F1 at the probability 0.5, after each of MARKS."""
         if self._workspace.concepts():
             self._workspace.forget(WANTED.word)
-        store, rng = self._binding.store, np.random.default_rng(seed)
+        store, rng = self._context.store, np.random.default_rng(seed)
         truth = dict(zip(self._rows.tolist(), self._pool.shows(words).tolist(), strict=True))
         rows = np.array([rng.choice(self._rows[self._pool.shows(words)])])
         shuffled = iter(rng.permutation(np.setdiff1d(self._rows, rows)))
@@ -110,16 +111,16 @@ class Simulation:
             if count and arm == "random":
                 rows = np.fromiter(shuffled, int, count)
             elif count:
-                rows = store.read(lambda now, count=count: offering.offer(now, WANTED, count))
+                rows = store.read(lambda now, count=count: suggestions.offer(now, WANTED, count))
             marks = store.read(
                 lambda now, rows=rows: {now.images.digest_of(r): truth[r] for r in rows.tolist()}
             )
-            marking.mark(self._binding, WANTED, marks)
+            mark(self._context, WANTED, marks)
             curve.append(self._measure(self._held_out.shows(words)))
         return curve
 
     def _measure(self, relevant: Bools) -> tuple[float, float]:
-        yes, no = self._binding.store.read(
+        yes, no = self._context.store.read(
             lambda now: now.concepts.attributes()[WANTED.attribute].scores.read(self._held_rows)
         ).T.astype(float)
         found = yes >= 0.5

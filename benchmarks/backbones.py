@@ -16,12 +16,12 @@ import numpy as np
 
 from benchmarks.precision import features_of, figures
 from comparelearn.backbones import DEFAULT_BACKBONE
-from comparelearn.data.sources import read_table
-from comparelearn.data.tables import Table
+from comparelearn.context import Context
 from comparelearn.experiments.datasets import unpack_bundle
-from comparelearn.jobs.binding import Binding
 from comparelearn.progress import silent
 from comparelearn.store import Store
+from comparelearn.tables.read import read_table
+from comparelearn.tables.table import Table
 
 NAMES = (
     DEFAULT_BACKBONE,
@@ -45,11 +45,11 @@ def sample(table: Table, taught: int, asked: int) -> Table:
 
 
 def measure(name: str, precision: str | None, tables: dict[str, Table], store: Path) -> None:
-    binding = Binding(Store(store), name, None, silent, precision)
-    print(f"{name}, {binding.precision()}")
+    context = Context(Store(store), name, None, silent, precision)
+    print(f"{name}, {context.precision()}")
     for title, table in tables.items():
         start = time.perf_counter()
-        features = features_of(table.paths, binding)
+        features = features_of(table.paths, context)
         speed = len(table.paths) / (time.perf_counter() - start)
         found = figures(table, features, features, "test")
         line = "  ".join(f"{measure} {value:.3f}" for measure, value in found.items())

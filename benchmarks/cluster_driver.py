@@ -15,9 +15,9 @@ from pathlib import Path
 
 import numpy as np
 
-from comparelearn.jobs.binding import Binding
-from comparelearn.jobs.embedding import Committer
-from comparelearn.jobs.encoding import ImageFile
+from comparelearn.context import Context
+from comparelearn.index.embed_files import Committer
+from comparelearn.index.file_features import ImageFile
 from comparelearn.progress import silent
 from comparelearn.store import Stamp, Store
 
@@ -30,9 +30,9 @@ def main() -> None:
     features = ({k: rng.random(n, np.float32) for k, n in WIDTHS.items()} for _ in range(IN_A_TASK))
     result = pickle.dumps([ImageFile("", Stamp("0"), features=each) for each in features])
     with tempfile.TemporaryDirectory() as folder:
-        binding = Binding(Store(Path(folder, "workspace")), None, None, silent)
-        binding.backbone()
-        committer = Committer(binding, lambda now, listings: now.images.put_listings(listings))
+        context = Context(Store(Path(folder, "workspace")), None, None, silent)
+        context.backbone()
+        committer = Committer(context, lambda now, listings: now.images.put_listings(listings))
         start = time.perf_counter()
         for first in range(0, IMAGES, IN_A_TASK):
             for number, file in enumerate(pickle.loads(result), first + 1):
@@ -40,7 +40,7 @@ def main() -> None:
                 committer.add(file)
         seconds = time.perf_counter() - start
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        size = binding.store.size() / IMAGES
+        size = context.store.size() / IMAGES
     print(f"{IMAGES / seconds:,.0f} images/s, {peak:,.0f} MB at most, {size:,.0f} bytes an image")
 
 

@@ -16,8 +16,8 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.set_cards import save_digits
 from comparelearn import Workspace, backbones
 from comparelearn.arrays import unit_rows
-from comparelearn.data.sources import read_table
 from comparelearn.logic.phrases import PROMPT
+from comparelearn.tables.read import read_table
 
 # Sample photographs of scikit-image and scikit-learn, with model-written captions.
 CAPTIONS = {

@@ -15,22 +15,22 @@ from pathlib import Path
 import numpy as np
 
 from comparelearn.arrays import FINAL, Features, take, unit_rows
+from comparelearn.context import Context
 from comparelearn.data.labels import Examples
-from comparelearn.data.sources import read_table
-from comparelearn.data.tables import Table
-from comparelearn.evaluation import Exam
-from comparelearn.jobs.binding import Binding
-from comparelearn.jobs.embedding import rows_of
+from comparelearn.index.embed_files import rows_of
 from comparelearn.learners import DEFAULT_LEARNER, LEARNERS, Model
+from comparelearn.metrics.evaluation import Exam
 from comparelearn.progress import silent
 from comparelearn.store import Store
+from comparelearn.tables.read import read_table
+from comparelearn.tables.table import Table
 
 PRECISIONS = ("fp32", "int8")
 
 
-def features_of(paths: Sequence[str], binding: Binding) -> Features:
-    rows = rows_of(binding, paths)
-    return binding.store.read(lambda now: now.images.features(rows, now.images.common_layers()))
+def features_of(paths: Sequence[str], context: Context) -> Features:
+    rows = rows_of(context, paths)
+    return context.store.read(lambda now: now.images.features(rows, now.images.common_layers()))
 
 
 def figures(table: Table, taught: Features, asked: Features, split: str) -> dict[str, float]:
@@ -49,7 +49,7 @@ def figures(table: Table, taught: Features, asked: Features, split: str) -> dict
 def compare(table: Table, splits: Sequence[str], stores: Path) -> None:
     features = {
         precision: features_of(
-            table.paths, Binding(Store(stores / precision), None, "cpu", silent, precision)
+            table.paths, Context(Store(stores / precision), None, "cpu", silent, precision)
         )
         for precision in PRECISIONS
     }

@@ -19,9 +19,9 @@ from PIL import Image
 
 from comparelearn import Workspace, backbones, metrics
 from comparelearn.arrays import Floats, unit_rows
-from comparelearn.data.sources import read_table
-from comparelearn.evaluation import Exam
 from comparelearn.logic import And, Formula, Not, families
+from comparelearn.metrics.evaluation import Exam
+from comparelearn.tables.read import read_table
 
 SEEDS = range(5)
 

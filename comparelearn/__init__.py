@@ -14,9 +14,8 @@ from comparelearn.results import (
     Relations,
     TeachReport,
 )
+from comparelearn.version import __version__
 from comparelearn.workspace import Workspace
-
-__version__ = "0.1.0"
 
 __all__ = [
     "BackboneError",
@@ -35,4 +34,5 @@ __all__ = [
     "StoreError",
     "TeachReport",
     "Workspace",
+    "__version__",
 ]

@@ -1,17 +1,18 @@
 """The front door. Each method imports its job when called, so that a search starts quickly."""
 
 import dataclasses
+import functools
 import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from comparelearn.data.folders import PathLike, absolute
+from comparelearn.concepts import listing
+from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
-from comparelearn.jobs import indexing, inspecting, searching
-from comparelearn.jobs.binding import Binding
-from comparelearn.jobs.gathering import Gatherer, Images, OneImage
-from comparelearn.jobs.likeness import Like
+from comparelearn.images.folders import PathLike, absolute
+from comparelearn.index import scan
+from comparelearn.index.sources import Images, OneImage, Sources
 from comparelearn.progress import Progress, silent
 from comparelearn.results import (
     ConceptInfo,
@@ -24,7 +25,12 @@ from comparelearn.results import (
     Relations,
     TeachReport,
 )
+from comparelearn.search.hits import search
+from comparelearn.search.similar import Like
 from comparelearn.store import Store
+
+if TYPE_CHECKING:
+    from comparelearn.index.embed_files import Embed
 
 WORKSPACE_VARIABLE = "COMPARELEARN_WORKSPACE"
 
@@ -64,10 +70,10 @@ class Workspace:
         )
         self._store = Store(self.folder, progress)
         name = None if backbone is None else os.fspath(backbone)
-        self._binding = Binding(self._store, name, device, progress, precision)
-        self._gather = Gatherer(self._store, progress)
+        self._context = Context(self._store, name, device, progress, precision)
+        self._sources = Sources(self._store, progress)
         if backbone is not None:
-            self._binding.name()
+            self._context.name()
 
     def __repr__(self) -> str:
         return f"Workspace({str(self.folder)!r})"
@@ -80,26 +86,26 @@ class Workspace:
         Only this decides what `search` ranks. Other folders that were indexed stay so. With
         `ray`, the address of a Ray cluster, its machines do the embedding.
         """
-        paths = self._gather.to_scan(sources)
+        paths = self._sources.to_scan(sources)
         if bool(paths) == (embeddings is not None):
             raise ComparelearnError("Give either folders to index or --embeddings.")
         if embeddings is None:
             with self._store.same_rows():
-                return indexing.index(self._binding, paths, ray)
+                return scan.index(self._context, paths, _on_cluster(ray))
         if ray is not None:
             raise ComparelearnError("Ready embeddings need no cluster. Leave --ray out.")
-        from comparelearn.jobs import exchanging
+        from comparelearn.index import ready_embeddings
 
-        return exchanging.import_embeddings(self._binding, Path(absolute(embeddings)))
+        return ready_embeddings.import_embeddings(self._context, Path(absolute(embeddings)))
 
     def drop(self, *sources: Images) -> int:
         """Take folders or files out of the index, and return how many files left it.
 
         The files are not touched. Their features stay until `reclaim`, and examples stay.
         """
-        if not (paths := self._gather.to_drop(sources)):
+        if not (paths := self._sources.to_drop(sources)):
             raise ComparelearnError("Give the folders or files to drop from the index.")
-        return indexing.drop(self._store, paths)
+        return scan.drop(self._store, paths)
 
     def reclaim(self, *, missing: bool = False) -> ReclaimReport:
         """Free the space of the images that are neither indexed nor examples.
@@ -107,8 +113,8 @@ class Workspace:
         Files that were missing at the last scan may be on a drive that is only unplugged, so
         their images go only with `missing`.
         """
-        report = indexing.reclaim(self._store, missing)
-        return dataclasses.replace(report, bytes_freed=report.bytes_freed + self._gather.reclaim())
+        report = scan.reclaim(self._store, missing)
+        return dataclasses.replace(report, bytes_freed=report.bytes_freed + self._sources.reclaim())
 
     def teach(
         self,
@@ -136,18 +142,18 @@ class Workspace:
             split: The rows to teach. By default, all of a file, and a folder's train split.
             learner: By default the attribute's present one, else "discriminant".
         """
-        from comparelearn.jobs import teaching
+        from comparelearn.teach import examples
 
-        likes, unlikes = self._gather.files(like), self._gather.files(unlike)
+        likes, unlikes = self._sources.files(like), self._sources.files(unlike)
         if labels is not None and name is None and not (likes or unlikes or attribute):
-            table = self._gather.table(labels)
+            table = self._sources.table(labels)
             table = table.split(split or table.usual_splits[0])
             with self._store.same_rows():
-                return teaching.teach_from_table(self._binding, table, _listed(attributes), learner)
+                return examples.teach_from_table(self._context, table, _listed(attributes), learner)
         if name is not None and labels is None and not (attributes or split):
             with self._store.same_rows():
-                return teaching.teach_by_comparison(
-                    self._binding, name, likes, unlikes, attribute, learner
+                return examples.teach_by_comparison(
+                    self._context, name, likes, unlikes, attribute, learner
                 )
         raise ComparelearnError(
             "Give either a name with --like (and --unlike, --attribute), "
@@ -173,69 +179,69 @@ class Workspace:
         if like is None:
             if changes:
                 raise ComparelearnError("--set changes an image: give one with --like.")
-            return self._gather.with_origins(searching.search(self._binding, query, top, threshold))
-        from comparelearn.jobs.embedding import rows_of
+            return self._sources.with_origins(search(self._context, query, top, threshold))
+        from comparelearn.index.embed_files import rows_of
 
-        path = self._gather.file(like)
+        path = self._sources.file(like)
         with self._store.same_rows():
-            image = Like(path, int(rows_of(self._binding, [path])[0]), changes or {})
-            hits = searching.search(self._binding, query, top, threshold, image)
-        return self._gather.with_origins(hits)
+            image = Like(path, int(rows_of(self._context, [path])[0]), changes or {})
+            hits = search(self._context, query, top, threshold, image)
+        return self._sources.with_origins(hits)
 
     def contact_sheet(self, hits: Sequence[Hit], target: PathLike, *, title: str = "Hits") -> None:
         """Write one HTML page with the hits' thumbnails. It replaces only an earlier sheet."""
-        from comparelearn.jobs import collecting
+        from comparelearn.search import export
 
-        collecting.write_contact_sheet(hits, Path(absolute(target)), title, self._binding.progress)
+        export.write_contact_sheet(hits, Path(absolute(target)), title, self._context.progress)
 
     def copy(self, hits: Sequence[Hit], folder: PathLike) -> list[Path]:
         """Copy the hits' files into a folder, overwriting nothing. Returns each one's copy."""
-        from comparelearn.jobs import collecting
+        from comparelearn.search import export
 
-        return collecting.copy_hits(hits, Path(absolute(folder)), self._binding.progress)
+        return export.copy_hits(hits, Path(absolute(folder)), self._context.progress)
 
     def describe(self, *images: Images) -> list[Description]:
         """The probability of every concept, for files and for the images under folders."""
-        from comparelearn.jobs.embedding import rows_of
+        from comparelearn.index.embed_files import rows_of
 
-        paths = self._gather.files(images)
+        paths = self._sources.files(images)
         if not paths:
             raise ComparelearnError("Give at least one image to describe.")
         if not self._store.read(lambda snapshot: snapshot.concepts.attributes()):
             raise ComparelearnError(f"Nothing is taught in {self.folder}. Run `teach` first.")
         with self._store.same_rows():
-            rows = rows_of(self._binding, paths)
-            return self._store.read(lambda snapshot: inspecting.describe(snapshot, paths, rows))
+            rows = rows_of(self._context, paths)
+            return self._store.read(lambda snapshot: listing.describe(snapshot, paths, rows))
 
     def concepts(self) -> list[ConceptInfo]:
-        return self._store.read(inspecting.list_concepts)
+        return self._store.read(listing.list_concepts)
 
     def forget(self, name: str, *, example: "Images | None" = None) -> list[ConceptInfo]:
         """Remove a concept, an attribute, or only an `example` of it. Returns what remains."""
-        from comparelearn.jobs import teaching
+        from comparelearn.teach import examples
 
-        paths = [] if example is None else self._gather.files(example)
+        paths = [] if example is None else self._sources.files(example)
         if example is not None and not paths:  # A pattern that matched nothing must not mean all.
             raise ComparelearnError(f"No example is given, so nothing of {name!r} was forgotten.")
-        teaching.forget(self._binding, name, paths)
+        examples.forget(self._context, name, paths)
         return self.concepts()
 
     def evaluate(
         self, labels: Any, *, attributes: Sequence[str] | None = None, split: str | None = None
     ) -> Evaluation:
         """MAR, LPR and retrieval on labelled images. The arguments are those of `teach`."""
-        from comparelearn.jobs import evaluating
+        from comparelearn.teach import evaluation
 
-        table = self._gather.table(labels)
+        table = self._sources.table(labels)
         table = table.split(split or table.usual_splits[1])
         with self._store.same_rows():
-            return evaluating.evaluate(self._binding, table, _listed(attributes))
+            return evaluation.evaluate(self._context, table, _listed(attributes))
 
     def export(self, target: PathLike) -> int:
         """Write the index to an .npz that `index` can take. Returns the number of images."""
-        from comparelearn.jobs import exchanging
+        from comparelearn.index import ready_embeddings
 
-        return exchanging.export(self._binding, Path(absolute(target)))
+        return ready_embeddings.export(self._context, Path(absolute(target)))
 
     def relations(
         self, *names: _Names, threshold: float = 0.5, out: PathLike | None = None
@@ -247,21 +253,22 @@ class Workspace:
             threshold: The probability from which a concept holds of an image.
             out: Also write a page with an UpSet plot and the implication lattice.
         """
-        from comparelearn.jobs import relating
+        from comparelearn.relations import find
 
         if out is None:
-            return self._store.read(lambda now: relating.relations(now, _flat(names), threshold))
-        from comparelearn.jobs import relations_page
+            return self._store.read(lambda now: find.relations(now, _flat(names), threshold))
+        from comparelearn.relations import page
 
-        return relations_page.write_page(self._store, _flat(names), threshold, Path(absolute(out)))
+        return page.write_page(self._store, _flat(names), threshold, Path(absolute(out)))
 
     def hypergraph(self, *names: _Names, threshold: float = 0.5) -> Any:
         """A `hypernetx.Hypergraph` whose edges are the concepts. Images with the same concepts
         are one node, and their number is its weight."""
-        from comparelearn.jobs import hypergraphs, relating
+        from comparelearn.relations import find
+        from comparelearn.relations.hypergraph import hypergraph
 
-        census = self._store.read(lambda now: relating.take_census(now, _flat(names), threshold))
-        return hypergraphs.hypergraph(census.combinations())
+        census = self._store.read(lambda now: find.take_census(now, _flat(names), threshold))
+        return hypergraph(census.combinations())
 
     def save_pack(self, target: PathLike, *names: _Names, public: bool = False) -> PackReport:
         """Save concepts or attributes (by default all) for use on another collection.
@@ -269,18 +276,27 @@ class Workspace:
         `target` is a folder, or "hf-hub:OWNER/REPOSITORY" to upload. A new repository is private
         unless `public`. A pack holds no image, path or embedding of a single image.
         """
-        from comparelearn.jobs import packing
+        from comparelearn.packs import save
 
-        return packing.save_pack(self._binding, os.fspath(target), _flat(names), public)
+        return save.save_pack(self._context, os.fspath(target), _flat(names), public)
 
     def load_pack(self, source: PathLike, *names: _Names, replace: bool = False) -> PackReport:
         """Add concepts or attributes (by default all) from a folder or "hf-hub:OWNER/REPOSITORY".
 
         Only with `replace` do they take the place of attributes of the same name.
         """
-        from comparelearn.jobs import unpacking
+        from comparelearn.packs import load
 
-        return unpacking.load_pack(self._binding, os.fspath(source), _flat(names), replace)
+        return load.load_pack(self._context, os.fspath(source), _flat(names), replace)
+
+
+def _on_cluster(address: str | None) -> "Embed | None":
+    """The function that embeds on the Ray cluster at this address, if one is given."""
+    if address is None:
+        return None
+    from comparelearn.cluster.embedding import embed_files
+
+    return functools.partial(embed_files, address=address)
 
 
 def _flat(names: Sequence[_Names]) -> list[str]:

@@ -4,8 +4,9 @@ import contextlib
 import logging
 from typing import TYPE_CHECKING
 
-from comparelearn.backbones import exports, names
+from comparelearn.backbones import names
 from comparelearn.backbones.base import PRECISIONS, Backbone, TextEncoder
+from comparelearn.backbones.onnx import cache
 from comparelearn.errors import BackboneError, ExportError
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def load(name: str, device: str | None = None, precision: str | None = "fp32") -
         precision = "fp16"
     if precision in ("fp16", "fp32"):
         return load_on_torch(name, device, precision)
-    from comparelearn.backbones.on_onnx import Int8Backbone
+    from comparelearn.backbones.onnx.runtime import Int8Backbone
 
     try:
         backbone = Int8Backbone(name)
@@ -46,7 +47,7 @@ def load(name: str, device: str | None = None, precision: str | None = "fp32") -
 
 def load_text_encoder(name: str) -> TextEncoder:
     """In full precision, and without torch if the text tower can be exported."""
-    from comparelearn.backbones.on_onnx import OnnxTextEncoder
+    from comparelearn.backbones.onnx.runtime import OnnxTextEncoder
 
     name = _resolved(name)
     with contextlib.suppress(ExportError):
@@ -55,7 +56,7 @@ def load_text_encoder(name: str) -> TextEncoder:
 
 
 def fingerprint(name: str) -> str:
-    note = exports.note_in(exports.folder_of(name, "image")) or {}
+    note = cache.note_in(cache.folder_of(name, "image")) or {}
     return note.get("fingerprint") or load_on_torch(name, "cpu").fingerprint
 
 
@@ -81,5 +82,5 @@ def check_precision(precision: str | None, device: str | None) -> None:
 
 def _resolved(name: str) -> str:
     """Looking up one of open_clip's names imports torch. One that has an export needs none."""
-    is_exported = not names.location(name) and exports.folder_of(name, "text").is_dir()
+    is_exported = not names.location(name) and cache.folder_of(name, "text").is_dir()
     return name if is_exported else names.resolve(name)

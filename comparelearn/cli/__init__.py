@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import cyclopts
 
+from comparelearn.arguments import on_command_line
 from comparelearn.cli import browser, cluster, daily, research, sharing
 from comparelearn.cli.app import app
 from comparelearn.cli.output import tell
@@ -20,7 +21,8 @@ _MISTAKE = 2
 def run(arguments: Sequence[str]) -> int:
     """Run a command line, and return its exit status."""
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        with on_command_line():
+            app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except cyclopts.CycloptsError as error:
         tell(f"error: {error}\nSee `comparelearn --help`, or a command's own --help.")

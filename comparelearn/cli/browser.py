@@ -10,8 +10,8 @@ from cyclopts import Parameter
 from comparelearn import Workspace
 from comparelearn.cli.app import COMMON, DAILY, EMBEDDING, Common, Embedding, app
 from comparelearn.cli.output import print_json, tell
+from comparelearn.context import Context
 from comparelearn.extras import import_extra
-from comparelearn.jobs.binding import Binding
 from comparelearn.progress import silent
 from comparelearn.store import Store
 
@@ -37,7 +37,7 @@ def serve(
     from comparelearn.web.server import Server
 
     folder = Workspace(common.workspace).folder
-    server = Server(Binding(Store(folder), progress=silent, **asdict(embedding)), port)
+    server = Server(Context(Store(folder), progress=silent, **asdict(embedding)), port)
     if common.json:
         print_json({"url": server.url})
     else:

@@ -18,8 +18,8 @@ from comparelearn.cli.app import (
     app,
 )
 from comparelearn.cli.output import tell
-from comparelearn.data.folders import absolute
 from comparelearn.errors import ComparelearnError
+from comparelearn.images.folders import absolute
 
 
 @app.command(group=DAILY, sort_key=1)

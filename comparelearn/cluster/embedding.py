@@ -1,4 +1,4 @@
-"""The twin of `jobs.embedding`: workers read and embed the files, and the driver alone stores them.
+"""Embed files on a Ray cluster: workers read and embed them, and the driver alone stores them.
 
 Files go through in rounds, which bounds the driver's memory. In each, the workers hash the files,
 the driver picks those whose content is new, and the workers embed these.
@@ -13,11 +13,11 @@ from collections.abc import Callable, Generator, Sequence
 from comparelearn.cluster.connection import connected
 from comparelearn.cluster.replica import Replica
 from comparelearn.cluster.spreading import Slots, spread
-from comparelearn.data import folders
+from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
-from comparelearn.jobs.binding import Binding
-from comparelearn.jobs.embedding import Committer, OnCommit
-from comparelearn.jobs.encoding import ImageFile, encode_files, identify
+from comparelearn.images import folders
+from comparelearn.index.embed_files import Committer, OnCommit
+from comparelearn.index.file_features import ImageFile, encode_files, identify
 from comparelearn.parallel import batched, map_ahead
 
 _FILES_IN_A_CPU_TASK, _FILES_IN_A_GPU_TASK = 256, 2048
@@ -30,17 +30,17 @@ _STAMPERS = 8
 """Threads, since each `stat` on a network file system is a round trip."""
 
 
-def embed_files(binding: Binding, paths: Sequence[str], on_commit: OnCommit, address: str) -> int:
+def embed_files(context: Context, paths: Sequence[str], on_commit: OnCommit, address: str) -> int:
     """Store the files' features, committing every few seconds. Returns how many were embedded."""
-    with connected(address), binding.store.same_rows():
-        return _Embedding(binding, paths, on_commit).run()
+    with connected(address), context.store.same_rows():
+        return _Embedding(context, paths, on_commit).run()
 
 
 class _Embedding:
-    def __init__(self, binding: Binding, paths: Sequence[str], on_commit: OnCommit) -> None:
-        self._binding, self._paths = binding, paths
-        self._committer = Committer(binding, on_commit)
-        self._use_gpus = binding.device != "cpu" and binding.asked_precision != "int8"
+    def __init__(self, context: Context, paths: Sequence[str], on_commit: OnCommit) -> None:
+        self._context, self._paths = context, paths
+        self._committer = Committer(context, on_commit)
+        self._use_gpus = context.device != "cpu" and context.asked_precision != "int8"
         self._done = 0
 
     def run(self) -> int:
@@ -58,13 +58,13 @@ class _Embedding:
         files = []
         for file in _on_workers("hash", _identify, unread, Slots.of_cluster(use_gpus=False)):
             files.append(file)
-            self._binding.progress("Reading", len(files), len(paths))
+            self._context.progress("Reading", len(files), len(paths))
         return files
 
     def _store(self, files: list[ImageFile], slots: Slots) -> None:
         """In the order of the files, so that the rows are those of a local run."""
         digests = [file.digest for file in files]
-        stored = self._binding.store.read(lambda snapshot: snapshot.images.rows_with(digests))
+        stored = self._context.store.read(lambda snapshot: snapshot.images.rows_with(digests))
         firsts: dict[bytes, ImageFile] = {}
         for file in files:
             if not file.problem and file.digest not in stored:
@@ -82,11 +82,11 @@ class _Embedding:
     def _finish(self, file: ImageFile) -> None:
         self._committer.add(file)
         self._done += 1
-        self._binding.progress("Embedding", self._done, len(self._paths))
+        self._context.progress("Embedding", self._done, len(self._paths))
 
     def _encoded(self, files: list[ImageFile], slots: Slots) -> Generator[ImageFile, None, None]:
         """A generator, so that a round with nothing new loads no backbone."""
-        own = self._binding.backbone()
+        own = self._context.backbone()
         precision = "fp16" if slots.gpus and own.precision == "int8" else own.precision
         self._committer.precision = precision
         replica = Replica(own.name, own.fingerprint, precision, slots.device)

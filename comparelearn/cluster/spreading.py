@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-import comparelearn
 from comparelearn.cluster.privacy import import_ray
 from comparelearn.errors import ComparelearnError
+from comparelearn.version import __version__
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -79,7 +79,7 @@ def spread(
     dataset.context.execution_options.preserve_order = in_order
     dataset.context.enable_progress_bars = False
     dataset.context.execution_no_progress_timeout_s = -1  # One run may train for hours.
-    version = comparelearn.__version__
+    version = __version__
 
     def task(row: dict[str, Any]) -> dict[str, Any]:
         return _do(work, version, row)
@@ -115,8 +115,8 @@ def _do(work: Callable[[Any], object], version: str, row: dict[str, Any]) -> dic
     """On a worker. A user's mistake is a result, or Ray would wrap it in a traceback."""
     machine = import_ray().util.get_node_ip_address()
     try:
-        if version != comparelearn.__version__:
-            raise ComparelearnError(f"comparelearn is {comparelearn.__version__}, not {version}.")
+        if version != __version__:
+            raise ComparelearnError(f"comparelearn is {__version__}, not {version}.")
         result = work(pickle.loads(row["item"]))
     except (ComparelearnError, OSError) as error:
         result = ComparelearnError(f"On the cluster's machine {machine}: {error}")

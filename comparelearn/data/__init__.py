@@ -1,1 +1,1 @@
-"""Input: image files, folders, label tables, and the comparison batches drawn from them."""
+"""The core types of learning: labels, examples and comparison batches."""

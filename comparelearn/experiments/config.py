@@ -9,11 +9,11 @@ from typing import Any
 import pydantic
 import yaml
 
-from comparelearn.data.folders import absolute
-from comparelearn.data.text import read_text
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment
+from comparelearn.images.folders import absolute
 from comparelearn.registry import Registry
+from comparelearn.text_files import read_text
 
 KINDS = Registry[Experiment](
     "kind of experiment",

@@ -9,14 +9,14 @@ import scipy.sparse
 
 from comparelearn.arrays import FINAL, Ints
 from comparelearn.cache import cache_folder, digest
-from comparelearn.data import sola
 from comparelearn.data.labels import Examples
-from comparelearn.data.layouts import split_named
-from comparelearn.data.sources import read_table
-from comparelearn.data.tables import Table
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.session import Session
 from comparelearn.logic import YES
+from comparelearn.tables import sola
+from comparelearn.tables.hub_layout import split_named
+from comparelearn.tables.read import read_table
+from comparelearn.tables.table import Table
 from sola_data import bundle
 
 _HELD_OUT = 0.2

@@ -13,7 +13,7 @@ import numpy as np
 import yaml
 from PIL import Image
 
-from comparelearn.data.images import decode
+from comparelearn.images.decode import decode
 
 if TYPE_CHECKING:
     import matplotlib.figure

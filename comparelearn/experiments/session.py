@@ -11,9 +11,9 @@ from comparelearn.cache import cache_folder, digest
 from comparelearn.cluster import embedding as on_cluster
 from comparelearn.cluster.replica import Replica
 from comparelearn.cluster.spreading import Slots, spread
+from comparelearn.context import Context
 from comparelearn.experiments.bench import Bench, Checkpoint
-from comparelearn.jobs.binding import Binding
-from comparelearn.jobs.embedding import embed_files, rows_of
+from comparelearn.index.embed_files import embed_files, rows_of
 from comparelearn.progress import Progress
 from comparelearn.store import Store
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
@@ -42,16 +42,16 @@ class Session:
         self.progress = progress
         self.backbone = backbones.resolve(backbone or backbones.DEFAULT_BACKBONE)
         store = embeddings or cache_folder() / "embeddings" / digest(_identity(self.backbone))
-        self.binding = Binding(Store(store, progress), self.backbone, device, progress, "fp32")
+        self.context = Context(Store(store, progress), self.backbone, device, progress, "fp32")
         self._checkpoints = out.absolute() / "checkpoints"
         self._ray = ray
 
     def features(self, paths: Sequence[str]) -> tuple[Features, Ints]:
         """The images' features, and a number for each that is the same for identical files."""
-        store = self.binding.store
+        store = self.context.store
         embed = functools.partial(on_cluster.embed_files, address=self._ray) if self._ray else None
         with store.same_rows():
-            rows = rows_of(self.binding, paths, embed or embed_files)
+            rows = rows_of(self.context, paths, embed or embed_files)
             return store.read(
                 lambda now: now.images.features(rows, now.images.common_layers())
             ), rows
@@ -88,7 +88,7 @@ class Session:
         return (read_tensor_file(_finished(file), "result") for file in files)
 
     def _bench(self, file: Path) -> Bench:
-        return Bench(Checkpoint(_unfinished(file)), self.binding.backbone, self.progress)
+        return Bench(Checkpoint(_unfinished(file)), self.context.backbone, self.progress)
 
     def _on_cluster(
         self,
@@ -98,7 +98,7 @@ class Session:
         trains_on_gpu: bool,
     ) -> Iterator[tuple[Path, Tree]]:
         slots = Slots.of_cluster(use_gpus=trains_on_gpu and self.device != "cpu")
-        fingerprint = self.binding.backbone().fingerprint if needs_backbone else ""
+        fingerprint = self.context.backbone().fingerprint if needs_backbone else ""
         replica = Replica(self.backbone, fingerprint, "fp32", slots.device)
         task = functools.partial(_on_worker, work, replica)
         tasks = spread("train", task, left, slots, in_order=False)

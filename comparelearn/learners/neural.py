@@ -17,14 +17,14 @@ from comparelearn.data.batches import ComparisonBatches
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources, one_blas_thread
 from comparelearn.learners.calibration import Calibration, fit_platt
-from comparelearn.learners.scaling import Scaling
-from comparelearn.learners.words import WordReader
 from comparelearn.logic import NO, YES, Concept, Formula, Vocabulary, families
 from comparelearn.logic.formula import from_json, to_json
 from comparelearn.settings import Settings
+from comparelearn.training.input_scaling import Scaling
 from comparelearn.training.lessons import Lesson
 from comparelearn.training.loop import Trainer, TrainingSettings, seeded
 from comparelearn.training.network import Network
+from comparelearn.training.task_texts import WordReader
 from comparelearn.training.teacher import Teacher, in_groups
 
 _IMAGES_AT_ONCE = 256

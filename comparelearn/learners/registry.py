@@ -8,14 +8,14 @@ DEFAULT_LEARNER = "discriminant"
 LEARNERS = Registry[Learner](
     "learner",
     {
-        "discriminant": "comparelearn.learners.discriminant:Discriminant",
-        "heads": "comparelearn.learners.heads:Heads",
-        "hypernet": "comparelearn.learners.hypernet:Hypernet",
-        "skills": "comparelearn.learners.skills:Skills",
-        "orthogonal": "comparelearn.learners.orthogonal:Orthogonal",
+        "discriminant": "comparelearn.learners.discriminant.learner:Discriminant",
+        "heads": "comparelearn.learners.networks.heads:Heads",
+        "hypernet": "comparelearn.learners.networks.hypernet:Hypernet",
+        "skills": "comparelearn.learners.networks.skills:Skills",
+        "orthogonal": "comparelearn.learners.networks.orthogonal:Orthogonal",
         "zero-shot": "comparelearn.learners.baselines:ZeroShot",
         "linear": "comparelearn.learners.baselines:Linear",
-        "contrastive": "comparelearn.learners.contrastive:Contrastive",
+        "contrastive": "comparelearn.learners.networks.contrastive:Contrastive",
         "multi-attribute": "comparelearn.learners.baselines:MultiAttribute",
     },
 )

@@ -10,13 +10,13 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from comparelearn import __version__
+from comparelearn.context import Context
 from comparelearn.errors import BackboneError, ComparelearnError, QueryError, StoreError
-from comparelearn.jobs.binding import Binding
 from comparelearn.printable import printable
-from comparelearn.web.context import Context
 from comparelearn.web.guard import Guard
 from comparelearn.web.routes import concepts, hits, images, teaching
 from comparelearn.web.schemas import Problem
+from comparelearn.web.state import AppState
 
 _STATIC = Path(__file__).parent / "static"
 
@@ -24,7 +24,7 @@ _STATIC = Path(__file__).parent / "static"
 mimetypes.add_type("text/javascript", ".js")
 
 
-def create_app(binding: Binding) -> FastAPI:
+def create_app(context: Context) -> FastAPI:
     app = FastAPI(
         title="comparelearn",
         version=__version__,
@@ -34,7 +34,7 @@ def create_app(binding: Binding) -> FastAPI:
         responses={"default": {"model": Problem, "description": "A refusal"}},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.context = Context(binding)
+    app.state.served = AppState(context)
     for part in (concepts, hits, images, teaching):
         app.include_router(part.router, prefix="/api")
     app.add_api_route("/", _page, include_in_schema=False)

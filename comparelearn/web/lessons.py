@@ -5,12 +5,21 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from comparelearn.concepts.listing import named_concepts
+from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
-from comparelearn.jobs import marking, teaching
-from comparelearn.jobs.binding import Binding
-from comparelearn.jobs.inspecting import named_concepts
 from comparelearn.logic import Concept
 from comparelearn.store import Snapshot
+from comparelearn.teach import examples
+from comparelearn.teach.marks import (
+    NOT_INDEXED,
+    CannotUndoError,
+    Change,
+    indexed_path,
+    mark,
+    marks_of,
+    undo,
+)
 
 MOST_UNDOS = 100
 
@@ -19,7 +28,7 @@ MOST_UNDOS = 100
 class _Lesson:
     waiting: frozenset[bytes] = frozenset()
     """Unlikes from before the first like, without which there is no concept to store them in."""
-    history: deque[tuple[frozenset[bytes], marking.Change | None]] = field(
+    history: deque[tuple[frozenset[bytes], Change | None]] = field(
         default_factory=lambda: deque(maxlen=MOST_UNDOS)
     )
     """For each mark, what was waiting before it, and what it changed in the workspace."""
@@ -28,14 +37,14 @@ class _Lesson:
 class Lessons:
     """Kept in the server's memory, so they outlive a reload, and every tab sees the same."""
 
-    def __init__(self, binding: Binding) -> None:
-        self._binding = binding
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._lessons: dict[Concept, _Lesson] = {}
         self._writing = threading.Lock()
 
     def marks(self, snapshot: Snapshot, concept: Concept) -> Mapping[bytes, bool]:
         waiting = self._lessons.get(concept, _Lesson()).waiting
-        return dict.fromkeys(sorted(waiting), False) | marking.marks_of(snapshot, concept)
+        return dict.fromkeys(sorted(waiting), False) | marks_of(snapshot, concept)
 
     def can_undo(self, concept: Concept) -> bool:
         return bool(self._lessons.get(concept, _Lesson()).history)
@@ -44,17 +53,17 @@ class Lessons:
         def prepare(snapshot: Snapshot) -> dict[bytes, bool | None] | None:
             """The marks to store, or None while they must wait."""
             if holds or concept in snapshot.concepts.vocabulary():
-                stored = marking.marks_of(snapshot, concept)
-                due = (d for d in waiting if d not in stored and marking.indexed_path(snapshot, d))
+                stored = marks_of(snapshot, concept)
+                due = (d for d in waiting if d not in stored and indexed_path(snapshot, d))
                 return {**dict.fromkeys(due, False), digest: holds}
-            if holds is False and not marking.indexed_path(snapshot, digest):
-                raise ComparelearnError(marking.NOT_INDEXED)
+            if holds is False and not indexed_path(snapshot, digest):
+                raise ComparelearnError(NOT_INDEXED)
             return None
 
         with self._writing:
             waiting = self._lessons.get(concept, _Lesson()).waiting
-            marks = self._binding.store.read(prepare)
-            change = marking.mark(self._binding, concept, marks) if marks else None
+            marks = self._context.store.read(prepare)
+            change = mark(self._context, concept, marks) if marks else None
             lesson = self._lessons.setdefault(concept, _Lesson())
             lesson.history.append((waiting, change))
             if change:
@@ -70,8 +79,8 @@ class Lessons:
             waiting, change = lesson.history[-1]
             try:
                 if change:
-                    marking.undo(self._binding, change)
-            except marking.CannotUndoError:
+                    undo(self._context, change)
+            except CannotUndoError:
                 lesson.history.clear()  # The earlier steps lead back from this one.
                 raise
             lesson.history.pop()
@@ -80,8 +89,8 @@ class Lessons:
     def forget(self, concept: Concept) -> None:
         name = f"{concept.attribute}:{concept.word}"
         with self._writing:
-            taught = self._binding.store.read(lambda snapshot: snapshot.concepts.vocabulary())
+            taught = self._context.store.read(lambda snapshot: snapshot.concepts.vocabulary())
             if named_concepts(taught, name) != [concept]:
                 raise ComparelearnError(f"{name!r} is the name of another concept too.")
-            teaching.forget(self._binding, name, [])
+            examples.forget(self._context, name, [])
             self._lessons.pop(concept, None)

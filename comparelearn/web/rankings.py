@@ -10,10 +10,10 @@ import numpy as np
 from fastapi import HTTPException
 
 from comparelearn.cache import digest
+from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
-from comparelearn.jobs.binding import Binding
-from comparelearn.jobs.likeness import Like
-from comparelearn.jobs.ranking import Entry, Ranking
+from comparelearn.search.ranking import Entry, Ranking
+from comparelearn.search.similar import Like
 from comparelearn.store import Snapshot
 from comparelearn.web.schemas import Search
 
@@ -37,9 +37,9 @@ def row_of(snapshot: Snapshot, image: str) -> int:
 class Found:
     """A ranking without the image that its hits are to be like."""
 
-    def __init__(self, binding: Binding, snapshot: Snapshot, search: Search) -> None:
+    def __init__(self, context: Context, snapshot: Snapshot, search: Search) -> None:
         like = _like(snapshot, search)
-        self._ranking = Ranking(binding, snapshot, search.q, search.threshold, like)
+        self._ranking = Ranking(context, snapshot, search.q, search.threshold, like)
         self._own_rank = np.flatnonzero(self._ranking.rows() == like.row).tolist() if like else []
         self._own_row = like and like.row
         self.total = len(self._ranking) - len(self._own_rank)
@@ -52,14 +52,14 @@ class Found:
 
 
 class Rankings:
-    def __init__(self, binding: Binding) -> None:
-        self._binding = binding
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._kept: OrderedDict[tuple[object, ...], Found] = OrderedDict()
         self._lock = threading.Lock()
 
     def find(self, snapshot: Snapshot, search: Search) -> Found:
         key = revision(snapshot), search.q, search.threshold, search.like, *search.set
-        found = self._kept.get(key) or Found(self._binding, snapshot, search)
+        found = self._kept.get(key) or Found(self._context, snapshot, search)
         with self._lock:
             self._kept[key] = found
             self._kept.move_to_end(key)

@@ -5,8 +5,8 @@ import socket
 
 import uvicorn
 
+from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
-from comparelearn.jobs.binding import Binding
 from comparelearn.learners.base import one_blas_thread
 from comparelearn.web.app import create_app
 
@@ -16,10 +16,10 @@ _HOST = "127.0.0.1"
 class Server:
     """Listens from the moment that it is made. Port 0 takes any that is free."""
 
-    def __init__(self, binding: Binding, port: int) -> None:
+    def __init__(self, context: Context, port: int) -> None:
         if not 0 <= port <= 65535:
             raise ComparelearnError(f"--port must be from 0 to 65535, not {port}.")
-        binding.name()  # A workspace that cannot be opened is refused now, not in the browser.
+        context.name()  # A workspace that cannot be opened is refused now, not in the browser.
         try:
             self._socket = socket.create_server((_HOST, port))
         except OSError as error:
@@ -29,7 +29,7 @@ class Server:
             ) from error
         self.url = f"http://{_HOST}:{self._socket.getsockname()[1]}/"
         config = uvicorn.Config(
-            create_app(binding),
+            create_app(context),
             log_level="warning",
             ws="none",
             lifespan="off",

@@ -12,9 +12,9 @@ from PIL import Image
 
 from comparelearn import Workspace
 from comparelearn.store import Store
+from tests.backbones.test_precision import recorded_precision
 from tests.cluster.machines import COMPARELEARN, HEAD, finish
 from tests.drawings import draw
-from tests.test_precision import recorded_precision
 
 pytestmark = pytest.mark.slow
 

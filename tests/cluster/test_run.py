@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from comparelearn.cache import cache_folder
 from tests.cluster.machines import HEAD
-from tests.multitask import samples
+from tests.experiments.multitask import samples
 
 pytestmark = pytest.mark.slow
 

@@ -8,7 +8,7 @@ import pytest
 
 from comparelearn import ComparelearnError
 from comparelearn.cluster.embedding import _vouched_for
-from comparelearn.jobs.encoding import ImageFile, identify
+from comparelearn.index.file_features import ImageFile, identify
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import threading
 import httpx
 import pytest
 
-from comparelearn.jobs.binding import Binding
+from comparelearn.context import Context
 from comparelearn.progress import silent
 from comparelearn.store import Store
 from comparelearn.web.server import Server
@@ -28,7 +28,7 @@ def id_of(path):
 @contextlib.contextmanager
 def serving(folder):
     """A real server on a free port. Yields its address."""
-    server = Server(Binding(Store(folder), None, None, silent), port=0)
+    server = Server(Context(Store(folder), None, None, silent), port=0)
     thread = threading.Thread(target=server.run)
     thread.start()
     try:

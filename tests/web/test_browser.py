@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from comparelearn import Workspace
-from comparelearn.data.sources import read_table
+from comparelearn.tables.read import read_table
 from tests.web.conftest import id_of, serving
 
 pytestmark = pytest.mark.slow

@@ -8,12 +8,12 @@ import torch
 
 from comparelearn.arrays import FINAL, Features, Floats, Ints, unit_rows
 from comparelearn.data.labels import Examples
+from comparelearn.experiments.composition.decoders import train_decoders
 from comparelearn.latent.editing import EditableLatent, squared_distances
 from comparelearn.learners import Model, Resources
 from comparelearn.learners.baselines import ZeroShot
-from comparelearn.learners.decoders import train_decoders
-from comparelearn.learners.discriminant import Discriminant
-from comparelearn.learners.heads import Heads, HeadsNetwork
+from comparelearn.learners.discriminant.learner import Discriminant
+from comparelearn.learners.networks.heads import Heads, HeadsNetwork
 from comparelearn.logic import Vocabulary
 from comparelearn.settings import Settings
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from comparelearn.arrays import Floats
 from comparelearn.data.labels import Examples
-from comparelearn.evaluation import Exam, values_of
 from comparelearn.experiments.bench import Checkpoint
 from comparelearn.experiments.concepts.method import Method
 from comparelearn.learners import LEARNERS, Learner, Resources
 from comparelearn.learners.per_lesson import PerLesson
 from comparelearn.logic import NO, YES, Concept, Formula, families
 from comparelearn.metrics.continual import balanced_accuracy
+from comparelearn.metrics.evaluation import Exam, values_of
 from comparelearn.training import scenarios
 from comparelearn.training.lessons import Lesson
 from comparelearn.training.strategies import STRATEGIES

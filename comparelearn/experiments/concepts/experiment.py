@@ -7,19 +7,19 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import pydantic
 
-from comparelearn.evaluation import values_of
 from comparelearn.experiments.base import Experiment, Findings, Run
 from comparelearn.experiments.bench import Bench
 from comparelearn.experiments.concepts import galleries, sections, streams
 from comparelearn.experiments.concepts.course import Course
-from comparelearn.experiments.concepts.marking import Marker
 from comparelearn.experiments.concepts.method import Method
+from comparelearn.experiments.concepts.scoring import Marker
 from comparelearn.experiments.datasets import Dataset, load_dataset
 from comparelearn.experiments.session import Session
 from comparelearn.learners import LEARNERS, Learner, Resources
-from comparelearn.learners.skills import Skills
+from comparelearn.learners.networks.skills import Skills
 from comparelearn.logic import parse
 from comparelearn.metrics import continual
+from comparelearn.metrics.evaluation import values_of
 from comparelearn.training.strategies import STRATEGIES, Strategy
 
 

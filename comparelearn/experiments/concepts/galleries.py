@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from comparelearn.arrays import Floats, sigmoid
-from comparelearn.evaluation import compose
 from comparelearn.experiments.concepts.sections import by_method
 from comparelearn.experiments.datasets import Dataset, Split
 from comparelearn.experiments.report import Gallery, Picture, Section
 from comparelearn.logic import YES, And, Formula, Not, Or
+from comparelearn.metrics.evaluation import compose
 
 _PICTURES = 8
 

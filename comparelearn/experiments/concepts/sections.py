@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from comparelearn.data.labels import Labels
-from comparelearn.evaluation import values_of
 from comparelearn.experiments import plots
 from comparelearn.experiments.base import Run
 from comparelearn.experiments.report import Figure, Plot, Section, Table
 from comparelearn.logic import Concept
+from comparelearn.metrics.evaluation import values_of
 
 _SMALL_K = 10
 

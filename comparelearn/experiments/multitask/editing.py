@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from comparelearn.arrays import Bools, Floats, Ints
-from comparelearn.data.targets import Target
+from comparelearn.experiments.multitask.targets import Target
 from comparelearn.latent import ConceptAlgebra
 
 _MOST_EDITS = 500

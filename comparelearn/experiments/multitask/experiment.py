@@ -9,23 +9,22 @@ import pydantic
 
 from comparelearn.backbones.devices import choose_device
 from comparelearn.cache import cache_folder
-from comparelearn.data import mnist
-from comparelearn.data.numbers import DecimalMark
-from comparelearn.data.sources import read_table
-from comparelearn.data.targets import TargetSettings, read_targets
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment, Findings, Run
 from comparelearn.experiments.bench import Bench
-from comparelearn.experiments.multitask import sections, sources, views
+from comparelearn.experiments.multitask import mnist, sections, sources, views
 from comparelearn.experiments.multitask.balancing import Method, make_balancer
 from comparelearn.experiments.multitask.editing import EditTest
 from comparelearn.experiments.multitask.encoders import EncoderSettings, build_encoder
+from comparelearn.experiments.multitask.numbers import DecimalMark
 from comparelearn.experiments.multitask.reading import Reading
 from comparelearn.experiments.multitask.scoring import score
+from comparelearn.experiments.multitask.targets import TargetSettings, read_targets
 from comparelearn.experiments.multitask.tasks import Tasks, digit_tasks, table_tasks
 from comparelearn.experiments.multitask.training import Trainer, TrainingSettings, Trial
 from comparelearn.experiments.report import Section
 from comparelearn.experiments.session import Session
+from comparelearn.tables.read import read_table
 from comparelearn.training.loop import seeded
 
 _MOST_AXES = 16

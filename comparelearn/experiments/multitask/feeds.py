@@ -13,8 +13,8 @@ from torch.nn import functional
 
 from comparelearn.arrays import Floats, Ints
 from comparelearn.cache import cache_folder
-from comparelearn.data.images import decode
 from comparelearn.errors import ComparelearnError, UnreadableImageError
+from comparelearn.images.decode import decode
 from comparelearn.progress import Progress
 
 MAX_ANGLE = 90.0

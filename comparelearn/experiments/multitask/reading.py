@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from comparelearn.arrays import Floats
-from comparelearn.data.targets import Target
+from comparelearn.experiments.multitask.targets import Target
 from comparelearn.latent import ConceptAlgebra, NumericDecoder
 
 _RIDGE = 1e-4

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from comparelearn.arrays import Floats
-from comparelearn.data.targets import Target
 from comparelearn.experiments.multitask.editing import EditTest
 from comparelearn.experiments.multitask.reading import Reading
+from comparelearn.experiments.multitask.targets import Target
 from comparelearn.metrics.representation import (
     angular_error,
     cluster_v_score,

@@ -6,8 +6,8 @@ from typing import Annotated
 import pydantic
 
 from comparelearn.cache import cache_folder, digest
-from comparelearn.data import gaze
 from comparelearn.errors import ComparelearnError
+from comparelearn.experiments.multitask import gaze
 from comparelearn.extras import import_extra
 from comparelearn.progress import Progress
 from comparelearn.settings import Settings

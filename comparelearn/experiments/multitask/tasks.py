@@ -11,14 +11,14 @@ from PIL import Image
 from comparelearn.arrays import Ints
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.cache import digest
-from comparelearn.data.mnist import Digits, share_of_each
-from comparelearn.data.tables import Table
-from comparelearn.data.targets import Target
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.datasets import divide
 from comparelearn.experiments.multitask import feeds
 from comparelearn.experiments.multitask.encoders import EncoderSettings
+from comparelearn.experiments.multitask.mnist import Digits, share_of_each
+from comparelearn.experiments.multitask.targets import Target
 from comparelearn.experiments.session import Session
+from comparelearn.tables.table import Table
 
 _FEWEST_IMAGES = 4
 _VALIDATION_SHARE = 0.2
@@ -123,7 +123,7 @@ def _feed(
         layers, _ = session.features(paths)
         return feeds.Feed(np.hstack([layers[name] for name in sorted(layers)]), train)
     if encoder.name == "lora":
-        fit = session.binding.backbone().preprocess
+        fit = session.context.backbone().preprocess
     else:
         fit = Preprocess(encoder.square, encoder.square, mean=(), std=())
     return feeds.PixelFeed(feeds.read_pixels(paths, fit, session.progress), shift)

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from comparelearn.arrays import Floats
-from comparelearn.data.targets import Target
 from comparelearn.experiments.multitask.editing import Edit, EditTest
 from comparelearn.experiments.multitask.reading import Reading
+from comparelearn.experiments.multitask.targets import Target
 from comparelearn.experiments.plots import literal, panels
 from comparelearn.experiments.report import Gallery, Picture, Plot, Section
 

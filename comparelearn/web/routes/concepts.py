@@ -4,13 +4,14 @@ from collections import defaultdict
 
 from fastapi import APIRouter
 
-from comparelearn.jobs import inspecting, relating
+from comparelearn.concepts import listing
 from comparelearn.logic import grammar
+from comparelearn.relations import find
 from comparelearn.results import Relations
 from comparelearn.store import Snapshot
-from comparelearn.web.context import Served
 from comparelearn.web.rankings import revision
 from comparelearn.web.schemas import Concept, Status
+from comparelearn.web.state import Served
 
 router = APIRouter(tags=["workspace"])
 
@@ -34,7 +35,7 @@ def concepts(served: Served) -> list[Concept]:
 @router.get("/relations")
 def relations(served: Served) -> Relations:
     """Which concepts imply, exclude or overlap which, as `comparelearn relations` finds."""
-    return served.store.read(relating.relations)
+    return served.store.read(find.relations)
 
 
 def _concepts(snapshot: Snapshot) -> list[Concept]:
@@ -62,5 +63,5 @@ def _concepts(snapshot: Snapshot) -> list[Concept]:
             unlikes=info.counter_examples,
             examples=shown(likes[concept]),
         )
-        for concept, info in zip(vocabulary, inspecting.list_concepts(snapshot), strict=True)
+        for concept, info in zip(vocabulary, listing.list_concepts(snapshot), strict=True)
     ]

@@ -10,13 +10,13 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from comparelearn import results
-from comparelearn.jobs.collecting import csv_records
-from comparelearn.jobs.pictures import zipped
-from comparelearn.jobs.ranking import Entry
 from comparelearn.printable import printable
+from comparelearn.search.downloads import zipped
+from comparelearn.search.export import csv_records
+from comparelearn.search.ranking import Entry
 from comparelearn.store import Snapshot
-from comparelearn.web.context import Context, Served
 from comparelearn.web.schemas import Download, Hit, Page, Paging
+from comparelearn.web.state import AppState, Served
 
 router = APIRouter(tags=["hits"])
 
@@ -80,7 +80,7 @@ def download_images(served: Served, asked: Annotated[Download, Query()]) -> Stre
     return _attachment(zipped(served.store, digests), "hits.zip", "application/zip")
 
 
-def _entries(served: Context, snapshot: Snapshot, asked: Download) -> Iterator[Entry]:
+def _entries(served: AppState, snapshot: Snapshot, asked: Download) -> Iterator[Entry]:
     found = served.rankings.find(snapshot, asked)
     return found.entries(snapshot, 0, asked.top or found.total)
 

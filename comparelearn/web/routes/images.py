@@ -5,14 +5,15 @@ from typing import Literal
 import numpy as np
 from fastapi import APIRouter, HTTPException, Response
 
+from comparelearn.concepts import listing
 from comparelearn.errors import UnreadableImageError
-from comparelearn.jobs import inspecting, pictures
 from comparelearn.printable import printable
+from comparelearn.search import downloads
 from comparelearn.store import Snapshot
-from comparelearn.web.context import Served
 from comparelearn.web.rankings import row_of
 from comparelearn.web.routes.hits import file_name
 from comparelearn.web.schemas import Image, ImageId
+from comparelearn.web.state import Served
 
 router = APIRouter(prefix="/images", tags=["images"])
 
@@ -26,7 +27,7 @@ def describe(served: Served, image: ImageId) -> Image:
     def read(snapshot: Snapshot) -> Image:
         row = row_of(snapshot, image)
         paths = snapshot.images.paths_of(row)
-        (described,) = inspecting.describe(snapshot, [image], np.array([row]))
+        (described,) = listing.describe(snapshot, [image], np.array([row]))
         name = file_name(paths[0]) if paths else None
         return Image(name=name, paths=[*map(printable, paths)], concepts=described.concepts)
 
@@ -39,10 +40,10 @@ def describe(served: Served, image: ImageId) -> Image:
 def picture(served: Served, image: ImageId, size: Literal["thumbnail", "preview"]) -> Response:
     """An indexed image as a JPEG, while its file still has the content that was indexed."""
     digest = bytes.fromhex(image)
-    files = served.store.read(lambda snapshot: pictures.indexed_files(snapshot, digest))
+    files = served.store.read(lambda snapshot: downloads.indexed_files(snapshot, digest))
     try:
-        with pictures.open_indexed(files, digest) as file:
-            jpeg = pictures.as_jpeg(file, _SIDES[size])
+        with downloads.open_indexed(files, digest) as file:
+            jpeg = downloads.as_jpeg(file, _SIDES[size])
     except UnreadableImageError as error:
         raise HTTPException(404, f"There is no picture of that image: {error}.") from error
     # An id always means the same content.

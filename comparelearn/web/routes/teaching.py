@@ -8,11 +8,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from comparelearn.errors import QueryError
-from comparelearn.jobs import estimating, marking, offering
-from comparelearn.jobs.teaching import concept_named
 from comparelearn.logic import Concept, Vocabulary, grammar, parse
 from comparelearn.store import Snapshot
-from comparelearn.web.context import Context, Served
+from comparelearn.teach import suggestions
+from comparelearn.teach.examples import concept_named
+from comparelearn.teach.marks import check_markable
+from comparelearn.teach.quality import LEAST_MARKS, can_estimate, estimate
 from comparelearn.web.rankings import revision
 from comparelearn.web.routes.hits import file_name
 from comparelearn.web.schemas import (
@@ -25,6 +26,7 @@ from comparelearn.web.schemas import (
     Search,
     Subject,
 )
+from comparelearn.web.state import AppState, Served
 
 router = APIRouter(prefix="/lesson", tags=["teaching"])
 
@@ -89,11 +91,11 @@ def quality(served: Served, subject: Annotated[Subject, Query()]) -> Estimate:
 
     def read(snapshot: Snapshot) -> Estimate:
         concept = _concept(snapshot, subject)
-        available = estimating.can_estimate(snapshot, concept)
+        available = can_estimate(snapshot, concept)
         quality = None
-        if available and (found := estimating.estimate(snapshot, concept)):
+        if available and (found := estimate(snapshot, concept)):
             quality = Quality(**asdict(found), balanced_accuracy=found.balanced_accuracy)
-        return Estimate(available=available, least_marks=estimating.LEAST_MARKS, quality=quality)
+        return Estimate(available=available, least_marks=LEAST_MARKS, quality=quality)
 
     return served.store.read(read)
 
@@ -104,7 +106,7 @@ def _concept(snapshot: Snapshot, subject: Subject) -> Concept:
 
 def _markable(snapshot: Snapshot, subject: Subject) -> Concept:
     concept = _concept(snapshot, subject)
-    marking.check_markable(snapshot, concept)
+    check_markable(snapshot, concept)
     return concept
 
 
@@ -126,13 +128,13 @@ def _query(concept: Concept, subject: Subject, vocabulary: Vocabulary) -> str:
     return start
 
 
-def _offered_rows(served: Context, snapshot: Snapshot, asked: Offering) -> list[int]:
+def _offered_rows(served: AppState, snapshot: Snapshot, asked: Offering) -> list[int]:
     concept, vocabulary = _concept(snapshot, asked), snapshot.concepts.vocabulary()
     digests = [*map(bytes.fromhex, asked.skip), *served.lessons.marks(snapshot, concept)]
     passed = set(snapshot.images.rows_with(digests).values())
     if concept in vocabulary:
-        return [*map(int, offering.offer(snapshot, concept, skipped=passed))]
+        return [*map(int, suggestions.offer(snapshot, concept, skipped=passed))]
     search = Search(q=_query(concept, asked, vocabulary), threshold=0)
     found = served.rankings.find(snapshot, search)
-    best = (entry.row for entry in found.entries(snapshot, 0, len(passed) + offering.OFFERED))
-    return [*itertools.islice((row for row in best if row not in passed), offering.OFFERED)]
+    best = (entry.row for entry in found.entries(snapshot, 0, len(passed) + suggestions.OFFERED))
+    return [*itertools.islice((row for row in best if row not in passed), suggestions.OFFERED)]

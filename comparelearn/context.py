@@ -1,0 +1,149 @@
+"""Keep a workspace to one backbone."""
+
+import contextlib
+import threading
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+import numpy as np
+
+from comparelearn import backbones
+from comparelearn.arrays import Floats
+from comparelearn.backbones import Backbone, TextEncoder
+from comparelearn.backbones.base import Encoder
+from comparelearn.backbones.loading import check_precision
+from comparelearn.errors import BackboneError
+from comparelearn.logic.phrases import PhraseCurve
+from comparelearn.progress import Progress
+from comparelearn.store import BackboneRecord, Snapshot, Store
+
+_TEXTS_KEPT = 10_000
+
+
+class Context:
+    """A store together with its backbone, which is loaded only when something must be encoded.
+
+    Threads may share one.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        backbone: str | None,
+        device: str | None,
+        progress: Progress,
+        precision: str | None = None,
+    ) -> None:
+        check_precision(precision, device)
+        self.store = store
+        self.progress = progress
+        self.device = device
+        self.asked_backbone = backbone
+        self.asked_precision = precision
+        self._loaded: Backbone | None = None
+        self._fingerprint: str | None = None
+        self._text_encoder: TextEncoder | None = None
+        self._texts: dict[str, Floats] = {}
+        self._lock = threading.RLock()
+
+    def name(self) -> str:
+        """The backbone in use. Refuses one that was asked for and is not the workspace's."""
+        record = self._record()
+        if self.asked_backbone is None:
+            return record.name if record else backbones.DEFAULT_BACKBONE
+        if record and self.asked_backbone == record.name:
+            return record.name
+        name = backbones.resolve(self.asked_backbone)
+        if record and name != record.name:
+            # A folder may hold the very same weights: a copy for use offline, or one that moved.
+            if record.fingerprint and backbones.is_folder(name) and not self._fingerprint:
+                with self._loading(name):
+                    self._fingerprint = backbones.fingerprint(name)
+            self._refuse_other(record, name, self._fingerprint)
+        return name
+
+    def precision(self) -> str:
+        return self.backbone().precision
+
+    def backbone(self) -> Backbone:
+        loaded = self._load(self.name())
+        self._check(loaded)
+        return loaded
+
+    def record(self, snapshot: Snapshot, name: str, precision: str | None = None) -> None:
+        """Called by every writer of features, as another may have come first.
+
+        `precision` is that of features which the backbone here did not make.
+        """
+        record, loaded = snapshot.images.backbone(), self._loaded
+        fingerprint = loaded.fingerprint if loaded else self._fingerprint
+        if record is None:
+            precision = precision or (loaded.precision if loaded else "fp32")
+            snapshot.images.set_backbone(BackboneRecord(name, fingerprint, precision))
+            return
+        self._refuse_other(record, name, fingerprint)
+        # A folder is followed when it moves. A public name outlives any copy of its weights.
+        name = name if backbones.is_folder(record.name) else record.name
+        fingerprint = record.fingerprint or fingerprint
+        snapshot.images.set_backbone(BackboneRecord(name, fingerprint, record.precision))
+
+    def encode_texts(self, texts: Sequence[str]) -> Floats:
+        with self._lock:
+            if len(self._texts) > _TEXTS_KEPT:
+                self._texts.clear()
+            if new := [text for text in dict.fromkeys(texts) if text not in self._texts]:
+                self._texts.update(zip(new, self._load_text().encode_texts(new), strict=True))
+            return np.stack([self._texts[text] for text in texts])
+
+    def phrase_curve(self) -> PhraseCurve:
+        return self._load_text().phrase_curve
+
+    def _record(self) -> BackboneRecord | None:
+        return self.store.read(lambda snapshot: snapshot.images.backbone())
+
+    def _wanted_precision(self) -> str | None:
+        """The one asked for, else the workspace's own, else None for the fastest."""
+        if self.asked_precision or not (record := self._record()):
+            return self.asked_precision
+        leaves_cpu = record.precision == "int8" and self.device not in (None, "auto", "cpu")
+        return "fp16" if leaves_cpu else record.precision
+
+    def _load(self, name: str) -> Backbone:
+        with self._lock:
+            if self._loaded is None or self._loaded.name != name:
+                with self._loading(name):
+                    self._loaded = backbones.load(name, self.device, self._wanted_precision())
+            return self._loaded
+
+    def _load_text(self) -> TextEncoder:
+        with self._lock:
+            if self._text_encoder is None:
+                name = self.name()
+                if self.asked_precision == "fp32" or hasattr(self._loaded, "encode_texts"):
+                    encoder = cast(TextEncoder, self._load(name))
+                else:
+                    with self._loading(name):
+                        encoder = backbones.load_text_encoder(name)
+                self._check(encoder)
+                self._text_encoder = encoder
+            return self._text_encoder
+
+    @contextlib.contextmanager
+    def _loading(self, name: str) -> Iterator[None]:
+        self.progress(f"Loading {name}", 0, None)
+        yield
+        self.progress(f"Loading {name}", 1, 1)
+
+    def _check(self, encoder: Encoder) -> None:
+        if record := self._record():
+            self._refuse_other(record, encoder.name, encoder.fingerprint)
+
+    def _refuse_other(self, record: BackboneRecord, name: str, fingerprint: str | None) -> None:
+        comparable = record.fingerprint and fingerprint
+        if record.fingerprint == fingerprint if comparable else record.name == name:
+            return
+        other = name if name != record.name else f"{name} as it is now, with other weights"
+        raise BackboneError(
+            f"The workspace {self.store.folder} was built with the backbone {record.name}, and "
+            f"cannot use {other}. Keep to its own, or start another with --workspace."
+        )

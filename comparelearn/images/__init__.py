@@ -1,0 +1,1 @@
+"""Find image files, decode them, and make thumbnails."""

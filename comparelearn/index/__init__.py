@@ -1,0 +1,1 @@
+"""Scan folders, embed new images, and commit their features to the store."""

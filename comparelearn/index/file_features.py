@@ -1,0 +1,112 @@
+"""Turn image files into features. Nothing here knows the store, so it may run on any machine."""
+
+import contextlib
+import functools
+import hashlib
+import os
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comparelearn.arrays import Features
+from comparelearn.backbones import Backbone
+from comparelearn.errors import UnreadableImageError
+from comparelearn.images import folders
+from comparelearn.images.decode import LOSSLESS_SIDE, check_header, decode
+from comparelearn.parallel import batched, cores, map_ahead
+from comparelearn.store import Stamp
+
+_MOST_DECODERS = 32
+_QUEUED_FOR_EACH_THREAD = 16
+"""Enough to keep the threads busy while the caller commits."""
+_LARGEST = float(np.finfo(np.float16).max)
+_MARGIN = 1.5
+"""Below full precision, a picture is decoded at no less than this many times the input's size."""
+
+
+@dataclass
+class ImageFile:
+    path: str
+    stamp: Stamp | None = None
+    """None for a problem that may pass, so that the file is tried again."""
+    digest: bytes = b""
+    problem: str | None = None
+    features: Features | None = None
+    """Layer -> (width,)"""
+
+
+_Decoded = tuple[ImageFile, NDArray[np.uint8] | None]
+
+
+def identify(path: str) -> ImageFile:
+    try:
+        stamp = folders.stamp(path)
+        if not os.path.isfile(path):  # Opening a pipe would wait for ever.
+            return ImageFile(path, stamp, problem="not a regular file")
+        with open(path, "rb") as stream:
+            digest = hashlib.file_digest(stream, "sha256").digest()
+            return ImageFile(path, stamp, digest, None if stream.tell() else "the file is empty")
+    except OSError as error:
+        return ImageFile(path, problem=f"cannot be read: {error.strerror}")
+
+
+def check_file(file: ImageFile) -> None:
+    """Note the problems that show without decoding."""
+    with _noting_problems(file):
+        check_header(Path(file.path))
+
+
+def encode_files(
+    backbone: Backbone, files: Iterable[ImageFile], threads: int | None = None
+) -> Generator[ImageFile, None, None]:
+    """Yield each file in order, with its features or its problem. Decoding overlaps inference."""
+    threads = threads or cores()
+    queued = _QUEUED_FOR_EACH_THREAD * threads
+    read, encode = functools.partial(_decode, backbone), functools.partial(_encode, backbone)
+    if backbone.uses_one_core:
+        yield from map_ahead(lambda file: encode([read(file)])[0], files, threads, queued)
+        return
+    decoded = map_ahead(read, files, min(threads, _MOST_DECODERS), queued)
+    batches = map_ahead(encode, batched(decoded, backbone.batch_size), threads=1)
+    with contextlib.closing(decoded), contextlib.closing(batches):
+        for batch in batches:
+            yield from batch
+
+
+def _decode(backbone: Backbone, file: ImageFile) -> _Decoded:
+    """Without pixels, and with the problem noted on the file, if it cannot be decoded."""
+    fit = backbone.preprocess
+    side = round(_MARGIN * max(fit.height, fit.width))
+    if backbone.precision == "fp32":
+        side = max(side, LOSSLESS_SIDE)
+    with _noting_problems(file):
+        pixels = fit(decode(Path(file.path), shrink=True, least_side=side))
+        if folders.stamp(file.path) == file.stamp:
+            return file, pixels
+        file.problem = "changed while it was being read"
+    return file, None
+
+
+def _encode(backbone: Backbone, batch: list[_Decoded]) -> list[ImageFile]:
+    if usable := [(file, pixels) for file, pixels in batch if pixels is not None]:
+        layers = backbone.encode_images(np.stack([pixels for _, pixels in usable]))
+        for row, (file, _) in enumerate(usable):
+            features = {name: values[row] for name, values in layers.items()}
+            if all(np.abs(values).max() <= _LARGEST for values in features.values()):
+                file.features = features
+            else:
+                file.stamp, file.problem = None, "its embedding is not finite in half precision"
+    return [file for file, _ in batch]
+
+
+@contextlib.contextmanager
+def _noting_problems(file: ImageFile) -> Iterator[None]:
+    try:
+        yield
+    except UnreadableImageError as error:
+        file.stamp, file.problem = None if error.may_pass else file.stamp, str(error)
+    except OSError as error:
+        file.stamp, file.problem = None, f"cannot be read: {error.strerror}"

@@ -1,0 +1,1 @@
+"""The default learner: a linear discriminant, fitted in closed form."""

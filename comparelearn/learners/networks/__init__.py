@@ -1,0 +1,1 @@
+"""The learners that train a neural network."""

@@ -1,0 +1,141 @@
+"""A hypernetwork: a concept's text generates its filter, its encoder and its prototype."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import pydantic
+import torch
+from torch import Tensor, nn
+
+from comparelearn.learners.networks.adapter import AdaptedNetwork, SharedSettings
+from comparelearn.learners.networks.heads import HIDDEN, LATENT, comparative_loss, distances_to
+from comparelearn.learners.neural import NeuralLearner
+from comparelearn.logic import Formula
+from comparelearn.training.network import Network, Pace, ReadWords
+from comparelearn.training.task_texts import OPERATORS, Conditions
+
+_PAPER = {"middle_layer": False, "standardise": False, "learning_rate": 1e-4, "pairs": 132}
+
+
+class HypernetSettings(SharedSettings):
+    preset: Literal["compact", "paper"] = "compact"
+    latent: pydantic.PositiveInt = 96
+    code: pydantic.PositiveInt = 64
+    encoded: pydantic.PositiveInt = 8
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if given.get("preset") == "paper" and given.get("pooled"):
+            raise ValueError("the paper's form has no adapter to pool")
+        return _PAPER | given if given.get("preset") == "paper" else given
+
+
+class Generator(nn.Module):
+    """Text -> code -> one linear map for each tensor that is generated."""
+
+    def __init__(self, sizes: Sequence[int], shapes: dict[str, tuple[int, ...]]) -> None:
+        """`sizes` are the widths of the text, the hidden layer and the code."""
+        super().__init__()
+        text, hidden, code = sizes
+        self.conditions = Conditions()
+        self.reader = nn.Sequential(nn.Linear(text, hidden), nn.GELU(), nn.Linear(hidden, code))
+        self.operators = nn.Parameter(torch.zeros(len(OPERATORS), code))
+        self.maps = nn.ModuleDict(
+            {k: nn.Linear(code, torch.Size(v).numel()) for k, v in shapes.items()}
+        )
+        self._shapes = shapes
+
+    def forward(self, tasks: Tensor) -> dict[str, Tensor]:
+        """-> name -> (tasks, *shape). A formula's code is its words' mean plus its operator's."""
+        texts = self.conditions.texts
+        words = self.reader(texts * texts.shape[1] ** 0.5)
+        codes = (
+            self.conditions.shares[tasks] @ words + self.operators[self.conditions.operators[tasks]]
+        )
+        return {
+            name: self.maps[name](codes).view(-1, *shape) for name, shape in self._shapes.items()
+        }
+
+
+class CompactHypernet(AdaptedNetwork):
+    """The wide first layer is shared, so only a small encoder is generated. The log-odds are a
+    generated radius less the squared distance to the prototype."""
+
+    def __init__(self, width: int, text_width: int, settings: HypernetSettings) -> None:
+        super().__init__(width, settings)
+        latent, encoded = settings.latent, settings.encoded
+        shapes = {
+            "filter": (1, latent),
+            "encoder": (latent, encoded),
+            "prototype": (encoded,),
+            "radius": (1,),
+        }
+        self.generator = Generator((text_width, 2 * settings.code, settings.code), shapes)
+
+    def add_tasks(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
+        super().add_tasks(formulas, read_words)
+        self.generator.conditions.add(formulas, read_words)
+
+    def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
+        made = self.generator(tasks)
+        # Each word starts with a few latents of its own, so a lesson disturbs few other words.
+        gates = 2 * (20 * made["filter"] - 3).sigmoid()
+        encoded = (self.latents(inputs, tasks) * gates) @ made["encoder"]
+        radius: Tensor = 4 + made["radius"]
+        return radius - 4 * distances_to(1 + made["prototype"], encoded)
+
+    def pace(self, parameter: str) -> Pace:
+        """What decides the filters is slow: a step there moves every word's."""
+        return (
+            Pace(0.05)
+            if "reader" in parameter or "filter" in parameter
+            else super().pace(parameter)
+        )
+
+
+class PaperHypernet(Network):
+    """Calanzone and Merlo's form: all of a head is generated, and trained by the heads' loss."""
+
+    scores_are_log_odds = False
+
+    def __init__(self, width: int, text_width: int) -> None:
+        super().__init__()
+        shapes = {
+            "filter": (width, 1),
+            "first": (width, HIDDEN),
+            "second": (HIDDEN, LATENT),
+            "prototype": (LATENT,),
+        }
+        self.generator = Generator((text_width, 512, 128), shapes)
+
+    def add_tasks(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
+        self.generator.conditions.add(formulas, read_words)
+
+    def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
+        # Replayed entries repeat their tasks, and each head is too large to generate twice.
+        distinct, head_of = tasks.unique(return_inverse=True)
+        made = self.generator(distinct)
+        scores = inputs.new_zeros(inputs.shape[:2])
+        heads = zip(*(tensors.unbind() for tensors in made.values()), strict=True)
+        for head, (filtering, first, second, prototype) in enumerate(heads):
+            hidden = (inputs[head_of == head] @ (filtering.sigmoid() * first)).relu()
+            scores[head_of == head] = -distances_to(prototype[None], hidden @ second / HIDDEN**0.5)
+        return scores
+
+    def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
+        return comparative_loss(-scores, truth)
+
+    def outputs(self, scores: Tensor) -> Tensor:
+        return scores
+
+
+class Hypernet(NeuralLearner):
+    name = "hypernet"
+    settings_type = HypernetSettings
+    shares_weights = True
+
+    def build(self, width: int) -> Network:
+        if self.settings.preset == "paper":
+            return PaperHypernet(width, self.text_width)
+        return CompactHypernet(width, self.text_width, self.settings)

@@ -1,0 +1,131 @@
+"""Modular skills (Polytropon; Ponti et al., 2022), routed by the concept's text."""
+
+import math
+from collections.abc import Sequence
+
+import pydantic
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from comparelearn.arrays import Floats
+from comparelearn.learners.networks.adapter import AdaptedNetwork, SharedSettings
+from comparelearn.learners.neural import NeuralLearner
+from comparelearn.logic import Formula
+from comparelearn.training.network import Network, Pace, ReadWords
+from comparelearn.training.task_texts import OPERATORS, Conditions
+
+# A new word's first routing logits: on for the least used skill, and off for the others.
+_ON, _OFF = 3.0, -6.0
+# Factors on the learning rate. Polytropon freezes the base layers, but ours are not pretrained.
+_SPEEDS = {"router": 100.0, "up": 15.0, "down": 15.0, "base": 0.1}
+
+
+class SkillsSettings(SharedSettings):
+    steps: pydantic.PositiveInt = 60
+    damped: pydantic.NonNegativeInt = 24
+    latent: pydantic.PositiveInt = 36
+    hidden: pydantic.PositiveInt = 32
+    skills: pydantic.PositiveInt = 24
+    rank: pydantic.PositiveInt = 3
+    pooled: bool = True
+    adapter_speed: pydantic.PositiveFloat = 2.0
+
+
+def allocate(logits: Tensor, sample: bool) -> Tensor:
+    """Routing logits -> weights that sum to 1 over the skills, in the last dimension.
+
+    In training each skill is switched on by a relaxed Bernoulli draw, and later by its sigmoid.
+    """
+    if sample:
+        logits = logits + torch.rand_like(logits).logit(eps=1e-6)
+    gates = logits.sigmoid()
+    return gates / (gates.sum(dim=-1, keepdim=True) + 1e-12)
+
+
+class SkillLayer(nn.Module):
+    """y = W x + b + (sum a_k B_k)(sum a_k A_k) x / rank, for an allocation a of the skills."""
+
+    def __init__(self, inputs: int, outputs: int, skills: int, rank: int) -> None:
+        super().__init__()
+        self.base = nn.Linear(inputs, outputs)
+        self.down = nn.Parameter(torch.randn(skills, inputs, rank) * (skills / inputs) ** 0.5)
+        self.up = nn.Parameter(torch.zeros(skills, rank, outputs))
+
+    def forward(self, inputs: Tensor, allocation: Tensor) -> Tensor:
+        """(tasks, images, inputs), (tasks, skills) -> (tasks, images, outputs)"""
+        down, up = (torch.tensordot(allocation, each, dims=1) for each in (self.down, self.up))
+        outputs: Tensor = self.base(inputs) + inputs @ down @ up / up.shape[1]
+        return outputs
+
+
+class SkillsNetwork(AdaptedNetwork):
+    def __init__(self, width: int, text_width: int, settings: SkillsSettings) -> None:
+        super().__init__(width, settings)
+        skills, rank = settings.skills, settings.rank
+        self.conditions = Conditions()
+        self.hidden = SkillLayer(settings.latent, settings.hidden, skills, rank)
+        self.readout = SkillLayer(settings.hidden, 1, skills, rank)
+        self.router = nn.Parameter(torch.zeros(text_width, 2 * skills))
+        # With texts divided by this, a step of Adam moves a logit about as far as in a table.
+        self._scale = math.sqrt(text_width)
+        self.operator_bias = nn.Parameter(torch.zeros(len(OPERATORS), settings.hidden + 1))
+
+    def add_tasks(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
+        super().add_tasks(formulas, read_words)
+        known = len(self.conditions.words)
+        self.conditions.add(formulas, read_words)
+        for count in range(known, len(self.conditions.words)):
+            self._seat(self.conditions.words[: count + 1])
+
+    def allocations(self, tasks: Tensor) -> Tensor:
+        """-> (tasks, layers, skills). A formula's is the mean of its words', and a negated word
+        has the opposite logits: every skill but its own."""
+        logits = self._logits(self.conditions.texts)
+        of_words = allocate(logits, self.training)
+        return (self.conditions.shares[tasks] @ of_words.flatten(1)).view(-1, *logits.shape[1:])
+
+    def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
+        first, second = self.allocations(tasks).unbind(dim=1)
+        biases = self.operator_bias[self.conditions.operators[tasks], None]
+        hidden = functional.gelu(self.hidden(self.latents(inputs, tasks), first) + biases[..., 1:])
+        scores: Tensor = self.readout(hidden, second) + biases[..., :1]
+        return scores[..., 0]
+
+    def _logits(self, texts: Tensor) -> Tensor:
+        """(words, width) -> (words, layers, skills)"""
+        return (texts / self._scale @ self.router).view(len(texts), 2, -1)
+
+    @torch.no_grad()
+    def _seat(self, words: Tensor) -> None:
+        """Start the last word on the least used skills, so that its lesson disturbs few others.
+
+        The router changes along the part of its text that no earlier word has, which leaves their
+        routes as they were.
+        """
+        texts, logits = (words / self._scale).double(), self._logits(words)
+        least_used = allocate(logits[:-1], sample=False).sum(dim=0).argmin(dim=1)
+        wanted = torch.where(functional.one_hot(least_used, logits.shape[2]) > 0, _ON, _OFF)
+        gram = texts @ texts.T + 1e-3 / len(self.router) * torch.eye(len(texts))
+        direction = torch.linalg.solve(gram, texts)[-1].float()
+        self.router.add_(torch.outer(direction, (wanted - logits[-1]).flatten()))
+
+    def pace(self, parameter: str) -> Pace:
+        speeds = [_SPEEDS[part] for part in parameter.split(".") if part in _SPEEDS]
+        return Pace(*speeds) if speeds else super().pace(parameter)
+
+
+class Skills(NeuralLearner):
+    name = "skills"
+    settings_type = SkillsSettings
+    shares_weights = True
+
+    def build(self, width: int) -> Network:
+        return SkillsNetwork(width, self.text_width, self.settings)
+
+    @torch.no_grad()
+    def allocation(self) -> Floats:
+        """(concepts, layers, skills)"""
+        assert isinstance(self.network, SkillsNetwork)
+        tasks = torch.tensor([self._tasks[concept] for concept in self.vocabulary])
+        return self.network.allocations(tasks).numpy()

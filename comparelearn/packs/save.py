@@ -1,0 +1,133 @@
+"""Save taught concepts as a pack, which holds nothing of any single image."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from comparelearn import backbones
+from comparelearn.concepts.fit import why_too_few
+from comparelearn.concepts.listing import list_concepts, named_concepts
+from comparelearn.context import Context
+from comparelearn.errors import ComparelearnError, list_problems
+from comparelearn.images.folders import absolute
+from comparelearn.learners import Model, privacy
+from comparelearn.logic import Vocabulary
+from comparelearn.packs import hub
+from comparelearn.packs.model_card import model_card
+from comparelearn.results import PackReport
+from comparelearn.store import Snapshot
+from comparelearn.store.pack import (
+    CARD,
+    Manifest,
+    Pack,
+    PackedAttribute,
+    PackedBackbone,
+    write_pack,
+)
+
+_MOST_CHECKED = 2000
+
+
+def save_pack(context: Context, target: str, names: Sequence[str], public: bool) -> PackReport:
+    repository = hub.repository_in(target)
+    if public and not repository:
+        raise ComparelearnError(f"--public is for a Hub repository, as in {hub.EXAMPLE}.")
+
+    def read(snapshot: Snapshot) -> tuple[Pack, PackReport]:
+        chosen, notes = _chosen(snapshot.concepts.vocabulary(), names)
+        report = PackReport(target, list_concepts(snapshot, chosen), notes)
+        return _pack(context, snapshot, chosen), report
+
+    pack, report = context.store.read(read)
+    card = model_card(pack.manifest, target if repository else "FOLDER")
+    if repository:
+        context.progress("Uploading", 0, None)
+        note = hub.upload(repository, pack, card, public)
+        context.progress("Uploading", 1, 1)
+        return PackReport(target, report.concepts, [*report.notes, note])
+    folder = absolute(target)
+    if not write_pack(Path(folder), pack, card):
+        report.notes.append(f"Kept {CARD}, which was edited. Delete it to get a new one.")
+    return PackReport(folder, report.concepts, report.notes)
+
+
+def _chosen(taught: Vocabulary, names: Sequence[str]) -> tuple[Vocabulary, list[str]]:
+    if not taught:
+        raise ComparelearnError("Nothing is taught, so there is nothing to pack.")
+    asked = Vocabulary([c for name in names for c in named_concepts(taught, name)] or taught)
+    chosen = taught.only(name for name in taught.attributes if name in asked.attributes)
+    widened = [
+        n for n, values in asked.attributes.items() if len(values) < len(chosen.attributes[n])
+    ]
+    return chosen, [f"Packed all the values of {name}, as they share a model." for name in widened]
+
+
+def _pack(context: Context, snapshot: Snapshot, chosen: Vocabulary) -> Pack:
+    taught = snapshot.concepts.attributes()
+    if problems := {n: why for n in chosen.attributes if (why := why_too_few(snapshot, n))}:
+        heading = (
+            f"A model of fewer than {privacy.FEWEST_IMAGES} images on a side gives their "
+            "embeddings away. Teach more examples, or name the other concepts to pack:"
+        )
+        raise ComparelearnError(list_problems(heading, problems))
+    files = list(dict.fromkeys(taught[name].model_file for name in chosen.attributes))
+    models = [
+        _shareable(snapshot, file, [n for n in chosen.attributes if taught[n].model_file == file])
+        for file in files
+    ]
+    attributes = [
+        PackedAttribute(
+            name=name,
+            words=taught[name].words,
+            learner=taught[name].learner,
+            model=files.index(taught[name].model_file),
+            examples=[i.examples for i in list_concepts(snapshot, chosen.only([name]))]
+            if snapshot.concepts.has_examples(name)
+            else None,
+        )
+        for name in chosen.attributes
+    ]
+    stored = snapshot.images.matrices()
+    widths = {n: stored[n].width for model in models for n in model.layers if n in stored}
+    if not widths:
+        raise ComparelearnError(
+            "No image is indexed, and every concept came from a pack. Copy that."
+        )
+    manifest = Manifest(backbone=_backbone(context, snapshot), layers=widths, attributes=attributes)
+    return Pack(manifest, [model.to_tree() for model in models])
+
+
+def _shareable(snapshot: Snapshot, file: str, names: list[str]) -> Model:
+    whole, listed = Model.from_tree(snapshot.concepts.load_model(file)), ", ".join(names)
+    others = ", ".join(name for name in whole.vocabulary.attributes if name not in names)
+    kept = Vocabulary(concept for concept in whole.vocabulary if concept.attribute in names)
+    if (model := privacy.narrowed(whole, kept)) is None:
+        raise ComparelearnError(
+            f"The {whole.learner.name} model of {listed} also holds what was taught of {others}, "
+            f"and cannot be parted from it. Pack them together, or teach {listed} again: with "
+            "another learner, or after forgetting the rest."
+        )
+    if privacy.has_thin_region(model):
+        raise ComparelearnError(
+            f"The index had so few images when {listed} was compared with it, that a pack would "
+            "give their embeddings away. Index more images, and teach it again."
+        )
+    rows = np.unique([each.row for name in names for each in snapshot.concepts.examples(name)])
+    rows = rows[:: 1 + len(rows) // _MOST_CHECKED]
+    if len(rows) and privacy.gives_away(model, snapshot.images.features(rows, model.layers)):
+        raise ComparelearnError(
+            f"The {model.learner.name} model of {listed} gives the embedding of an example "
+            "away. Teach it from more, and more varied, images, or with another learner."
+        )
+    return model
+
+
+def _backbone(context: Context, snapshot: Snapshot) -> PackedBackbone:
+    record = snapshot.images.backbone()
+    assert record is not None
+    name, fingerprint = record.name, record.fingerprint
+    if not backbones.is_folder(name):
+        return PackedBackbone(name=name, fingerprint=fingerprint, precision=record.precision)
+    fingerprint = fingerprint or context.backbone().fingerprint
+    return PackedBackbone(name=None, fingerprint=fingerprint, precision=record.precision)

@@ -1,0 +1,1 @@
+"""Find and draw which concepts imply, exclude or overlap which."""

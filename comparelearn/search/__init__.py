@@ -1,0 +1,1 @@
+"""Rank the index by a query, find similar images, and export the hits."""

@@ -1,0 +1,32 @@
+"""Answer a query with files."""
+
+from pathlib import Path
+
+from comparelearn.context import Context
+from comparelearn.errors import ComparelearnError, QueryError
+from comparelearn.results import Hit
+from comparelearn.search.ranking import Ranking
+from comparelearn.search.similar import Like
+from comparelearn.store import Snapshot
+
+
+def search(
+    context: Context, query: str, top: int, threshold: float, like: Like | None = None
+) -> list[Hit]:
+    if top < 0:
+        raise ComparelearnError(f"--top must be 0 (all) or more, not {top}.")
+    if not like and not query.strip():
+        raise QueryError("The query is empty. Try a concept, or a phrase such as 'a dog'.")
+
+    def hits(snapshot: Snapshot) -> list[Hit]:
+        ranking = Ranking(context, snapshot, query, threshold, like)
+        untaught = [*map(str, ranking.phrases)]
+        return [
+            Hit(Path(path), entry.probability, dict(entry.terms), [*untaught], entry.distance)
+            # One more, as the image to be like may be among them.
+            for entry in ranking.entries(snapshot, limit=top + 1 if top else None)
+            for path in entry.paths
+            if not (like and path == like.path)
+        ][: top or None]
+
+    return context.store.read(hits)

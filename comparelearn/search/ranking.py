@@ -1,0 +1,137 @@
+"""Order the index by a query. Taught words need only their stored probabilities."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from comparelearn.arrays import FINAL, Floats, Ints, cosines, sigmoid
+from comparelearn.context import Context
+from comparelearn.errors import ComparelearnError
+from comparelearn.logic import And, Circuit, Concept, Phrase, parse, terms
+from comparelearn.logic.phrases import PROMPT
+from comparelearn.logic.probability import Variable
+from comparelearn.parallel import map_rows
+from comparelearn.search.similar import Like, distances
+from comparelearn.store import Snapshot
+
+_NUMBERS_AT_ONCE = 500_000
+"""Few enough to stay in a core's cache."""
+_ALWAYS = And(())
+
+
+class Entry(NamedTuple):
+    row: int
+    paths: list[str]
+    probability: float
+    terms: dict[str, float]
+    distance: float | None
+
+
+class Ranking:
+    """The images that pass a threshold. With an empty query and no `like`, all, as indexed.
+
+    It holds no connection, so it may be kept for as long as the workspace does not change.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        snapshot: Snapshot,
+        query: str,
+        threshold: float,
+        like: Like | None = None,
+    ) -> None:
+        if not 0 <= threshold <= 1:
+            raise ComparelearnError(f"--threshold must be from 0 to 1, not {threshold}.")
+        self._vocabulary = snapshot.concepts.vocabulary()
+        formula = parse(query, self._vocabulary) if query.strip() else _ALWAYS
+        self._circuit = Circuit(formula, self._vocabulary)
+        self._terms = terms(formula)
+        searchable = snapshot.images.searchable()
+        if not searchable.any():
+            raise ComparelearnError(
+                f"No image is indexed in {context.store.folder}. "
+                "Run `comparelearn index FOLDER` first, or choose another --workspace."
+            )
+        self._scores = {
+            name: attribute.scores
+            for name, attribute in snapshot.concepts.attributes().items()
+            if name in self._circuit.variables
+        }
+        self._embeddings = snapshot.images.matrices()[FINAL]
+        self._distances = distances(snapshot, like) if like else None
+        self.phrases = [term for term in self._terms if isinstance(term, Phrase)]
+        if self.phrases:
+            self._texts = context.encode_texts([PROMPT.format(each.text) for each in self.phrases])
+            self._curve = context.phrase_curve()
+        numbers = sum(each.width for each in self._scores.values()) + 2 * len(self._circuit)
+        numbers += bool(self.phrases) * self._embeddings.width + 2 * len(self.phrases)
+        self._chunk = max(1024, _NUMBERS_AT_ONCE // numbers)
+        self._log_odds = self._all_log_odds(len(searchable))
+        with np.errstate(divide="ignore"):
+            least = np.log(threshold) - np.log1p(-threshold)
+        self._passing = np.flatnonzero(searchable & (self._log_odds >= least))
+        self._sorted: Ints = self._passing[:0]
+
+    def __len__(self) -> int:
+        return len(self._passing)
+
+    def rows(self, offset: int = 0, limit: int | None = None) -> Ints:
+        """Best first. No more of them are sorted than have been asked for."""
+        end, known = min(len(self), len(self) if limit is None else offset + limit), self._sorted
+        if end > len(known):
+            merit = self._log_odds
+            if self._distances is not None:  # Among the images that match, only nearness counts.
+                merit = np.minimum(merit, 0) - self._distances
+            known = self._sorted = _best_first(merit, self._passing, max(end, 2 * len(known)))
+        return known[offset:end]
+
+    def entries(
+        self, snapshot: Snapshot, offset: int = 0, limit: int | None = None
+    ) -> Iterator[Entry]:
+        ranked = self.rows(offset, limit)
+        for start in range(0, len(ranked), self._chunk):
+            rows = ranked[start : start + self._chunk]
+            paths = snapshot.images.paths_with(rows.tolist())
+            chances = sigmoid(self._log_odds[rows]).tolist()
+            for row, chance, each in zip(rows.tolist(), chances, self._explain(rows), strict=True):
+                distance = None if self._distances is None else float(self._distances[row])
+                yield Entry(row, paths.get(row, []), chance, each, distance)
+
+    def _all_log_odds(self, count: int) -> Floats:
+        if not self._terms:
+            return np.full(count, np.inf)
+        chunks = map_rows(
+            lambda rows: self._circuit.log_odds(self._outcomes(rows)), 0, count, self._chunk
+        )
+        return np.concatenate(list(chunks))
+
+    def _outcomes(self, rows: Ints | slice) -> dict[Variable, Floats]:
+        outcomes: dict[Variable, Floats] = {n: each.read(rows) for n, each in self._scores.items()}
+        if self.phrases:
+            log_odds = self._curve.log_odds(cosines(self._embeddings.read(rows), self._texts))
+            for phrase, column in zip(self.phrases, log_odds.T, strict=True):
+                outcomes[phrase] = sigmoid(np.outer(column, [1.0, -1.0]))
+        return outcomes
+
+    def _explain(self, rows: Ints) -> list[dict[str, float]]:
+        """Each term's probability for each row."""
+        outcomes = self._outcomes(rows)
+        columns = {}
+        for term in self._terms:
+            if isinstance(term, Concept):
+                value = self._vocabulary.attributes[term.attribute].index(term)
+                columns[self._vocabulary.name(term)] = outcomes[term.attribute][:, value].tolist()
+            else:
+                columns[str(term)] = outcomes[term][:, 0].tolist()
+        return [{name: each[n] for name, each in columns.items()} for n in range(len(rows))]
+
+
+def _best_first(merit: Floats, rows: Ints, top: int) -> Ints:
+    """Only the top rows are sorted. Among ties the earlier row wins, whatever `top` is."""
+    if top < len(rows):
+        scores = merit[rows]
+        cut = np.partition(scores, -top)[-top]
+        rows = np.concatenate([rows[scores > cut], rows[scores == cut]])[:top]
+    return rows[np.argsort(-merit[rows], kind="stable")]

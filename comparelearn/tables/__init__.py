@@ -1,0 +1,1 @@
+"""Read label files, labelled folders and Hub data sets into one `Table`."""

@@ -1,0 +1,131 @@
+"""The tables of `datasets` and pandas, as shards."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from comparelearn.errors import ComparelearnError
+from comparelearn.extras import import_extra
+from comparelearn.logic import normalise
+from comparelearn.store.copies import Source
+from comparelearn.tables.file_formats import MAX_ROWS
+from comparelearn.tables.header import file_column
+from comparelearn.tables.shards import (
+    Columns,
+    Shard,
+    choose_image_column,
+    holds_image,
+    is_instance,
+    with_class_names,
+)
+
+_IMAGES_AT_ONCE = 16
+
+
+def shards_of(table: Any) -> list[Shard] | None:
+    """None for anything but a DataFrame, a Dataset, an IterableDataset or a dictionary of those."""
+    if is_instance(table, "pandas", "DataFrame"):
+        return [_of_frame(table)]
+    if is_instance(table, "datasets", "DatasetDict", "IterableDatasetDict"):
+        return [_of_dataset(part, str(split)) for split, part in table.items()]
+    if is_instance(table, "datasets", "Dataset", "IterableDataset"):
+        return [_of_dataset(table, None)]
+    return None
+
+
+def read_saved(folder: str, split: str | None) -> Shard:
+    """One Dataset that `save_to_disk` wrote."""
+    datasets = import_extra("datasets", f"The data set in {folder}", "datasets")
+    try:
+        dataset = datasets.Dataset.load_from_disk(folder)
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise ComparelearnError(f"Cannot read the data set in {folder}: {error}") from error
+    shard = _of_dataset(dataset, split)
+    return replace(shard, source=replace(shard.source, name=folder), base=folder)
+
+
+def _of_frame(frame: Any) -> Shard:
+    if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
+        frame = frame.reset_index()
+    cells = frame.astype(object).where(frame.notna(), None)
+    columns = [(str(name), column.tolist()) for name, column in cells.items()]
+    firsts = {name: next((c for c in own if c is not None), None) for name, own in columns}
+    image = _image_column(firsts, "The DataFrame")
+    labels = [(name, own) for name, own in columns if name != image and _is_label(firsts[name])]
+    return Shard(Source("table"), lambda: dict(columns)[image], lambda: labels, len(frame))
+
+
+def _of_dataset(dataset: Any, split: str | None) -> Shard:
+    name = os.path.basename(dataset.info.dataset_name or "dataset")
+    if is_instance(dataset, "datasets", "IterableDataset"):
+        return _of_stream(dataset, Source(name, split))
+    from comparelearn.tables.parquet import is_label
+
+    features, stored = dataset.features, dataset.with_format("arrow")
+    first = dict.fromkeys(features) | next(iter(stored[:1].to_pylist()), {})
+    image = _image_column(first, "The data set", features)
+
+    def images() -> Iterator[Any]:
+        for batch in stored.select_columns(image).iter(_IMAGES_AT_ONCE):
+            yield from map(_fetched, batch[image].to_pylist())
+
+    def columns() -> Columns:
+        names = [f.name for f in features.arrow_schema if f.name != image and is_label(f.type)]
+        table = stored.select_columns(names)[:] if names else None
+        return _with_classes(table.to_pydict() if table else {}, features)
+
+    # The library renews the fingerprint with every change, as its own cache relies on it.
+    return Shard(Source(name, split, dataset._fingerprint), images, columns, len(dataset))
+
+
+def _of_stream(stream: Any, source: Source) -> Shard:
+    """It is read once, as a second pass may be slow or come in another order."""
+    features = stream.features or {}
+    labels: list[dict[str, Any]] = []
+
+    def images() -> Iterator[Any]:
+        image = None
+        for row in (stream.decode(False) if features else stream).with_format(None):
+            image = image or _image_column(row, "The data set", features)
+            if len(labels) <= MAX_ROWS:
+                labels.append({k: v for k, v in row.items() if k != image and _is_label(v)})
+            yield _fetched(row.get(image))
+
+    def columns() -> Columns:
+        names = dict.fromkeys(name for row in labels for name in row)
+        return _with_classes({n: [row.get(n) for row in labels] for n in names}, features)
+
+    return Shard(source, images, columns)
+
+
+def _image_column(row: Mapping[str, Any], table: str, features: Any = None) -> str:
+    declared = [n for n, f in (features or {}).items() if is_instance(f, "datasets", "Image")]
+    name = choose_image_column(declared or [n for n, cell in row.items() if holds_image(cell)])
+    if name is None and (place := file_column([*map(normalise, row)])) is not None:
+        name = list(row)[place]
+    if name is None:
+        raise ComparelearnError(
+            f"{table} has no column of images, and none named 'file'. It has: {', '.join(row)}."
+        )
+    return str(name)
+
+
+def _is_label(cell: object) -> bool:
+    is_nested = isinstance(cell, bytes | list | tuple | Mapping) or getattr(cell, "ndim", 0) > 0
+    return not (is_nested or holds_image(cell))
+
+
+def _with_classes(columns: dict[str, list[Any]], features: Any) -> Columns:
+    classes = {n: f.names for n, f in features.items() if is_instance(f, "datasets", "ClassLabel")}
+    return [(n, with_class_names(c, classes[n]) if n in classes else c) for n, c in columns.items()]
+
+
+def _fetched(image: Any) -> Any:
+    """A data set may point into an archive or at the Hub, which only its library can open."""
+    if isinstance(image, Mapping) and not image.get("bytes") and "://" in (image.get("path") or ""):
+        from datasets.utils.file_utils import xopen
+
+        with xopen(image["path"], "rb") as file:
+            return file.read()
+    return image

@@ -1,0 +1,82 @@
+"""Find the shards and the splits of a data set on disk, laid out as on the Hugging Face Hub."""
+
+import os
+import re
+from pathlib import Path
+
+from comparelearn.errors import ComparelearnError
+from comparelearn.images.folders import IMAGE_SUFFIXES
+from comparelearn.store import is_workspace
+from comparelearn.tables.shards import Shard
+
+_SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
+    **dict.fromkeys(["test", "testing", "eval", "evaluation"], "test"),
+}
+_NUMBERED_SHARD = re.compile(r"(.+)-\d{5}-of-\d{5}.*")
+_MOST_ILLUSTRATIONS = 20
+_SAVED = {"state.json", "dataset_info.json"}
+
+
+def split_named(name: str) -> str | None:
+    return _SPLIT_NAMES.get(name.lower())
+
+
+def shards_at(path: str) -> list[Shard]:
+    """Those of a Parquet file with images inside, or under a folder of such files or of what
+    `save_to_disk` wrote. A folder with more image files than a card would show has none, so a
+    collection of photographs is not walked twice."""
+    if os.path.isfile(path):
+        return _parquet(path, None) if _is_parquet(path) else []
+    places: list[str] = []
+    images = 0
+    for parent, folders, names in os.walk(path):
+        folders[:] = sorted(
+            name for name in folders if name[0] != "." and not is_workspace(Path(parent, name))
+        )
+        images += sum(name.lower().endswith(IMAGE_SUFFIXES) for name in names)
+        if images > _MOST_ILLUSTRATIONS:
+            return []
+        places += (os.path.join(parent, n) for n in sorted(names) if n[0] != "." and _is_parquet(n))
+        if _SAVED.issubset(names):
+            places.append(parent)
+    shards, problems = [], []
+    for place in places:
+        try:
+            shards += _shards_in(place, path)
+        except ComparelearnError as error:
+            problems.append(error)
+    if problems and (shards or not images):  # Among photographs, it is just some other file.
+        raise problems[0]
+    return shards
+
+
+def _shards_in(place: str, folder: str) -> list[Shard]:
+    if not os.path.isdir(place):
+        return _parquet(place, _split_of(place, folder))
+    from comparelearn.tables.dataframes import read_saved
+
+    return [read_saved(place, None if place == folder else os.path.basename(place))]
+
+
+def _is_parquet(name: str) -> bool:
+    return name.lower().endswith(".parquet")
+
+
+def _parquet(path: str, split: str | None) -> list[Shard]:
+    from comparelearn.tables.parquet import read_shard
+
+    return [shard] if (shard := read_shard(path, split)) else []
+
+
+def _split_of(file: str, folder: str) -> str | None:
+    """As in data/train-00000-of-00002.parquet, train/0000.parquet or test.parquet. The data set's
+    own name may come first, as in cards-train-00000-of-00002.parquet."""
+    numbered = _NUMBERED_SHARD.fullmatch(os.path.basename(file))
+    words = re.findall("[A-Za-z]+", os.path.relpath(file, folder))
+    by_word = next(filter(None, map(split_named, reversed(words))), None)
+    if numbered and (numbered[1] not in ("data", "part", "shard")):
+        last = numbered[1].rpartition("-")[2]
+        return last if split_named(last) else numbered[1]
+    return by_word

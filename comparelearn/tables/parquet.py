@@ -1,0 +1,82 @@
+"""Parquet files with their images inside, as the Hugging Face Hub keeps data sets."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow
+import pyarrow.parquet
+
+from comparelearn.errors import ComparelearnError
+from comparelearn.images import folders
+from comparelearn.store.copies import Source
+from comparelearn.tables.shards import Columns, Shard, choose_image_column, with_class_names
+
+_IMAGES_AT_ONCE = 16
+_BUFFER_BYTES = 1 << 20
+_BINARY_COLUMNS = ("image", "img", "image_bytes", "jpg", "jpeg", "png", "webp")
+
+
+def read_shard(path: str, split: str | None = None) -> Shard | None:
+    """None if the file holds no images, as a labels file does not."""
+    with _opened(path) as file:
+        schema, rows = file.schema_arrow, file.metadata.num_rows
+    features = _features(schema)
+    column = choose_image_column(f.name for f in schema if _holds_images(f, features.get(f.name)))
+    if column is None:
+        return None
+
+    def images() -> Iterator[Any]:
+        with _opened(path) as file:
+            for batch in file.iter_batches(_IMAGES_AT_ONCE, columns=[column], use_threads=False):
+                yield from batch.column(0).to_pylist()
+
+    def columns() -> Columns:
+        with _opened(path) as file:
+            table = file.read([field.name for field in schema if is_label(field.type)])
+        found = []
+        for name, cells in zip(table.column_names, table.columns, strict=True):
+            names, values = features.get(name, {}).get("names", []), cells.to_pylist()
+            is_class = names and pyarrow.types.is_integer(cells.type)
+            found.append((name, with_class_names(values, names) if is_class else values))
+        return found
+
+    source = Source(path, split, folders.stamp(path))
+    return Shard(source, images, columns, rows, os.path.dirname(path))
+
+
+def is_label(kind: Any) -> bool:
+    """Boxes, masks and lists are no values of an attribute."""
+    return not (pyarrow.types.is_nested(kind) or _is_binary(kind) or hasattr(kind, "storage_type"))
+
+
+@contextlib.contextmanager
+def _opened(path: str) -> Iterator[Any]:
+    """Buffered, or each row group would be read whole."""
+    with open(path, "rb") as stream:
+        try:
+            yield pyarrow.parquet.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        except (pyarrow.ArrowException, OSError, ValueError) as error:
+            raise ComparelearnError(f"{path} is not a readable Parquet file: {error}") from error
+
+
+def _features(schema: Any) -> dict[str, dict[str, Any]]:
+    """What `datasets` noted of each column."""
+    with contextlib.suppress(LookupError, ValueError, TypeError, AttributeError):
+        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
+        return {name: each for name, each in features.items() if isinstance(each, dict)}
+    return {}
+
+
+def _holds_images(field: Any, feature: dict[str, Any] | None) -> bool:
+    if not pyarrow.types.is_struct(field.type):
+        return _is_binary(field.type) and field.name.lower() in _BINARY_COLUMNS
+    # Sound and video are stored alike.
+    is_image = (feature or {}).get("_type", "Image") == "Image"
+    return bool(is_image and field.type.get_field_index("bytes") >= 0)
+
+
+def _is_binary(kind: Any) -> bool:
+    return kind in (pyarrow.binary(), pyarrow.large_binary(), pyarrow.binary_view())

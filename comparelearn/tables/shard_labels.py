@@ -1,0 +1,67 @@
+"""The labels of shards. A shard's images are copied only when one of its rows is needed."""
+
+import functools
+import itertools
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from comparelearn.errors import ComparelearnError
+from comparelearn.logic import normalise
+from comparelearn.progress import Progress
+from comparelearn.store.copies import Copies
+from comparelearn.tables.file_formats import MAX_CELLS, MAX_ROWS, as_text, refuse_past
+from comparelearn.tables.shards import Shard
+from comparelearn.tables.splits import joined
+from comparelearn.tables.table import Table, table_of
+
+
+def read_shards(source: str, shards: Sequence[Shard], copies: Copies, progress: Progress) -> Table:
+    _refuse_several_configurations(source, shards)
+    refuse_past(source, sum(shard.rows or 0 for shard in shards), MAX_ROWS, "rows")
+
+    @functools.cache
+    def files(number: int) -> list[str]:
+        shard = shards[number]
+        limited = replace(shard, images=lambda: itertools.islice(shard.images(), MAX_ROWS + 1))
+        return limited.files(copies, progress)
+
+    def locate(places: Sequence[str]) -> list[str]:
+        return [files(int(shard))[int(row)] for shard, row in map(str.split, places)]
+
+    parts: list[tuple[str | None, Table]] = []
+    rows = cells = 0
+    for number, shard in enumerate(shards):
+        count = len(files(number)) if shard.rows is None else shard.rows
+        refuse_past(source, rows := rows + count, MAX_ROWS, "rows")
+        columns = _as_texts(source, shard)
+        refuse_past(source, cells := cells + count * len(columns), MAX_CELLS, "cells")
+        places = [f"{number} {row}" for row in range(count)]
+        parts.append((shard.source.split, table_of(source, places, columns, locate)))
+    if not rows:
+        raise ComparelearnError(f"{source} has no rows.")
+    return joined(source, parts, locate)
+
+
+def _as_texts(source: str, shard: Shard) -> dict[str, list[str]]:
+    columns: dict[str, list[str]] = {}
+    for heading, cells in shard.columns():
+        if (name := normalise(heading)) in columns:
+            raise ComparelearnError(f"{source} has two columns named {name!r}. Rename one.")
+        if name and not name.startswith("__index_level_"):  # Left by pandas.
+            columns[name] = [*map(as_text, cells)]
+    return columns
+
+
+def _refuse_several_configurations(source: str, shards: Sequence[Shard]) -> None:
+    """They often hold the same images, in other sizes or under other labels."""
+    homes: dict[str, Path] = {}
+    for shard in shards:
+        if shard.source.is_on_disk and (split := shard.source.split):
+            home = Path(os.path.dirname(shard.source.name))
+            if homes.setdefault(split, home) != home:
+                raise ComparelearnError(
+                    f"{source} has a split {split!r} in both {homes[split]} and {home}. "
+                    "Name the folder of one configuration."
+                )

@@ -1,0 +1,1 @@
+"""Edit a workspace's examples, suggest new ones, and evaluate what was learned."""

@@ -1,0 +1,259 @@
+import html.parser
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from comparelearn import ComparelearnError, backbones
+from comparelearn.data.batches import ComparisonBatches
+from comparelearn.experiments import bench, load_config
+from comparelearn.experiments.concepts.course import Course
+from comparelearn.experiments.concepts.method import Method
+from comparelearn.experiments.config import bundled_configs
+from comparelearn.learners import LEARNERS, Resources
+from comparelearn.logic import YES, Concept
+from tests.drawings import synthetic, text_vectors
+
+CHECKOUT = Path(__file__).parents[2]
+QUICK = "{rounds: 2, steps: 8, pairs: 8}"
+CONFIG = f"""
+title: <b>Mine</b>
+data: photos
+seeds: [0, 1]
+long_formulas: true
+methods:
+  discriminant: {{learner: discriminant}}
+  one-by-one: {{learner: discriminant, strategy: sequential, seeds: 1}}
+  heads: {{learner: heads, also_raw: raw-distance, settings: {QUICK}, seeds: 1}}
+  zero-shot: {{learner: zero-shot, ranking: formulas, seeds: 1}}
+  skills:
+    {{learner: skills, strategy: der++, train_on: both, ranking: formulas, withheld: 0.2,
+     settings: {QUICK}, seeds: 1}}
+"""
+
+
+@pytest.fixture
+def run(command, photos, tiny_backbone):
+    Path("mine.yaml").write_text(CONFIG)
+
+    def run(*overrides, config="mine.yaml", out="out"):
+        command("run", config, f"backbone={tiny_backbone}", *overrides, "--out", out)
+        return json.loads(Path(out, "results.json").read_text())
+
+    return run
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.sources, self.text = set(), [], ""
+        self.feed(Path(path).read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_results_and_a_self_contained_report(run, photos, command):
+    for table in photos.glob("*.csv"):
+        table.write_text(table.read_text().replace(",bar", ",<script>$x^{$"))
+    results = run()
+    runs = {(r["learner"], r["strategy"], r["variant"], r["seed"]): r for r in results["runs"]}
+    assert len(runs) == len(results["runs"]) == 7
+    assert {"config", "versions"} < results.keys()
+    marks = runs["discriminant", "joint", "default", 1]["splits"]["test"]
+    assert marks["mar"] == {"color": 1.0, "shape": 1.0, "all": 1.0}
+    assert marks["lpr"] == {"k": 8, "total": 1.0, "not": 1.0, "and": 1.0, "or": 1.0}
+    assert marks["confusion"]["color"] == (8 * np.eye(3)).tolist()
+    assert marks["lpr_chance"] == pytest.approx(
+        {"total": 8 / 17, "not": 3 / 5, "and": 1 / 6, "or": 4 / 6}
+    )
+    assert marks["long_formulas"]["4"]["total"] == 1.0
+    apart = runs["discriminant", "sequential", "default", 0]
+    assert (apart["forgetting"], apart["splits"]["test"]["mar"]["all"]) == (0, 1)
+    assert np.array_equal(np.triu(apart["accuracy_matrix"], 1), np.triu(np.full((5, 5), 0.5), 1))
+    assert runs["skills", "der++", "default", 0]["splits"]["test"]["lpr_withheld"]["formulas"] == 3
+    page = Page("out/report.html")
+    assert not page.tags & {"script", "b", "link"}
+    assert all(source.startswith(("data:image/", "#")) for source in page.sources)
+    for expected in (
+        "<b>Mine</b>",
+        "<script>",
+        "1.000 ± 0.000",
+        "Worst mistakes",
+        "Skill allocation",
+    ):
+        assert expected in page.text
+
+
+def test_another_run_embeds_nothing_and_the_same_run_trains_nothing(run, monkeypatch):
+    first = run("only=[discriminant]")
+    monkeypatch.delattr(backbones, "load")
+    assert (
+        run("only=[discriminant]", out="other")["runs"][0]["splits"] == first["runs"][0]["splits"]
+    )
+    monkeypatch.delattr(Course, "run")
+    assert run("only=[discriminant]", "seeds=[1]")["runs"] == first["runs"][1:]
+
+
+def test_changed_labels_are_a_new_run(run, photos):
+    run("only=[discriminant]")
+    (photos / "test.csv").write_text((photos / "test.csv").read_text().replace(",red", ",blue"))
+    assert run("only=[discriminant]")["runs"][0]["splits"]["test"]["mar"]["color"] == 16 / 24
+
+
+def test_a_labels_file_with_its_own_splits_and_a_yes_or_no_column(run, photos):
+    lines = [f"{path},{path.parent.name},{'bar' in path.name}," for path in photos.glob("*/*.png")]
+    rows = [line + ("later" if "-9." in line else "train") for line in lines]
+    shutil.copy(photos / "red/bar-0.png", "twin.png")
+    Path("labels.csv").write_text(
+        "\n".join(["file,color,wide,split", *rows, "twin.png,red,1,later"])
+    )
+    results = run("data=labels.csv", "seeds=[0]")
+    assert results["runs"][0]["splits"]["later"]["mar"] == {"color": 1, "wide": 1, "all": 1}
+    assert "Left out 1 test rows" in results["data"]
+
+
+@pytest.mark.parametrize("name", list(bundled_configs()))
+def test_every_bundled_config_is_valid(name):
+    assert load_config(name, ["seeds=[4]"]).seeds == [4]
+
+
+def test_an_override_reaches_one_method_though_yaml_shares_its_settings():
+    Path("c.yaml").write_text(
+        "methods:\n  a: &a {learner: heads, settings: {steps: 3}}\n  b: {<<: *a, variant: b}"
+    )
+    config = load_config("c.yaml", ["methods.a.settings.learning_rate=1e-2", "data=2024"])
+    assert config.methods["a"].settings == {"steps": 3, "learning_rate": 0.01}
+    assert config.methods["b"].settings == {"steps": 3}
+    assert config.data == str(Path("2024").resolve())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["solar"], "bundled config: .*sola"),
+        (["sola", "seed=1"], "seed: unknown key"),
+        (["sola", "seeds"], "key=value"),
+        (["sola", "seeds=[0"], "not valid YAML"),
+        (["sola", "only=[magic]"], "must name some of: discriminant"),
+        (["sola", "methods.heads.settings.stepz=1"], "stepz: unknown key"),
+        (["sola", "methods.heads.strategy=magic"], "no strategy named"),
+        (["sola", "methods.linear.learner=heads"], "name a `variant`"),
+        (["sola", "methods.linear.train_on=formulas"], "needs a network"),
+    ],
+)
+def test_a_wrong_config_is_refused_before_any_work(arguments, message):
+    with pytest.raises(ComparelearnError, match=message):
+        load_config(arguments[0], arguments[1:])
+
+
+def test_another_programs_results_are_not_overwritten(command, tmp_path):
+    (tmp_path / "results.json").write_text("{}")
+    assert "not ours" in command.refusal("run", "sola", "--out", ".")
+
+
+def test_wrong_labels_are_the_stated_share_and_always_the_same_images():
+    labels, red = synthetic(200, seed=0).labels, Concept("color", "red")
+    batches = ComparisonBatches(red, labels, wrong=0.2)
+    similar, dissimilar = batches.draw(5000, np.random.default_rng(0))
+    is_red = labels.of(red) == YES
+    assert is_red[dissimilar].mean() == pytest.approx(0.2, abs=0.03)
+    assert is_red[dissimilar].sum() == (~is_red[similar]).sum()
+    assert not set(similar[is_red[similar]]) & set(dissimilar[is_red[dissimilar]])
+
+
+class Stopped(Exception):
+    pass
+
+
+class StopsAt(bench.Checkpoint):
+    def __init__(self, path, count):
+        super().__init__(path)
+        self.left = count
+
+    def offer(self, state):
+        self.left -= 1
+        if not self.left:
+            self._saved = -np.inf
+            super().offer(state)
+            raise Stopped
+
+
+def finish(name, checkpoint):
+    """Word by word under DER++, in three short rounds a lesson."""
+    kind = LEARNERS[name]
+    settings = {"rounds": 3, "steps": 2, "pairs": 4, "memory": {"buffer": 30, "draw": 8}}
+    method = Method(learner=name, strategy="der++", settings=settings if kind.continues else {})
+    test = synthetic(2, seed=1)
+    course = Course(method, synthetic(4, seed=0), Resources(3, text_vectors), checkpoint)
+    course.run(test)
+    return [course.learner.log_odds(test.features).tolist(), course.accuracy_matrix]
+
+
+def test_every_learner_resumes_in_a_new_process_exactly(tmp_path):
+    for name in LEARNERS:
+        with pytest.raises(Stopped):  # For a network, this is within its second lesson.
+            finish(name, StopsAt(tmp_path / name, 5))
+    program = """
+import json, sys
+from tests.experiments.test_experiments import *
+print(json.dumps({n: finish(n, bench.Checkpoint(Path(sys.argv[1], n))) for n in LEARNERS}))
+"""
+    output = subprocess.check_output([sys.executable, "-c", program, tmp_path], cwd=CHECKOUT)
+    for name, resumed in json.loads(output).items():
+        assert resumed == finish(name, bench.Checkpoint(tmp_path / "unbroken")), name
+
+
+@pytest.mark.slow
+def test_the_documented_plugin_runs_from_outside_the_package(photos, tiny_backbone, tmp_path):
+    example = CHECKOUT / "examples/my_methods.py"
+    assert example.read_text() in (CHECKOUT / "docs/extending.md").read_text()
+    Path("mine.yaml").write_text(
+        f"data: photos\nbackbone: {tiny_backbone}\nmethods:\n"
+        "  mine: {learner: nearest-mean}\n"
+        f"  replayed: {{learner: orthogonal, strategy: outputs-only, settings: {QUICK}}}\n"
+    )
+    program = f"""
+from comparelearn.cli import run
+assert run(["run", "mine.yaml", "--out", "out"]) == 0
+assert run(["index", "photos", "--backbone", "{tiny_backbone}"]) == 0
+assert run(["teach", "--labels", "photos", "--learner", "nearest-mean"]) == 0
+assert run(["search", "blue", "--top", "1"]) == 0
+"""
+    environment = os.environ | {"COMPARELEARN_PLUGINS": shutil.copy(example, tmp_path)}
+    output = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
+    assert "/photos/blue/" in output.splitlines()[-1]
+    mine, replayed = json.loads(Path("out/results.json").read_text())["runs"]
+    assert mine["splits"]["test"]["mar"]["color"] > 0.9
+    assert replayed["buffer_bytes"] > 0
+
+
+@pytest.mark.slow
+def test_the_demo_with_real_clip(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("COMPARELEARN_WORKSPACE", "users-own")
+    output = command("demo", "--out", "my demo").out
+    assert not Path("users-own").exists()
+    best, *_ = json.loads(Path("my demo/results.json").read_text())["runs"]
+    mar = best["splits"]["novel"]["mar"]
+    assert (best["learner"], best["variant"]) == ("discriminant", "default")
+    assert mar["color"] >= 0.95
+    assert mar["material"] >= 0.70
+    assert mar["shape"] >= 0.95
+    assert "not SOLA itself" in Page("my demo/report.html").text
+    suggested = subprocess.run(
+        ["bash", "-e"],
+        input=output.partition("Try next:")[2],
+        text=True,
+        capture_output=True,
+        check=True,
+    )
+    assert "/green_" in suggested.stdout

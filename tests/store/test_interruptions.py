@@ -1,0 +1,193 @@
+"""Kills, Ctrl-C and a full disk leave the last state answering, and a rerun does the rest."""
+
+import contextlib
+import errno
+import os
+import resource
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import comparelearn
+from comparelearn import StoreError, Workspace, backbones
+from comparelearn.arrays import unit_rows
+from comparelearn.index import embed_files
+from comparelearn.store import Store
+from tests.drawings import draw
+from tests.index.test_indexing import counts, exported
+from tests.index.test_reclaiming import example_features, ranking
+
+WRITING_CODE = tuple(str(Path(comparelearn.__file__).parent / p) for p in ("store", "saving.py"))
+
+
+@pytest.fixture(autouse=True)
+def _commit_after_every_batch(monkeypatch):
+    monkeypatch.setattr(embed_files, "_COMMIT_SECONDS", -1)
+
+
+@contextlib.contextmanager
+def files_limited_to(size):
+    """To a writer, this is a full disk."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_after_ctrl_c_a_rerun_embeds_only_the_rest(workspace, photos, tiny_backbone):
+    def interrupt(task, done, total):
+        if task == "Embedding" and done >= 32:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Workspace(backbone=tiny_backbone, device="cpu", progress=interrupt).index(photos)
+    assert counts(workspace.index(photos)) == (28, 32, 0, 0)
+
+
+def test_a_workspace_answers_on_a_disk_with_no_room_at_all(taught, photos):
+    before = ranking(taught, "red")
+    draw("red", "bar", 50).save(photos / "new.png")
+    with files_limited_to(0):
+        with pytest.raises(StoreError, match="disk may be full"):
+            taught.index(photos)
+        assert ranking(taught, "red") == before
+    assert counts(taught.index(photos)) == (1, 60, 0, 0)
+
+
+@pytest.mark.parametrize("job", ["index", "teach", "reclaim"])
+def test_a_disk_that_fills_during_a_write_gets_its_space_back(taught, photos, monkeypatch, job):
+    def fill_up(descriptor, room=[None]):  # noqa: B006
+        if not room:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        room.pop()
+
+    taught.drop(photos / "blue")
+    draw("red", "bar", 50).save(photos / "red/new.png")
+    run = {
+        "index": lambda: taught.index(photos / "red/new.png"),
+        "teach": lambda: taught.teach("green", like=photos / "green"),
+        "reclaim": taught.reclaim,
+    }[job]
+    before = ranking(taught, "green"), taught.concepts(), set(taught.folder.glob("data/*"))
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fill_up)
+        with pytest.raises(StoreError, match="No space left"):
+            run()
+    assert (
+        ranking(taught, "green"),
+        taught.concepts(),
+        set(taught.folder.glob("data/*")),
+    ) == before
+    run()
+
+
+def traced(job, on_step):
+    """Run `job`, with a step at each line of the code that knows the disk."""
+
+    def trace(frame, event, _):
+        if not frame.f_code.co_filename.startswith(WRITING_CODE):
+            return None
+        if event == "line":
+            on_step((frame.f_code.co_filename, frame.f_lineno))
+        return trace
+
+    previous = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        job()
+    finally:
+        sys.settrace(previous)
+
+
+def kill_points(job, count, seed):
+    """Steps on different lines, so that a rare line is as likely as one inside a loop."""
+    steps = []
+    traced(job, steps.append)
+    rng, lines = np.random.default_rng(seed), sorted(set(steps))
+    chosen = [lines[n] for n in rng.choice(len(lines), count, replace=False)]
+    return [(line, int(rng.integers(steps.count(line)))) for line in chosen]
+
+
+def kill_at(job, point):
+    line, visits_left = point
+
+    def step(place):
+        nonlocal visits_left
+        visits_left -= place == line
+        if visits_left < 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    if (child := os.fork()) == 0:
+        try:
+            traced(job, step)
+        finally:
+            os._exit(1)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL, point
+
+
+@pytest.fixture
+def _ready_to_fork(tiny_backbone, monkeypatch):
+    """One loaded backbone serves every child, on one thread, as thread pools do not fork."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    loaded = backbones.load(str(tiny_backbone), "cpu")
+    monkeypatch.setattr(backbones, "load", lambda *_: loaded)
+    yield
+    torch.set_num_threads(threads)
+
+
+def assert_same_work(actual, expected):
+    for read in (exported, example_features):
+        vectors, wanted = read(actual), read(expected)
+        assert vectors.keys() == wanted.keys()
+        for key, vector in vectors.items():
+            assert np.vdot(unit_rows(vector), unit_rows(wanted[key])) >= 0.999
+    assert actual.concepts() == expected.concepts()
+    assert ranking(actual, "red or bar") == pytest.approx(ranking(expected, "red or bar"), abs=0.02)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("_ready_to_fork")
+def test_fifty_kills_across_index_and_teach(tiny_backbone, photos):
+    def work(folder):
+        workspace = Workspace(folder, backbone=tiny_backbone)
+        workspace.index(photos / "red", photos / "green")
+        workspace.teach(labels=photos / "train.csv")
+        workspace.teach("red", like=photos / "red")
+        workspace.index(photos)
+        return workspace
+
+    unbroken, states = work("unbroken"), set()
+    for number, point in enumerate(kill_points(lambda: work("traced"), 50, seed=0)):
+        folder = f"killed-{number}"
+        kill_at(lambda folder=folder: work(folder), point)
+        stored = Store(Path(folder)).read(lambda snapshot: len(snapshot.images))
+        concepts = Workspace(folder).concepts()
+        states.add((stored, sum(each.examples for each in concepts)))
+        if concepts:
+            assert len(concepts) == 5
+            assert Workspace(folder).search("red", top=1)[0].path.parent.name == "red"
+        assert_same_work(work(folder), unbroken)
+    assert len(states) >= 6
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("_ready_to_fork")
+def test_kills_while_reclaiming(taught, photos):
+    def copy(name):
+        return Workspace(shutil.copytree(taught.folder, name))
+
+    taught.drop(photos / "blue")
+    for number, point in enumerate(kill_points(copy("traced").reclaim, 30, seed=0)):
+        killed = copy(f"killed-{number}")
+        kill_at(killed.reclaim, point)
+        assert_same_work(killed, taught)
+        assert killed.reclaim().kept == 52
+        assert len(os.listdir(killed.folder / "data")) == len(os.listdir(taught.folder / "data"))
