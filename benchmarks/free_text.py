@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.set_cards import save_digits
 from comparelearn import Workspace, backbones
 from comparelearn.arrays import unit_rows
-from comparelearn.logic.phrases import PROMPT
+from comparelearn.logic.prompts import phrase_prompt
 from comparelearn.tables.read import read_table
 
 # Sample photographs of scikit-image and scikit-learn, with model-written captions.
@@ -70,7 +70,7 @@ def main() -> None:
             images = unit_rows(file["embeddings"])
     phrases = np.unique(own)
     backbone = backbones.load_text_encoder(arguments.backbone)
-    cosines = images @ unit_rows(backbone.encode_texts([*map(PROMPT.format, phrases)])).T
+    cosines = images @ unit_rows(backbone.encode_texts([*map(phrase_prompt, phrases)])).T
     matches = own[:, None] == phrases
     curve = LogisticRegression(C=1e9, class_weight="balanced", tol=1e-8)
     curve.fit(cosines.reshape(-1, 1), matches.ravel())

@@ -15,6 +15,7 @@ from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner
 from comparelearn.learners.calibration import Calibration
 from comparelearn.logic import UNKNOWN, YES, Formula, Vocabulary
+from comparelearn.logic.prompts import ZERO_SHOT_TEMPLATE, formula_prompt
 from comparelearn.settings import Settings
 
 
@@ -39,7 +40,7 @@ class LinearMap(Learner):
 
 
 class ZeroShotSettings(Settings):
-    prompt: str = "a photo of an object that is {}"
+    prompt: str = ZERO_SHOT_TEMPLATE
 
 
 class ZeroShot(LinearMap):
@@ -60,7 +61,7 @@ class ZeroShot(LinearMap):
         return 0
 
     def read(self, formulas: Sequence[Formula]) -> Floats:
-        texts = [self.settings.prompt.replace("{}", str(f).replace("_", " ")) for f in formulas]
+        texts = [formula_prompt(formula, self.settings.prompt) for formula in formulas]
         return unit_rows(self.resources.encode_texts(texts))
 
 

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 from comparelearn.arrays import Floats
 
-PROMPT = "a photo of {}"
-
 
 class PhraseCurve(NamedTuple):
     """A logistic curve."""

@@ -9,8 +9,8 @@ from comparelearn.arrays import FINAL, Floats, Ints, cosines, sigmoid
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import And, Circuit, Concept, Phrase, parse, terms
-from comparelearn.logic.phrases import PROMPT
 from comparelearn.logic.probability import Variable
+from comparelearn.logic.prompts import phrase_prompt
 from comparelearn.parallel import map_rows
 from comparelearn.search.similar import Like, distances
 from comparelearn.store import Snapshot
@@ -63,7 +63,7 @@ class Ranking:
         self._distances = distances(snapshot, like) if like else None
         self.phrases = [term for term in self._terms if isinstance(term, Phrase)]
         if self.phrases:
-            self._texts = context.encode_texts([PROMPT.format(each.text) for each in self.phrases])
+            self._texts = context.encode_texts([phrase_prompt(each.text) for each in self.phrases])
             self._curve = context.phrase_curve()
         numbers = sum(each.width for each in self._scores.values()) + 2 * len(self._circuit)
         numbers += bool(self.phrases) * self._embeddings.width + 2 * len(self.phrases)

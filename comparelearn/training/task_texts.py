@@ -10,12 +10,10 @@ from torch import Tensor, nn
 from comparelearn.arrays import Floats, unit_rows
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import And, Concept, Formula, Not, Or, families
+from comparelearn.logic.prompts import concept_text, network_prompts
 from comparelearn.training.network import ReadWords
 
 OPERATORS = ("concept", "not", "and", "or")
-_PROMPT = "a photo of something {}"
-# All short texts lie in one narrow cone. The mean of these marks its axis, whatever is taught.
-_NEUTRAL = ("big", "old", "soft", "dark", "round", "wooden", "alive", "wet", "new", "plain")
 
 
 class WordReader:
@@ -29,8 +27,7 @@ class WordReader:
         """-> (words, width), of unit length, with what all texts share taken out."""
         for word in words:
             if word not in self._known:
-                prompts = [_PROMPT.format(each.replace("_", " ")) for each in (word, *_NEUTRAL)]
-                own, *neutral = unit_rows(self._encode(prompts))
+                own, *neutral = unit_rows(self._encode(network_prompts(word)))
                 self._known[word] = unit_rows(own - np.mean(neutral, axis=0))
         return torch.tensor(np.array([self._known[word] for word in words]))
 
@@ -68,23 +65,16 @@ class Conditions(nn.Module):
                 [self._literals.setdefault(x, len(self._literals)) for x in literals]
             )
         words = dict.fromkeys(concept for concept, _ in self._literals)
-        self.words = read_words([*map(_text, words)])
+        self.words = read_words([*map(concept_text, words)])
         signs = torch.tensor([1.0 if holds else -1.0 for _, holds in self._literals])
-        self.texts = read_words([_text(concept) for concept, _ in self._literals]) * signs[:, None]
+        self.texts = (
+            read_words([concept_text(concept) for concept, _ in self._literals]) * signs[:, None]
+        )
         self.shares = torch.zeros(len(self._members), len(self._literals))
         for task, members in enumerate(self._members):
             self.shares[task, members] = 1 / len(set(members))
         operators = [OPERATORS.index(families.operator(formula)) for formula in formulas]
         self.operators = torch.cat([self.operators, torch.tensor(operators)])
-
-
-def _text(concept: Concept) -> str:
-    """With its attribute, since one word may be a value of two."""
-    return (
-        concept.word
-        if concept.word == concept.attribute
-        else f"{concept.word} in {concept.attribute}"
-    )
 
 
 def _literals(formula: Formula) -> list[tuple[Concept, bool]]:
