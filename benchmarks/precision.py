@@ -19,7 +19,7 @@ from comparelearn.context import Context
 from comparelearn.data.labels import Examples
 from comparelearn.index.embed_files import rows_of
 from comparelearn.learners import DEFAULT_LEARNER, LEARNERS, Model
-from comparelearn.metrics.evaluation import Exam
+from comparelearn.metrics.evaluation import Evaluator
 from comparelearn.progress import silent
 from comparelearn.store import Store
 from comparelearn.tables.read import read_table
@@ -40,8 +40,8 @@ def figures(table: Table, taught: Features, asked: Features, split: str) -> dict
     model = Model.fit(
         LEARNERS[DEFAULT_LEARNER](), Examples(take(taught, train), labels.take(train))
     )
-    exam, seen = Exam(labels.take(test)), take(asked, test)
-    return exam.composed_mar(model.outcomes_if_familiar(seen)) | exam.retrieval(
+    evaluator, seen = Evaluator(labels.take(test)), take(asked, test)
+    return evaluator.composed_mar(model.outcomes_if_familiar(seen)) | evaluator.retrieval(
         model.outcomes(seen)
     )
 

@@ -20,7 +20,7 @@ from PIL import Image
 from comparelearn import Workspace, backbones, metrics
 from comparelearn.arrays import Floats, unit_rows
 from comparelearn.logic import And, Formula, Not, families
-from comparelearn.metrics.evaluation import Exam
+from comparelearn.metrics.evaluation import Evaluator
 from comparelearn.tables.read import read_table
 
 SEEDS = range(5)
@@ -130,15 +130,15 @@ def untaught(cards: Cards) -> dict[str, float | None]:
     with np.load(workspace.folder / "index.npz") as file:
         by_path = dict(zip(file["paths"], file["embeddings"], strict=True))
     images = unit_rows(np.array([by_path[path] for path in cards.test.paths]))
-    exam = Exam(cards.test.labels(cards.test.vocabulary()[0]))
-    queries = families.two_word_queries(exam.words)
+    evaluator = Evaluator(cards.test.labels(cards.test.vocabulary()[0]))
+    queries = families.two_word_queries(evaluator.words)
     backbone = backbones.load(backbones.DEFAULT_BACKBONE)
 
     def read(formulas: list[Formula]) -> Floats:
         prompts = [f"a photo of a card with shapes that are {formula}" for formula in formulas]
         return unit_rows(backbone.encode_texts(prompts))
 
-    words = list(exam.labels.vocabulary)
+    words = list(evaluator.labels.vocabulary)
     vectors = dict(zip(words, read(words), strict=True))
 
     def added(query: And) -> Floats:
@@ -147,7 +147,7 @@ def untaught(cards: Cards) -> dict[str, float | None]:
         )
 
     texts = {"sentence": read(queries), "text_arithmetic": np.array([*map(added, queries)])}
-    truth = exam.truth(queries)
+    truth = evaluator.truth(queries)
     return {name: metrics.mean_average_precision(images @ t.T, truth) for name, t in texts.items()}
 
 

@@ -12,7 +12,7 @@ from comparelearn.cluster import embedding as on_cluster
 from comparelearn.cluster.replica import Replica
 from comparelearn.cluster.spreading import Slots, spread
 from comparelearn.context import Context
-from comparelearn.experiments.bench import Bench, Checkpoint
+from comparelearn.experiments.trial import Checkpoint, TrialContext
 from comparelearn.index.embed_files import embed_files, rows_of
 from comparelearn.progress import Progress
 from comparelearn.store import Store
@@ -21,7 +21,7 @@ from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 _Trial = TypeVar("_Trial")
 Tree: TypeAlias = dict[str, Any]
 """Of JSON values and arrays."""
-Work: TypeAlias = Callable[[_Trial, Bench], Tree]
+Work: TypeAlias = Callable[[_Trial, TrialContext], Tree]
 
 
 class Session:
@@ -80,15 +80,15 @@ class Session:
         if self._ray and left:
             results = self._on_cluster(work, left, needs_backbone, trains_on_gpu)
         else:
-            results = ((file, work(trial, self._bench(file))) for file, trial in left)
+            results = ((file, work(trial, self._trial_context(file))) for file, trial in left)
         for file, result in results:
             write_tensor_file(_finished(file), "result", result)
             _unfinished(file).unlink(missing_ok=True)
             self.progress("Runs", done := done + 1, len(files))
         return (read_tensor_file(_finished(file), "result") for file in files)
 
-    def _bench(self, file: Path) -> Bench:
-        return Bench(Checkpoint(_unfinished(file)), self.context.backbone, self.progress)
+    def _trial_context(self, file: Path) -> TrialContext:
+        return TrialContext(Checkpoint(_unfinished(file)), self.context.backbone, self.progress)
 
     def _on_cluster(
         self,
@@ -107,7 +107,7 @@ class Session:
 
 def _on_worker(work: Work[_Trial], replica: Replica, task: tuple[Path, _Trial]) -> Tree:
     file, trial = task
-    return work(trial, Bench(Checkpoint(_unfinished(file)), replica.load))
+    return work(trial, TrialContext(Checkpoint(_unfinished(file)), replica.load))
 
 
 def _finished(file: Path) -> Path:

@@ -24,8 +24,8 @@ from comparelearn.training.input_scaling import Scaling
 from comparelearn.training.lessons import Lesson
 from comparelearn.training.loop import Trainer, TrainingSettings, seeded
 from comparelearn.training.network import Network
-from comparelearn.training.task_texts import WordReader
-from comparelearn.training.teacher import Teacher, in_groups
+from comparelearn.training.sampler import BatchSampler, in_groups
+from comparelearn.training.task_texts import WordEmbeddings
 
 _IMAGES_AT_ONCE = 256
 _CALIBRATION_PAIRS = 512
@@ -56,7 +56,7 @@ class NeuralLearner(Learner):
         self._tasks: dict[Formula, int] = {}
         self._lines: dict[Concept, tuple[float, float]] = {}
         self._priors: dict[str, list[float]] = {}
-        self._words = WordReader(self.resources.encode_texts)
+        self._words = WordEmbeddings(self.resources.encode_texts)
         self._scaling = Scaling.none(0)
         self._last_inputs: tuple[Features, Tensor] = {}, torch.empty(0)
         self.text_width = 0
@@ -83,12 +83,12 @@ class NeuralLearner(Learner):
         tasks = [self._tasks[formula] for formula in lesson.formulas]
         if examples.features is not self._last_inputs[0]:  # A stream's lessons often share them.
             self._last_inputs = examples.features, self._inputs(examples.features)
-        teacher = Teacher(self._last_inputs[1], dict(zip(tasks, sources, strict=True)))
-        self.trainer.teach(teacher)
+        sampler = BatchSampler(self._last_inputs[1], dict(zip(tasks, sources, strict=True)))
+        self.trainer.teach(sampler)
         if not self.shares_weights:  # No later lesson needs the moments of these weights.
             self.trainer.forget_optimiser()
         self.vocabulary = Vocabulary([*self.vocabulary, *lesson.vocabulary])
-        self._calibrate(lesson, teacher)
+        self._calibrate(lesson, sampler)
         for formula in (each for each in lesson.formulas if not isinstance(each, Concept)):
             true, false = (np.sum(examples.labels.of(formula) == side) for side in (YES, NO))
             self._priors.setdefault(families.operator(formula), []).append(math.log(true / false))
@@ -161,11 +161,11 @@ class NeuralLearner(Learner):
         inputs = self._unscaled(examples.features)
         self._scaling = Scaling.none(inputs.shape[1])
         if self.settings.standardise:
-            teacher = Teacher(torch.from_numpy(inputs), dict(enumerate(sources)))
+            sampler = BatchSampler(torch.from_numpy(inputs), dict(enumerate(sources)))
             rng = np.random.default_rng(self.resources.seed)
-            sample = teacher.sample(rng).numpy()
+            sample = sampler.sample(rng).numpy()
             # With few true images, a leading direction is the concept itself.
-            true_images = len(np.unique(teacher.rows(teacher.tasks, 1024, rng)[:, :1024]))
+            true_images = len(np.unique(sampler.rows(sampler.tasks, 1024, rng)[:, :1024]))
             directions = min(self.settings.damped, max(0, true_images - _FEW) // 4)
             with one_blas_thread():
                 self._scaling = Scaling.fit(sample, directions)
@@ -198,14 +198,14 @@ class NeuralLearner(Learner):
             return torch.from_numpy(self._scaling(self._unscaled(features)))
 
     @torch.no_grad()
-    def _calibrate(self, lesson: Lesson, teacher: Teacher) -> None:
+    def _calibrate(self, lesson: Lesson, sampler: BatchSampler) -> None:
         """The lesson's words, on its batches. Earlier words keep the line of their own lesson."""
         rng = np.random.default_rng([self.trainer.seed, self.trainer.lessons_done, _CALIBRATING])
         distinct = len(lesson.examples)
         for concept in lesson.vocabulary:
             self._lines[concept] = 1.0, 0.0
             if not self.network.scores_are_log_odds:
-                batch = teacher.draw([self._tasks[concept]], _CALIBRATION_PAIRS, rng)
+                batch = sampler.draw([self._tasks[concept]], _CALIBRATION_PAIRS, rng)
                 scores = self.network(batch.inputs, batch.tasks)[0].numpy()
                 self._lines[concept] = fit_platt(
                     scores, batch.truth[0].numpy() > 0, distinct=distinct

@@ -4,7 +4,8 @@ The templates differ, and none may change: the phrase curve, stored networks and
 figures were each made with theirs.
 """
 
-from comparelearn.logic.formula import Concept, Formula
+from comparelearn.logic.formula import Formula
+from comparelearn.logic.vocabulary import Concept
 
 ZERO_SHOT_TEMPLATE = "a photo of an object that is {}"
 _NEUTRAL_WORDS = ("big", "old", "soft", "dark", "round", "wooden", "alive", "wet", "new", "plain")

@@ -18,7 +18,7 @@ MAX_EVALUATION_FORMULAS = 50_000
 _OPERATORS = ("not", "and", "or")
 
 
-class Exam:
+class Evaluator:
     """The questions that fully labelled images pose, with their answers."""
 
     def __init__(self, labels: Labels, words: list[list[Formula]] | None = None) -> None:

@@ -9,7 +9,7 @@ from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
 from comparelearn.index.embed_files import rows_of
 from comparelearn.logic import Vocabulary
-from comparelearn.metrics.evaluation import Exam
+from comparelearn.metrics.evaluation import Evaluator
 from comparelearn.results import Evaluation
 from comparelearn.store import Snapshot
 from comparelearn.tables.table import Table
@@ -29,7 +29,7 @@ def evaluate(context: Context, table: Table, attributes: Sequence[str] | None) -
     if not len(complete):
         problem = f"No row of {table.source} has a taught value for each of {', '.join(names)}."
         raise ComparelearnError(" ".join([problem, *notes]))
-    exam = Exam(labels.take(complete))
+    evaluator = Evaluator(labels.take(complete))
     rows = rows_of(context, [table.paths[row] for row in complete])
 
     def mark(snapshot: Snapshot) -> Evaluation:
@@ -43,10 +43,10 @@ def evaluate(context: Context, table: Table, attributes: Sequence[str] | None) -
             images=len(rows),
             left_out=len(table.paths) - len(rows),
             seen=int(np.isin(rows, examples).sum()),
-            mar=exam.composed_mar(if_familiar),
-            lpr=exam.composed_lpr(if_familiar),
-            retrieval=exam.retrieval(as_searched),
-            calibration_error=exam.calibration_error(as_searched),
+            mar=evaluator.composed_mar(if_familiar),
+            lpr=evaluator.composed_lpr(if_familiar),
+            retrieval=evaluator.retrieval(as_searched),
+            calibration_error=evaluator.calibration_error(as_searched),
             notes=notes,
         )
 

@@ -19,8 +19,8 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.training.lessons import Lesson
 from comparelearn.training.loop import Trainer, seeded
 from comparelearn.training.network import Network
+from comparelearn.training.sampler import BatchSampler
 from comparelearn.training.strategies import MemorySettings, Strategy
-from comparelearn.training.teacher import Teacher
 
 try:
     from avalanche.benchmarks import benchmark_from_datasets
@@ -44,18 +44,18 @@ def concept_benchmark(lessons: Sequence[Lesson], pairs: int = 1024, seed: int = 
     for lesson in lessons:
         labels, inputs = lesson.examples.labels, torch.tensor(lesson.examples.features[FINAL])
         sources = {tasks.index(each): ComparisonBatches(each, labels) for each in lesson.formulas}
-        experiences.append(_dataset(Teacher(inputs, sources), pairs, rng))
+        experiences.append(_dataset(BatchSampler(inputs, sources), pairs, rng))
     return benchmark_from_datasets(train=experiences)
 
 
 class _Entries(torch.utils.data.Dataset[tuple[Tensor, int]]):
     """Indices only: Avalanche's buffer keeps each experience's whole data set alive."""
 
-    def __init__(self, teacher: Teacher, pairs: int, rng: np.random.Generator) -> None:
-        self._inputs = teacher.inputs
-        self._rows = teacher.rows(teacher.tasks, pairs, rng).ravel().tolist()
-        self._tasks = torch.tensor(teacher.tasks).float().repeat_interleave(2 * pairs)[:, None]
-        self.targets = ([1] * pairs + [0] * pairs) * len(teacher.tasks)
+    def __init__(self, sampler: BatchSampler, pairs: int, rng: np.random.Generator) -> None:
+        self._inputs = sampler.inputs
+        self._rows = sampler.rows(sampler.tasks, pairs, rng).ravel().tolist()
+        self._tasks = torch.tensor(sampler.tasks).float().repeat_interleave(2 * pairs)[:, None]
+        self.targets = ([1] * pairs + [0] * pairs) * len(sampler.tasks)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -64,8 +64,8 @@ class _Entries(torch.utils.data.Dataset[tuple[Tensor, int]]):
         return torch.cat([self._inputs[self._rows[index]], self._tasks[index]]), self.targets[index]
 
 
-def _dataset(teacher: Teacher, pairs: int, rng: np.random.Generator) -> Any:
-    entries = _Entries(teacher, pairs, rng)
+def _dataset(sampler: BatchSampler, pairs: int, rng: np.random.Generator) -> Any:
+    entries = _Entries(sampler, pairs, rng)
     one_task = DataAttribute([0] * len(entries), "targets_task_labels", use_in_getitem=True)
     targets = DataAttribute(entries.targets, "targets")
     return AvalancheDataset([entries], data_attributes=[targets, one_task])
@@ -95,7 +95,7 @@ class _Bridge(Strategy):
     @abstractmethod
     def _create(self, **common: Any) -> Any: ...
 
-    def teach(self, trainer: Trainer, teacher: Teacher) -> None:
+    def teach(self, trainer: Trainer, sampler: BatchSampler) -> None:
         settings, network = trainer.settings, trainer.network
         if not network.scores_are_log_odds:
             raise ComparelearnError("Avalanche's strategies need a network that gives log-odds.")
@@ -112,8 +112,8 @@ class _Bridge(Strategy):
                 evaluator=EvaluationPlugin(loggers=[]),
             )
             self._strategy.optimizer = optimiser
-            network.before_round(lambda: teacher.sample(rng), 0)
-            samples = _dataset(teacher, settings.rounds * settings.steps * settings.pairs, rng)
+            network.before_round(lambda: sampler.sample(rng), 0)
+            samples = _dataset(sampler, settings.rounds * settings.steps * settings.pairs, rng)
             self._strategy.train(benchmark_from_datasets(train=[samples]).train_stream[0])
 
 

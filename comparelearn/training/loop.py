@@ -13,9 +13,9 @@ from torch import Tensor
 
 from comparelearn.progress import Progress
 from comparelearn.settings import Settings
-from comparelearn.training.network import Batch, Network, Pace
+from comparelearn.training.network import AdamOptions, Batch, Network
+from comparelearn.training.sampler import BatchSampler, in_groups
 from comparelearn.training.strategies import STRATEGIES, MemorySettings
-from comparelearn.training.teacher import Teacher, in_groups
 
 
 class TrainingSettings(Settings):
@@ -69,29 +69,29 @@ class Trainer:
         self._finished_tasks: list[int] = []
         self._moments: dict[str, dict[str, Tensor]] = {}
 
-    def teach(self, teacher: Teacher) -> None:
+    def teach(self, sampler: BatchSampler) -> None:
         """Teach a lesson, or the rest of the one that was interrupted."""
         self.network.train()
-        self.strategy.teach(self, teacher)
+        self.strategy.teach(self, sampler)
         self.network.after_lesson()
         self.network.eval()
         self.lessons_done, self._round, self._finished_tasks = self.lessons_done + 1, 0, []
 
-    def run_rounds(self, teacher: Teacher) -> None:
+    def run_rounds(self, sampler: BatchSampler) -> None:
         optimiser = self.optimiser()
         settings = self.settings
         while self._round < settings.rounds:
-            active = [task for task in teacher.tasks if task not in self._finished_tasks]
+            active = [task for task in sampler.tasks if task not in self._finished_tasks]
             losses: dict[int, float] = {}
             with seeded(self.seed, self.lessons_done, self._round) as rng:
                 # Replay has a stream of its own, so that it never changes which batches are drawn.
                 replay_rng, sample_rng = rng.spawn(2)
-                sample = functools.partial(teacher.sample, sample_rng)
+                sample = functools.partial(sampler.sample, sample_rng)
                 self.network.before_round(sample, self._round)
                 for step in range(self._round * settings.steps, (self._round + 1) * settings.steps):
                     self._schedule(optimiser, step)
                     for tasks in in_groups(active):
-                        batch = teacher.draw(tasks, settings.pairs, rng)
+                        batch = sampler.draw(tasks, settings.pairs, rng)
                         step_losses = self._step(optimiser, batch, replay_rng)
                         losses.update(zip(tasks, step_losses, strict=True))
                     self._progress("Teaching", step + 1, settings.rounds * settings.steps)
@@ -137,13 +137,13 @@ class Trainer:
 
     def optimiser(self) -> torch.optim.Optimizer:
         """A new one for each lesson, as a network may grow, with the moments kept by name."""
-        by_pace: dict[Pace, list[Tensor]] = {}
+        by_options: dict[AdamOptions, list[Tensor]] = {}
         for name, parameter in self.network.named_parameters():
-            by_pace.setdefault(self.network.pace(name), []).append(parameter)
+            by_options.setdefault(self.network.adam_options(name), []).append(parameter)
         rate = self.settings.learning_rate
         groups = [
             {"params": members, "factor": factor, "lr": rate * factor, "eps": epsilon}
-            for (factor, epsilon), members in by_pace.items()
+            for (factor, epsilon), members in by_options.items()
         ]
         optimiser = torch.optim.AdamW(groups, weight_decay=self.settings.weight_decay, fused=True)
         for name, parameter in self.network.named_parameters():

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from comparelearn.logic import Formula
 
-ReadWords: TypeAlias = Callable[[Sequence[str]], Tensor]
+EmbedWords: TypeAlias = Callable[[Sequence[str]], Tensor]
 """Words -> (words, width) text embeddings."""
 
 
@@ -24,7 +24,7 @@ class Batch(NamedTuple):
     """(tasks, images) of 1.0 and 0.0"""
 
 
-class Pace(NamedTuple):
+class AdamOptions(NamedTuple):
     factor: float = 1.0
     """Of the learning rate."""
     epsilon: float = 1e-8
@@ -38,7 +38,7 @@ class Network(nn.Module, ABC):
     """False for a network with another loss, whose scores are then calibrated."""
 
     @abstractmethod
-    def add_tasks(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
+    def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
         """Make room for new tasks, which take the next indices."""
 
     @abstractmethod
@@ -59,9 +59,9 @@ class Network(nn.Module, ABC):
         """What DER++ stores and matches. Bounded, or one confident answer would swamp the rest."""
         return scores.sigmoid()
 
-    def pace(self, parameter: str) -> Pace:
+    def adam_options(self, parameter: str) -> AdamOptions:
         """How the parameter of this name learns."""
-        return Pace()
+        return AdamOptions()
 
     def before_round(self, sample: Callable[[], Tensor], number: int) -> None:
         """`sample` draws (images, width) inputs from the lesson."""

@@ -27,7 +27,7 @@ class Reservoir:
     def bytes(self) -> int:
         return sum(column.nbytes for column in self._columns().values())
 
-    def offer(self, batch: Batch, outputs: Tensor, rng: np.random.Generator) -> None:
+    def add(self, batch: Batch, outputs: Tensor, rng: np.random.Generator) -> None:
         """Vitter's algorithm R, on a whole batch at once. `outputs` is (tasks, images)."""
         count = outputs.numel()
         numbers = self.seen + np.arange(count)

@@ -14,7 +14,7 @@ from comparelearn.training.reservoir import Reservoir
 
 if TYPE_CHECKING:
     from comparelearn.training.loop import Trainer
-    from comparelearn.training.teacher import Teacher
+    from comparelearn.training.sampler import BatchSampler
 
 STRATEGIES = Registry["Strategy"](
     "strategy",
@@ -58,14 +58,14 @@ class Strategy:
 
     def after_step(self, batch: Batch, outputs: Tensor, rng: np.random.Generator) -> None:
         if self.buffer.capacity:
-            self.buffer.offer(batch, outputs, rng)
+            self.buffer.add(batch, outputs, rng)
 
     def buffer_bytes(self) -> int:
         return self.buffer.bytes
 
-    def teach(self, trainer: "Trainer", teacher: "Teacher") -> None:
+    def teach(self, trainer: "Trainer", sampler: "BatchSampler") -> None:
         """One lesson. Only a bridge to another library's loop needs to override this."""
-        trainer.run_rounds(teacher)
+        trainer.run_rounds(sampler)
 
 
 @STRATEGIES.register

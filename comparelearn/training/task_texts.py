@@ -11,12 +11,12 @@ from comparelearn.arrays import Floats, unit_rows
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import And, Concept, Formula, Not, Or, families
 from comparelearn.logic.prompts import concept_text, network_prompts
-from comparelearn.training.network import ReadWords
+from comparelearn.training.network import EmbedWords
 
 OPERATORS = ("concept", "not", "and", "or")
 
 
-class WordReader:
+class WordEmbeddings:
     """The text tower's reading of words, kept so that a saved learner needs no text tower."""
 
     def __init__(self, encode_texts: Callable[[Sequence[str]], Floats]) -> None:
@@ -58,17 +58,17 @@ class Conditions(nn.Module):
         """(tasks, literals): each row averages a task's literals."""
         self.operators = torch.empty(0, dtype=torch.int64)
 
-    def add(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
+    def add(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
         for formula in formulas:
             literals = _literals(formula)
             self._members.append(
                 [self._literals.setdefault(x, len(self._literals)) for x in literals]
             )
         words = dict.fromkeys(concept for concept, _ in self._literals)
-        self.words = read_words([*map(concept_text, words)])
+        self.words = embed_words([*map(concept_text, words)])
         signs = torch.tensor([1.0 if holds else -1.0 for _, holds in self._literals])
         self.texts = (
-            read_words([concept_text(concept) for concept, _ in self._literals]) * signs[:, None]
+            embed_words([concept_text(concept) for concept, _ in self._literals]) * signs[:, None]
         )
         self.shares = torch.zeros(len(self._members), len(self._literals))
         for task, members in enumerate(self._members):

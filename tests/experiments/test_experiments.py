@@ -11,9 +11,9 @@ import pytest
 
 from comparelearn import ComparelearnError, backbones
 from comparelearn.data.batches import ComparisonBatches
-from comparelearn.experiments import bench, load_config
-from comparelearn.experiments.concepts.course import Course
+from comparelearn.experiments import load_config, trial
 from comparelearn.experiments.concepts.method import Method
+from comparelearn.experiments.concepts.training_run import TrainingRun
 from comparelearn.experiments.config import bundled_configs
 from comparelearn.learners import LEARNERS, Resources
 from comparelearn.logic import YES, Concept
@@ -100,7 +100,7 @@ def test_another_run_embeds_nothing_and_the_same_run_trains_nothing(run, monkeyp
     assert (
         run("only=[discriminant]", out="other")["runs"][0]["splits"] == first["runs"][0]["splits"]
     )
-    monkeypatch.delattr(Course, "run")
+    monkeypatch.delattr(TrainingRun, "run")
     assert run("only=[discriminant]", "seeds=[1]")["runs"] == first["runs"][1:]
 
 
@@ -175,16 +175,16 @@ class Stopped(Exception):
     pass
 
 
-class StopsAt(bench.Checkpoint):
+class StopsAt(trial.Checkpoint):
     def __init__(self, path, count):
         super().__init__(path)
         self.left = count
 
-    def offer(self, state):
+    def save_if_due(self, state):
         self.left -= 1
         if not self.left:
             self._saved = -np.inf
-            super().offer(state)
+            super().save_if_due(state)
             raise Stopped
 
 
@@ -194,9 +194,9 @@ def finish(name, checkpoint):
     settings = {"rounds": 3, "steps": 2, "pairs": 4, "memory": {"buffer": 30, "draw": 8}}
     method = Method(learner=name, strategy="der++", settings=settings if kind.continues else {})
     test = synthetic(2, seed=1)
-    course = Course(method, synthetic(4, seed=0), Resources(3, text_vectors), checkpoint)
-    course.run(test)
-    return [course.learner.log_odds(test.features).tolist(), course.accuracy_matrix]
+    training = TrainingRun(method, synthetic(4, seed=0), Resources(3, text_vectors), checkpoint)
+    training.run(test)
+    return [training.learner.log_odds(test.features).tolist(), training.accuracy_matrix]
 
 
 def test_every_learner_resumes_in_a_new_process_exactly(tmp_path):
@@ -206,11 +206,11 @@ def test_every_learner_resumes_in_a_new_process_exactly(tmp_path):
     program = """
 import json, sys
 from tests.experiments.test_experiments import *
-print(json.dumps({n: finish(n, bench.Checkpoint(Path(sys.argv[1], n))) for n in LEARNERS}))
+print(json.dumps({n: finish(n, trial.Checkpoint(Path(sys.argv[1], n))) for n in LEARNERS}))
 """
     output = subprocess.check_output([sys.executable, "-c", program, tmp_path], cwd=CHECKOUT)
     for name, resumed in json.loads(output).items():
-        assert resumed == finish(name, bench.Checkpoint(tmp_path / "unbroken")), name
+        assert resumed == finish(name, trial.Checkpoint(tmp_path / "unbroken")), name
 
 
 @pytest.mark.slow

@@ -16,7 +16,7 @@ from comparelearn.learners.discriminant.fisher import Moments, Prior
 from comparelearn.learners.networks.heads import HeadsNetwork, comparative_loss
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary
 from comparelearn.metrics import average_precision
-from comparelearn.metrics.evaluation import Exam
+from comparelearn.metrics.evaluation import Evaluator
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 from comparelearn.training.network import Batch
 from tests.drawings import synthetic, text_vectors
@@ -44,9 +44,9 @@ def red_only(examples):
 @pytest.mark.parametrize("name", list(LEARNERS))
 class TestEveryLearner:
     def test_recognises_new_images_with_calibrated_probabilities(self, name):
-        outcomes, exam = fitted(name).outcomes(TEST.features), Exam(TEST.labels)
-        assert exam.composed_mar(outcomes)["all"] > 0.97
-        assert exam.calibration_error(outcomes) < 0.06
+        outcomes, evaluator = fitted(name).outcomes(TEST.features), Evaluator(TEST.labels)
+        assert evaluator.composed_mar(outcomes)["all"] > 0.97
+        assert evaluator.calibration_error(outcomes) < 0.06
         for table in outcomes.values():
             assert table.min() >= 0
             np.testing.assert_allclose(table.sum(axis=1), 1, atol=1e-6)
@@ -82,7 +82,7 @@ class TestEveryLearner:
     def test_works_from_the_final_layer_alone(self, name):
         model = fit(name, synthetic(8, seed=0, layers=["final"]))
         outcomes = model.outcomes({"final": TEST.features["final"]})
-        assert Exam(TEST.labels).composed_mar(outcomes)["all"] > 0.97
+        assert Evaluator(TEST.labels).composed_mar(outcomes)["all"] > 0.97
 
     def test_learns_a_single_concept_from_five_and_five(self, name):
         red = red_only(TRAIN)
@@ -95,7 +95,7 @@ class TestEveryLearner:
         truth = TRAIN.labels.truth.copy()
         truth[:48, TRAIN.labels.vocabulary.columns("color")] = UNKNOWN
         model = fit(name, replace(TRAIN, labels=replace(TRAIN.labels, truth=truth)))
-        assert Exam(TEST.labels).composed_mar(model.outcomes(TEST.features))["color"] > 0.97
+        assert Evaluator(TEST.labels).composed_mar(model.outcomes(TEST.features))["color"] > 0.97
 
     def test_learns_a_rare_concept_from_likes_against_a_collection(self, name):
         chances, kind = from_five_likes(name)
@@ -152,7 +152,7 @@ def test_the_comparative_loss_by_hand():
 
 def test_batched_heads_equal_the_papers_network_run_word_by_word():
     network = HeadsNetwork(width=6)
-    network.add_tasks([Concept("a", "x"), Concept("a", "y")], read_words=None)
+    network.add_tasks([Concept("a", "x"), Concept("a", "y")], embed_words=None)
     inputs = torch.randn(2, 8, 6, generator=torch.Generator().manual_seed(0))
     scores = network.compare(Batch(inputs, torch.tensor([0, 1]), torch.empty(0)))
     for head, images, actual in zip(network.heads, inputs, scores, strict=True):

@@ -7,7 +7,7 @@ from sklearn.metrics import average_precision_score
 from comparelearn import metrics
 from comparelearn.data.labels import Labels
 from comparelearn.logic import NO, YES, Vocabulary, families
-from comparelearn.metrics.evaluation import Exam
+from comparelearn.metrics.evaluation import Evaluator
 from tests.drawings import synthetic
 
 ATTRIBUTES = ["color", "color", "shape", "shape"]
@@ -71,14 +71,16 @@ def test_a_perfect_learner_scores_one_for_any_number_of_attributes(sizes, formul
     world = {f"a{n}": [f"a{n}-{value}" for value in range(size)] for n, size in enumerate(sizes)}
     labels = synthetic(1, 0, world=world).labels
     perfect = {name: np.eye(len(world[name]) + 1)[labels.values(name)] for name in world}
-    exam = Exam(labels)
-    assert len(families.patterns(exam.words)) == formulas
-    assert set(exam.composed_mar(perfect).values()) == {1.0}
-    assert exam.composed_lpr(perfect).items() >= {"k": k, "total": 1.0, "not": 1.0}.items()
-    assert exam.retrieval(perfect) == {"map": 1.0}
+    evaluator = Evaluator(labels)
+    assert len(families.patterns(evaluator.words)) == formulas
+    assert set(evaluator.composed_mar(perfect).values()) == {1.0}
+    assert evaluator.composed_lpr(perfect).items() >= {"k": k, "total": 1.0, "not": 1.0}.items()
+    assert evaluator.retrieval(perfect) == {"map": 1.0}
 
 
 def test_the_no_of_a_single_concept_is_an_answer_too():
-    exam = Exam(Labels(Vocabulary.of(rusty=["rusty"]), np.array([[YES], [NO], [NO], [NO]])))
+    evaluator = Evaluator(
+        Labels(Vocabulary.of(rusty=["rusty"]), np.array([[YES], [NO], [NO], [NO]]))
+    )
     says_yes_twice = {"rusty": np.array([[0.9, 0.1], [0.6, 0.4], [0.2, 0.8], [0.1, 0.9]])}
-    assert exam.composed_mar(says_yes_twice) == {"rusty": 0.75, "all": 0.75}
+    assert evaluator.composed_mar(says_yes_twice) == {"rusty": 0.75, "all": 0.75}

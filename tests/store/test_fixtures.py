@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from comparelearn import Workspace
-from comparelearn.experiments.bench import Checkpoint
+from comparelearn.experiments.trial import Checkpoint
 from tests.fixtures import make
 
 FIXTURES = Path(make.__file__).parent
@@ -60,10 +60,10 @@ def test_the_pack_gives_its_workspaces_answers(backbone):
 
 def test_the_checkpoint_answers_and_resumes():
     file = shutil.copy(FIXTURES / "checkpoint-1.safetensors", "part.safetensors")
-    course, examples = make.course(Checkpoint(Path(file))), make.examples()
+    training, examples = make.training_run(Checkpoint(Path(file))), make.examples()
     expected = np.array(json.loads((FIXTURES / "checkpoint-1.json").read_text()))
-    assert len(course.accuracy_matrix) == 2
-    assert course.learner.scores(examples.features) == pytest.approx(expected, abs=1e-4)
-    course.run(examples)
-    assert course.learner.trainer.lessons_done == 3
-    assert np.mean(course.accuracy_matrix[2]) > 0.7
+    assert len(training.accuracy_matrix) == 2
+    assert training.learner.scores(examples.features) == pytest.approx(expected, abs=1e-4)
+    training.run(examples)
+    assert training.learner.trainer.lessons_done == 3
+    assert np.mean(training.accuracy_matrix[2]) > 0.7

@@ -6,7 +6,7 @@ import torch
 from comparelearn.learners import LEARNERS, Resources
 from comparelearn.logic import YES, Concept
 from comparelearn.metrics import continual
-from comparelearn.metrics.evaluation import Exam
+from comparelearn.metrics.evaluation import Evaluator
 from comparelearn.training import scenarios
 from comparelearn.training.lessons import Lesson
 from comparelearn.training.network import Batch, Network
@@ -39,7 +39,7 @@ def test_every_entry_is_equally_likely_to_be_in_the_reservoir():
     for _ in range(600):
         reservoir = Reservoir(10)
         for start, count in [(0, 4), (4, 30), (34, 1), (35, 25)]:
-            reservoir.offer(*numbered(start, count), rng)
+            reservoir.add(*numbered(start, count), rng)
         batch, outputs = reservoir.draw(99, rng)
         numbers = batch.inputs[:, 0]
         assert len(numbers.unique()) == 10
@@ -50,7 +50,7 @@ def test_every_entry_is_equally_likely_to_be_in_the_reservoir():
 
 
 class Doubling(Network):
-    def add_tasks(self, formulas, read_words):
+    def add_tasks(self, formulas, embed_words):
         pass
 
     def forward(self, inputs, tasks):
@@ -93,8 +93,8 @@ def test_der_remembers_what_a_plain_sequence_forgets(name):
     accuracies = [((x.log_odds(TEST.features) > 0) == truth).mean() for x in (plain, replayed)]
     assert accuracies[0] < accuracies[1] > 0.95
     assert len(replayed.trainer.strategy.buffer) == 200
-    exam = Exam(TEST.labels.only(replayed.vocabulary))
-    assert exam.composed_mar(replayed.outcomes(TEST.features))["all"] > 0.95
+    evaluator = Evaluator(TEST.labels.only(replayed.vocabulary))
+    assert evaluator.composed_mar(replayed.outcomes(TEST.features))["all"] > 0.95
 
 
 @pytest.mark.parametrize("name", SHARED)

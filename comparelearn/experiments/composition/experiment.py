@@ -11,10 +11,10 @@ from comparelearn import metrics
 from comparelearn.arrays import Bools, Floats
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment, Findings
-from comparelearn.experiments.bench import Bench
 from comparelearn.experiments.composition import editors, questions, sections
 from comparelearn.experiments.datasets import Dataset, Split, load_dataset
 from comparelearn.experiments.session import Session
+from comparelearn.experiments.trial import TrialContext
 from comparelearn.learners import Resources
 from comparelearn.learners.neural import NeuralSettings
 from comparelearn.logic import YES
@@ -53,20 +53,22 @@ class CompositionExperiment(Experiment):
             return editors.TextArithmetic(train, resources)
         return editors.Orthogonal(train) if name == "orthogonal" else editors.OneAttribute(train)
 
-    def _trial(self, data: Dataset, trial: tuple[MethodName, int], bench: Bench) -> dict[str, Any]:
+    def _trial(
+        self, data: Dataset, trial: tuple[MethodName, int], context: TrialContext
+    ) -> dict[str, Any]:
         name, seed = trial
         start = time.perf_counter()
-        resources = Resources(seed, bench.encode_texts, bench.progress)
+        resources = Resources(seed, context.encode_texts, context.progress)
         editor = self._editor(name, data, resources)
         seconds = round(time.perf_counter() - start, 2)
-        marks, hits = {}, {}
+        measured, hits = {}, {}
         for split_name, split in data.tests.items():
             edited, edit_hits = _edit(editor, split)
             generated, pair_hits = _generate(editor, data.train, split)
-            marks[split_name] = {"editing": edited, "generating": generated}
+            measured[split_name] = {"editing": edited, "generating": generated}
             hits[split_name] = {"edits": edit_hits, "pairs": pair_hits}
         run = {"method": name, "variant": "default", "seed": seed, "parameters": editor.parameters}
-        return {"run": run | {"seconds": seconds, "splits": marks}, "hits": hits}
+        return {"run": run | {"seconds": seconds, "splits": measured}, "hits": hits}
 
 
 def _first_is_right(scores: Floats, right: Bools) -> Bools:
@@ -106,7 +108,7 @@ def _generate(
     }
     truth = np.vstack([part.labels.truth for part in parts]) == YES
     scores, right = editor.generate(pairs, gallery), truth[:, pairs].all(axis=2).T
-    marks = {
+    measured = {
         "pairs": len(pairs),
         "withheld": withheld,
         "first": float(_first_is_right(scores, right).mean()),
@@ -114,4 +116,4 @@ def _generate(
         "chance": float(right.mean()),
     }
     tops = np.argsort(-scores[:2], axis=1)[:, : _SHOWN + 1]
-    return marks, [[pairs[n], top, right[n, top]] for n, top in enumerate(tops)]
+    return measured, [[pairs[n], top, right[n, top]] for n, top in enumerate(tops)]

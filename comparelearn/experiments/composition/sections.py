@@ -36,13 +36,13 @@ def sections(results: Sequence[dict[str, Any]], data: Dataset) -> list[Section]:
 
 
 def _table(task: str, split: str, by_method: dict[str, list[dict[str, Any]]]) -> Table:
-    marks = {m: [each["run"]["splits"][split][task] for each in g] for m, g in by_method.items()}
+    measured = {m: [each["run"]["splits"][split][task] for each in g] for m, g in by_method.items()}
     names = [
-        name for name, value in next(iter(marks.values()))[0].items() if isinstance(value, float)
+        name for name, value in next(iter(measured.values()))[0].items() if isinstance(value, float)
     ]
     rows: list[list[str | Figure | None]] = [
         [method, *(Figure.of([seed[name] for seed in seeds]) for name in names)]
-        for method, seeds in marks.items()
+        for method, seeds in measured.items()
     ]
     return Table(f"{task.capitalize()} on {split}", ["method", *names], rows)
 

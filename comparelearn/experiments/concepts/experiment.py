@@ -8,13 +8,13 @@ import numpy as np
 import pydantic
 
 from comparelearn.experiments.base import Experiment, Findings, Run
-from comparelearn.experiments.bench import Bench
 from comparelearn.experiments.concepts import galleries, sections, streams
-from comparelearn.experiments.concepts.course import Course
 from comparelearn.experiments.concepts.method import Method
-from comparelearn.experiments.concepts.scoring import Marker
+from comparelearn.experiments.concepts.scoring import SplitScorer
+from comparelearn.experiments.concepts.training_run import TrainingRun
 from comparelearn.experiments.datasets import Dataset, load_dataset
 from comparelearn.experiments.session import Session
+from comparelearn.experiments.trial import TrialContext
 from comparelearn.learners import LEARNERS, Learner, Resources
 from comparelearn.learners.networks.skills import Skills
 from comparelearn.logic import parse
@@ -85,45 +85,47 @@ class ConceptExperiment(Experiment):
         ]
         return Findings(runs, data.description, parts)
 
-    def _trial(self, data: Dataset, trial: _Trial, bench: Bench) -> dict[str, Any]:
+    def _trial(self, data: Dataset, trial: _Trial, context: TrialContext) -> dict[str, Any]:
         method, seed = trial.method, trial.seed
         LEARNERS.register(trial.learner)
         STRATEGIES.register(trial.strategy)
         train, tests = data.train.examples, {k: split.examples for k, split in data.tests.items()}
-        resources = Resources(seed, bench.encode_texts, bench.progress)
-        course = Course(method, train, resources, bench.checkpoint)
-        course.run(probe=next(iter(tests.values())))
+        resources = Resources(seed, context.encode_texts, context.progress)
+        training = TrainingRun(method, train, resources, context.checkpoint)
+        training.run(probe=next(iter(tests.values())))
         words = values_of(train.labels)
-        markers = {name: Marker(course.learner, split, words) for name, split in tests.items()}
+        scorers = {
+            name: SplitScorer(training.learner, split, words) for name, split in tests.items()
+        }
         rankings = {method.variant: method.ranking, method.also_raw: "raw"}
         runs = [
-            _describe(method, variant, seed, course)
+            _describe(method, variant, seed, training)
             | {
                 "splits": {
-                    name: marker.mark(ranking, course.withheld, self.long_formulas)
-                    for name, marker in markers.items()
+                    name: scorer.score(ranking, training.withheld, self.long_formulas)
+                    for name, scorer in scorers.items()
                 }
             }
             for variant, ranking in rankings.items()
             if variant
         ]
-        return {"runs": runs, "outcomes": list(next(iter(markers.values())).outcomes.values())}
+        return {"runs": runs, "outcomes": list(next(iter(scorers.values())).outcomes.values())}
 
 
-def _describe(method: Method, variant: str, seed: int, course: Course) -> Run:
-    learner = course.learner
+def _describe(method: Method, variant: str, seed: int, training: TrainingRun) -> Run:
+    learner = training.learner
     run: Run = {
         "learner": method.learner,
         "strategy": method.strategy,
         "variant": variant,
         "seed": seed,
         "parameters": learner.parameter_count(),
-        "seconds": round(course.seconds, 2),
+        "seconds": round(training.seconds, 2),
     }
-    if course.in_sequence:
-        matrix = np.array(course.accuracy_matrix)
+    if training.in_sequence:
+        matrix = np.array(training.accuracy_matrix)
         run |= {
-            "lessons": [", ".join(map(str, lesson.formulas)) for lesson in course.lessons],
+            "lessons": [", ".join(map(str, lesson.formulas)) for lesson in training.lessons],
             "accuracy_matrix": matrix.round(4).tolist(),
             "forgetting": continual.forgetting(matrix),
             "backward_transfer": continual.backward_transfer(matrix),

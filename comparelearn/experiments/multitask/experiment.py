@@ -11,7 +11,6 @@ from comparelearn.backbones.devices import choose_device
 from comparelearn.cache import cache_folder
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment, Findings, Run
-from comparelearn.experiments.bench import Bench
 from comparelearn.experiments.multitask import mnist, sections, sources, views
 from comparelearn.experiments.multitask.balancing import Method, make_balancer
 from comparelearn.experiments.multitask.editing import EditTest
@@ -24,6 +23,7 @@ from comparelearn.experiments.multitask.tasks import Tasks, digit_tasks, table_t
 from comparelearn.experiments.multitask.training import Trainer, TrainingSettings, Trial
 from comparelearn.experiments.report import Section
 from comparelearn.experiments.session import Session
+from comparelearn.experiments.trial import TrialContext
 from comparelearn.tables.read import read_table
 from comparelearn.training.loop import seeded
 
@@ -138,19 +138,19 @@ class MultiTaskExperiment(Experiment):
     def _settings(self, target: str) -> TargetSettings:
         return self.targets.get(target, TargetSettings())
 
-    def _train(self, tasks: Tasks, trial: Trial, bench: Bench) -> dict[str, Any]:
+    def _train(self, tasks: Tasks, trial: Trial, context: TrialContext) -> dict[str, Any]:
         device, epochs = choose_device(self.device), self.training.epochs
-        clip = bench.backbone() if self.encoder.name == "lora" else None
+        clip = context.backbone() if self.encoder.name == "lora" else None
         with seeded(trial.seed):
             example = tasks.feed.inputs(tasks.train[:2], device)
             encoder = build_encoder(self.encoder, example, self.training.is_mixed_on(device), clip)
         trainer = Trainer(encoder, tasks, trial, self.training)
-        if state := bench.checkpoint.load():
+        if state := context.checkpoint.load():
             trainer.restore(state)
         while trainer.epoch < epochs:
             trainer.run_epoch()
-            bench.checkpoint.offer(trainer.state)
-            bench.progress("Epochs", trainer.epoch, epochs)
+            context.checkpoint.save_if_due(trainer.state)
+            context.progress("Epochs", trainer.epoch, epochs)
         return {
             "train": trainer.embed(tasks.train).numpy(),
             "tests": [trainer.embed(rows).numpy() for rows in tasks.tests.values()],

@@ -10,7 +10,7 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.latent import OrthogonalPooling
 from comparelearn.learners.neural import NeuralSettings
 from comparelearn.logic import Concept, Formula, terms
-from comparelearn.training.network import Network, Pace, ReadWords
+from comparelearn.training.network import AdamOptions, EmbedWords, Network
 
 
 class SharedSettings(NeuralSettings):
@@ -55,7 +55,7 @@ class AdaptedNetwork(Network):
         self._attributes: list[list[str]] = []
         self._masks = torch.empty(0)
 
-    def add_tasks(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
+    def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
         if self.pooling is None:
             return
         for formula in formulas:
@@ -82,13 +82,13 @@ class AdaptedNetwork(Network):
             return latents
         return self.pooling.project(latents, self._masks[tasks, None])
 
-    def pace(self, parameter: str) -> Pace:
+    def adam_options(self, parameter: str) -> AdamOptions:
         """Adam would blow the faint pull of replayed entries up to full steps, and so move the
         adapter, on which every earlier word rests, until it had learned the buffer by heart."""
         if not parameter.startswith("adapter"):
-            return Pace()
+            return AdamOptions()
         # Narrower inputs vary less in all, and so bear longer steps.
-        return Pace(self._adapter_speed, epsilon=0.1 * (self.adapter.in_features / 2048))
+        return AdamOptions(self._adapter_speed, epsilon=0.1 * (self.adapter.in_features / 2048))
 
     def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
         return super().loss(scores, self._doubt + (1 - 2 * self._doubt) * truth)

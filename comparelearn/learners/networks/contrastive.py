@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from comparelearn.learners.neural import NeuralLearner, NeuralSettings
 from comparelearn.logic import Formula
-from comparelearn.training.network import Network, ReadWords
+from comparelearn.training.network import EmbedWords, Network
 from comparelearn.training.task_texts import Conditions
 
 _HIDDEN = 128
@@ -35,8 +35,8 @@ class ContrastiveNetwork(Network):
         )
         self.texts = nn.Linear(text_width, _HIDDEN, bias=False)
 
-    def add_tasks(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
-        self.conditions.add(formulas, read_words)
+    def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
+        self.conditions.add(formulas, embed_words)
 
     def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
         texts = self.texts(self.conditions.shares[tasks] @ self.conditions.texts)

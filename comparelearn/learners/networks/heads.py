@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from comparelearn.learners.neural import NeuralLearner
 from comparelearn.logic import Formula, Vocabulary
-from comparelearn.training.network import Batch, Network, ReadWords
+from comparelearn.training.network import Batch, EmbedWords, Network
 
 HIDDEN, LATENT = 128, 16
 
@@ -51,7 +51,7 @@ class HeadsNetwork(Network):
         self.width = width
         self.heads = nn.ModuleList()
 
-    def add_tasks(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
+    def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
         self.heads.extend(Head(self.width) for _ in formulas)
 
     def encode(self, inputs: Tensor, tasks: Tensor) -> Tensor:

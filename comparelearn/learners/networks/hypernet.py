@@ -11,7 +11,7 @@ from comparelearn.learners.networks.adapter import AdaptedNetwork, SharedSetting
 from comparelearn.learners.networks.heads import HIDDEN, LATENT, comparative_loss, distances_to
 from comparelearn.learners.neural import NeuralLearner
 from comparelearn.logic import Formula
-from comparelearn.training.network import Network, Pace, ReadWords
+from comparelearn.training.network import AdamOptions, EmbedWords, Network
 from comparelearn.training.task_texts import OPERATORS, Conditions
 
 _PAPER = {"middle_layer": False, "standardise": False, "learning_rate": 1e-4, "pairs": 132}
@@ -73,9 +73,9 @@ class CompactHypernet(AdaptedNetwork):
         }
         self.generator = Generator((text_width, 2 * settings.code, settings.code), shapes)
 
-    def add_tasks(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
-        super().add_tasks(formulas, read_words)
-        self.generator.conditions.add(formulas, read_words)
+    def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
+        super().add_tasks(formulas, embed_words)
+        self.generator.conditions.add(formulas, embed_words)
 
     def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
         made = self.generator(tasks)
@@ -85,12 +85,12 @@ class CompactHypernet(AdaptedNetwork):
         radius: Tensor = 4 + made["radius"]
         return radius - 4 * distances_to(1 + made["prototype"], encoded)
 
-    def pace(self, parameter: str) -> Pace:
+    def adam_options(self, parameter: str) -> AdamOptions:
         """What decides the filters is slow: a step there moves every word's."""
         return (
-            Pace(0.05)
+            AdamOptions(0.05)
             if "reader" in parameter or "filter" in parameter
-            else super().pace(parameter)
+            else super().adam_options(parameter)
         )
 
 
@@ -109,8 +109,8 @@ class PaperHypernet(Network):
         }
         self.generator = Generator((text_width, 512, 128), shapes)
 
-    def add_tasks(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
-        self.generator.conditions.add(formulas, read_words)
+    def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
+        self.generator.conditions.add(formulas, embed_words)
 
     def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
         # Replayed entries repeat their tasks, and each head is too large to generate twice.

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from comparelearn.learners.networks.adapter import AdaptedNetwork, SharedSettings
 from comparelearn.learners.neural import NeuralLearner
 from comparelearn.logic import Formula
-from comparelearn.training.network import Network, Pace, ReadWords
+from comparelearn.training.network import AdamOptions, EmbedWords, Network
 
 
 class OrthogonalSettings(SharedSettings):
@@ -24,8 +24,8 @@ class OrthogonalNetwork(AdaptedNetwork):
         super().__init__(width, settings)
         self.readouts = nn.ParameterList()
 
-    def add_tasks(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
-        super().add_tasks(formulas, read_words)
+    def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
+        super().add_tasks(formulas, embed_words)
         self.readouts.extend(0.1 * torch.randn(self.adapter.out_features + 1) for _ in formulas)
 
     def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
@@ -33,8 +33,12 @@ class OrthogonalNetwork(AdaptedNetwork):
         weights, biases = readouts[:, None, :-1], readouts[:, -1:]
         return (self.latents(inputs, tasks) * weights).sum(dim=2) + biases
 
-    def pace(self, parameter: str) -> Pace:
-        return Pace(10.0) if parameter.startswith("readouts") else super().pace(parameter)
+    def adam_options(self, parameter: str) -> AdamOptions:
+        return (
+            AdamOptions(10.0)
+            if parameter.startswith("readouts")
+            else super().adam_options(parameter)
+        )
 
 
 class Orthogonal(NeuralLearner):

@@ -12,7 +12,7 @@ from comparelearn.arrays import Floats
 from comparelearn.learners.networks.adapter import AdaptedNetwork, SharedSettings
 from comparelearn.learners.neural import NeuralLearner
 from comparelearn.logic import Formula
-from comparelearn.training.network import Network, Pace, ReadWords
+from comparelearn.training.network import AdamOptions, EmbedWords, Network
 from comparelearn.training.task_texts import OPERATORS, Conditions
 
 # A new word's first routing logits: on for the least used skill, and off for the others.
@@ -71,10 +71,10 @@ class SkillsNetwork(AdaptedNetwork):
         self._scale = math.sqrt(text_width)
         self.operator_bias = nn.Parameter(torch.zeros(len(OPERATORS), settings.hidden + 1))
 
-    def add_tasks(self, formulas: Sequence[Formula], read_words: ReadWords) -> None:
-        super().add_tasks(formulas, read_words)
+    def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
+        super().add_tasks(formulas, embed_words)
         known = len(self.conditions.words)
-        self.conditions.add(formulas, read_words)
+        self.conditions.add(formulas, embed_words)
         for count in range(known, len(self.conditions.words)):
             self._seat(self.conditions.words[: count + 1])
 
@@ -110,9 +110,9 @@ class SkillsNetwork(AdaptedNetwork):
         direction = torch.linalg.solve(gram, texts)[-1].float()
         self.router.add_(torch.outer(direction, (wanted - logits[-1]).flatten()))
 
-    def pace(self, parameter: str) -> Pace:
+    def adam_options(self, parameter: str) -> AdamOptions:
         speeds = [_SPEEDS[part] for part in parameter.split(".") if part in _SPEEDS]
-        return Pace(*speeds) if speeds else super().pace(parameter)
+        return AdamOptions(*speeds) if speeds else super().adam_options(parameter)
 
 
 class Skills(NeuralLearner):

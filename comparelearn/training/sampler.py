@@ -14,7 +14,7 @@ _TASKS_AT_ONCE = 24
 _SAMPLE_PAIRS = 1024
 
 
-class Teacher:
+class BatchSampler:
     def __init__(self, inputs: Tensor, sources: Mapping[int, ComparisonBatches]) -> None:
         """`inputs` is (images, width), and `sources` has the batches of each task."""
         self.inputs = inputs

@@ -25,7 +25,7 @@ class Checkpoint:
     def load(self) -> dict[str, Any] | None:
         return read_tensor_file(self._path, "checkpoint") if self._path.exists() else None
 
-    def offer(self, state: Callable[[], dict[str, Any]]) -> None:
+    def save_if_due(self, state: Callable[[], dict[str, Any]]) -> None:
         """Call wherever the run could go on from. It saves only now and then."""
         if time.monotonic() - self._saved >= _CHECKPOINT_SECONDS and self._path.parent.is_dir():
             write_tensor_file(self._path, "checkpoint", state())
@@ -33,7 +33,7 @@ class Checkpoint:
 
 
 @dataclass(frozen=True)
-class Bench:
+class TrialContext:
     checkpoint: Checkpoint
     backbone: Callable[[], Backbone]
     progress: Progress = silent

@@ -8,19 +8,19 @@ import numpy as np
 
 from comparelearn.arrays import Floats
 from comparelearn.data.labels import Examples
-from comparelearn.experiments.bench import Checkpoint
 from comparelearn.experiments.concepts.method import Method
+from comparelearn.experiments.trial import Checkpoint
 from comparelearn.learners import LEARNERS, Learner, Resources
 from comparelearn.learners.per_lesson import PerLesson
 from comparelearn.logic import NO, YES, Concept, Formula, families
 from comparelearn.metrics.continual import balanced_accuracy
-from comparelearn.metrics.evaluation import Exam, values_of
+from comparelearn.metrics.evaluation import Evaluator, values_of
 from comparelearn.training import scenarios
 from comparelearn.training.lessons import Lesson
 from comparelearn.training.strategies import STRATEGIES
 
 
-class Course:
+class TrainingRun:
     def __init__(
         self, method: Method, train: Examples, resources: Resources, checkpoint: Checkpoint
     ) -> None:
@@ -32,7 +32,7 @@ class Course:
         if self.in_sequence:
             self.lessons = scenarios.word_lessons(method.scenario, train, rng) if words else []
             self.lessons += scenarios.formula_lessons(formulas, train, rng)
-        resources = replace(resources, checkpoint=self._offer_checkpoint)
+        resources = replace(resources, checkpoint=self._save_if_due)
         kind, settings = LEARNERS[method.learner], method.learner_settings()
         self.learner: Learner = kind(settings, resources)
         if self.in_sequence and not kind.continues:
@@ -54,12 +54,12 @@ class Course:
             self.seconds += time.perf_counter() - self._clock
             self.accuracy_matrix.append(self._accuracies(probe) if self.in_sequence else [])
             self._clock = time.perf_counter()
-            self._offer_checkpoint()
+            self._save_if_due()
 
     def _accuracies(self, probe: Examples) -> list[float]:
         tasks = list(dict.fromkeys(task for lesson in self.lessons for task in lesson.formulas))
         accuracies = balanced_accuracy(
-            self._log_odds(probe, tasks) > 0, Exam(probe.labels).truth(tasks)
+            self._log_odds(probe, tasks) > 0, Evaluator(probe.labels).truth(tasks)
         )
         of_task = dict(zip(tasks, accuracies, strict=True))
         return [float(np.mean([of_task[task] for task in each.formulas])) for each in self.lessons]
@@ -75,7 +75,7 @@ class Course:
                 )
         return scores
 
-    def _offer_checkpoint(self) -> None:
+    def _save_if_due(self) -> None:
         def state() -> dict[str, Any]:
             return {
                 "learner": self.learner.to_tree(),
@@ -84,7 +84,7 @@ class Course:
             }
 
         if self._checkpoint:
-            self._checkpoint.offer(state)
+            self._checkpoint.save_if_due(state)
 
 
 def _formulas(
