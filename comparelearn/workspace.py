@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from comparelearn.concepts import listing
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
-from comparelearn.images.folders import PathLike, absolute
 from comparelearn.index import scan
 from comparelearn.index.sources import Images, OneImage, Sources
+from comparelearn.paths import PathLike, absolute
 from comparelearn.progress import Progress, silent
 from comparelearn.results import (
     ConceptInfo,
@@ -190,15 +190,15 @@ class Workspace:
 
     def contact_sheet(self, hits: Sequence[Hit], target: PathLike, *, title: str = "Hits") -> None:
         """Write one HTML page with the hits' thumbnails. It replaces only an earlier sheet."""
-        from comparelearn.search import export
+        from comparelearn.search.contact_sheet import write_contact_sheet
 
-        export.write_contact_sheet(hits, Path(absolute(target)), title, self._context.progress)
+        write_contact_sheet(hits, Path(absolute(target)), title, self._context.progress)
 
     def copy(self, hits: Sequence[Hit], folder: PathLike) -> list[Path]:
         """Copy the hits' files into a folder, overwriting nothing. Returns each one's copy."""
-        from comparelearn.search import export
+        from comparelearn.search.copy_files import copy_hits
 
-        return export.copy_hits(hits, Path(absolute(folder)), self._context.progress)
+        return copy_hits(hits, Path(absolute(folder)), self._context.progress)
 
     def describe(self, *images: Images) -> list[Description]:
         """The probability of every concept, for files and for the images under folders."""

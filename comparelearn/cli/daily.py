@@ -19,7 +19,7 @@ from comparelearn.cli.app import (
 )
 from comparelearn.cli.output import tell
 from comparelearn.errors import ComparelearnError
-from comparelearn.images.folders import absolute
+from comparelearn.paths import absolute
 
 
 @app.command(group=DAILY, sort_key=1)

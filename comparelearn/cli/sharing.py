@@ -3,7 +3,7 @@
 from comparelearn.cli import show
 from comparelearn.cli.app import COMMON, DAILY, EMBEDDING, Common, Embedding, Flag, app
 from comparelearn.cli.output import tell
-from comparelearn.images.folders import absolute
+from comparelearn.paths import absolute
 from comparelearn.results import PackReport
 
 

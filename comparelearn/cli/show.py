@@ -70,7 +70,7 @@ def hit_paths(found: Sequence[Hit]) -> None:
 
 
 def hits_as_csv(found: Sequence[Hit], terms: Sequence[str]) -> None:
-    from comparelearn.search.export import csv_records
+    from comparelearn.search.csv_records import csv_records
 
     print_exactly(csv_records(found, terms), end="\r\n")
 

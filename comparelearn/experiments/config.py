@@ -11,7 +11,7 @@ import yaml
 
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment
-from comparelearn.images.folders import absolute
+from comparelearn.paths import absolute
 from comparelearn.registry import Registry
 from comparelearn.text_files import read_text
 

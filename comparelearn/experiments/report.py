@@ -1,19 +1,17 @@
 """The parts of a report, and the one self-contained page that shows them."""
 
-import base64
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import jinja2
 import numpy as np
 import yaml
 from PIL import Image
 
-from comparelearn.images.decode import decode
+from comparelearn.html_pages import data_url, render_template
+from comparelearn.images.thumbnails import jpeg_thumbnail
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -57,7 +55,7 @@ class Plot:
     def of(cls, caption: str, figure: "matplotlib.figure.Figure") -> "Plot":
         file = io.BytesIO()
         figure.savefig(file, format="png", dpi=110)
-        return cls(caption, _data_url("png", file))
+        return cls(caption, data_url("image/png", file.getvalue()))
 
 
 @dataclass(frozen=True)
@@ -68,12 +66,9 @@ class Picture:
 
     @classmethod
     def of(cls, image: str | Image.Image, label: str, is_right: bool | None = None) -> "Picture":
-        """From a path or a picture."""
-        picture = decode(Path(image)) if isinstance(image, str) else image.convert("RGB")
-        picture.thumbnail((_THUMBNAIL, _THUMBNAIL))
-        file = io.BytesIO()
-        picture.save(file, "JPEG", quality=85)
-        return cls(_data_url("jpeg", file), label, is_right)
+        """Make a thumbnail of an image, given as a path or already decoded."""
+        jpeg = jpeg_thumbnail(Path(image) if isinstance(image, str) else image, _THUMBNAIL)
+        return cls(data_url("image/jpeg", jpeg), label, is_right)
 
 
 @dataclass(frozen=True)
@@ -91,7 +86,7 @@ class Section:
     text: str
     blocks: Sequence[Block]
     folded: Sequence[Block] = ()
-    """Shown on request."""
+    """Blocks that are collapsed until the reader opens them."""
 
 
 def render(
@@ -101,11 +96,8 @@ def render(
     config: dict[str, Any],
     versions: dict[str, str],
 ) -> str:
-    source = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
-    template = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined)
+    """The report as HTML. `data` is a sentence about the data set."""
     settings = yaml.safe_dump({**config, "versions": versions}, sort_keys=False, allow_unicode=True)
-    return str(template.render(title=title, data=data, sections=sections, settings=settings))
-
-
-def _data_url(kind: str, file: io.BytesIO) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+    return render_template(
+        "experiments/report.html", title=title, data=data, sections=sections, settings=settings
+    )

@@ -1,55 +1,17 @@
 """Find image files on disk."""
 
-import contextlib
 import os
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeAlias
 
 from comparelearn.errors import ComparelearnError
+from comparelearn.paths import Paths, absolute_paths
 from comparelearn.store import Stamp, is_workspace
-
-PathLike: TypeAlias = str | os.PathLike[str]
-Paths: TypeAlias = PathLike | Iterable[PathLike]
 
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"),
     *(".bmp", ".gif", ".avif", ".heic", ".heif", ".hif"),
 )
-
-
-def absolute(path: PathLike) -> str:
-    """One spelling for every way to reach a folder. A link to a file keeps its own name."""
-    linked = as_linked(path)
-    return os.path.realpath(linked) if os.path.isdir(linked) else linked
-
-
-def as_linked(path: PathLike) -> str:
-    """Absolute, with every link resolved but the last part."""
-    if not (text := os.fspath(path)):  # Such as an unset variable, which must not mean ".".
-        raise ComparelearnError("A path is empty.")
-    check_spelling(text)
-    whole = Path(os.path.expanduser(text))
-    return os.path.normpath(os.path.join(os.path.realpath(whole.parent), whole.name))
-
-
-def check_spelling(path: str) -> None:
-    with contextlib.suppress(UnicodeEncodeError):
-        if b"\0" not in os.fsencode(path):
-            return
-    raise ComparelearnError(
-        f"The path {path!r} has a character that no file name can have here, where names are "
-        f"{sys.getfilesystemencoding()}."
-    )
-
-
-def listed(paths: Paths) -> list[str]:
-    return [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-
-
-def absolute_paths(paths: Paths) -> list[str]:
-    return [absolute(path) for path in listed(paths)]
 
 
 def expand(paths: Paths) -> list[str]:

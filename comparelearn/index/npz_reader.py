@@ -103,7 +103,7 @@ class ReadyEmbeddings:
 
 
 def _absolute(base: Path, paths: Iterable[str | bytes]) -> list[str]:
-    """As `folders.absolute`, but resolving each folder once, for a million paths."""
+    """As `absolute`, but resolving each folder once, for a million paths."""
     resolved: dict[str, str] = {}
     result = []
     for path in paths:

@@ -10,6 +10,7 @@ from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
 from comparelearn.images import folders
 from comparelearn.parallel import batched
+from comparelearn.paths import absolute, as_linked
 from comparelearn.results import IndexReport, ReclaimReport, Skipped
 from comparelearn.store import Listing, Snapshot, Store, is_workspace
 
@@ -69,10 +70,10 @@ def drop(store: Store, sources: Sequence[str]) -> int:
         found: dict[str, Listing] = {}
         for source in sources:
             # A link to a folder is listed under its own name if the scan came upon it.
-            spellings = {folders.absolute(source), folders.as_linked(source)}
+            spellings = {absolute(source), as_linked(source)}
             under = {each.path: each for path in spellings for each in _listed(snapshot, path)}
             if not under:
-                raise ComparelearnError(f"Nothing is indexed under {folders.absolute(source)}.")
+                raise ComparelearnError(f"Nothing is indexed under {absolute(source)}.")
             found |= under
         return found
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from comparelearn.errors import ComparelearnError
 from comparelearn.images import folders
-from comparelearn.images.folders import PathLike
+from comparelearn.paths import PathLike, absolute
 from comparelearn.progress import Progress
 from comparelearn.results import Hit, Origin
 from comparelearn.store import Example, Listing, Store, is_workspace
@@ -41,7 +41,7 @@ class Sources:
         for item in self._resolved(images):
             if isinstance(item, list):
                 files += item
-            elif shards := shards_at(path := folders.absolute(item)):
+            elif shards := shards_at(path := absolute(item)):
                 files += folders.find_images(path, lambda _: None)
                 files += [file for shard in shards for file in self._files_of(shard)]
             else:
@@ -53,7 +53,7 @@ class Sources:
         files = [f for each in found for f in ([each] if isinstance(each, str) else each)]
         if len(files) != 1:
             raise ComparelearnError(f"Give one image, not {len(files):,}.")
-        return folders.absolute(files[0])
+        return absolute(files[0])
 
     def table(self, labels: Any) -> "Table":
         from comparelearn.tables.read import read_table
@@ -100,7 +100,7 @@ class Sources:
         return list(dict.fromkeys(places))
 
     def _scanned_for(self, given: str, copied: _Copied) -> list[str]:
-        path = folders.absolute(given)
+        path = absolute(given)
         shards, indexed = shards_at(path), self._indexed_copies_of(path, copied)
         for folder in indexed:
             if not os.path.exists(copied[folder].name):
@@ -113,7 +113,7 @@ class Sources:
         return [*own, *self._homes(files), *map(str, indexed)]
 
     def _dropped_for(self, given: str, copied: _Copied) -> list[str]:
-        path = folders.absolute(given)
+        path = absolute(given)
         indexed = self._indexed_copies_of(path, copied)
         own = [given] if not indexed or self._is_indexed(Path(path)) else []
         return [*own, *map(str, indexed)]

@@ -11,10 +11,10 @@ from comparelearn.concepts.listing import list_concepts, named_concepts
 from comparelearn.concepts.probabilities import Scorer
 from comparelearn.context import Context
 from comparelearn.errors import BackboneError, ComparelearnError
-from comparelearn.images.folders import absolute
 from comparelearn.learners import LEARNERS, Model
 from comparelearn.logic import Concept, Vocabulary, normalise
 from comparelearn.packs import hub
+from comparelearn.paths import absolute
 from comparelearn.results import PackReport
 from comparelearn.store import Attribute, BackboneRecord, Snapshot
 from comparelearn.store.pack import (

@@ -10,11 +10,11 @@ from comparelearn.concepts.fit import why_too_few
 from comparelearn.concepts.listing import list_concepts, named_concepts
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError, list_problems
-from comparelearn.images.folders import absolute
 from comparelearn.learners import Model, privacy
 from comparelearn.logic import Vocabulary
 from comparelearn.packs import hub
 from comparelearn.packs.model_card import model_card
+from comparelearn.paths import absolute
 from comparelearn.results import PackReport
 from comparelearn.store import Snapshot
 from comparelearn.store.pack import (

@@ -1,31 +1,26 @@
 """One self-contained page of the relations between concepts."""
 
-import base64
 import io
 import warnings
 from collections.abc import Sequence
-from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import jinja2
-
-from comparelearn.printable import printable
+from comparelearn.html_pages import PageFile, data_url, render_template
 from comparelearn.relations import find
 from comparelearn.relations.hypergraph import hypergraph, implication_lattice, import_hypernetx
 from comparelearn.results import Relations
-from comparelearn.saving import check_target, replacing
 from comparelearn.store import Snapshot, Store
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_DRAWN = 24
-_START = "<!doctype html>\n<!-- comparelearn relations -->\n"
 
 
 def write_page(store: Store, names: Sequence[str], threshold: float, target: Path) -> Relations:
-    check_target(target, "an earlier page of relations", _is_page(target))
+    page = PageFile(target, "relations")
+    page.check_target("an earlier page of relations")
     import_hypernetx()
     from comparelearn.relations import plots
 
@@ -41,15 +36,8 @@ def write_page(store: Store, names: Sequence[str], threshold: float, target: Pat
         graph = hypergraph(drawn.combinations)
         drawings["upset"] = _data_url(plots.upset(graph, drawn.concepts))
         drawings["lattice"] = _data_url(plots.lattice(implication_lattice(drawn)))
-    source = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    template = jinja2.Environment(autoescape=True, finalize=_as_text).from_string(source)
-    with replacing(target) as file:
-        file.write((_START + template.render(found=found, drawn=drawn, plots=drawings)).encode())
+    page.write(render_template("relations/page.html", found=found, drawn=drawn, plots=drawings))
     return found
-
-
-def _as_text(value: object) -> object:
-    return value if hasattr(value, "__html__") else printable(value)
 
 
 def _worth_drawing(found: Relations) -> list[str]:
@@ -68,11 +56,4 @@ def _data_url(figure: "Figure") -> str:
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(file, format="svg", bbox_inches="tight")
-    return f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
-
-
-def _is_page(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_START)) == _START.encode()
+    return data_url("image/svg+xml", file.getvalue())

@@ -5,8 +5,8 @@ import functools
 import os
 from pathlib import Path
 
-from comparelearn.images.folders import check_spelling
 from comparelearn.logic import normalise
+from comparelearn.paths import check_spelling
 
 
 class Locator:

@@ -6,7 +6,7 @@ from typing import Any
 
 from comparelearn.cache import cache_folder
 from comparelearn.errors import ComparelearnError
-from comparelearn.images.folders import absolute
+from comparelearn.paths import absolute
 from comparelearn.progress import Progress, silent
 from comparelearn.store.copies import Copies
 from comparelearn.tables import imagefolder, sola

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from comparelearn.errors import ComparelearnError
-from comparelearn.images.folders import absolute
+from comparelearn.paths import absolute
 from comparelearn.progress import Progress
 from comparelearn.store.copies import Copies, Encoded, Source
 

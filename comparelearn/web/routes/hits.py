@@ -11,9 +11,9 @@ from fastapi.responses import StreamingResponse
 
 from comparelearn import results
 from comparelearn.printable import printable
-from comparelearn.search.downloads import zipped
-from comparelearn.search.export import csv_records
+from comparelearn.search.csv_records import csv_records
 from comparelearn.search.ranking import Entry
+from comparelearn.search.zip_archive import zipped
 from comparelearn.store import Snapshot
 from comparelearn.web.schemas import Download, Hit, Page, Paging
 from comparelearn.web.state import AppState, Served

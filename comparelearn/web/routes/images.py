@@ -7,8 +7,9 @@ from fastapi import APIRouter, HTTPException, Response
 
 from comparelearn.concepts import listing
 from comparelearn.errors import UnreadableImageError
+from comparelearn.images.thumbnails import jpeg_thumbnail
 from comparelearn.printable import printable
-from comparelearn.search import downloads
+from comparelearn.search.indexed_files import indexed_files, open_indexed
 from comparelearn.store import Snapshot
 from comparelearn.web.rankings import row_of
 from comparelearn.web.routes.hits import file_name
@@ -40,10 +41,10 @@ def describe(served: Served, image: ImageId) -> Image:
 def picture(served: Served, image: ImageId, size: Literal["thumbnail", "preview"]) -> Response:
     """An indexed image as a JPEG, while its file still has the content that was indexed."""
     digest = bytes.fromhex(image)
-    files = served.store.read(lambda snapshot: downloads.indexed_files(snapshot, digest))
+    files = served.store.read(lambda snapshot: indexed_files(snapshot, digest))
     try:
-        with downloads.open_indexed(files, digest) as file:
-            jpeg = downloads.as_jpeg(file, _SIDES[size])
+        with open_indexed(files, digest) as file:
+            jpeg = jpeg_thumbnail(file, _SIDES[size])
     except UnreadableImageError as error:
         raise HTTPException(404, f"There is no picture of that image: {error}.") from error
     # An id always means the same content.
