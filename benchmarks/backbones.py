@@ -39,7 +39,7 @@ def sample(table: Table, taught: int, asked: int) -> Table:
     return replace(
         table,
         files=[table.paths[row] for row in rows],
-        columns={name: [cells[row] for row in rows] for name, cells in table.columns.items()},
+        cells={name: [cells[row] for row in rows] for name, cells in table.cells.items()},
         splits={"train": np.arange(taught), "test": np.arange(taught, len(rows))},
     )
 

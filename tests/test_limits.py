@@ -10,6 +10,7 @@ import numpy as np
 import openpyxl
 import pyarrow.parquet
 import pytest
+from openpyxl.xml.constants import SHEET_MAIN_NS
 from PIL import Image
 
 from comparelearn import ComparelearnError, Hit, Workspace
@@ -39,7 +40,10 @@ def text(make):
     return lambda path: path.write_text(make())
 
 
-def workbook(row, times):
+def workbook(row, times, stated_size="", headings=("file", "a")):
+    cells = "".join(f'<c t="inlineStr"><is><t>{name}</t></is></c>' for name in headings)
+    dimension = stated_size and f'<dimension ref="{stated_size}"/>'
+
     def save(path):
         openpyxl.Workbook().save("empty.xlsx")
         with (
@@ -49,7 +53,8 @@ def workbook(row, times):
             for name in empty.namelist():
                 content = empty.read(name)
                 if "/worksheets/" in name:
-                    content = f"<worksheet><sheetData>{row * times}</sheetData></worksheet>"
+                    rows = f"<sheetData><row>{cells}</row>{row * times}</sheetData>"
+                    content = f'<worksheet xmlns="{SHEET_MAIN_NS}">{dimension}{rows}</worksheet>'
                 book.writestr(name, content)
 
     return save
@@ -76,7 +81,9 @@ LABELS = {
     "rows.csv": (text(lambda: "file,a\n" + "a,b\n" * 200_001), "200,000 rows"),
     "rows.jsonl": (text(lambda: '{"file": "a", "a": "b"}\n' * 200_001), "200,000 rows"),
     "rows.parquet": (parquet(200_001, 1), "200,000 rows"),
-    "rows.xlsx": (workbook(ROW, 200_002), "200,000 rows"),
+    "rows.xlsx": (workbook(ROW, 200_001, "A1:B200002"), "row 200,002, past the limit of 200,000"),
+    "understated.xlsx": (workbook(ROW, 200_001, "A1"), "200,000 rows"),
+    "cells.xlsx": (workbook(ROW, 501, headings=["file", *range(9_999)]), "5,000,000 cells"),
     "bomb.xlsx": (workbook(" ", 100_000_001), "100,000,000 bytes unpacked"),
     "columns.csv": (text(lambda: "file" + ",a" * 10_000_000), "16,384 columns"),
     "columns.jsonl": (text(lambda: "{" + '"a":1,' * 1_000_000 + '"b":1}'), "16,384 columns"),

@@ -15,7 +15,7 @@ _METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
 
 
 def split_folders(folder: Path) -> list[Path]:
-    """The subfolders, if each is named as a split."""
+    """The subfolders if all have a split's name, and otherwise none."""
     subfolders = sorted(p for p in folder.iterdir() if p.is_dir() and not p.name.startswith("."))
     return subfolders if all(split_named(each.name) for each in subfolders) else []
 
@@ -25,7 +25,10 @@ def read_split_folders(folder: Path, splits: Sequence[Path]) -> Table:
 
 
 def read_metadata(folder: Path) -> Table | None:
-    """A row's split is that of the topmost folder above its image that is named as one."""
+    """Read a folder's metadata files, or return None if it has none.
+
+    An image's split is the topmost folder above it with a split's name, such as `train`.
+    """
     parts: list[tuple[str | None, Table]] = []
     rows = 0
     for table in map(read_file, _metadata_files(folder)):
@@ -40,24 +43,24 @@ def read_metadata(folder: Path) -> Table | None:
 
 
 def with_metadata_on_request(table: Table, folder: Path) -> Table:
-    """For a folder that has both a subfolder for each value and metadata."""
+    """Add the folder's metadata to a table of its subfolders, as columns taught only if named."""
     try:
         metadata = read_metadata(folder)
-    except ComparelearnError:  # Not of this layout, then. The subfolders do not need it.
+    except ComparelearnError:  # Some other kind of metadata. The subfolders work without it.
         return table
     if metadata is None:
         return table
     row_of = {path: row for row, path in enumerate(metadata.paths)}
     more = {
         name: [cells[row_of[path]] if path in row_of else "" for path in table.paths]
-        for name, cells in metadata.columns.items()
-        if name not in table.columns
+        for name, cells in metadata.cells.items()
+        if name not in table.cells
     }
-    return replace(table, columns=table.columns | more, on_request=list(more))
+    return replace(table, cells={**table.cells, **more}, on_request=list(more))
 
 
 def _metadata_files(folder: Path) -> list[Path]:
-    """At most two levels down, as in data/train/metadata.csv."""
+    """Find metadata files up to two levels down, as in data/train/metadata.csv."""
     found: list[Path] = []
     for pattern in ("", "*/", "*/*/"):
         beside: dict[Path, Path] = {}

@@ -1,4 +1,4 @@
-"""The labels of shards. A shard's images are copied only when one of its rows is needed."""
+"""Read the labels of shards. A shard's images are copied only when one of its rows is needed."""
 
 import functools
 import itertools
@@ -11,7 +11,8 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.logic import normalise
 from comparelearn.progress import Progress
 from comparelearn.store.copies import Copies
-from comparelearn.tables.file_formats import MAX_CELLS, MAX_ROWS, as_text, refuse_past
+from comparelearn.tables.cells import Cell, as_cell
+from comparelearn.tables.file_formats import MAX_CELLS, MAX_ROWS, refuse_past
 from comparelearn.tables.shards import Shard
 from comparelearn.tables.splits import joined
 from comparelearn.tables.table import Table, table_of
@@ -35,7 +36,7 @@ def read_shards(source: str, shards: Sequence[Shard], copies: Copies, progress: 
     for number, shard in enumerate(shards):
         count = len(files(number)) if shard.rows is None else shard.rows
         refuse_past(source, rows := rows + count, MAX_ROWS, "rows")
-        columns = _as_texts(source, shard)
+        columns = _cells_of(source, shard)
         refuse_past(source, cells := cells + count * len(columns), MAX_CELLS, "cells")
         places = [f"{number} {row}" for row in range(count)]
         parts.append((shard.source.split, table_of(source, places, columns, locate)))
@@ -44,24 +45,24 @@ def read_shards(source: str, shards: Sequence[Shard], copies: Copies, progress: 
     return joined(source, parts, locate)
 
 
-def _as_texts(source: str, shard: Shard) -> dict[str, list[str]]:
-    columns: dict[str, list[str]] = {}
+def _cells_of(source: str, shard: Shard) -> dict[str, list[Cell]]:
+    columns: dict[str, list[Cell]] = {}
     for heading, cells in shard.columns():
         if (name := normalise(heading)) in columns:
             raise ComparelearnError(f"{source} has two columns named {name!r}. Rename one.")
         if name and not name.startswith("__index_level_"):  # Left by pandas.
-            columns[name] = [*map(as_text, cells)]
+            columns[name] = [*map(as_cell, cells)]
     return columns
 
 
 def _refuse_several_configurations(source: str, shards: Sequence[Shard]) -> None:
-    """They often hold the same images, in other sizes or under other labels."""
-    homes: dict[str, Path] = {}
+    """Refuse a split that is in two folders: configurations often repeat the same images."""
+    folder_of: dict[str, Path] = {}
     for shard in shards:
         if shard.source.is_on_disk and (split := shard.source.split):
-            home = Path(os.path.dirname(shard.source.name))
-            if homes.setdefault(split, home) != home:
+            folder = Path(os.path.dirname(shard.source.name))
+            if folder_of.setdefault(split, folder) != folder:
                 raise ComparelearnError(
-                    f"{source} has a split {split!r} in both {homes[split]} and {home}. "
+                    f"{source} has a split {split!r} in both {folder_of[split]} and {folder}. "
                     "Name the folder of one configuration."
                 )

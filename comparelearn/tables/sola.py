@@ -62,7 +62,7 @@ def read_sola(folder: Path) -> Table:
     return Table(
         source=str(folder),
         files=[located[name] for name in ordered],
-        columns={name: [getattr(scene, name) for scene in scenes] for name in ATTRIBUTES},
+        cells={name: [getattr(scene, name) for scene in scenes] for name in ATTRIBUTES},
         splits={name: np.flatnonzero(mask) for name, mask in splits.items() if mask.any()},
         circumstances=[[scene.view for scene in scenes], [scene.brightness for scene in scenes]],
         usual_splits=("train", "novel"),

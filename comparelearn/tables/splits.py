@@ -1,4 +1,4 @@
-"""Make one table of a data set's parts."""
+"""Join the parts of a data set into one table."""
 
 from collections.abc import Iterable, Sequence
 
@@ -15,8 +15,11 @@ def joined(
     locate: Locate | None = None,
     columns: Iterable[str] | None = None,
 ) -> Table:
-    """One table of several, each with the name of its split. Unless they differ in that, their own
-    `split` columns count. `locate` is the one that all of them share, if there is one."""
+    """Join tables, each given with the name of its split.
+
+    If all have the same name, their own `split` columns decide. Give `locate` if all of them share
+    one, so that no path is looked up yet. `columns` limits the attributes that are kept.
+    """
     tables, split_of = [table for _, table in parts], []
     are_splits = len({name for name, _ in parts}) > 1
     for name, table in parts:
@@ -26,7 +29,7 @@ def joined(
         split_of += own.tolist()
     splits = rows_of_each(split_of)
     kinds = {split_named(name): name for name in splits}
-    # A lone split serves every purpose, and rows outside any split must not be lost.
+    # With only one split, or with rows outside any, teaching and evaluating use every row.
     train = kinds.get("train") if are_splits and "" not in split_of else None
     test = (
         kinds.get("test") or kinds.get("validation") or min(splits.keys() - {train}, default=None)
@@ -34,9 +37,9 @@ def joined(
     return Table(
         source=source,
         files=[file for table in tables for file in (table.files if locate else table.paths)],
-        columns={
-            name: [cell for t in tables for cell in t.columns.get(name, [""] * len(t.files))]
-            for name in columns or dict.fromkeys(name for t in tables for name in t.columns)
+        cells={
+            name: [cell for t in tables for cell in t.cells.get(name, [""] * len(t.files))]
+            for name in columns or dict.fromkeys(name for t in tables for name in t.cells)
         },
         splits=splits,
         groups=[group for t in tables for group in t.groups or [""] * len(t.files)],

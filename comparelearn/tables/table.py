@@ -1,7 +1,6 @@
 """Labelled images by path, from a labels file or from a folder with a subfolder for each value."""
 
 import functools
-import re
 import statistics
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -11,17 +10,19 @@ from typing import TypeAlias
 
 import numpy as np
 
+from comparelearn.arguments import argument
 from comparelearn.arrays import Ints
 from comparelearn.data.labels import Labels
 from comparelearn.errors import ComparelearnError
 from comparelearn.images.folders import images_under
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary, normalise
 from comparelearn.logic.vocabulary import MAX_CONCEPTS
+from comparelearn.tables.cells import Cell, FolderName, as_words
 from comparelearn.tables.file_column import Locator
 from comparelearn.tables.header import read_sheet
 
 MAX_VALUES = 1000
-"""Of one attribute."""
+"""The most values that one attribute can have."""
 
 Locate: TypeAlias = Callable[[Sequence[str]], list[str]]
 
@@ -29,35 +30,42 @@ _ANSWERS = {
     **dict.fromkeys(["yes", "y", "true", "t", "1"], YES),
     **dict.fromkeys(["no", "n", "false", "f", "0"], NO),
 }
-_SPREADSHEET_ERROR = re.compile(r"#(n/a|name\?|(div/0|value|ref|num|null|spill|calc)!)")
-_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 
 
 @dataclass(frozen=True)
 class Table:
+    """One row for each image, and one column for each attribute."""
+
     source: str
+    """What messages call the table: its path, or a phrase such as "The DataFrame"."""
     files: list[str]
-    columns: dict[str, list[str]]
-    """Attribute -> each image's normalised word, or "" where it is unknown."""
+    cells: Mapping[str, Sequence[Cell]]
+    """Attribute -> each image's raw cell. Read numbers from these, and labels from `columns`."""
     splits: Mapping[str, Ints] = field(default_factory=dict)
-    """Name -> rows, where the source brings its own."""
+    """Name -> rows, if the source defines splits."""
     groups: list[str] | None = None
-    """Images of one group, such as one sitting, must not be split between training and testing."""
+    """Each image's group, such as a photo session. Random splits keep a group together."""
     circumstances: Sequence[Sequence[str]] = ()
     """Columns that are not taught, but in which the two images of a pair should agree."""
     usual_splits: tuple[str, str] | tuple[None, None] = (None, None)
     """What `teach` and `evaluate` take when no split is named. None means every row."""
     locate: Locate = list
-    """Turns `files` into paths, if they are still as someone typed them, or rows of a shard."""
+    """Turns `files` into paths. They may be cells of a labels file, or row numbers in shards."""
     on_request: Sequence[str] = ()
     """Columns that are taught only if they are named."""
 
     @functools.cached_property
+    def columns(self) -> dict[str, list[str]]:
+        """Attribute -> each image's normalised word, or "" where it is unknown."""
+        return {name: as_words(cells) for name, cells in self.cells.items()}
+
+    @functools.cached_property
     def paths(self) -> list[str]:
-        """Looked up on first use, so that a table past a limit is refused without that wait."""
+        """Each image's path. The lookup is slow, so it waits until the limits are checked."""
         return self.locate(self.files)
 
     def split(self, name: str | None) -> "Table":
+        """The rows of one split, or with None all rows."""
         if name is None:
             return self
         if normalise(name) not in self.splits:
@@ -66,17 +74,18 @@ class Table:
         return self.take(self.splits[normalise(name)].tolist())
 
     def take(self, rows: Sequence[int]) -> "Table":
-        """Without splits."""
+        """A table of these rows, with no splits."""
         return Table(
             self.source,
             [self.files[row] for row in rows],
-            {key: [cells[row] for row in rows] for key, cells in self.columns.items()},
+            {key: [cells[row] for row in rows] for key, cells in self.cells.items()},
             groups=self.groups and [self.groups[row] for row in rows],
             locate=self.locate,
             on_request=self.on_request,
         )
 
     def require(self, attributes: Sequence[str]) -> list[str]:
+        """Normalise the attributes' names, and refuse one that has no column."""
         names = list(dict.fromkeys(map(normalise, attributes)))
         if absent := [name for name in names if name not in self.columns]:
             raise ComparelearnError(
@@ -88,7 +97,7 @@ class Table:
     def vocabulary(
         self, attributes: Sequence[str] | None = None, taught: Vocabulary | None = None
     ) -> tuple[Vocabulary, list[str]]:
-        """The concepts that the columns teach, and a note on each column that is passed over."""
+        """The concepts that the columns teach, and a note on each column that is skipped."""
         concepts: list[Concept] = []
         notes = []
         for name in self.require(attributes) if attributes else self.columns:
@@ -100,24 +109,27 @@ class Table:
             )
             reason = _why_not_taught(counts, is_yes_or_no, is_new=not known, asked=bool(attributes))
             if name in self.on_request and not attributes:
-                reason = "the subfolders come first (name it in --attributes to teach it instead)"
+                reason = (
+                    "the subfolders are taught by default "
+                    f"(name it in {argument('attributes')} to teach it instead)"
+                )
             if reason and attributes:
                 raise ComparelearnError(f"Cannot teach the column {name!r}: {reason}.")
             if reason:
-                notes.append(f"Passed over the column {name!r}: {reason}.")
+                notes.append(f"Skipped the column {name!r}: {reason}.")
             else:
                 concepts += [Concept(name, w) for w in ([name] if is_yes_or_no else sorted(counts))]
             if len(concepts) > MAX_CONCEPTS:
                 raise ComparelearnError(
                     f"{self.source} is past the limit of {MAX_CONCEPTS:,} concepts. "
-                    "Choose columns with --attributes."
+                    f"Choose columns with {argument('attributes')}."
                 )
         if not concepts:
             raise ComparelearnError(" ".join([f"{self.source} has nothing to teach.", *notes]))
         return Vocabulary(concepts), notes
 
     def labels(self, vocabulary: Vocabulary) -> Labels:
-        """The truth of each concept. A word that the vocabulary lacks counts as unknown."""
+        """Whether each concept is true of each image. A word outside the vocabulary is unknown."""
         truth = np.full((len(self.files), len(vocabulary)), UNKNOWN, np.int8)
         for attribute, concepts in vocabulary.attributes.items():
             cells = np.array(self.columns[attribute], dtype=object)
@@ -144,46 +156,41 @@ def _why_not_taught(counts: Counter[str], is_yes_or_no: bool, is_new: bool, aske
     if not asked and ((distinct > 5 and typical < 2) or (distinct > 50 and typical < 5)):
         return (
             f"with {distinct:,} values in {rows:,} rows it looks like an identifier "
-            "(name it in --attributes to teach it anyway)"
+            f"(name it in {argument('attributes')} to teach it anyway)"
         )
     return ""
 
 
 def read_file(path: Path) -> Table:
+    """Read a labels file of any format."""
     sheet, locator = read_sheet(path), functools.cache(Locator(path.parent))
     return table_of(str(path), sheet.files, sheet.columns, lambda files: [*map(locator, files)])
 
 
-def table_of(source: str, files: list[str], cells: dict[str, list[str]], locate: Locate) -> Table:
-    spelled = functools.cache(_word)
-    columns = {name: [*map(spelled, own)] for name, own in cells.items()}
-    splits = rows_of_each(columns.pop("split", []))
-    groups = columns.pop("group", None)
-    return Table(source, files, columns, dict(sorted(splits.items())), groups, locate=locate)
+def table_of(source: str, files: list[str], cells: dict[str, list[Cell]], locate: Locate) -> Table:
+    """Make a table in which the columns `split` and `group` are not attributes."""
+    splits = rows_of_each(as_words(cells.get("split", [])))
+    groups = as_words(cells["group"]) if "group" in cells else None
+    attributes = {name: own for name, own in cells.items() if name not in ("split", "group")}
+    return Table(source, files, attributes, dict(sorted(splits.items())), groups, locate=locate)
 
 
 def rows_of_each(split_of: Sequence[str]) -> dict[str, Ints]:
+    """Each row's split -> each split's rows."""
     rows: dict[str, list[int]] = {}
     for row, name in enumerate(split_of):
         rows.setdefault(name, []).append(row)
     return {name: np.array(own) for name, own in rows.items() if name}
 
 
-def _word(cell: str) -> str:
-    """A column of whole numbers with a gap in it is saved as 1.0, and means what 1 does."""
-    word = normalise(cell.strip("\0\u200b\ufeff"))
-    if _SPREADSHEET_ERROR.fullmatch(word):
-        return ""
-    return number[1] if (number := _WHOLE_NUMBER.fullmatch(word)) else word
-
-
 def read_subfolders(folder: Path, attribute: str) -> Table:
+    """Read one attribute from a folder with a subfolder for each value."""
     paths = images_under(str(folder))
     places = [Path(path).relative_to(folder).parts for path in paths]
     if loose := [parts[0] for parts in places if len(parts) == 1]:
         raise ComparelearnError(
-            f"{folder / loose[0]} lies in no subfolder, so it has no value. A folder of labels "
+            f"{folder / loose[0]} is not in a subfolder, so it has no value. A folder of labels "
             "needs one subfolder for each value."
         )
-    words = [normalise(parts[0]) for parts in places]
-    return Table(str(folder), paths, {normalise(attribute): words})
+    names = [FolderName(parts[0]) for parts in places]
+    return Table(str(folder), paths, {normalise(attribute): names})

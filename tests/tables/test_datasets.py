@@ -267,7 +267,7 @@ def test_subfolders_come_before_metadata(workspace, photos):
     (photos / "train.csv").rename(photos / "metadata.csv")
     report = workspace.teach(labels=photos)
     assert {info.attribute for info in report.concepts} == {"photos"}
-    assert "name it in --attributes" in report.notes[0]
+    assert "name it in `attributes`" in report.notes[0]
     assert workspace.teach(labels=photos, attributes="shape").concepts[0].examples == 18
     assert list(workspace.evaluate(photos).mar) == ["photos", "all"]
 

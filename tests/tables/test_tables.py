@@ -95,6 +95,16 @@ def test_a_workbook_with_a_cover_sheet_and_a_padded_number(tmp_path):
     assert_reads_as_clean(tmp_path / "labels.XLSX")
 
 
+@pytest.mark.parametrize("last_row", [100_000, 1_048_576])
+def test_formatted_empty_rows_of_a_workbook_are_ignored(tmp_path, last_row):
+    book = openpyxl.Workbook()
+    for row in ROWS:
+        book.active.append(row)
+    book.active.cell(last_row, 2).number_format = "000"
+    book.save(tmp_path / "labels.xlsx")
+    assert_reads_as_clean(tmp_path / "labels.xlsx")
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

@@ -37,6 +37,7 @@ class MultiTaskExperiment(Experiment):
     targets: dict[str, TargetSettings] = {}
     """By default, every usable column."""
     decimal: DecimalMark | None = None
+    """The decimal mark of numbers that the labels hold as text."""
     methods: Annotated[list[Method], pydantic.Field(min_length=1)] = list(get_args(Method))
     objective_sets: Annotated[list[Literal[1, 2]], pydantic.Field(min_length=1)] = [2]
     encoder: EncoderSettings = EncoderSettings()
@@ -106,7 +107,9 @@ class MultiTaskExperiment(Experiment):
         else:
             raise ComparelearnError("Name a labels file, as in data=photos/labels.csv.")
         table = read_table(labels)
-        targets, notes = read_targets(table, self.targets, self.decimal)
+        # We write the labels of poses and gaze ourselves, always with a decimal point.
+        decimal = self.decimal if self.source == "labels" else "point"
+        targets, notes = read_targets(table, self.targets, decimal)
         tasks = table_tasks(
             session, table, targets, origin, self.encoder, self.training.shift, self.validation
         )

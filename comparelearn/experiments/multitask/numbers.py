@@ -1,112 +1,121 @@
-"""Read a column of numbers as people and spreadsheets write them, without guessing."""
+"""Read a column of numbers with the config's decimal mark."""
 
+import contextlib
 import math
 import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from comparelearn.arrays import Floats
+from comparelearn.tables.cells import Cell
 
 DecimalMark: TypeAlias = Literal["point", "comma"]
 
 _UNKNOWN = frozenset(["", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null"])
-_SIGNS = str.maketrans(dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}", "-"))
-_GROUPING = " '_\N{RIGHT SINGLE QUOTATION MARK}"
-_CELL = re.compile(
-    rf"(?P<sign>[+-]?) ?(?P<before>[$€£¥₹]?) ?(?P<late_sign>[+-]?)"
-    rf"(?P<digits>[.,]?\d(?:[\d.,{_GROUPING}]*\d)?[.,]?)(?P<exponent>e[+-]?\d+)?"
-    rf" ?(?P<after>[a-zµ°º%$€£¥₹]*)"
-)
-_FORMS = {
-    mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:[{other}{_GROUPING}]\d{{3}})+)(?:[{own}](\d*))?")
-    for mark, own, other in (("point", ".", ","), ("comma", ",", "."))
+_DASHES = str.maketrans(dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}", "-"))
+_NUMBER_WITH_UNIT = re.compile(r"([+-]?) ?([$€£¥₹]?) ?(.*[\d.,]) ?([a-zµ°º%$€£¥₹]*)")
+_SEPARATORS = " '_\N{RIGHT SINGLE QUOTATION MARK}"
+_THOUSANDS = {
+    mark: re.compile(rf"^[+-]?[1-9]\d{{0,2}}([{separators}]\d{{3}})+(?!\d)")
+    for mark, separators in (
+        (None, _SEPARATORS),
+        ("point", _SEPARATORS + ","),
+        ("comma", _SEPARATORS + "."),
+    )
 }
-_LARGEST = 1e15
+_MAX_MAGNITUDE = 1e15
 """Squares of differences must fit single precision."""
 
 
 class NumberError(ValueError):
-    """`row` is the index of the cell at fault, and the message follows a quotation of it."""
+    """A cell cannot be read. `row` is its index, and the message completes "..., which"."""
 
     def __init__(self, row: int, problem: str) -> None:
         super().__init__(problem)
         self.row = row
 
 
-class _Reading(NamedTuple):
-    values: dict[str, float]
-    """Under each decimal mark that the cell allows."""
-    unit: str
+def read_numbers(cells: Sequence[Cell], decimal: DecimalMark | None = None) -> Floats:
+    """Return one number for each cell, or NaN where it is unknown.
 
-
-def is_unknown(cell: str) -> bool:
-    return _plain(cell) in _UNKNOWN
-
-
-def is_number(cell: str) -> bool:
-    return _read(cell) is not None
-
-
-def read_numbers(cells: Sequence[str], decimal: DecimalMark | None = None) -> Floats:
-    """-> (cells,), with NaN where unknown. A unit, such as kg or $, must be the same throughout.
-
-    The decimal mark is the one that suits every cell.
+    A unit, such as kg or $, must be the same in all cells. Without `decimal` the mark is the point,
+    and a column is refused if it has a comma, or if its points could all separate thousands.
     """
-    readings: dict[int, _Reading] = {}
-    marks: list[str] = [decimal] if decimal else list(_FORMS)
-    unit: str | None = None
+    numbers = np.full(len(cells), math.nan)
+    column_unit = None
     for row, cell in enumerate(cells):
         if is_unknown(cell):
             continue
-        if (reading := _read(cell)) is None:
-            raise NumberError(row, "is not a plain number")
-        if not reading.values.keys() & marks:
-            raise NumberError(row, f"does not use the column's decimal {marks[0]}")
-        # A missing unit counts as another, or 5k beside 900 and 30% beside 0.5 would be misread.
-        if unit not in (None, reading.unit):
-            raise NumberError(row, f"has another unit than the cells above ({unit or 'none'})")
-        unit = reading.unit
-        if not all(abs(value) < _LARGEST for value in reading.values.values()):
-            raise NumberError(row, f"is beyond the limit of {_LARGEST:.0e}")
-        marks = [mark for mark in marks if mark in reading.values]
-        readings[row] = reading
-    if len(marks) > 1:
-        _refuse_if_ambiguous(cells, readings)
-    numbers = np.full(len(cells), math.nan)
-    numbers[list(readings)] = [reading.values[marks[0]] for reading in readings.values()]
+        unit = _split_unit(cell)[1]
+        if (number := _parse(cell, decimal)) is None:
+            raise NumberError(row, _why_unreadable(cell, decimal))
+        # A missing unit also differs, or 5k beside 900 and 30% beside 0.5 would be misread.
+        if column_unit not in (None, unit):
+            raise NumberError(
+                row, f"has another unit than the cells above ({column_unit or 'none'})"
+            )
+        if not abs(number) < _MAX_MAGNITUDE:
+            raise NumberError(row, f"is beyond the limit of {_MAX_MAGNITUDE:.0e}")
+        numbers[row], column_unit = number, unit
+    if decimal is None and all(is_unknown(c) or _parse(c, "comma") is not None for c in cells):
+        for row, cell in enumerate(cells):
+            if is_ambiguous(cell):
+                raise NumberError(row, _why_unreadable(cell, decimal))
     return numbers
 
 
-def _refuse_if_ambiguous(cells: Sequence[str], readings: dict[int, _Reading]) -> None:
-    """1.234 is taken at its word, unless the likes of 950 beside it suggest thousands."""
-    unclear = [row for row, each in readings.items() if len(set(each.values.values())) > 1]
-    has_hundreds = any(
-        abs(readings[row].values["point"]) >= 100 for row in readings.keys() - unclear
-    )
-    for row in unclear:
-        if "," in cells[row] or has_hundreds:
-            one, other = sorted(readings[row].values.values(), key=abs)
-            raise NumberError(
-                row, f"may mean {one:g} or {other:g}: add decimal=point or decimal=comma"
-            )
+def is_unknown(cell: Cell) -> bool:
+    return _tidy(cell) in _UNKNOWN
 
 
-def _plain(cell: str) -> str:
-    spaced = " ".join(cell.strip("\0\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}").split())
-    return spaced.translate(_SIGNS).lower().removeprefix("'")
+def is_number(cell: Cell) -> bool:
+    """Whether the cell is a number with either decimal mark."""
+    return bool(_meanings(cell))
 
 
-def _read(cell: str) -> _Reading | None:
-    match = _CELL.fullmatch(_plain(cell))
-    if not match or (match["sign"] and match["late_sign"]):
-        return None
-    values = {}
-    for mark, form in _FORMS.items():
-        if parts := form.fullmatch(match["digits"]):
-            whole = re.sub(r"\D", "", parts[1])
-            sign = match["sign"] or match["late_sign"]
-            values[mark] = float(f"{sign}0{whole}.{parts[2] or 0}{match['exponent'] or ''}")
-    unit = (match["before"] + match["after"]).strip("°º")
-    return _Reading(values, unit) if values else None
+def is_ambiguous(cell: Cell) -> bool:
+    """Whether the cell's value depends on the decimal mark, as that of 1.234 does."""
+    return len(_meanings(cell)) > 1
+
+
+def _meanings(cell: Cell) -> list[float]:
+    values = {_parse(cell, "point"), _parse(cell, "comma")}
+    return sorted((value for value in values if value is not None), key=abs)
+
+
+def _why_unreadable(cell: Cell, decimal: DecimalMark | None) -> str:
+    if not (meanings := _meanings(cell)):
+        return "is not a plain number"
+    if decimal:
+        return f"does not fit decimal={decimal}"
+    if len(meanings) > 1:
+        return f"may mean {meanings[0]:g} or {meanings[1]:g}: add decimal=point or decimal=comma"
+    mark = "comma" if _parse(cell, "point") is None else "point"
+    return f"can be read only if you add decimal={mark}"
+
+
+def _parse(cell: Cell, decimal: DecimalMark | None) -> float | None:
+    if not isinstance(cell, str):
+        return float(cell)
+    text = _THOUSANDS[decimal].sub(lambda m: re.sub(r"[^\d+-]", "", m[0]), _split_unit(cell)[0])
+    if decimal == "comma":
+        text = text.translate(str.maketrans(",.", ".,"))
+    with contextlib.suppress(ValueError):
+        return None if "_" in text else float(text)  # `float` would read the code 1_2 as 12.
+    return None
+
+
+def _split_unit(cell: Cell) -> tuple[str, str]:
+    """-> the number's text, and its unit. A degree sign is optional, so it counts as no unit."""
+    if not (match := _NUMBER_WITH_UNIT.fullmatch(_tidy(cell))):
+        return "", ""
+    sign, currency, number, unit = match.groups()
+    return sign + number, (currency + unit).strip("°º")
+
+
+def _tidy(cell: Cell) -> str:
+    """Remove invisible padding and a spreadsheet's leading apostrophe, and unify minus signs."""
+    text = str(cell).strip("\0\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}")
+    return " ".join(text.split()).translate(_DASHES).lower().removeprefix("'")

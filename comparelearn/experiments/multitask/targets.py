@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -14,22 +13,23 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.multitask.numbers import (
     DecimalMark,
     NumberError,
+    is_ambiguous,
     is_number,
     is_unknown,
     read_numbers,
 )
 from comparelearn.settings import Settings
-from comparelearn.tables.header import read_sheet
+from comparelearn.tables.cells import Cell
 from comparelearn.tables.table import MAX_VALUES, Table
 
 Kind: TypeAlias = Literal["class", "number", "degrees", "direction"]
 
 _FEW_VALUES = 12
-"""Up to this many whole numbers are taken as the names of classes."""
+"""A column with up to this many distinct whole numbers holds classes."""
 
 
 class TargetSettings(Settings):
-    """A bare word stands for the kind."""
+    """One target in the config. `age: number` is short for `age: {kind: number}`."""
 
     kind: Kind | None = None
     """A direction is two columns: pitch and yaw, in degrees. By default, a class or a number."""
@@ -72,7 +72,7 @@ class Target:
         return replace(self, values=self.values[rows])
 
     def seen_in(self, rows: Ints) -> "Target":
-        """A class that none of these rows has becomes unknown."""
+        """Keep only the classes that occur in these rows. The others become unknown."""
         if not self.is_class:
             return self
         seen = np.setdiff1d(self.values[rows], [-1])
@@ -93,18 +93,18 @@ def read_targets(
     usual = [name for name in table.columns if name not in table.on_request]
     for name, settings in (asked or dict.fromkeys(usual, TargetSettings())).items():
         columns = table.require(settings.columns or [name])
-        cells = table.columns[columns[0]]
-        kind = settings.kind or ("number" if _holds_amounts(cells) else "class")
+        words = table.columns[columns[0]]
+        kind = settings.kind or ("number" if _is_numeric(table, columns[0], decimal) else "class")
         if kind == "class":
-            classes = tuple(sorted(set(cells) - {""}, key=lambda word: (len(word), word)))
+            classes = tuple(sorted(set(words) - {""}, key=lambda word: (len(word), word)))
             number_of = {word: number for number, word in enumerate(classes)}
-            target = Target(kind, np.array([number_of.get(cell, -1) for cell in cells]), classes)
+            target = Target(kind, np.array([number_of.get(word, -1) for word in words]), classes)
         else:
             target = Target(kind, np.stack([_numbers(table, c, decimal) for c in columns], axis=1))
         if (reason := _why_unusable(target)) and asked:
             raise ComparelearnError(f"Cannot learn {name!r} from {table.source}: {reason}.")
         if reason:
-            notes.append(f"Passed over the column {name!r}: {reason}.")
+            notes.append(f"Skipped the column {name!r}: {reason}.")
             continue
         targets[name] = target
         if settings.kind is None:
@@ -114,35 +114,31 @@ def read_targets(
     return targets, notes
 
 
-def _holds_amounts(cells: list[str]) -> bool:
-    """Most is enough, so that one mistyped number is an error and not a new kind of column."""
-    distinct = {cell for cell in set(cells) if not is_unknown(cell)}
+def _is_numeric(table: Table, column: str, decimal: DecimalMark | None) -> bool:
+    """Whether a column holds numbers and not classes.
+
+    A majority of numbers is enough, so that one mistyped number is reported as an error.
+    """
+    distinct = {word for word in set(table.columns[column]) if not is_unknown(word)}
     numbers = [*filter(is_number, distinct)]
-    has_fraction = any(mark in cell.removesuffix(".0") for cell in numbers for mark in ".,")
-    return 2 * len(numbers) > len(distinct) and (len(distinct) > _FEW_VALUES or has_fraction)
+    has_fraction = any(mark in word for word in numbers for mark in ".,")
+    # As a class, 12.000 would be named 12.
+    has_thousands = decimal != "point" and any(map(is_ambiguous, set(table.cells[column])))
+    is_mostly_numbers = 2 * len(numbers) > len(distinct)
+    return is_mostly_numbers and (len(distinct) > _FEW_VALUES or has_fraction or has_thousands)
 
 
 def _numbers(table: Table, column: str, decimal: DecimalMark | None) -> Floats:
-    cells = _as_written(table, column)
+    pairs = zip(table.columns[column], table.cells[column], strict=True)
+    cells: list[Cell] = [cell if word else "" for word, cell in pairs]  # #DIV/0! has no word.
     try:
         return read_numbers(cells, decimal)
     except NumberError as error:
         raise ComparelearnError(
             f"In {table.source}, the {column!r} of {table.paths[error.row]} is "
-            f"{cells[error.row][:40]!r}, which {error}. If the column holds classes, list your "
-            f"targets with their kinds, as in targets.{column}=class."
+            f"{str(cells[error.row])[:40]!r}, which {error}. If the column holds classes, list "
+            f"your targets with their kinds, as in targets.{column}=class."
         ) from error
-
-
-def _as_written(table: Table, column: str) -> list[str]:
-    """A table holds words, in which 12.000 has become 12 and 10² has become 102."""
-    source, words = Path(table.source), table.columns[column]
-    files = [source] if source.is_file() else [source / f"{name}.csv" for name in table.splits]
-    if not (files and all(f.is_file() and f.suffix.lower() != ".parquet" for f in files)):
-        return words
-    sheets = map(read_sheet, files)
-    cells = [cell for each in sheets for cell in each.columns.get(column, [""] * len(each.files))]
-    return [word and cell for word, cell in zip(words, cells, strict=True)]
 
 
 def _why_unusable(target: Target) -> str:

@@ -1,31 +1,41 @@
-import shutil
+import json
+from decimal import Decimal
+from pathlib import Path
 
+import datasets
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.multitask.numbers import NumberError, read_numbers
 from comparelearn.experiments.multitask.targets import TargetSettings, read_targets
 from comparelearn.tables.read import read_table
 
+SWAP_MARKS = str.maketrans(".,", ",.")
+
 
 @pytest.mark.parametrize(
-    ("cells", "expected"),
+    ("cells", "decimal", "expected"),
     [
-        (["1.5", "-2", "+.5", "1e3", "2.5E-1", "7."], [1.5, -2, 0.5, 1000, 0.25, 7]),
-        (["1,5", "1,234", "1.234,5"], [1.5, 1.234, 1234.5]),
-        (["1,234", "0.5", "1,234,567"], [1234, 0.5, 1234567]),
-        (["1 234,5", "1\N{NARROW NO-BREAK SPACE}000", "2'000"], [1234.5, 1000, 2000]),
-        (["\N{MINUS SIGN}30°", "12.5 °", "4"], [-30, 12.5, 4]),
-        (["$5", "-$1,200.50", "$-3"], [5, -1200.5, -3]),
-        (["12.345", "-1.250", "7"], [12.345, -1.25, 7]),
-        (["", "N/A", "NaN", "3"], [np.nan, np.nan, np.nan, 3]),
+        (["1.5", "-2", "+.5", "1e3", "2.5E-1", "7."], None, [1.5, -2, 0.5, 1000, 0.25, 7]),
+        (["1,5", "1,234", "1.234,5"], "comma", [1.5, 1.234, 1234.5]),
+        (["1,234", "0.5", "1,234,567"], "point", [1234, 0.5, 1234567]),
+        (["1 234,5", "1\N{NARROW NO-BREAK SPACE}000", "2'000"], "comma", [1234.5, 1000, 2000]),
+        (["1 234.5", "2'000"], None, [1234.5, 2000]),
+        (["\N{MINUS SIGN}30°", "12.5 °", "4"], None, [-30, 12.5, 4]),
+        (["$5", "-$1,200.50", "$-3"], "point", [5, -1200.5, -3]),
+        (["5 kg", "0.3kg"], None, [5, 0.3]),
+        (["12.345", "-1.250", "7"], "point", [12.345, -1.25, 7]),
+        (["12.345", "0.250", "950"], None, [12.345, 0.25, 950]),
+        (["", "N/A", "NaN", "3"], None, [np.nan, np.nan, np.nan, 3]),
     ],
 )
-def test_spellings(cells, expected):
-    np.testing.assert_array_equal(read_numbers(cells), expected)
+def test_spellings(cells, decimal, expected):
+    np.testing.assert_array_equal(read_numbers(cells, decimal), expected)
 
 
 @pytest.mark.parametrize(
@@ -33,14 +43,17 @@ def test_spellings(cells, expected):
     [
         (["5", "1,234"], "may mean 1.234 or 1234"),
         (["950", "1.234"], "may mean 1.234 or 1234"),
-        (["1.5", "2,5"], "decimal point"),
+        (["7", "12.000"], "may mean 12 or 12000"),
+        (["1.5", "2,5"], "add decimal=comma"),
+        (["1.200", "2,5"], "add decimal=comma"),
+        (["1.5", "1,234.5"], "add decimal=point"),
         (["5 kg", "300 g"], "another unit"),
         (["900", "5k"], "another unit"),
         (["0.5", "30%"], "unit"),
         (["1", "1e99"], "limit"),
         *(
             (["1", cell], "plain")
-            for cell in ["inf", "<5", "≥5", "3-4", "1/2", "10²", "1.2.3", "5-"]
+            for cell in ["inf", "<5", "≥5", "3-4", "1/2", "10²", "1.2.3", "5-", "1_2", "1 2", "--5"]
         ),
     ],
 )
@@ -55,15 +68,20 @@ def test_the_option_settles_what_is_ambiguous():
     assert read_numbers(["1,234"], "comma") == 1.234
 
 
+@pytest.mark.parametrize("text", ["1.5", "0.123", "1234.567", "1.2345", "1,234.5"])
+def test_the_other_mark_is_refused_where_it_cannot_separate_thousands(text):
+    for cell, decimal in ((text, "comma"), (text.translate(SWAP_MARKS), "point")):
+        with pytest.raises(NumberError, match=f"does not fit decimal={decimal}"):
+            read_numbers([cell], decimal)
+
+
 @given(
     st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=5), st.sampled_from(["{:.2f}", "{:,.2f}"])
 )
 def test_either_convention_reads_back(numbers, form):
     cells, expected = [*map(form.format, numbers)], [round(number, 2) for number in numbers]
-    assert read_numbers(cells).tolist() == expected
-    assert (
-        read_numbers([c.translate(str.maketrans(".,", ",.")) for c in cells]).tolist() == expected
-    )
+    assert read_numbers(cells, "point").tolist() == expected
+    assert read_numbers([c.translate(SWAP_MARKS) for c in cells], "comma").tolist() == expected
 
 
 def table(tmp_path, **columns):
@@ -81,7 +99,7 @@ def test_kinds_are_told_from_the_cells_and_said(tmp_path):
         "color": 5 * ["Red", "red", "blue", ""],
         "serial": [f"x{number}" for number in range(20)],
     }
-    targets, notes = read_targets(table(tmp_path, **columns), {})
+    targets, notes = read_targets(table(tmp_path, **columns), {}, "comma")
     assert {name: target.kind for name, target in targets.items()} == {
         "age": "number",
         "tilt": "number",
@@ -96,13 +114,91 @@ def test_kinds_are_told_from_the_cells_and_said(tmp_path):
     assert any("'serial'" in note and "identifier" in note for note in notes)
 
 
-def test_thousands_points_survive_the_table_in_one_file_or_two(tmp_path):
-    labels = table(tmp_path, grams=["12.000", "0,5", "#DIV/0!"])
-    for name in ("train", "test"):
-        shutil.copy(labels.source, tmp_path / f"{name}.csv")
-    for copies, source in ((1, labels), (2, read_table(tmp_path))):
-        grams = read_targets(source, {"grams": TargetSettings(kind="number")})[0]["grams"]
-        np.testing.assert_array_equal(grams.values[:, 0], copies * [12000, 0.5, np.nan])
+def save_frame(frame, path):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    suffix = Path(path).suffix
+    if suffix == ".jsonl":
+        Path(path).write_text("\n".join(map(json.dumps, frame.to_dict("records"))))
+    else:
+        getattr(frame, {".xlsx": "to_excel"}.get(suffix, f"to_{suffix[1:]}"))(path, index=False)
+    return path
+
+
+def with_images(frame):
+    images = [Image.new("L", (1, 1), row) for row in range(len(frame))]
+    return datasets.Dataset.from_dict({"image": images, "grams": frame["grams"].tolist()})
+
+
+def source_by_route(route, grams):
+    """Labels with the column `grams`, once in each split."""
+    frame = pd.DataFrame({"file": [f"{n}/a.png" for n in range(len(grams))], "grams": grams})
+    kind, _, suffix = route.partition(".")
+    if kind == "file":
+        return save_frame(frame, route)
+    if kind == "frame":
+        return frame
+    if kind == "dataset":
+        return with_images(frame)
+    if kind == "stream":
+        return with_images(frame).to_iterable_dataset()
+    if kind == "saved":
+        with_images(frame).save_to_disk("set")
+    if kind in ("metadata", "subfolders"):
+        save_frame(frame, f"set/metadata.{suffix}")
+    for file in frame["file"] if kind == "subfolders" else []:
+        Path("set", file).parent.mkdir()
+        Path("set", file).touch()
+    for split in ("train", "test"):
+        if kind == "lists":
+            save_frame(frame, f"set/{split}.csv")
+        if kind == "splits":
+            save_frame(frame, f"set/{split}/metadata.{suffix}")
+        if kind == "shards":
+            with_images(frame).to_parquet(f"set/{split}.parquet")
+    return "set"
+
+
+TEXT_ROUTES = ["file.csv", "metadata.csv", "subfolders.csv", "splits.csv", "lists"]
+TYPED_ROUTES = [
+    *("file.jsonl", "file.parquet", "file.xlsx", "metadata.jsonl", "subfolders.parquet"),
+    *("splits.parquet", "shards", "saved", "dataset", "stream", "frame"),
+]
+
+
+def read_grams(labels, decimal):
+    labels = labels.split("test" if labels.splits else None)
+    target = read_targets(labels, {"grams": TargetSettings()}, decimal)[0]["grams"]
+    assert target.kind == "number"
+    return target.values[:, 0]
+
+
+@pytest.mark.parametrize("route", TEXT_ROUTES + TYPED_ROUTES)
+def test_thousands_in_text_are_read_or_refused_by_every_route(route):
+    labels = read_table(source_by_route(route, ["12.000", "950", "#DIV/0!"]))
+    np.testing.assert_array_equal(read_grams(labels, "comma"), [12000, 950, np.nan])
+    with pytest.raises(ComparelearnError, match=r"'12\.000', which may mean 12 or 12000"):
+        read_grams(labels, None)
+
+
+@pytest.mark.parametrize("route", TYPED_ROUTES)
+def test_a_value_stored_as_a_number_ignores_the_decimal_mark(route):
+    labels = read_table(source_by_route(route, [1.234, 950.0, 12.0]))
+    for decimal in (None, "point", "comma"):
+        assert read_grams(labels, decimal).tolist() == [1.234, 950, 12]
+
+
+def test_a_decimal_column_ignores_the_decimal_mark():
+    labels = read_table(source_by_route("file.parquet", [Decimal("12.000"), Decimal("1.250")]))
+    assert read_grams(labels, "comma").tolist() == [12, 1.25]
+
+
+def test_subfolders_keep_their_names_as_labels_and_can_be_read_as_numbers():
+    for name in ("12.000", "950"):
+        Path("grams", name).mkdir(parents=True)
+        Path("grams", name, "a.png").touch()
+    labels = read_table("grams")
+    assert labels.columns == {"grams": ["12.000", "950"]}
+    assert read_grams(labels, "comma").tolist() == [12000, 950]
 
 
 def test_a_mistyped_number_is_named_with_its_image(tmp_path):

@@ -8,6 +8,7 @@ from comparelearn.experiments.multitask.training import Trainer
 from tests.experiments.multitask import samples
 
 SMALL = ["encoder.name=cnn", "encoder.side=16", "encoder.channels=[8,16]", "encoder.hidden=32"]
+COMMA = "decimal=comma"
 TWO_METHODS = "methods=[domain-expansion,baseline]"
 
 
@@ -26,7 +27,7 @@ def run(command, tmp_path):
 
 
 def test_a_labels_file_is_learned_and_a_rerun_trains_nothing(run, needles, monkeypatch):
-    overrides = [f"data={needles}", *SMALL, "methods=[domain-expansion]"]
+    overrides = [f"data={needles}", COMMA, *SMALL, "methods=[domain-expansion]"]
     overrides += ["training={epochs: 15, batch: 24, learning_rate: 0.02}"]
     results = run("multitask", *overrides)
     scores = results["runs"][0]["splits"]["test"]
@@ -102,7 +103,7 @@ def test_gaze_is_learned_from_files_of_its_format(run, tmp_path):
 def test_a_users_words_stay_text_in_the_report(run, needles, tmp_path):
     odd = needles.with_name("odd.csv")
     odd.write_text(needles.read_text().replace("color", r"<b>$\x{$").replace("red", "<i>"))
-    run("multitask", f"data={odd}", *SMALL, TWO_METHODS, "training.epochs=1")
+    run("multitask", f"data={odd}", COMMA, *SMALL, TWO_METHODS, "training.epochs=1")
     page = (tmp_path / "out/report.html").read_text()
     assert "&lt;b&gt;" in page
     assert "<b>" not in page
@@ -118,10 +119,11 @@ def test_a_users_words_stay_text_in_the_report(run, needles, tmp_path):
         (["rotated-mnist", "data=absent.npz", "encoder.name=adapter"], "turned anew"),
         (["rotated-mnist", "data=absent.npz", "targets.slant=number"], "targets.slant"),
         (["poses", "poses.categories=[02691156]", "poses.views=1"], "poses.views"),
-        (["multitask", "data={needles}", *SMALL, "encoder.latent=2"], "encoder.latent=3"),
+        (["multitask", "data={needles}", COMMA, *SMALL, "encoder.latent=2"], "encoder.latent=3"),
+        (["multitask", "data={needles}"], "add decimal=comma"),
         (["multitask", "data={needles}", "targets.color=number"], "not a plain number"),
         (["multitask", "data={needles}", "targets.tilt=direction"], "[pitch, yaw]"),
-        (["multitask", "data={needles}", *SMALL, "training.learning_rate=1e30"], "diverged"),
+        (["multitask", "data={needles}", COMMA, *SMALL, "training.learning_rate=1e30"], "diverged"),
     ],
 )
 def test_mistakes_are_named(command, needles, arguments, cause):
@@ -138,5 +140,5 @@ def test_a_missing_extra_gives_the_install_line_before_any_work(command, monkeyp
 def test_one_target_is_enough_for_every_method(run, needles):
     pytest.importorskip("cvxpy")
     overrides = *SMALL, "targets.tilt=degrees", "training.epochs=8", "training.batch=16"
-    runs = run("multitask", f"data={needles}", *overrides)["runs"]
+    runs = run("multitask", f"data={needles}", COMMA, *overrides)["runs"]
     assert [each["splits"]["test"]["spearman"]["tilt"] > 0.7 for each in runs] == 5 * [True]

@@ -1,0 +1,52 @@
+"""A table's raw cells, and the word that each one stands for as a label."""
+
+import functools
+import math
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from comparelearn.logic import normalise
+
+Cell: TypeAlias = str | float | np.floating[Any] | Decimal
+"""Text as the source has it, or "" if empty. A fraction that the source stores as a number stays
+one, because as text its decimal point could be taken for a thousands separator."""
+
+_SPREADSHEET_ERROR = re.compile(r"#(n/a|name\?|(div/0|value|ref|num|null|spill|calc)!)")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
+
+
+class FolderName(str):
+    """A cell that is a subfolder's name. No spreadsheet wrote it, so `2.0` is not read as `2`."""
+
+    __slots__ = ()
+
+
+def as_cell(value: object) -> Cell:
+    """Convert a value from a format that has types, such as JSON, Parquet or a workbook."""
+    if isinstance(value, float | np.floating):
+        if math.isnan(value):
+            return ""
+        # A column of whole numbers with a gap in it is saved as floats.
+        return str(int(value)) if value.is_integer() else value
+    if isinstance(value, Decimal):
+        return value
+    return "" if value is None else str(value).strip()
+
+
+def as_words(cells: Iterable[Cell]) -> list[str]:
+    """Each cell's normalised word, or "" if it is empty or a spreadsheet's error."""
+    return [*map(functools.lru_cache(maxsize=None, typed=True)(_as_word), cells)]
+
+
+def _as_word(cell: Cell) -> str:
+    if isinstance(cell, FolderName):
+        return normalise(cell)
+    word = normalise(str(cell).strip("\0\u200b\ufeff"))
+    if _SPREADSHEET_ERROR.fullmatch(word):
+        return ""
+    # Whole numbers that were saved as floats: 1.0 is the same label as 1.
+    return number[1] if (number := _WHOLE_NUMBER.fullmatch(word)) else word
