@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from comparelearn.context import Context
-from comparelearn.index.embed_files import Committer
+from comparelearn.index.committer import Committer
 from comparelearn.index.file_features import ImageFile
 from comparelearn.progress import silent
 from comparelearn.store import Stamp, Store

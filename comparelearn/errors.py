@@ -1,15 +1,15 @@
-"""The errors that a user can cause and mend."""
+"""The errors that a user can cause and fix."""
 
-import shlex
 from collections.abc import Mapping
 
+from comparelearn.arguments import method
 from comparelearn.printable import printable
 
 _PROBLEMS_SHOWN = 10
 
 
 def list_problems(heading: str, problems: Mapping[str, str]) -> str:
-    """A message from path -> reason."""
+    """Format a heading, and under it the first few paths with their problems."""
     lines = [printable(f"  {path}: {problem}") for path, problem in problems.items()]
     if len(lines) > _PROBLEMS_SHOWN:
         lines[_PROBLEMS_SHOWN:] = [f"  and {len(lines) - _PROBLEMS_SHOWN:,} more"]
@@ -17,13 +17,18 @@ def list_problems(heading: str, problems: Mapping[str, str]) -> str:
 
 
 class ComparelearnError(Exception):
-    """A mistake in the input. The message names the cause and the mend."""
+    """A mistake in the input. The message names the cause and how to fix it."""
 
 
 class QueryError(ComparelearnError):
-    """A query that cannot be answered. `position` is the offset of the character at fault.
+    """A query that cannot be answered.
 
-    For a word that is not taught, `as_text` is the query that has CLIP read it as text.
+    Attributes:
+        problem: The message, without the excerpt of the query.
+        query: The query.
+        position: The offset of the character at fault, or None.
+        as_text: For a word that is not taught, the query with that word in quotation marks, so
+            that CLIP reads it as text.
     """
 
     _CONTEXT = 40
@@ -36,7 +41,7 @@ class QueryError(ComparelearnError):
         self.position = position
         self.as_text = as_text
         if as_text:
-            problem += f"\nTo search for it as text: comparelearn search {shlex.quote(as_text)}"
+            problem += f"\nTo search for it as text: {method('search', as_text)}"
         super().__init__(problem + self._pointer())
 
     def _pointer(self) -> str:
@@ -52,7 +57,7 @@ class UnreadableImageError(ComparelearnError):
     """A file that is not an image that we can use. The message is the reason."""
 
     @property
-    def may_pass(self) -> bool:
+    def may_be_temporary(self) -> bool:
         """Whether the machine was at fault and not the file, so that it is worth another try."""
         cause = self.__cause__
         return isinstance(cause, MemoryError) or (isinstance(cause, OSError) and bool(cause.errno))
@@ -63,7 +68,7 @@ class BackboneError(ComparelearnError):
 
 
 class ExportError(BackboneError):
-    """A backbone that runs only on torch."""
+    """A backbone that cannot be exported to ONNX, and so runs only on torch."""
 
 
 class StoreError(ComparelearnError):

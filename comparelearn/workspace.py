@@ -26,7 +26,7 @@ from comparelearn.results import (
     TeachReport,
 )
 from comparelearn.search.hits import search
-from comparelearn.search.similar import Like
+from comparelearn.search.similar import Reference
 from comparelearn.store import Store
 
 if TYPE_CHECKING:
@@ -94,9 +94,9 @@ class Workspace:
                 return scan.index(self._context, paths, _on_cluster(ray))
         if ray is not None:
             raise ComparelearnError("Ready embeddings need no cluster. Leave --ray out.")
-        from comparelearn.index import ready_embeddings
+        from comparelearn.index.import_embeddings import import_embeddings
 
-        return ready_embeddings.import_embeddings(self._context, Path(absolute(embeddings)))
+        return import_embeddings(self._context, Path(absolute(embeddings)))
 
     def drop(self, *sources: Images) -> int:
         """Take folders or files out of the index, and return how many files left it.
@@ -142,17 +142,19 @@ class Workspace:
             split: The rows to teach. By default, all of a file, and a folder's train split.
             learner: By default the attribute's present one, else "discriminant".
         """
-        from comparelearn.teach import examples
+        from comparelearn.teach import add_examples
 
         likes, unlikes = self._sources.files(like), self._sources.files(unlike)
         if labels is not None and name is None and not (likes or unlikes or attribute):
             table = self._sources.table(labels)
             table = table.split(split or table.usual_splits[0])
             with self._store.same_rows():
-                return examples.teach_from_table(self._context, table, _listed(attributes), learner)
+                return add_examples.teach_from_table(
+                    self._context, table, _listed(attributes), learner
+                )
         if name is not None and labels is None and not (attributes or split):
             with self._store.same_rows():
-                return examples.teach_by_comparison(
+                return add_examples.teach_by_comparison(
                     self._context, name, likes, unlikes, attribute, learner
                 )
         raise ComparelearnError(
@@ -184,7 +186,7 @@ class Workspace:
 
         path = self._sources.file(like)
         with self._store.same_rows():
-            image = Like(path, int(rows_of(self._context, [path])[0]), changes or {})
+            image = Reference(path, int(rows_of(self._context, [path])[0]), changes or {})
             hits = search(self._context, query, top, threshold, image)
         return self._sources.with_origins(hits)
 
@@ -218,12 +220,12 @@ class Workspace:
 
     def forget(self, name: str, *, example: "Images | None" = None) -> list[ConceptInfo]:
         """Remove a concept, an attribute, or only an `example` of it. Returns what remains."""
-        from comparelearn.teach import examples
+        from comparelearn.teach.forget import forget
 
         paths = [] if example is None else self._sources.files(example)
         if example is not None and not paths:  # A pattern that matched nothing must not mean all.
             raise ComparelearnError(f"No example is given, so nothing of {name!r} was forgotten.")
-        examples.forget(self._context, name, paths)
+        forget(self._context, name, paths)
         return self.concepts()
 
     def evaluate(
@@ -239,9 +241,9 @@ class Workspace:
 
     def export(self, target: PathLike) -> int:
         """Write the index to an .npz that `index` can take. Returns the number of images."""
-        from comparelearn.index import ready_embeddings
+        from comparelearn.index.export_embeddings import export_embeddings
 
-        return ready_embeddings.export(self._context, Path(absolute(target)))
+        return export_embeddings(self._store, Path(absolute(target)))
 
     def relations(
         self, *names: _Names, threshold: float = 0.5, out: PathLike | None = None

@@ -12,24 +12,27 @@ from urllib.parse import urlsplit
 from comparelearn.cluster.privacy import import_ray
 from comparelearn.errors import ComparelearnError
 
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 
 
 class Route(NamedTuple):
     head: str
-    """As IP:PORT."""
+    """The head's address, as IP:PORT."""
     own_ip: str
-    """Under which the head sees this machine."""
+    """This machine's address, as the head sees it."""
 
 
-def reach(address: str) -> Route:
-    """Ray would try a dead address for minutes, and take `local` as a wish for a new cluster."""
+def find_route(address: str) -> Route:
+    """Check that something listens at the address, and resolve it.
+
+    Ray itself would retry a dead address for minutes, and start a new cluster for `local`.
+    """
     try:
         parts = urlsplit(f"//{address}")
         if not (parts.hostname and parts.port and parts.netloc == address):
             raise ValueError(address)
         with socket.socket() as probe:
-            probe.settimeout(_PATIENCE_SECONDS)
+            probe.settimeout(_TIMEOUT_SECONDS)
             probe.connect((parts.hostname, parts.port))
             return Route(f"{probe.getpeername()[0]}:{parts.port}", probe.getsockname()[0])
     except (ValueError, TypeError) as error:
@@ -43,18 +46,18 @@ def reach(address: str) -> Route:
         ) from error
 
 
-def be_impatient(tries: int) -> None:
-    """Before Ray's import. It would spend minutes on a port at which something else answers."""
+def shorten_timeouts(tries: int) -> None:
+    """Make Ray give up within seconds if another program has the port. Call before importing it."""
     os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", str(tries))
-    os.environ.setdefault("RAY_py_gcs_connect_timeout_s", str(_PATIENCE_SECONDS))
+    os.environ.setdefault("RAY_py_gcs_connect_timeout_s", str(_TIMEOUT_SECONDS))
 
 
 @contextlib.contextmanager
 def connected(address: str) -> Iterator[None]:
-    """A connection to the same cluster that is open already is used, and left open."""
-    be_impatient(tries=1)
+    """Connect for the length of the block. An existing connection is reused, and left open."""
+    shorten_timeouts(tries=1)
     ray = import_ray()
-    head = reach(address).head
+    head = find_route(address).head
     if ray.is_initialized():
         if (current := ray.get_runtime_context().gcs_address) != head:
             raise ComparelearnError(f"This process is connected to Ray at {current}, not {head}.")
@@ -65,7 +68,7 @@ def connected(address: str) -> Iterator[None]:
             "This machine must be part of the cluster. Leave this running on it: "
             f"comparelearn cluster join {address} --cpus 0"
         )
-    # Ray prints its news, such as the loss of a machine, to stdout.
+    # Ray prints notices, such as the loss of a machine, to stdout.
     with contextlib.redirect_stdout(sys.stderr):
         with explaining_refusal(address):
             ray.init(head, log_to_driver=False, logging_level=logging.ERROR)
@@ -77,11 +80,12 @@ def connected(address: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def explaining_refusal(address: str) -> Iterator[None]:
+    """Turn Ray's connection errors into messages that say what to do."""
     try:
         yield
     except import_ray().exceptions.AuthenticationError as error:
         raise ComparelearnError(
-            f"The cluster at {address} lets in only those with its token. Copy ~/.ray/auth_token "
+            f"The cluster at {address} requires its token. Copy ~/.ray/auth_token "
             "here from the machine that started it, or put that file's text in RAY_AUTH_TOKEN."
         ) from error
     except (ConnectionError, RuntimeError) as error:

@@ -1,6 +1,6 @@
 """Make this machine part of a cluster.
 
-`ray start` will not do. Whatever its options say, it runs an API server on the head, which asks
+This replaces `ray start`. Whatever its options say, it runs an API server on the head, which asks
 the metadata services of three clouds where it is, and then reports that statistics are off.
 Leaving that server out takes Ray's private `Node`, which is why Ray's version is pinned.
 """
@@ -10,7 +10,7 @@ import socket
 import time
 from typing import Any
 
-from comparelearn.cluster.connection import be_impatient, explaining_refusal, reach
+from comparelearn.cluster.connection import explaining_refusal, find_route, shorten_timeouts
 from comparelearn.cluster.privacy import import_ray
 from comparelearn.errors import ComparelearnError
 
@@ -24,7 +24,7 @@ class Node:
 
     @classmethod
     def start(cls, ip: str, port: int, cpus: int | None, gpus: int | None) -> "Node":
-        """As the head of a new cluster. Makes the user's token, if there is none."""
+        """Start the head of a new cluster. Creates the user's token if there is none."""
         ray = _import_ray_with_token()
         ip = _own_free_address(ip, port)
         ray._raylet.AuthenticationTokenLoader.instance().create_token_if_missing()
@@ -32,9 +32,9 @@ class Node:
 
     @classmethod
     def join(cls, address: str, cpus: int | None, gpus: int | None) -> "Node":
-        be_impatient(tries=3)  # Its workers inherit this, and may start while the head is busy.
+        shorten_timeouts(tries=3)  # Its workers inherit this, and may start while the head is busy.
         ray = _import_ray_with_token()
-        route = reach(address)
+        route = find_route(address)
         with explaining_refusal(address):
             ray._private.authentication.authentication_token_setup.ensure_token_if_auth_enabled(
                 create_token_if_missing=False
@@ -42,7 +42,7 @@ class Node:
             return cls(_launch(ray, route.own_ip, cpus, gpus, gcs_address=route.head))
 
     def serve(self) -> None:
-        """Until one of the processes ends, which is an error."""
+        """Block until one of the processes ends, and then raise an error."""
         while not (ended := self._processes.dead_processes()):
             time.sleep(1)
         raise ComparelearnError(

@@ -10,6 +10,8 @@ from comparelearn.errors import BackboneError
 
 @dataclass(frozen=True)
 class Replica:
+    """Identifies a backbone, so that a worker can load it and check its weights."""
+
     name: str
     fingerprint: str
     precision: str
@@ -19,7 +21,7 @@ class Replica:
         backbone = _load(self.name, self.device, self.precision)
         if backbone.fingerprint != self.fingerprint:
             raise BackboneError(
-                f"The backbone {self.name} has other weights than where the command runs. "
+                f"The backbone {self.name} has different weights here than on the driver. "
                 "Give every machine the same files."
             )
         return backbone

@@ -14,7 +14,7 @@ from comparelearn.version import __version__
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _RETRIES = 4
-"""Of a task whose process died. Ray Data would for ever retry one that kills its process."""
+"""How often a task is retried after its process dies. Ray Data's default is for ever."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Slots:
 
     @property
     def device(self) -> str | None:
-        """None is the best available, and Ray shows a task only its own GPU."""
+        """The device for a task. None picks the best, and Ray shows a task only its own GPU."""
         return None if self.gpus else "cpu"
 
     @classmethod
@@ -37,11 +37,12 @@ class Slots:
 
     @classmethod
     def among(cls, machines: Sequence[Mapping[str, float]], use_gpus: bool) -> "Slots":
-        """One for each core; or, if there are any, one for each GPU with its share of the cores."""
+        """One slot for each GPU, with its share of the cores. Without GPUs, one for each core."""
         machines = [each for each in machines if each.get("CPU")]
         if not machines:
             raise ComparelearnError(
-                "No machine of the cluster offers a core. Add one with `comparelearn cluster join`."
+                "No machine of the cluster has a core to work with. "
+                "Add one with `comparelearn cluster join`."
             )
         if use_gpus and (with_gpus := [each for each in machines if each.get("GPU")]):
             cpus = min(each["CPU"] // each["GPU"] for each in with_gpus)
@@ -85,7 +86,7 @@ def spread(
         return _do(work, version, row)
 
     task.__name__ = name  # For Ray's logs, and for `top` on a worker.
-    with warnings.catch_warnings(action="ignore"):  # That a later Ray will drop `max_retries`.
+    with warnings.catch_warnings(action="ignore"):  # Ray warns that `max_retries` is deprecated.
         dataset = dataset.map(
             task,
             num_cpus=slots.cpus,
@@ -106,13 +107,13 @@ def spread(
     except ray.exceptions.RayError as error:
         raise ComparelearnError(
             f"The cluster lost the same work again and again: {str(error).splitlines()[0]}\n"
-            "If its machines run out of memory, join them with fewer --cpus. "
-            "What was finished is saved; run the command again to do the rest."
+            "If its machines run out of memory, give `comparelearn cluster join` fewer --cpus. "
+            "What was finished is saved; run it again to do the rest."
         ) from error
 
 
 def _do(work: Callable[[Any], object], version: str, row: dict[str, Any]) -> dict[str, Any]:
-    """On a worker. A user's mistake is a result, or Ray would wrap it in a traceback."""
+    """Run one item on a worker. A user's error is returned, or Ray would add a traceback."""
     machine = import_ray().util.get_node_ip_address()
     try:
         if version != __version__:

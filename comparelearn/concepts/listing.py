@@ -1,4 +1,4 @@
-"""Say what a workspace knows."""
+"""List a workspace's concepts, and read their stored probabilities for some images."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from comparelearn.store import Snapshot
 
 
 def named_concepts(vocabulary: Vocabulary, name: str) -> list[Concept]:
-    """One concept, or all the values of an attribute."""
+    """What a name refers to: one concept, or all the values of an attribute."""
     word = normalise(name)
     if word in vocabulary.attributes and not vocabulary.find(word):
         return vocabulary.attributes[word]
@@ -24,7 +24,7 @@ def list_concepts(snapshot: Snapshot, only: Vocabulary | None = None) -> list[Co
     for name, attribute in snapshot.concepts.attributes().items():
         if only is not None and name not in only.attributes:
             continue
-        examples = snapshot.concepts.examples(name)
+        examples = snapshot.examples.of(name)
         with_value = {example.row for example in examples if example.holds}
         likes = Counter(example.concept for example in examples if example.holds)
         unlikes = Counter(example.concept for example in examples if example.row not in with_value)
@@ -46,6 +46,6 @@ def describe(snapshot: Snapshot, paths: Sequence[str], rows: Ints) -> list[Descr
         for column, concept in enumerate(vocabulary.attributes[name]):
             columns[vocabulary.name(concept)] = table[:, column].tolist()
     return [
-        Description(Path(path), {name: chances[image] for name, chances in columns.items()})
+        Description(Path(path), {name: values[image] for name, values in columns.items()})
         for image, path in enumerate(paths)
     ]

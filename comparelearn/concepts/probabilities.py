@@ -1,11 +1,11 @@
-"""Keep every image's stored probabilities in step with the concepts."""
+"""Keep every image's stored probabilities up to date with the concepts' models."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from comparelearn.arrays import Features, Floats, Ints
+from comparelearn.arrays import Floats, Ints
 from comparelearn.parallel import batched, map_rows
 from comparelearn.store import Snapshot
 
@@ -23,7 +23,7 @@ class Scorer:
         self._models: dict[str, Model] = {}
 
     def model(self, snapshot: Snapshot, model_file: str) -> "Model":
-        from comparelearn.learners import Model  # Slow to import, and a refusal needs none.
+        from comparelearn.learners import Model  # Slow to import, so only when needed.
 
         if model_file not in self._models:
             self._models[model_file] = Model.from_tree(snapshot.concepts.load_model(model_file))
@@ -48,23 +48,17 @@ class Scorer:
         on_threads = all(learner.scores_on_threads for learner in learners)
         scoring = self._scoring(snapshot, attributes)
         chunks = map_rows(scoring, start, end, _ROWS_AT_ONCE, on_threads)
-        # Each write waits for the disk, so it takes many chunks.
+        # Each write waits for the disk, so it covers many chunks.
         columns = sum(taught[name].scores.width for name in attributes)
         for group in batched(chunks, 1 + _NUMBERS_A_WRITE // (_ROWS_AT_ONCE * columns)):
             for name in attributes:
                 taught[name].scores.write(start, np.concatenate([chunk[name] for chunk in group]))
             start += len(group) * _ROWS_AT_ONCE
 
-    def append(self, snapshot: Snapshot, digests: Sequence[bytes], features: Features) -> None:
-        """Add images to the store, with their probabilities."""
-        start = len(snapshot.images)
-        snapshot.images.append(digests, features)
-        self.score(snapshot, snapshot.concepts.attributes(), start)
-
     def _scoring(
         self, snapshot: Snapshot, attributes: Collection[str], if_familiar: bool = False
     ) -> Callable[[Ints | slice], dict[str, Floats]]:
-        """A function of rows that does not touch the catalogue, so that any thread may call it."""
+        """Return a function that scores rows. It uses no connection, so any thread may call it."""
         taught, matrices = snapshot.concepts.attributes(), snapshot.images.matrices()
         files = {name: taught[name].model_file for name in attributes}
         models = {file: self.model(snapshot, file) for file in files.values()}

@@ -1,4 +1,4 @@
-"""Turn image files into features. Nothing here knows the store, so it may run on any machine."""
+"""Turn image files into features. Nothing here uses the store, so it can run on any machine."""
 
 import contextlib
 import functools
@@ -29,9 +29,11 @@ _MARGIN = 1.5
 
 @dataclass
 class ImageFile:
+    """A file on its way into the index. It gains a digest, and then features or a problem."""
+
     path: str
     stamp: Stamp | None = None
-    """None for a problem that may pass, so that the file is tried again."""
+    """None if the problem may be temporary, so that the next scan tries the file again."""
     digest: bytes = b""
     problem: str | None = None
     features: Features | None = None
@@ -42,6 +44,7 @@ _Decoded = tuple[ImageFile, NDArray[np.uint8] | None]
 
 
 def identify(path: str) -> ImageFile:
+    """Stamp and hash a file."""
     try:
         stamp = folders.stamp(path)
         if not os.path.isfile(path):  # Opening a pipe would wait for ever.
@@ -53,9 +56,13 @@ def identify(path: str) -> ImageFile:
         return ImageFile(path, problem=f"cannot be read: {error.strerror}")
 
 
+def identify_all(paths: list[str]) -> list[ImageFile]:
+    return [*map(identify, paths)]
+
+
 def check_file(file: ImageFile) -> None:
-    """Note the problems that show without decoding."""
-    with _noting_problems(file):
+    """Record any problem that shows in the file's header, without decoding it."""
+    with _recording_problems(file):
         check_header(Path(file.path))
 
 
@@ -77,12 +84,12 @@ def encode_files(
 
 
 def _decode(backbone: Backbone, file: ImageFile) -> _Decoded:
-    """Without pixels, and with the problem noted on the file, if it cannot be decoded."""
+    """Decode and preprocess a file. If that fails, it gets a problem and no pixels."""
     fit = backbone.preprocess
     side = round(_MARGIN * max(fit.height, fit.width))
     if backbone.precision == "fp32":
         side = max(side, LOSSLESS_SIDE)
-    with _noting_problems(file):
+    with _recording_problems(file):
         pixels = fit(decode(Path(file.path), shrink=True, least_side=side))
         if folders.stamp(file.path) == file.stamp:
             return file, pixels
@@ -103,10 +110,10 @@ def _encode(backbone: Backbone, batch: list[_Decoded]) -> list[ImageFile]:
 
 
 @contextlib.contextmanager
-def _noting_problems(file: ImageFile) -> Iterator[None]:
+def _recording_problems(file: ImageFile) -> Iterator[None]:
     try:
         yield
     except UnreadableImageError as error:
-        file.stamp, file.problem = None if error.may_pass else file.stamp, str(error)
+        file.stamp, file.problem = None if error.may_be_temporary else file.stamp, str(error)
     except OSError as error:
         file.stamp, file.problem = None, f"cannot be read: {error.strerror}"

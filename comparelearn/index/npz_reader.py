@@ -1,4 +1,4 @@
-"""Read ready embeddings from an .npz file, a few at a time."""
+"""Read precomputed embeddings from an .npz file, in chunks."""
 
 import contextlib
 import itertools
@@ -26,7 +26,7 @@ class _Array:
             pass
 
     def parts(self, rows: int) -> Iterator[NDArray[Any]]:
-        if self._by_columns:  # No row is whole before the end.
+        if self._column_major:  # Column-major data cannot be read row by row.
             with np.load(self._source) as file:
                 yield from np.split(file[self._name], range(rows, self.shape[0], rows))
             return
@@ -42,17 +42,17 @@ class _Array:
             formats = np.lib.format
             is_first = formats.read_magic(stream) == (1, 0)
             read = formats.read_array_header_1_0 if is_first else formats.read_array_header_2_0
-            self.shape, self._by_columns, self.dtype = read(stream)
+            self.shape, self._column_major, self.dtype = read(stream)
             if self.dtype.hasobject:
                 raise ValueError(f"`{self._name}` is a pickle")
             size = int(np.prod(self.shape)) * self.dtype.itemsize
             if archive.getinfo(stream.name).file_size - stream.tell() < size:
-                raise ValueError(f"`{self._name}` is cut short")
+                raise ValueError(f"`{self._name}` is truncated")
             yield stream
 
 
 class ReadyEmbeddings:
-    """All that may be wrong with the file shows at once, before anything is taken from it."""
+    """An .npz file of embeddings. It is fully validated on opening, before any is imported."""
 
     def __init__(self, source: Path) -> None:
         self.source = source
@@ -96,8 +96,8 @@ class ReadyEmbeddings:
                 f"{vectors.shape}."
             )
         self._vectors, (self.rows, self.width) = vectors, vectors.shape
-        spelt = (path for part in paths.parts(10_000) for path in part.tolist())
-        self._paths = _absolute(self.source.parent, spelt)
+        given = (path for part in paths.parts(10_000) for path in part.tolist())
+        self._paths = _absolute(self.source.parent, given)
         self._is_last = np.zeros(self.rows, bool)
         self._is_last[[*dict(zip(self._paths, itertools.count())).values()]] = True
 

@@ -1,4 +1,4 @@
-"""Make the index agree with what lies under some folders."""
+"""Bring the index up to date with the files under some folders, or drop them from it."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -22,12 +22,13 @@ _FILES_AT_ONCE = 4096
 
 @dataclass
 class _Changes:
-    """How some folders differ from what the index has of them."""
+    """How some folders differ from what the index lists."""
 
     unchanged: int = 0
     changed: list[str] = field(default_factory=list)
-    """New ones included."""
+    """The paths to embed: files that are new, or whose stamp has changed."""
     returned: list[Listing] = field(default_factory=list)
+    """Files that were missing at the last scan, and are back unchanged."""
     gone: list[Listing] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
 
@@ -39,16 +40,16 @@ def index(context: Context, sources: Sequence[str], embed: "Embed | None" = None
     changes = _compare(context, sources)
     usable, missing, skipped = changes.unchanged, len(changes.gone), changes.skipped
     with context.store.write() as snapshot:
-        # They stay on record, so that a drive which was only offline costs nothing when it is back.
+        # Missing files stay listed, so that an unplugged drive is not embedded again later.
         snapshot.images.put_listings([*changes.returned, *changes.gone])
-        missing += _retire_old_paths(snapshot, changes.returned)
+        missing += _unlist_old_paths(snapshot, changes.returned)
         if snapshot.images.backbone():
             context.record(snapshot, name)
 
     def record(snapshot: Snapshot, listings: list[Listing]) -> None:
         nonlocal usable, missing
         snapshot.images.put_listings(listings)
-        missing += _retire_old_paths(snapshot, listings)
+        missing += _unlist_old_paths(snapshot, listings)
         usable += sum(map(_is_searchable, listings))
         skipped.extend(Skipped(Path(each.path), each.problem) for each in listings if each.problem)
 
@@ -77,7 +78,7 @@ def drop(store: Store, sources: Sequence[str]) -> int:
             found |= under
         return found
 
-    store.read(listed)  # Before a write creates anything.
+    store.read(listed)  # Refuse first, since a write would create the workspace.
     with store.write() as snapshot:
         listings = listed(snapshot)
         snapshot.images.remove_listings(listings)
@@ -85,8 +86,9 @@ def drop(store: Store, sources: Sequence[str]) -> int:
 
 
 def reclaim(store: Store, forget_missing: bool) -> ReclaimReport:
+    """Delete the features of the images that are neither indexed nor examples."""
     if not is_workspace(store.folder):
-        store.read(lambda snapshot: None)  # Names a workspace that has lost its catalogue.
+        store.read(lambda snapshot: None)  # Raises a more precise error if the catalogue is lost.
         raise ComparelearnError(f"There is no workspace at {store.folder}.")
     before = store.size()
     compacted = store.reclaim(forget_missing)
@@ -94,7 +96,7 @@ def reclaim(store: Store, forget_missing: bool) -> ReclaimReport:
 
 
 def _compare(context: Context, sources: Sequence[str]) -> _Changes:
-    """Holds the paths in memory, but only a few thousand listings at a time."""
+    """Compare the folders with the index, reading a few thousand listings at a time."""
     changes, seen = _Changes(), set[str]()
 
     def compare(paths: list[str]) -> None:
@@ -123,18 +125,18 @@ def _compare(context: Context, sources: Sequence[str]) -> _Changes:
     return changes
 
 
-def _retire_old_paths(snapshot: Snapshot, arrived: Sequence[Listing]) -> int:
-    """A file that was moved here from outside the scanned folders has left a dead path there.
+def _unlist_old_paths(snapshot: Snapshot, arrived: Sequence[Listing]) -> int:
+    """Record as missing the old paths of files that were moved in from outside the scanned folders.
 
-    Returns the number of those.
+    Returns the number of those paths.
     """
     images, own = snapshot.images, {each.path for each in arrived}
-    twins = images.paths_with([*{each.row for each in arrived if each.row is not None}])
-    others = (path for paths in twins.values() for path in paths if path not in own)
+    same_content = images.paths_with([*{each.row for each in arrived if each.row is not None}])
+    others = (path for paths in same_content.values() for path in paths if path not in own)
     dead = images.listings_at([path for path in others if not os.path.exists(path)])
-    retired = [each._replace(present=False) for each in dead.values() if each.stamp]
-    images.put_listings(retired)
-    return len(retired)
+    missing = [each._replace(present=False) for each in dead.values() if each.stamp]
+    images.put_listings(missing)
+    return len(missing)
 
 
 def _listed(snapshot: Snapshot, source: str) -> Iterator[Listing]:

@@ -1,4 +1,4 @@
-"""Turn whatever holds images into files, and look after the copies that this makes."""
+"""Turn any source of images into file paths, copying the images that have no file."""
 
 import functools
 import itertools
@@ -30,6 +30,8 @@ _Copied: TypeAlias = Mapping[Path, Source]
 
 
 class Sources:
+    """Resolves folders, data sets and in-memory images for one workspace."""
+
     def __init__(self, store: Store, progress: Progress) -> None:
         self._store = store
         self._progress = progress
@@ -61,10 +63,11 @@ class Sources:
         return read_table(labels, self._copies, self._progress)
 
     def to_scan(self, images: Images) -> list[str]:
-        """The folders and files that `index` must scan to agree with these sources."""
+        """The folders and files that `index` must scan for these sources."""
         return self._places(images, self._scanned_for)
 
     def to_drop(self, images: Images) -> list[str]:
+        """The folders and files that `drop` must remove for these sources."""
         return self._places(images, self._dropped_for)
 
     def reclaim(self) -> int:
@@ -72,15 +75,16 @@ class Sources:
         if not self._copies.folder.is_dir():
             return 0
         with self._store.write() as snapshot:  # So that no writer starts to use one meanwhile.
-            concepts, images = snapshot.concepts, snapshot.images
+            images = snapshot.images
             uses = itertools.chain[Listing | Example](
                 images.listings(),  # After a move, these name the workspace's old place.
-                images.listings_under(str(self._copies.folder)),  # Broken ones too.
-                *map(concepts.examples, concepts.attributes()),
+                images.listings_under(str(self._copies.folder)),  # Includes broken files.
+                *map(snapshot.examples.of, snapshot.concepts.attributes()),
             )
             return self._copies.remove_unused(each.path for each in uses)
 
     def with_origins(self, hits: list[Hit]) -> list[Hit]:
+        """Fill in `origin` for the hits that are copies of a data set's rows."""
         source = functools.cache(source_of)
 
         def traced(hit: Hit) -> Hit:
@@ -96,7 +100,7 @@ class Sources:
         places: list[str] = []
         copied = self._copies.sources()
         for item in self._resolved(images):
-            places += for_path(item, copied) if isinstance(item, str) else self._homes(item)
+            places += for_path(item, copied) if isinstance(item, str) else self._scan_roots(item)
         return list(dict.fromkeys(places))
 
     def _scanned_for(self, given: str, copied: _Copied) -> list[str]:
@@ -106,11 +110,11 @@ class Sources:
             if not os.path.exists(copied[folder].name):
                 self._copies.remove(folder)
         own = [path] if os.path.isdir(path) or not (shards or indexed) else []
-        # A scan passes over a workspace, and would take its copies for missing.
+        # A scan skips workspace folders, so it would report their copies as missing.
         if self._copies.folder.is_relative_to(path):
             indexed += filter(self._is_indexed, self._copies.folders())
         files = [file for shard in shards for file in self._files_of(shard)]
-        return [*own, *self._homes(files), *map(str, indexed)]
+        return [*own, *self._scan_roots(files), *map(str, indexed)]
 
     def _dropped_for(self, given: str, copied: _Copied) -> list[str]:
         path = absolute(given)
@@ -119,29 +123,31 @@ class Sources:
         return [*own, *map(str, indexed)]
 
     def _resolved(self, images: Images) -> list[str | list[str]]:
-        """In order, each path as it was given, and the files of all else. Loose images are copied
-        as they come, and are the rows of one source."""
-        found: list[str | Shard | None] = []  # None stands for the next loose image.
+        """Each path as it was given, and a list of files for every other item, in order.
 
-        def loose() -> Iterator[Any]:
+        Single in-memory images are copied as they arrive, as the rows of one source.
+        """
+        found: list[str | Shard | None] = []  # None stands for the next in-memory image.
+
+        def in_memory() -> Iterator[Any]:
             for item in _flattened(images):
                 found.append(item if isinstance(item, str | Shard) else None)
                 if found[-1] is None:
                     yield item
 
-        copies = iter(self._files_of(Shard(Source("images"), loose)))
+        copies = iter(self._files_of(Shard(Source("images"), in_memory)))
         placed = ([next(copies)] if each is None else each for each in found)
         return [self._files_of(each) if isinstance(each, Shard) else each for each in placed]
 
     def _files_of(self, shard: Shard) -> list[str]:
         files = shard.files(self._copies, self._progress)
         if self._copies.folder.is_dir() and not is_workspace(self._store.folder):
-            with self._store.write():  # A scan knows a workspace by its catalogue.
+            with self._store.write():  # A scan recognises a workspace by its catalogue.
                 pass
         return files
 
-    def _homes(self, files: list[str]) -> list[str]:
-        """A copy's folder, which stands for its whole source, and any other file itself."""
+    def _scan_roots(self, files: list[str]) -> list[str]:
+        """Replace each copy with its folder, which stands for its whole source."""
         prefix = os.path.join(self._copies.folder, "")
         return [os.path.dirname(file) if file.startswith(prefix) else file for file in files]
 
@@ -157,7 +163,7 @@ class Sources:
 
 
 def _flattened(images: Any) -> Iterator[Any]:
-    """Paths as strings, tables as shards, and single images."""
+    """Yield paths as strings, tables as shards, and single images as they are."""
     if isinstance(images, str | os.PathLike):
         yield os.fspath(images)
     elif (shards := _shards_of(images)) is not None:
@@ -176,7 +182,7 @@ def _flattened(images: Any) -> Iterator[Any]:
 
 
 def _image_key(rows: Mapping[Any, Any]) -> Any:
-    """Of a Dataset's row or slice, which is a plain dictionary."""
+    """The image column of a Dataset's row or slice, which is a plain dictionary."""
     firsts = {key: own[0] if isinstance(own, list) and own else own for key, own in rows.items()}
     return choose_image_column(key for key, cell in firsts.items() if holds_image(cell))
 

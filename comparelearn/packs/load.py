@@ -26,7 +26,7 @@ from comparelearn.store.pack import (
     damaged,
     read_pack,
 )
-from comparelearn.teach.examples import check_lesson
+from comparelearn.teach.names import check_names
 
 
 def load_pack(context: Context, source: str, names: Sequence[str], replace: bool) -> PackReport:
@@ -159,4 +159,4 @@ def _check_names(taught: Vocabulary, new: Vocabulary, replace: bool) -> None:
             f"This workspace already has {', '.join(clashing)}. Name the other concepts to load, "
             "or add --replace to forget the workspace's own, with their examples."
         )
-    check_lesson(new, taught.only(name for name in taught.attributes if name not in clashing))
+    check_names(new, taught.only(name for name in taught.attributes if name not in clashing))

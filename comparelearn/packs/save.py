@@ -83,7 +83,7 @@ def _pack(context: Context, snapshot: Snapshot, chosen: Vocabulary) -> Pack:
             learner=taught[name].learner,
             model=files.index(taught[name].model_file),
             examples=[i.examples for i in list_concepts(snapshot, chosen.only([name]))]
-            if snapshot.concepts.has_examples(name)
+            if snapshot.examples.exist_for(name)
             else None,
         )
         for name in chosen.attributes
@@ -113,7 +113,7 @@ def _shareable(snapshot: Snapshot, file: str, names: list[str]) -> Model:
             f"The index had so few images when {listed} was compared with it, that a pack would "
             "give their embeddings away. Index more images, and teach it again."
         )
-    rows = np.unique([each.row for name in names for each in snapshot.concepts.examples(name)])
+    rows = np.unique([each.row for name in names for each in snapshot.examples.of(name)])
     rows = rows[:: 1 + len(rows) // _MOST_CHECKED]
     if len(rows) and privacy.gives_away(model, snapshot.images.features(rows, model.layers)):
         raise ComparelearnError(

@@ -1,20 +1,21 @@
-"""Answer a query with files."""
+"""Search the index, and return the best hits as files."""
 
 from pathlib import Path
 
+from comparelearn.arguments import argument
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError, QueryError
 from comparelearn.results import Hit
 from comparelearn.search.ranking import Ranking
-from comparelearn.search.similar import Like
+from comparelearn.search.similar import Reference
 from comparelearn.store import Snapshot
 
 
 def search(
-    context: Context, query: str, top: int, threshold: float, like: Like | None = None
+    context: Context, query: str, top: int, threshold: float, like: Reference | None = None
 ) -> list[Hit]:
     if top < 0:
-        raise ComparelearnError(f"--top must be 0 (all) or more, not {top}.")
+        raise ComparelearnError(f"{argument('top')} must be 0 (all) or more, not {top}.")
     if not like and not query.strip():
         raise QueryError("The query is empty. Try a concept, or a phrase such as 'a dog'.")
 
@@ -23,10 +24,8 @@ def search(
         untaught = [*map(str, ranking.phrases)]
         return [
             Hit(Path(path), entry.probability, dict(entry.terms), [*untaught], entry.distance)
-            # One more, as the image to be like may be among them.
-            for entry in ranking.entries(snapshot, limit=top + 1 if top else None)
+            for entry in ranking.entries(snapshot, limit=top or None)
             for path in entry.paths
-            if not (like and path == like.path)
         ][: top or None]
 
     return context.store.read(hits)

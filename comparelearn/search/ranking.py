@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from comparelearn.arguments import argument, method
 from comparelearn.arrays import FINAL, Floats, Ints, cosines, sigmoid
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
@@ -12,15 +13,17 @@ from comparelearn.logic import And, Circuit, Concept, Phrase, parse, terms
 from comparelearn.logic.probability import Variable
 from comparelearn.logic.prompts import phrase_prompt
 from comparelearn.parallel import map_rows
-from comparelearn.search.similar import Like, distances
+from comparelearn.search.similar import Reference, distances
 from comparelearn.store import Snapshot
 
 _NUMBERS_AT_ONCE = 500_000
-"""Few enough to stay in a core's cache."""
+"""The size of a chunk, which should fit in a core's cache."""
 _ALWAYS = And(())
 
 
 class Entry(NamedTuple):
+    """One ranked image, with all its files."""
+
     row: int
     paths: list[str]
     probability: float
@@ -29,8 +32,9 @@ class Entry(NamedTuple):
 
 
 class Ranking:
-    """The images that pass a threshold. With an empty query and no `like`, all, as indexed.
+    """The indexed images whose probability reaches a threshold, best first.
 
+    With an empty query and no `like`, that is every image, in the order of indexing.
     It holds no connection, so it may be kept for as long as the workspace does not change.
     """
 
@@ -40,10 +44,12 @@ class Ranking:
         snapshot: Snapshot,
         query: str,
         threshold: float,
-        like: Like | None = None,
+        like: Reference | None = None,
     ) -> None:
         if not 0 <= threshold <= 1:
-            raise ComparelearnError(f"--threshold must be from 0 to 1, not {threshold}.")
+            raise ComparelearnError(
+                f"{argument('threshold')} must be from 0 to 1, not {threshold}."
+            )
         self._vocabulary = snapshot.concepts.vocabulary()
         formula = parse(query, self._vocabulary) if query.strip() else _ALWAYS
         self._circuit = Circuit(formula, self._vocabulary)
@@ -52,8 +58,12 @@ class Ranking:
         if not searchable.any():
             raise ComparelearnError(
                 f"No image is indexed in {context.store.folder}. "
-                "Run `comparelearn index FOLDER` first, or choose another --workspace."
+                f"Run `{method('index', 'FOLDER')}` first, "
+                f"or choose another workspace with {argument('folder')}."
             )
+        self._like = like
+        if like and not like.other_files(like.row, snapshot.images.paths_of(like.row)):
+            searchable[like.row] = False
         self._scores = {
             name: attribute.scores
             for name, attribute in snapshot.concepts.attributes().items()
@@ -78,13 +88,13 @@ class Ranking:
         return len(self._passing)
 
     def rows(self, offset: int = 0, limit: int | None = None) -> Ints:
-        """Best first. No more of them are sorted than have been asked for."""
+        """A slice of the ranked rows. Only as many are sorted as have been asked for."""
         end, known = min(len(self), len(self) if limit is None else offset + limit), self._sorted
         if end > len(known):
-            merit = self._log_odds
-            if self._distances is not None:  # Among the images that match, only nearness counts.
-                merit = np.minimum(merit, 0) - self._distances
-            known = self._sorted = _best_first(merit, self._passing, max(end, 2 * len(known)))
+            key = self._log_odds
+            if self._distances is not None:  # Among the images that match, only distance counts.
+                key = np.minimum(key, 0) - self._distances
+            known = self._sorted = _best_first(key, self._passing, max(end, 2 * len(known)))
         return known[offset:end]
 
     def entries(
@@ -94,10 +104,13 @@ class Ranking:
         for start in range(0, len(ranked), self._chunk):
             rows = ranked[start : start + self._chunk]
             paths = snapshot.images.paths_with(rows.tolist())
-            chances = sigmoid(self._log_odds[rows]).tolist()
-            for row, chance, each in zip(rows.tolist(), chances, self._explain(rows), strict=True):
+            probabilities = sigmoid(self._log_odds[rows]).tolist()
+            for row, p, each in zip(rows.tolist(), probabilities, self._explain(rows), strict=True):
                 distance = None if self._distances is None else float(self._distances[row])
-                yield Entry(row, paths.get(row, []), chance, each, distance)
+                files = paths.get(row, [])
+                if self._like:
+                    files = self._like.other_files(row, files)
+                yield Entry(row, files, p, each, distance)
 
     def _all_log_odds(self, count: int) -> Floats:
         if not self._terms:
@@ -128,10 +141,10 @@ class Ranking:
         return [{name: each[n] for name, each in columns.items()} for n in range(len(rows))]
 
 
-def _best_first(merit: Floats, rows: Ints, top: int) -> Ints:
-    """Only the top rows are sorted. Among ties the earlier row wins, whatever `top` is."""
+def _best_first(key: Floats, rows: Ints, top: int) -> Ints:
+    """Sort the `top` rows by falling key. Among ties the earlier row wins, whatever `top` is."""
     if top < len(rows):
-        scores = merit[rows]
+        scores = key[rows]
         cut = np.partition(scores, -top)[-top]
         rows = np.concatenate([rows[scores > cut], rows[scores == cut]])[:top]
-    return rows[np.argsort(-merit[rows], kind="stable")]
+    return rows[np.argsort(-key[rows], kind="stable")]

@@ -1,4 +1,4 @@
-"""How far each image is from a given one, which may first have some attributes changed."""
+"""Measure each image's distance from a reference image, optionally with changed attributes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,11 +16,20 @@ _MOST_EXAMPLES = 5000
 
 
 @dataclass(frozen=True)
-class Like:
-    path: str
+class Reference:
+    """The image that a search's hits should resemble. It is itself left out of the hits."""
+
+    path: str | None
+    """The one file to leave out, so that its duplicates are hits. None leaves out all of them."""
     row: int
     changes: Mapping[str, str | bool]
     """Attribute -> the value that it should have."""
+
+    def other_files(self, row: int, paths: list[str]) -> list[str]:
+        """Those of a row's files that are not the reference."""
+        if self.path is None:
+            return [] if row == self.row else paths
+        return [path for path in paths if path != self.path]
 
 
 def outcomes_of(changes: Mapping[str, str | bool], vocabulary: Vocabulary) -> dict[str, int]:
@@ -41,8 +50,8 @@ def outcomes_of(changes: Mapping[str, str | bool], vocabulary: Vocabulary) -> di
     return outcomes
 
 
-def distances(snapshot: Snapshot, like: Like) -> Floats:
-    """(rows,): between unit-length embeddings, or with changes, between orthogonal latents."""
+def distances(snapshot: Snapshot, like: Reference) -> Floats:
+    """Each row's distance: between unit-length embeddings, or with changes, orthogonal latents."""
     attributes, embeddings = snapshot.concepts.attributes(), snapshot.images.matrices()[FINAL]
 
     def inputs(rows: Ints | slice) -> tuple[Floats, dict[str, Floats]]:
@@ -69,12 +78,13 @@ def distances(snapshot: Snapshot, like: Like) -> Floats:
 
 
 def _example_rows(snapshot: Snapshot) -> Ints:
-    """The examples, and a sample of the index too if a concept was compared with it or loaded."""
-    rng, concepts = np.random.default_rng(0), snapshot.concepts
-    attributes = concepts.attributes().values()
-    rows = np.array([each.row for a in attributes for each in concepts.examples(a.name)], np.intp)
+    """The rows to fit the latent on: the examples, plus a sample of the index if a concept uses it
+    as negative examples or came from a pack."""
+    rng, examples = np.random.default_rng(0), snapshot.examples
+    attributes = snapshot.concepts.attributes().values()
+    rows = np.array([each.row for a in attributes for each in examples.of(a.name)], np.intp)
     rows = rng.permutation(np.unique(rows))[:_MOST_EXAMPLES]
-    if any(each.against_index or not concepts.has_examples(each.name) for each in attributes):
+    if any(each.against_index or not examples.exist_for(each.name) for each in attributes):
         indexed = rng.permutation(np.flatnonzero(snapshot.images.searchable()))
         rows = np.concatenate([rows, indexed[:_MOST_EXAMPLES]])
     return np.unique(rows)

@@ -1,7 +1,8 @@
 """The only code that knows the formats on disk. docs/formats.md describes them."""
 
 from comparelearn.store.catalogue import Store, is_workspace
-from comparelearn.store.concepts import Attribute, Example, TaughtAttribute
+from comparelearn.store.concepts import Attribute, TaughtAttribute
+from comparelearn.store.examples import Example, ExampleChange
 from comparelearn.store.images import BackboneRecord, Listing, Stamp
 from comparelearn.store.snapshot import Snapshot
 
@@ -9,6 +10,7 @@ __all__ = [
     "Attribute",
     "BackboneRecord",
     "Example",
+    "ExampleChange",
     "Listing",
     "Snapshot",
     "Stamp",

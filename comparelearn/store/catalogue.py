@@ -1,7 +1,7 @@
 """Transactions on a workspace.
 
 A writer first adds rows or files that nothing points at, then commits the catalogue, and then
-removes the files that it has replaced. Whenever it dies, the last commit still answers.
+removes the files that it has replaced. If it dies at any point, the last commit is still readable.
 """
 
 import contextlib
@@ -18,6 +18,7 @@ from comparelearn.progress import Progress, silent
 from comparelearn.store.compaction import Compacted, compact
 from comparelearn.store.concepts import Concepts
 from comparelearn.store.data_files import DataFiles
+from comparelearn.store.examples import ExampleTable
 from comparelearn.store.images import Images
 from comparelearn.store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA
 from comparelearn.store.snapshot import Snapshot
@@ -34,21 +35,23 @@ def is_workspace(folder: Path) -> bool:
     return os.path.isfile(folder / _CATALOGUE)
 
 
-class _Watch(threading.local):
+class _SeenNumberings(threading.local):
+    """The row numberings that a thread has seen inside `Store.same_rows`."""
+
     numberings: set[str] | None = None
 
 
 class Store:
-    """Each transaction has a connection of its own, so threads and processes may share a store."""
+    """A workspace on disk. Threads and processes may share it: each transaction connects anew."""
 
     def __init__(self, folder: Path, progress: Progress = silent) -> None:
         self.folder = folder
         self._files = DataFiles(folder)
         self._progress = progress
-        self._watch = _Watch()
+        self._seen = _SeenNumberings()
 
     def read(self, reader: Callable[[Snapshot], _Result]) -> _Result:
-        """Run `reader` on the last commit, again if a writer replaces a file from under it."""
+        """Run `reader` on the last commit, and again if a writer replaces a file meanwhile."""
         missing: set[str] = set()
         while True:
             with self._connect(create=False) as db:
@@ -64,33 +67,35 @@ class Store:
 
     @contextlib.contextmanager
     def write(self) -> Iterator[Snapshot]:
-        """All or nothing. Waits for its turn, and never holds up a reader."""
+        """Open an atomic write transaction. It waits for other writers, and blocks no reader."""
         with self._transaction() as (db, files):
             yield self._snapshot(db, files)
 
     @contextlib.contextmanager
     def same_rows(self) -> Iterator[None]:
-        """For a job that carries rows from one transaction to the next: a transaction of this
-        thread is refused if `reclaim` has renumbered them in between."""
-        outer = self._watch.numberings
-        self._watch.numberings = set() if outer is None else outer
+        """Keep row numbers valid from one transaction of this thread to the next.
+
+        A transaction inside the block is refused if `reclaim` has renumbered the rows meanwhile.
+        """
+        outer = self._seen.numberings
+        self._seen.numberings = set() if outer is None else outer
         try:
             yield
         finally:
-            self._watch.numberings = outer
+            self._seen.numberings = outer
 
     def reclaim(self, forget_missing: bool) -> Compacted:
         """Remove the images that are neither indexed nor examples."""
         with self._transaction() as (db, files):
             compacted = compact(db, files, forget_missing, self._progress)
-        # Only the catalogue's size is at stake, so it may give way to a writer or a full disk.
+        # VACUUM only shrinks the catalogue, so it may fail on a busy workspace or a full disk.
         with self._connect(create=True) as db, contextlib.suppress(sqlite3.OperationalError):
             if db.execute("PRAGMA freelist_count").fetchone()[0]:
                 db.execute("VACUUM")
         return compacted
 
     def size(self) -> int:
-        """In bytes."""
+        """The size of the catalogue and the data files, in bytes."""
         total = 0
         for path in [self.folder / _CATALOGUE, *map(self._files.__getitem__, self._files.names())]:
             with contextlib.suppress(FileNotFoundError):
@@ -101,12 +106,12 @@ class Store:
     def _transaction(self) -> Iterator[tuple[sqlite3.Connection, DataFiles]]:
         files = DataFiles(self.folder)
         with self._connect(create=True) as db:
-            # The index of digests is written all over, so it should fit.
+            # The index of digests gets random writes, so it should fit in the cache.
             db.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
             self._lock(db)
             used = self._snapshot(db, files).file_names
             self._refuse_if_damaged(used().difference(files.names()))
-            files.remove_all_but(used())  # What a killed writer left may be what fills the disk.
+            files.remove_all_but(used())  # A killed writer's leftovers may be filling the disk.
             try:
                 yield db, files
             except BaseException:
@@ -119,8 +124,8 @@ class Store:
                 files.remove_all_but(used())
 
     def _snapshot(self, db: sqlite3.Connection, files: DataFiles) -> Snapshot:
-        snapshot = Snapshot(Images(db, files), Concepts(db, files))
-        seen = self._watch.numberings
+        snapshot = Snapshot(Images(db, files), Concepts(db, files), ExampleTable(db))
+        seen = self._seen.numberings
         if seen is not None and (numbering := snapshot.images.numbering()):
             seen.add(numbering)
             if len(seen) > 1:
@@ -178,12 +183,15 @@ class Store:
     def _cannot_write(self, cause: str) -> StoreError:
         return StoreError(
             f"Cannot write to the workspace {self.folder}: {cause}. Its disk may be full or "
-            "read-only. What was finished is saved; mend that and run the command again."
+            "read-only. What was finished is saved; fix that and run the command again."
         )
 
     def _address(self, writing: bool) -> str:
-        """SQLite makes two files beside the catalogue even to read it. Where it cannot, as on a
-        full or read-only disk, the catalogue alone answers, provided that it holds every commit."""
+        """The URI with which to open the catalogue.
+
+        SQLite creates two files beside it even to read it. Where it cannot, as on a full or
+        read-only disk, the catalogue is opened as immutable, provided that it holds every commit.
+        """
         address = (self.folder / _CATALOGUE).absolute().as_uri()
         if writing or not is_workspace(self.folder):
             return address
@@ -223,7 +231,7 @@ def _is_busy(error: sqlite3.OperationalError) -> bool:
 
 
 def _create_schema(db: sqlite3.Connection) -> bool:
-    """False while another process is creating the same workspace."""
+    """Create the tables. Returns False while another process is creating the same workspace."""
     try:
         db.execute("PRAGMA journal_mode = WAL")
         db.executescript(SCHEMA)

@@ -29,7 +29,7 @@ class Compacted(NamedTuple):
 def compact(
     db: sqlite3.Connection, files: DataFiles, forget_missing: bool, progress: Progress
 ) -> Compacted:
-    """Inside a transaction. The kept rows go to new files, so the old ones answer till it ends."""
+    """Compact inside a transaction. Rows go to new files, so readers can still use the old."""
     if forget_missing:
         db.execute("DELETE FROM files WHERE NOT present")
     count, kept = len(Images(db, files)), _rows(db, _USED)

@@ -1,11 +1,9 @@
-"""The concepts of a workspace: their examples, their models, and every image's probabilities."""
+"""Store the taught attributes: their words, their models, and every image's probabilities."""
 
 import json
-import os
 import sqlite3
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from comparelearn.logic import Concept, Vocabulary
 from comparelearn.store.data_files import DataFiles
@@ -15,22 +13,15 @@ from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 _KIND = "concepts"
 
 
-class Example(NamedTuple):
-    """That a concept holds of an image, or does not."""
-
-    concept: Concept
-    row: int
-    holds: bool
-    path: str
-
-
 @dataclass(frozen=True)
 class Attribute:
+    """A group of concepts that exclude each other, and how they are learned."""
+
     name: str
     words: list[str]
     learner: str
     against_index: bool
-    """Taught from likes, so the indexed images are part of what it is compared with."""
+    """Whether the other indexed images also serve as negative examples. False for a table's."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +32,8 @@ class TaughtAttribute(Attribute):
 
 
 class Concepts:
+    """The catalogue's `attributes` table, and the files that it points at."""
+
     def __init__(self, db: sqlite3.Connection, files: DataFiles) -> None:
         self._db = db
         self._files = files
@@ -73,6 +66,7 @@ class Concepts:
         )
 
     def remove_attribute(self, name: str) -> None:
+        """Remove an attribute, with any examples that it still has."""
         self._db.execute("DELETE FROM attributes WHERE name = ?", (name,))
         self._db.execute("DELETE FROM examples WHERE attribute = ?", (name,))
 
@@ -83,46 +77,6 @@ class Concepts:
 
     def load_model(self, model_file: str) -> dict[str, Any]:
         return read_tensor_file(self._files[model_file], _KIND)
-
-    def examples(self, attribute: str) -> list[Example]:
-        found = self._db.execute(
-            "SELECT word, row, holds, path FROM examples WHERE attribute = ?", (attribute,)
-        )
-        return [
-            Example(Concept(attribute, word), row, bool(holds), os.fsdecode(path))
-            for word, row, holds, path in found
-        ]
-
-    def has_examples(self, attribute: str) -> bool:
-        """Of the stored attributes, only those that were loaded from a pack have none."""
-        query = "SELECT 1 FROM examples WHERE attribute = ? LIMIT 1"
-        return self._db.execute(query, (attribute,)).fetchone() is not None
-
-    def example_row(self, path: str) -> int | None:
-        """The image that was taught under this path, which may be gone by now."""
-        query = "SELECT max(row) FROM examples WHERE path = ?"
-        row: int | None = self._db.execute(query, (os.fsencode(path),)).fetchone()[0]
-        return row
-
-    def put_examples(self, examples: Iterable[Example]) -> None:
-        """A later label wins. An image has one value of an attribute, so a yes replaces the
-        yes of any other value."""
-        for concept, row, holds, path in examples:
-            key = concept.attribute, row
-            if holds:
-                self._db.execute(
-                    "DELETE FROM examples WHERE attribute = ? AND row = ? AND holds", key
-                )
-            self._db.execute(
-                "INSERT OR REPLACE INTO examples VALUES (?, ?, ?, ?, ?)",
-                (*key, concept.word, holds, os.fsencode(path)),
-            )
-
-    def remove_examples(self, examples: Iterable[Example]) -> None:
-        self._db.executemany(
-            "DELETE FROM examples WHERE attribute = ? AND row = ? AND word = ?",
-            ((concept.attribute, row, concept.word) for concept, row, _, _ in examples),
-        )
 
     def file_names(self) -> list[str]:
         taught = self.attributes().values()

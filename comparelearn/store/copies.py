@@ -34,14 +34,16 @@ class Encoded(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
+    """The data set, table or list that a folder's copies came from."""
+
     name: str
-    """The absolute path of a source on disk, which then identifies it. Any other is known by its
+    """The absolute path of a source on disk, which identifies it. Any other is identified by its
     content, and its name is only a label."""
     split: str | None = None
     stamp: str | None = None
     """While it stays the same, the source is not read again."""
     rows: int | None = None
-    """Known once it is copied."""
+    """The number of rows, once the source is copied."""
 
     @property
     def is_on_disk(self) -> bool:
@@ -53,7 +55,7 @@ class Copies:
         self.folder = Path(os.path.realpath(parent / "copies"))
 
     def add(self, source: Source, images: Iterable[Encoded | str]) -> list[str]:
-        """Each row's file. An image that is given as a path stays where it is."""
+        """Copy a source's images, and return each row's file. One given as a path is not copied."""
         if known := self._unchanged(source):
             return known
         identity = hashlib.sha256(os.fsencode(source.name))
@@ -84,7 +86,7 @@ class Copies:
         return sorted(path for path in self.folder.glob("*") if _FOLDER.fullmatch(path.name))
 
     def remove(self, folder: Path, kept: Collection[str] = ()) -> int:
-        """Remove one folder's copies, but for those of these names. Returns the bytes freed."""
+        """Remove one folder's copies, except those named in `kept`. Returns the bytes freed."""
         copies = [folder / name for name in _copies_in(folder)]
         unused = [path for path in copies if path.name not in kept]
         if len(unused) == len(copies):
@@ -95,8 +97,11 @@ class Copies:
         return freed
 
     def remove_unused(self, used: Iterable[str]) -> int:
-        """Remove what killed writers left, and the copies that none of these paths means, wherever
-        the workspace lay when it was recorded. Returns the bytes freed."""
+        """Remove what killed writers left, and the copies that are not `used`.
+
+        Paths are matched by their last two parts, since the workspace may have moved. Returns the
+        bytes freed.
+        """
         folders = [*self.folders(), *_partials_in(self.folder)]
         kept: dict[str, set[str]] = {folder.name: set() for folder in folders}
         for parent, name in map(os.path.split, used):
@@ -120,7 +125,7 @@ class Copies:
 
 
 def source_of(folder: Path) -> Source | None:
-    """None if the copying never finished, or its record is damaged. The next one mends either."""
+    """Read a folder's record. None if it is unfinished or damaged, which copying again fixes."""
     try:
         record = json.loads((folder / _RECORD).read_bytes())
         if record.pop("version") > FORMAT_VERSION:
@@ -152,7 +157,7 @@ def _keep(folder: Path, row: int, image: Encoded | str) -> str:
 
 
 def _merge(new: Path, folder: Path) -> Path:
-    """Copies that are there already stay untouched, so that a scan finds them unchanged."""
+    """Move new copies into `folder`. Existing ones stay, so that a scan finds them unchanged."""
     folder.mkdir(exist_ok=True)
     for name in _copies_in(new).keys() - _copies_in(folder).keys():
         (new / name).replace(folder / name)

@@ -10,7 +10,7 @@ _OURS = re.compile(r"[0-9a-f]{32}\.(f16|f32|safetensors)(\.partial)?")
 
 
 class DataFiles:
-    """Names are random, so no name that a user chose becomes a path, and none is used twice."""
+    """The files in `data/`. Names are random: none comes from a user, and none is reused."""
 
     def __init__(self, workspace: Path) -> None:
         self._folder = workspace / "data"
@@ -31,7 +31,7 @@ class DataFiles:
         self._remove(set(self.names()).difference(kept))
 
     def remove_new(self) -> None:
-        """Give back the space of a transaction that failed."""
+        """Remove the files that a failed transaction created."""
         self._remove(self._created)
 
     def _remove(self, names: Collection[str]) -> None:

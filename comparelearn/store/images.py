@@ -23,7 +23,7 @@ Stamp = NewType("Stamp", str)
 class BackboneRecord:
     name: str
     fingerprint: str | None
-    """None while all features came from ready embeddings."""
+    """None while all features came from imported embeddings."""
     precision: str
 
 
@@ -136,7 +136,7 @@ class Images:
         self._db.executemany("DELETE FROM files WHERE path = ?", ((os.fsencode(p),) for p in paths))
 
     def numbering(self) -> str | None:
-        """Changes whenever rows are renumbered. None before the first row."""
+        """A value that changes whenever rows are renumbered. None before the first row."""
         matrix = self.matrices().get(FINAL)
         return matrix.path.name if matrix else None
 
@@ -148,7 +148,7 @@ class Images:
         return map(_listing, found)
 
     def _among(self, query: str, values: Sequence[object]) -> Iterator[Any]:
-        """The rows of a query that ends in a column, which must have one of the values."""
+        """Run `query IN (values)`, in batches that fit SQLite's limit on parameters."""
         for part in batched(values, _VALUES_AT_ONCE):
             yield from self._db.execute(f"{query} IN ({','.join('?' * len(part))})", part)
 

@@ -27,7 +27,7 @@ class Matrix:
         return self.width * np.dtype(self.dtype).itemsize
 
     def read(self, rows: Ints | slice) -> Floats:
-        """-> (rows, width) float32. Unlike a memory map, this keeps no page that it has passed."""
+        """-> (rows, width) float32. Unlike a memory map, this keeps no pages resident."""
         if isinstance(rows, slice):
             runs = [(rows.start, rows.stop - rows.start)]
         else:
@@ -45,7 +45,7 @@ class Matrix:
         return _widened(values) if values.itemsize == 2 else values
 
     def write(self, start: int, values: Floats, *, after_gap: bool = False) -> None:
-        """Write rows from `start` on, durably. Only `after_gap` may earlier rows be absent."""
+        """Write rows from `start` on, durably. Earlier rows must exist, unless `after_gap`."""
         if values.shape[1] != self.width:
             raise ValueError(f"Rows of width {values.shape[1]} do not fit {self.width}")
         if start and not after_gap and self.path.stat().st_size < start * self._row_bytes:
@@ -58,7 +58,7 @@ class Matrix:
             os.fsync(file.fileno())
 
     def copy(self, rows: Ints, path: Path, written: Bools | None = None) -> None:
-        """Make a matrix of these rows alone. Those that were never `written` become zeros."""
+        """Copy these rows to a new matrix. Those that were never `written` become zeros."""
         path.touch()
         step = 1 + _NUMBERS_AT_ONCE // self.width
         for start in range(0, len(rows), step):
@@ -75,7 +75,7 @@ class Matrix:
 def _widened(halves: Floats) -> Floats:
     """Finite float16 -> float32, exactly, in a third of the time that `astype` takes.
 
-    Converting is most of a scan. The bits move to their places, and a product mends the exponent.
+    Conversion dominates a scan. The bits are shifted into place, and a product fixes the exponent.
     """
     source, bits = halves.view("<i2").ravel(), np.empty(halves.size, np.int32)
     for start in range(0, len(bits), _NUMBERS_IN_CACHE):

@@ -32,9 +32,9 @@ class PackedAttribute(pydantic.BaseModel):
     words: list[str] = pydantic.Field(min_length=1)
     learner: str
     model: pydantic.NonNegativeInt
-    """Its place among the pack's models."""
+    """Its position among the pack's models."""
     examples: list[int] | None
-    """The number for each word. None for an attribute that itself came from a pack."""
+    """The count for each word. None for an attribute that itself came from a pack."""
 
 
 class Manifest(pydantic.BaseModel):
@@ -45,7 +45,7 @@ class Manifest(pydantic.BaseModel):
     """The width of each layer that a model reads."""
     attributes: list[PackedAttribute] = pydantic.Field(min_length=1)
     sha256: dict[str, str] = {}
-    """Of the other files, as they were written."""
+    """The checksums of the other files, as they were written."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,10 @@ class Pack:
 
 
 def write_pack(folder: Path, pack: Pack, card: str) -> bool:
-    """It replaces an earlier pack, but no other file. False if the card stays, as it was edited."""
+    """Write a pack, replacing an earlier pack but no other file.
+
+    Returns False if the old card was kept because someone has edited it.
+    """
     if folder.exists() and not folder.is_dir():
         raise ComparelearnError(f"Cannot save a pack in {folder}: it is not a folder.")
     earlier = _earlier_manifest(folder)
@@ -76,7 +79,7 @@ def write_pack(folder: Path, pack: Pack, card: str) -> bool:
 
 
 def read_pack(manifest_file: Path, models_file: Path, source: str) -> Pack:
-    """`source` is what messages call the pack."""
+    """Read and verify a pack. `source` is its name in messages."""
     manifest = _read_manifest(manifest_file, source)
     if not models_file.is_file() or _sha256(models_file) != manifest.sha256.get(MODELS):
         raise damaged(source, f"{MODELS} is missing, or not the file that {MANIFEST} describes")

@@ -38,7 +38,7 @@ def evaluate(context: Context, table: Table, attributes: Sequence[str] | None) -
         scorer = Scorer()
         if_familiar = scorer.outcomes(snapshot, rows, names, if_familiar=True)
         as_searched = scorer.outcomes(snapshot, rows, names)
-        examples = [each.row for name in names for each in snapshot.concepts.examples(name)]
+        examples = [each.row for name in names for each in snapshot.examples.of(name)]
         return Evaluation(
             images=len(rows),
             left_out=len(table.paths) - len(rows),

@@ -1,20 +1,19 @@
-"""Mark indexed images as like or unlike a concept, and take that back.
+"""Mark indexed images as like or unlike a concept, and undo that.
 
 Images are named by their digests, which stay right when `reclaim` renumbers the rows.
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from comparelearn.concepts.fit import refit
 from comparelearn.concepts.probabilities import Scorer
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
-from comparelearn.learners import DEFAULT_LEARNER, LEARNERS
+from comparelearn.learners import LEARNERS
 from comparelearn.logic import Concept, Vocabulary
 from comparelearn.store import Attribute, Example, Snapshot, TaughtAttribute
-from comparelearn.teach.examples import check_lesson, refuse_if_loaded
+from comparelearn.teach.edit_examples import attributes_to_edit, check_editable, edit_examples
 
 NOT_INDEXED = "That image is not in the index."
 
@@ -27,7 +26,7 @@ class CannotUndoError(ComparelearnError):
 
 
 class _Label(NamedTuple):
-    """An example without its row."""
+    """An example that names its image by digest instead of by row."""
 
     digest: bytes
     concept: Concept
@@ -37,7 +36,7 @@ class _Label(NamedTuple):
 
 @dataclass(frozen=True)
 class Change:
-    """All that is needed to take some marks back."""
+    """What `undo` needs to reverse one call of `mark`."""
 
     concept: Concept
     digests: frozenset[bytes]
@@ -49,17 +48,16 @@ class Change:
 
 
 def marks_of(snapshot: Snapshot, concept: Concept) -> dict[bytes, bool]:
-    """An image with another value of the attribute counts as unlike."""
+    """Digest -> True for a like, and False for an unlike or a like of another value."""
     return {
         snapshot.images.digest_of(each.row): each.holds and each.concept == concept
-        for each in snapshot.concepts.examples(concept.attribute)
+        for each in snapshot.examples.of(concept.attribute)
         if each.holds or each.concept == concept
     }
 
 
 def check_markable(snapshot: Snapshot, concept: Concept) -> None:
-    check_lesson(Vocabulary([concept]), snapshot.concepts.vocabulary())
-    refuse_if_loaded(snapshot, [concept.attribute])
+    check_editable(snapshot, Vocabulary([concept]), [concept.attribute])
 
 
 def indexed_path(snapshot: Snapshot, digest: bytes) -> str | None:
@@ -68,43 +66,51 @@ def indexed_path(snapshot: Snapshot, digest: bytes) -> str | None:
 
 
 def mark(context: Context, concept: Concept, marks: Marks) -> Change:
-    """One lesson, as `teach` gives with these images as --like and --unlike."""
+    """Store the marks as examples and refit the concept, as `teach` does with files."""
     name = concept.attribute
     with context.store.write() as snapshot:
         check_markable(snapshot, concept)
-        taught = snapshot.concepts.attributes().get(name)
-        attribute = taught or Attribute(name, [], DEFAULT_LEARNER, against_index=True)
-        model = _own_model(snapshot, taught)
+        (attribute,) = attributes_to_edit(snapshot, [name])
+        model = _own_model(snapshot, attribute)
         before = _labels(snapshot, name, marks)
-        after = _marked(snapshot, before, concept, marks)
-        _relabel(snapshot, before, after)
-        _relearn(context, snapshot, attribute, concept)
-        checksum = _checksum(snapshot, name)
+        replaced = [label for label in before if label.concept == concept]
+        new = _new_labels(snapshot, before, concept, marks)
+        remove, add = _examples(snapshot, replaced), _examples(snapshot, new)
+        edit_examples(context, snapshot, [attribute], remove=remove, add=add)
+        after, checksum = _labels(snapshot, name, marks), _checksum(snapshot, name)
     return Change(concept, frozenset(marks), before, after, attribute, model, checksum)
 
 
 def undo(context: Context, change: Change) -> None:
-    """Put the earlier labels back, and the very model, unless more has been taught since."""
+    """Restore the earlier labels, and also the earlier model unless more was taught since."""
     name, model = change.concept.attribute, change.model_before
     with context.store.write() as snapshot:
         gone = any(snapshot.images.row_of(each.digest) is None for each in change.labels_before)
-        taught = snapshot.concepts.attributes().get(name)
         is_untouched = _checksum(snapshot, name) == change.checksum_after
         is_relabelled = _labels(snapshot, name, change.digests) != change.labels_after
-        if gone or is_relabelled or not (is_untouched or snapshot.concepts.has_examples(name)):
+        if gone or is_relabelled or not (is_untouched or snapshot.examples.exist_for(name)):
             raise CannotUndoError("That mark has been changed elsewhere, so it was not undone.")
-        _relabel(snapshot, change.labels_after, change.labels_before)
-        if is_untouched and model and set(model["layers"]) <= {*snapshot.images.common_layers()}:
+        if not (
+            is_untouched and model and {*model["layers"]} <= {*snapshot.images.common_layers()}
+        ):
+            model = None
+        edit_examples(
+            context,
+            snapshot,
+            [snapshot.concepts.attributes().get(name, change.attribute_before)],
+            remove=_examples(snapshot, change.labels_after),
+            add=_examples(snapshot, change.labels_before),
+            fit=model is None,
+        )
+        if model is not None:
             model_file = snapshot.concepts.save_model(model)
             snapshot.concepts.put_attribute(change.attribute_before, model_file)
             Scorer().score(snapshot, [name])
-        else:
-            _relearn(context, snapshot, taught or change.attribute_before, change.concept)
 
 
-def _own_model(snapshot: Snapshot, attribute: TaughtAttribute | None) -> dict[str, Any] | None:
-    """A network that other attributes share cannot be put back for this one alone."""
-    if attribute is None or LEARNERS[attribute.learner].shares_weights:
+def _own_model(snapshot: Snapshot, attribute: Attribute) -> dict[str, Any] | None:
+    """The attribute's model, unless it is a shared network, which undo cannot restore alone."""
+    if not isinstance(attribute, TaughtAttribute) or LEARNERS[attribute.learner].shares_weights:
         return None
     return snapshot.concepts.load_model(attribute.model_file)
 
@@ -113,58 +119,31 @@ def _labels(snapshot: Snapshot, attribute: str, digests: Collection[bytes]) -> f
     digest_of = {snapshot.images.row_of(digest): digest for digest in digests}
     return frozenset(
         _Label(digest_of[row], concept, holds, path)
-        for concept, row, holds, path in snapshot.concepts.examples(attribute)
+        for concept, row, holds, path in snapshot.examples.of(attribute)
         if row in digest_of
     )
 
 
-def _marked(
-    snapshot: Snapshot, labels: Collection[_Label], concept: Concept, marks: Marks
-) -> frozenset[_Label]:
-    """A mark replaces the image's earlier one, and a like also its other value."""
-    paths = {label.digest: label.path for label in labels}
-    marked = {
-        label
-        for label in labels
-        if label.concept != concept and not (label.holds and marks[label.digest])
-    }
+def _new_labels(
+    snapshot: Snapshot, earlier: Collection[_Label], concept: Concept, marks: Marks
+) -> list[_Label]:
+    """The labels that the marks add. An image that is an example already need not be indexed."""
+    paths, labels = {label.digest: label.path for label in earlier}, []
     for digest, holds in marks.items():
         if (path := paths.get(digest) or indexed_path(snapshot, digest)) is None:
             raise ComparelearnError(NOT_INDEXED)
         if holds is not None:
-            marked.add(_Label(digest, concept, holds, path))
-    return frozenset(marked)
+            labels.append(_Label(digest, concept, holds, path))
+    return labels
 
 
-def _relabel(snapshot: Snapshot, old: Collection[_Label], new: Collection[_Label]) -> None:
-    def examples(labels: Collection[_Label]) -> list[Example]:
-        return [
-            Example(concept, row, holds, path)
-            for digest, concept, holds, path in labels
-            if (row := snapshot.images.row_of(digest)) is not None
-        ]
-
-    snapshot.concepts.remove_examples(examples(old))
-    snapshot.concepts.put_examples(examples(new))
-
-
-def _relearn(context: Context, snapshot: Snapshot, attribute: Attribute, concept: Concept) -> None:
-    """The concept goes with its last mark. No other word does, and no other mark."""
-    examples = snapshot.concepts.examples(attribute.name)
-    words = sorted({each.concept.word for each in examples if each.holds})
-    needed = {each.concept.word for each in examples} | (set(attribute.words) - {concept.word})
-    if lost := needed.difference(words):
-        raise ComparelearnError(
-            f"That would leave no image that shows {min(lost)!r}. Mark another as like it first."
-        )
-    if words:
-        refit(context, snapshot, [replace(attribute, words=words)])
-    else:
-        snapshot.concepts.remove_attribute(attribute.name)
+def _examples(snapshot: Snapshot, labels: Collection[_Label]) -> list[Example]:
+    rows = snapshot.images.rows_with([label.digest for label in labels])
+    return [Example(concept, rows[digest], holds, path) for digest, concept, holds, path in labels]
 
 
 def _checksum(snapshot: Snapshot, name: str) -> int:
-    """Of all that an attribute's model is learned from. It holds within one process."""
+    """Hash an attribute's examples and settings. The result is valid within one process only."""
     taught = snapshot.concepts.attributes().get(name)
-    labels = [(each.concept, each.holds, each.path) for each in snapshot.concepts.examples(name)]
+    labels = [(each.concept, each.holds, each.path) for each in snapshot.examples.of(name)]
     return hash((taught and (taught.learner, taught.against_index), frozenset(labels)))

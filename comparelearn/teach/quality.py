@@ -44,7 +44,7 @@ def estimate(snapshot: Snapshot, concept: Concept) -> Quality | None:
     attribute = snapshot.concepts.attributes().get(concept.attribute)
     if concept not in snapshot.concepts.vocabulary() or attribute is None:
         return None
-    known = snapshot.concepts.examples(attribute.name)
+    known = snapshot.examples.of(attribute.name)
     likes = sum(each.holds and each.concept == concept for each in known)
     if likes < LEAST_MARKS or len(known) - likes < LEAST_MARKS:
         return None

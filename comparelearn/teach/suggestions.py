@@ -21,7 +21,7 @@ def offer(
     """Rows of unmarked indexed images that the concept is least sure of, and that differ from each
     other: a second picture of the same thing would teach nothing more."""
     eligible = snapshot.images.searchable()
-    known = snapshot.concepts.examples(concept.attribute)
+    known = snapshot.examples.of(concept.attribute)
     eligible[[each.row for each in known if each.holds or each.concept == concept]] = False
     eligible[list(skipped)] = False
     rows = np.flatnonzero(eligible)

@@ -10,7 +10,7 @@ from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept
 from comparelearn.store import Snapshot
-from comparelearn.teach import examples
+from comparelearn.teach.forget import forget
 from comparelearn.teach.marks import (
     NOT_INDEXED,
     CannotUndoError,
@@ -92,5 +92,5 @@ class Lessons:
             taught = self._context.store.read(lambda snapshot: snapshot.concepts.vocabulary())
             if named_concepts(taught, name) != [concept]:
                 raise ComparelearnError(f"{name!r} is the name of another concept too.")
-            examples.forget(self._context, name, [])
+            forget(self._context, name, [])
             self._lessons.pop(concept, None)

@@ -1,6 +1,5 @@
 """Searches that are kept for a while, so that scrolling through one does not rank again."""
 
-import itertools
 import threading
 import zlib
 from collections import OrderedDict
@@ -13,7 +12,7 @@ from comparelearn.cache import digest
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
 from comparelearn.search.ranking import Entry, Ranking
-from comparelearn.search.similar import Like
+from comparelearn.search.similar import Reference
 from comparelearn.store import Snapshot
 from comparelearn.web.schemas import Search
 
@@ -40,15 +39,11 @@ class Found:
     def __init__(self, context: Context, snapshot: Snapshot, search: Search) -> None:
         like = _like(snapshot, search)
         self._ranking = Ranking(context, snapshot, search.q, search.threshold, like)
-        self._own_rank = np.flatnonzero(self._ranking.rows() == like.row).tolist() if like else []
-        self._own_row = like and like.row
-        self.total = len(self._ranking) - len(self._own_rank)
+        self.total = len(self._ranking)
         self.untaught = [*map(str, self._ranking.phrases)]
 
     def entries(self, snapshot: Snapshot, offset: int, limit: int) -> Iterator[Entry]:
-        offset += sum(rank <= offset for rank in self._own_rank)
-        entries = self._ranking.entries(snapshot, offset, limit + len(self._own_rank))
-        return itertools.islice((each for each in entries if each.row != self._own_row), limit)
+        return self._ranking.entries(snapshot, offset, limit)
 
 
 class Rankings:
@@ -68,7 +63,7 @@ class Rankings:
         return found
 
 
-def _like(snapshot: Snapshot, search: Search) -> Like | None:
+def _like(snapshot: Snapshot, search: Search) -> Reference | None:
     if search.like is None:
         if search.set:
             raise ComparelearnError("`set` changes an image: give one with `like`.")
@@ -79,4 +74,4 @@ def _like(snapshot: Snapshot, search: Search) -> Like | None:
         taught = [name for name in attributes if change.startswith(f"{name}=")]
         name = max(taught, key=len, default=change.partition("=")[0])
         changes[name] = change[len(name) + 1 :]
-    return Like("", row_of(snapshot, search.like), changes)
+    return Reference(None, row_of(snapshot, search.like), changes)

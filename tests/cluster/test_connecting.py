@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from comparelearn import ComparelearnError
-from comparelearn.cluster.connection import reach
+from comparelearn.cluster.connection import find_route
 from comparelearn.cluster.spreading import Slots
 from tests.cluster.machines import HEAD, HEAD_IP, Machine
 
@@ -32,7 +32,7 @@ def test_a_missing_extra_gives_the_install_line(command, photos, monkeypatch):
 )
 def test_an_address_is_host_and_port(address):
     with pytest.raises(ComparelearnError, match="HOST:PORT"):
-        reach(address)
+        find_route(address)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +71,6 @@ def test_wrong_addresses_and_tokens_are_refused(cluster, lone, photos):
 def test_by_default_a_cluster_listens_only_on_its_own_machine(lone, photos):
     address = lone.serve("start", "--cpus", 0)
     assert address == "127.0.0.1:6379"
-    assert "offers a core" in lone.refusal("index", photos, "--ray", "localhost:6379")
+    assert "has a core" in lone.refusal("index", photos, "--ray", "localhost:6379")
     assert {each.strip("[]").removeprefix("::ffff:") for each in lone.listening()} == {"127.0.0.1"}
     assert lone.attempts_to_leave() == 0

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from comparelearn import ComparelearnError, Workspace
-from comparelearn.index import ready_embeddings
+from comparelearn.index import import_embeddings
 from comparelearn.search import ranking
 from tests.index.test_indexing import counts, exported
 
 
 @pytest.fixture(autouse=True)
 def _small_parts(monkeypatch):
-    monkeypatch.setattr(ready_embeddings, "_ROWS_AT_ONCE", 7)
-    monkeypatch.setattr(ready_embeddings, "_PARTS_A_COMMIT", 2)
+    monkeypatch.setattr(import_embeddings, "_ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(import_embeddings, "_PARTS_A_COMMIT", 2)
     monkeypatch.setattr(ranking, "_NUMBERS_AT_ONCE", 1)
 
 
@@ -43,7 +43,7 @@ def test_damage_near_the_end_is_found_before_anything_is_stored(tmp_path):
 
 
 def test_a_search_over_many_chunks_equals_sorting_what_describe_says(monkeypatch):
-    monkeypatch.setattr(ready_embeddings, "_ROWS_AT_ONCE", 1000)
+    monkeypatch.setattr(import_embeddings, "_ROWS_AT_ONCE", 1000)
     paths, vectors = made_up(2500)
     np.savez("ready.npz", paths=paths, embeddings=vectors)
     workspace = Workspace()

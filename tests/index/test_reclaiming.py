@@ -19,7 +19,7 @@ def example_features(workspace):
         return {
             (each.concept, each.path, layer): values.tolist()
             for name in snapshot.concepts.attributes()
-            for each in snapshot.concepts.examples(name)
+            for each in snapshot.examples.of(name)
             for layer, values in snapshot.images.features(np.array([each.row]), layers).items()
         }
 
@@ -88,17 +88,17 @@ def test_reclaiming_among_ready_embeddings(workspace, photos):
     assert layers == ["final", "middle"]
 
 
-def test_a_lesson_is_refused_rather_than_given_renumbered_rows(taught, photos, monkeypatch):
-    from comparelearn.teach import examples
+def test_teaching_is_refused_rather_than_given_renumbered_rows(taught, photos, monkeypatch):
+    from comparelearn.teach import add_examples
 
-    def rows_then_reclaim(context, paths, rows_of=examples.rows_of):
+    def rows_then_reclaim(context, paths, rows_of=add_examples.rows_of):
         rows = rows_of(context, paths)
         Workspace(taught.folder).reclaim()
         return rows
 
     taught.drop(photos / "blue")
     before = example_features(taught)
-    monkeypatch.setattr(examples, "rows_of", rows_then_reclaim)
+    monkeypatch.setattr(add_examples, "rows_of", rows_then_reclaim)
     with pytest.raises(StoreError, match="Run it again"):
         taught.teach("green", like=photos / "green")
     assert example_features(taught) == before

@@ -118,3 +118,13 @@ def test_the_composition_config_runs(command, photos, tiny_backbone):
     assert runs["orthogonal"]["splits"]["test"]["editing"] == {"color": 1, "shape": 1, "all": 1}
     assert runs["orthogonal"]["splits"]["test"]["generating"]["map"] == 1
     assert "the source" in Path("out/report.html").read_text()
+
+
+def test_the_reference_file_is_left_out_but_its_duplicate_is_a_hit(workspace, photos):
+    reference, duplicate = photos / "red/bar-0.png", photos / "duplicate.png"
+    duplicate.write_bytes(reference.read_bytes())
+    workspace.index(photos)
+    paths = [hit.path for hit in workspace.search(like=reference, top=0)]
+    assert paths[0] == duplicate
+    assert sorted(paths) == sorted(set(photos.rglob("*.png")) - {reference})
+    assert [hit.path for hit in workspace.search(like=reference, top=2)] == paths[:2]

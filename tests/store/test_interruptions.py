@@ -16,7 +16,7 @@ import torch
 import comparelearn
 from comparelearn import StoreError, Workspace, backbones
 from comparelearn.arrays import unit_rows
-from comparelearn.index import embed_files
+from comparelearn.index import committer
 from comparelearn.store import Store
 from tests.drawings import draw
 from tests.index.test_indexing import counts, exported
@@ -27,7 +27,7 @@ WRITING_CODE = tuple(str(Path(comparelearn.__file__).parent / p) for p in ("stor
 
 @pytest.fixture(autouse=True)
 def _commit_after_every_batch(monkeypatch):
-    monkeypatch.setattr(embed_files, "_COMMIT_SECONDS", -1)
+    monkeypatch.setattr(committer, "_COMMIT_SECONDS", -1)
 
 
 @contextlib.contextmanager

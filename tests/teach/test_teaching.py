@@ -53,7 +53,7 @@ def test_one_concept_from_likes_and_unlikes(workspace, photos, learner):
     assert workspace.concepts()[0].learner == learner
 
 
-def test_the_index_is_the_contrast_without_unlikes(workspace, photos):
+def test_without_unlikes_the_indexed_images_are_the_negative_examples(workspace, photos):
     likes = list(photos.glob("red/*-[0-2].png"))
     with pytest.raises(ComparelearnError, match="nothing to compare"):
         workspace.teach("mine", like=likes)
@@ -118,7 +118,7 @@ def test_free_text_is_marked_as_untaught(taught):
     assert hit.probability == pytest.approx(hit.terms["red"] * (1 - hit.terms['"a wooden table"']))
 
 
-def test_a_missing_or_broken_example_stops_the_lesson_and_changes_nothing(taught, photos):
+def test_a_missing_or_broken_example_stops_teaching_and_changes_nothing(taught, photos):
     before = examples(taught)
     (photos / "red/bar-9.png").write_bytes(b"junk")
     for like, message in [(photos / "red", r"bar-9\.png: not an image"), ("x.png", "no such file")]:
@@ -132,7 +132,7 @@ def test_a_missing_or_broken_example_stops_the_lesson_and_changes_nothing(taught
     [
         ({"name": "new", "like": "photos/red", "unlike": "photos"}, "both as like and as unlike"),
         ({"name": "color", "like": "photos/red"}, "is an attribute"),
-        ({"name": "new", "unlike": "photos/red"}, "with --like"),
+        ({"name": "new", "unlike": "photos/red"}, "with `like`"),
         ({"name": " ", "like": "photos/red"}, "A name must have"),
         ({"name": "new", "like": "photos/red", "learner": "magic"}, "Choose from: discriminant"),
         ({"name": "new", "labels": "photos/train.csv"}, "either"),

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from comparelearn import Workspace
-from comparelearn.store import Store
+from comparelearn.store import ExampleChange, Store
 from tests.web.conftest import id_of
 
 
@@ -19,7 +19,7 @@ def stored(workspace):
         return {
             name: (
                 each.words,
-                snapshot.concepts.examples(name),
+                snapshot.examples.of(name),
                 each.scores.read(everything).tolist(),
             )
             for name, each in snapshot.concepts.attributes().items()
@@ -114,7 +114,7 @@ def test_a_mark_that_would_lose_something_is_refused(indexed, photos, api):
         assert "not in the index" in api.mark("new", photos / "train.csv", holds, 400)["message"]
     assert stored(indexed) == before
     with Store(indexed.folder).write() as snapshot:  # As a pack leaves it.
-        snapshot.concepts.remove_examples(snapshot.concepts.examples("rosy"))
+        snapshot.examples.apply(ExampleChange(removed=frozenset(snapshot.examples.of("rosy"))))
     assert "pack" in api.mark("rosy", like, True, 400)["message"]
     assert api.get("concepts")[0]["likes"] == 0
     api.post("lesson/forget", 204, name="rosy")

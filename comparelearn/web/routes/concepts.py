@@ -42,7 +42,7 @@ def _concepts(snapshot: Snapshot) -> list[Concept]:
     vocabulary, indexed = snapshot.concepts.vocabulary(), snapshot.images.searchable()
     likes = defaultdict(list)
     for attribute in vocabulary.attributes:
-        for example in snapshot.concepts.examples(attribute):
+        for example in snapshot.examples.of(attribute):
             if example.holds:
                 likes[example.concept].append(example.row)
 

@@ -11,8 +11,8 @@ from comparelearn.errors import QueryError
 from comparelearn.logic import Concept, Vocabulary, grammar, parse
 from comparelearn.store import Snapshot
 from comparelearn.teach import suggestions
-from comparelearn.teach.examples import concept_named
 from comparelearn.teach.marks import check_markable
+from comparelearn.teach.names import concept_named
 from comparelearn.teach.quality import LEAST_MARKS, can_estimate, estimate
 from comparelearn.web.rankings import revision
 from comparelearn.web.routes.hits import file_name

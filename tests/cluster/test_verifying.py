@@ -1,4 +1,4 @@
-"""What the driver makes of a worker's view of a file. These need no cluster."""
+"""How the driver checks a worker's view of a file. These need no cluster."""
 
 import dataclasses
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from comparelearn import ComparelearnError
-from comparelearn.cluster.embedding import _vouched_for
+from comparelearn.cluster.embedding import _verified
 from comparelearn.index.file_features import ImageFile, identify
 
 
@@ -19,26 +19,26 @@ def sent():
 
 def test_a_copy_is_listed_with_the_drivers_own_times(sent):
     seen = dataclasses.replace(identify(shutil.copy("a.png", "b.png")), path="a.png", stamp="other")
-    assert _vouched_for(sent, seen, "worker") == sent
+    assert _verified(sent, seen, "worker") == sent
 
 
 def test_other_content_under_the_same_path_is_an_error(sent):
     Path("b.png").write_bytes(b"the worker's")
     seen = dataclasses.replace(identify("b.png"), path="a.png", stamp="other")
     with pytest.raises(ComparelearnError, match=r"worker does not see a\.png.*other content"):
-        _vouched_for(sent, seen, "worker")
+        _verified(sent, seen, "worker")
 
 
 def test_a_workers_own_trouble_is_an_error_and_no_skipped_file(sent):
     seen = ImageFile("a.png", None, sent.digest, "cannot be read: Stale file handle")
     with pytest.raises(ComparelearnError, match="Stale file handle"):
-        _vouched_for(sent, seen, "worker")
+        _verified(sent, seen, "worker")
 
 
 def test_a_file_that_changes_or_goes_meanwhile_is_skipped_and_tried_again(sent):
     Path("a.png").write_bytes(b"edited")
-    changed = _vouched_for(sent, identify("a.png"), "worker")
+    changed = _verified(sent, identify("a.png"), "worker")
     assert (changed.stamp, changed.problem) == (None, "changed while it was being read")
     Path("a.png").unlink()
-    gone = _vouched_for(sent, identify("a.png"), "worker")
+    gone = _verified(sent, identify("a.png"), "worker")
     assert (gone.stamp, gone.problem) == (None, "cannot be read: No such file or directory")

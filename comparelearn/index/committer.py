@@ -1,0 +1,72 @@
+"""Collect embedded files, and commit them to the store every few seconds."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from comparelearn.arrays import Features
+from comparelearn.context import Context
+from comparelearn.index.append_rows import RowAppender
+from comparelearn.index.file_features import ImageFile
+from comparelearn.store import Listing, Snapshot
+
+_COMMIT_SECONDS = 5.0
+_MOST_FILES_IN_A_COMMIT = 10_000
+"""Bounds memory: a GPU or a cluster can deliver gigabytes of features in a few seconds."""
+
+OnCommit = Callable[[Snapshot, list[Listing]], None]
+"""Called inside each commit's transaction, with the files that it stores."""
+
+
+class Committer:
+    """Buffers finished files. Call `commit` at the end, to store the last of them."""
+
+    def __init__(self, context: Context, on_commit: OnCommit) -> None:
+        self.embedded = 0
+        """The number of rows added so far."""
+        self.precision: str | None = None
+        """The features' precision, if it differs from that of the context's backbone."""
+        self._context = context
+        self._on_commit = on_commit
+        self._appender = RowAppender(context)
+        self._files: list[ImageFile] = []
+        self._features: dict[bytes, Features] = {}
+        self._last_commit = time.monotonic()
+
+    def __contains__(self, digest: bytes) -> bool:
+        """Whether features of this content are buffered for the next commit."""
+        return digest in self._features
+
+    def add(self, file: ImageFile) -> None:
+        """Buffer a file that has features, a problem, or content that was added before."""
+        self._files.append(file)
+        if file.features is not None:
+            self._features.setdefault(file.digest, file.features)
+        is_due = time.monotonic() - self._last_commit > _COMMIT_SECONDS
+        if is_due or len(self._files) >= _MOST_FILES_IN_A_COMMIT:
+            self.commit()
+
+    def commit(self) -> None:
+        """Store the buffered files in one transaction."""
+        if not self._files:
+            return
+        name = self._context.backbone().name if self._features else ""
+        with self._context.store.write() as snapshot:
+            rows = snapshot.images.rows_with([f.digest for f in self._files if f.features is None])
+            new = 0
+            if self._features:
+                self._context.record(snapshot, name, self.precision)
+                appended, new = self._appender.append(snapshot, [*self._features], self._stacked())
+                rows |= appended
+            listings = [
+                Listing(f.path, f.stamp, None if f.problem else rows[f.digest], f.problem)
+                for f in self._files
+            ]
+            self._on_commit(snapshot, listings)
+        self.embedded += new
+        self._files, self._features, self._last_commit = [], {}, time.monotonic()
+
+    def _stacked(self) -> Features:
+        vectors = list(self._features.values())
+        return {layer: np.stack([each[layer] for each in vectors]) for layer in vectors[0]}

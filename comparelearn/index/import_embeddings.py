@@ -1,0 +1,119 @@
+"""Import precomputed embeddings from an .npz file into the index."""
+
+import contextlib
+import hashlib
+import itertools
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from comparelearn import backbones
+from comparelearn.arguments import argument
+from comparelearn.arrays import FINAL, Bools, Floats
+from comparelearn.context import Context
+from comparelearn.errors import BackboneError
+from comparelearn.images import folders
+from comparelearn.index.append_rows import RowAppender
+from comparelearn.index.npz_reader import ReadyEmbeddings
+from comparelearn.progress import Progress
+from comparelearn.results import IndexReport, Skipped
+from comparelearn.store import Listing, Snapshot, Stamp
+
+_LOG = logging.getLogger(__name__)
+_ROWS_AT_ONCE = 16_384
+_PARTS_A_COMMIT = 16
+_INFINITY = np.float16("inf").view("u2")
+
+
+def import_embeddings(context: Context, source: Path) -> IndexReport:
+    ready = ReadyEmbeddings(source)
+    precision = context.asked_precision or ready.precision
+    context = _context_for(ready, context)
+    name, appender = context.name(), RowAppender(context)
+    own = context.store.read(lambda snapshot: snapshot.images.backbone())
+    if own and ready.precision and (own.precision == "int8") != (ready.precision == "int8"):
+        _LOG.warning(
+            "The workspace is in %s and these embeddings in %s, so answers differ a little.",
+            own.precision,
+            ready.precision,
+        )
+    embedded, skipped = 0, list[Skipped]()
+    parts = _usable(ready, skipped, context.progress)
+    for first in parts:
+        # A commit rewrites the whole index of digests, so each one covers many parts.
+        with context.store.write() as snapshot:
+            context.record(snapshot, name, precision)
+            for part in itertools.chain([first], itertools.islice(parts, _PARTS_A_COMMIT - 1)):
+                embedded += _store(snapshot, appender, *part)
+    return IndexReport(embedded, ready.rows - embedded - len(skipped), 0, skipped)
+
+
+def _usable(
+    ready: ReadyEmbeddings, skipped: list[Skipped], progress: Progress
+) -> Iterator[tuple[list[str], Floats]]:
+    """Yield paths and their float16 vectors in parts. Unusable ones are added to `skipped`."""
+    done = 0
+    for paths, given in ready.parts(_ROWS_AT_ONCE):
+        with np.errstate(over="ignore"):
+            vectors = given.astype("<f2")
+        # Compared as integers, since numpy is slow at half precision.
+        peaks = (vectors.view("<u2") & 0x7FFF).max(axis=1)
+        usable = (peaks > 0) & (peaks < _INFINITY)
+        reason = "its embedding is all zeros, or not finite in half precision"
+        skipped += [Skipped(Path(path), reason) for path in itertools.compress(paths, ~usable)]
+        yield [*itertools.compress(paths, usable)], vectors[usable]
+        done += len(paths)
+        progress("Importing", done, len(ready))
+
+
+def _context_for(ready: ReadyEmbeddings, asked: Context) -> Context:
+    """A context with the embeddings' backbone, which must match the requested or stored one."""
+    context = asked
+    if ready.backbone is not None:
+        context = Context(asked.store, ready.backbone, asked.device, asked.progress)
+        if asked.asked_backbone is not None and context.name() != asked.name():
+            raise BackboneError(
+                f"{ready.source} is from {context.name()}, not from {asked.name()}."
+            )
+    name, stored = context.name(), context.store.read(lambda now: now.images.matrices().get(FINAL))
+    width = stored.width if stored else backbones.embedding_width(name)
+    if ready.width != width:
+        raise BackboneError(
+            f"The embeddings in {ready.source} have {ready.width} numbers each, but "
+            f"those of {name} have {width}. Name their backbone with {argument('backbone')}."
+        )
+    return context
+
+
+def _store(snapshot: Snapshot, appender: RowAppender, paths: list[str], vectors: Floats) -> int:
+    """Index these paths with these vectors. Returns the number of new vectors."""
+    changed = np.flatnonzero(~_are_stored(snapshot, paths, vectors))
+    vectors = vectors[changed]
+    digests = [hashlib.sha256(vector.data).digest() for vector in vectors]
+    rows, new = appender.append(snapshot, digests, {FINAL: vectors})
+    snapshot.images.put_listings(
+        Listing(paths[n], _stamp(paths[n]), rows[digest])
+        for n, digest in zip(changed.tolist(), digests, strict=True)
+    )
+    return new
+
+
+def _are_stored(snapshot: Snapshot, paths: list[str], vectors: Floats) -> Bools:
+    """Whether each path is indexed already, with this very vector."""
+    listings = snapshot.images.listings_at(paths).values()
+    indexed = {each.path: each.row for each in listings if each.present and each.row is not None}
+    rows = np.array([indexed.get(path, -1) for path in paths], np.intp)
+    same = rows >= 0
+    if same.any():
+        stored = snapshot.images.features(rows[same], [FINAL])[FINAL]
+        same[same] = (stored == vectors[same]).all(axis=1)
+    return same
+
+
+def _stamp(path: str) -> Stamp | None:
+    """The file's stamp, if it exists, so that a later scan need not embed it again."""
+    with contextlib.suppress(OSError):
+        return folders.stamp(path)
+    return None

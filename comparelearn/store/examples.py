@@ -1,0 +1,69 @@
+"""Store the examples: the labelled images that a workspace's concepts are learned from."""
+
+import os
+import sqlite3
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from comparelearn.logic import Concept
+
+
+class Example(NamedTuple):
+    """An image that is labelled as showing a concept, or as not showing it."""
+
+    concept: Concept
+    row: int
+    holds: bool
+    """True for a like (a positive example), and False for an unlike."""
+    path: str
+    """The file that it was taught from, which may no longer exist."""
+
+
+@dataclass(frozen=True)
+class ExampleChange:
+    """One edit of the examples. A relabelled image is both removed and added."""
+
+    removed: frozenset[Example] = frozenset()
+    added: frozenset[Example] = frozenset()
+
+
+class ExampleTable:
+    """The catalogue's `examples` table. The rules for editing it are in `teach.edit_examples`."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def of(self, attribute: str) -> list[Example]:
+        """The examples of all the attribute's values, by row."""
+        found = self._db.execute(
+            "SELECT word, row, holds, path FROM examples WHERE attribute = ?", (attribute,)
+        )
+        return [
+            Example(Concept(attribute, word), row, bool(holds), os.fsdecode(path))
+            for word, row, holds, path in found
+        ]
+
+    def exist_for(self, attribute: str) -> bool:
+        """Whether the attribute has examples. One that was loaded from a pack has none."""
+        query = "SELECT 1 FROM examples WHERE attribute = ? LIMIT 1"
+        return self._db.execute(query, (attribute,)).fetchone() is not None
+
+    def row_at(self, path: str) -> int | None:
+        """The row of the image that was taught under this path, even if the file is gone."""
+        query = "SELECT max(row) FROM examples WHERE path = ?"
+        row: int | None = self._db.execute(query, (os.fsencode(path),)).fetchone()[0]
+        return row
+
+    def apply(self, change: ExampleChange) -> None:
+        """Delete the removed examples, and then insert the added ones."""
+        self._db.executemany(
+            "DELETE FROM examples WHERE attribute = ? AND row = ? AND word = ?",
+            ((concept.attribute, row, concept.word) for concept, row, _, _ in change.removed),
+        )
+        self._db.executemany(
+            "INSERT INTO examples VALUES (?, ?, ?, ?, ?)",
+            (
+                (concept.attribute, row, concept.word, holds, os.fsencode(path))
+                for concept, row, holds, path in change.added
+            ),
+        )

@@ -1,0 +1,43 @@
+"""Resolve and check the names of concepts that are to be taught."""
+
+from comparelearn.errors import ComparelearnError
+from comparelearn.logic import Concept, Vocabulary, grammar, normalise
+from comparelearn.logic.vocabulary import MAX_CONCEPTS
+from comparelearn.tables.table import MAX_VALUES
+
+MAX_NAME_LENGTH = 200
+
+
+def concept_named(name: str, attribute: str | None, taught: Vocabulary) -> Concept:
+    """The concept that a name refers to, whether or not it is taught yet."""
+    word = normalise(name)
+    if attribute is not None:
+        return Concept(normalise(attribute), word)
+    return grammar.look_up(word, taught) if taught.find(word) else Concept(word, word)
+
+
+def check_names(new: Vocabulary, taught: Vocabulary) -> None:
+    """Refuse names that no query could spell, that clash with taught ones, or that are too many."""
+    for name in {part for concept in new for part in (concept.attribute, concept.word)}:
+        if not name or len(name) > MAX_NAME_LENGTH:
+            raise ComparelearnError(
+                f"A name must have 1 to {MAX_NAME_LENGTH} characters: {name[:40]!r}"
+            )
+        if not grammar.can_be_spelled(name) or any("\ud800" <= char <= "\udfff" for char in name):
+            raise ComparelearnError(f"No query could spell the name {name!r}. Choose another.")
+    for attribute, concepts in new.attributes.items():
+        alone, before = [Concept(attribute, attribute)], taught.attributes.get(attribute, concepts)
+        if before == alone != concepts and alone[0] not in concepts:
+            raise ComparelearnError(
+                f"{attribute!r} is a concept of its own, so it cannot be an attribute with values."
+            )
+        if concepts == alone and alone[0] not in before:
+            raise ComparelearnError(
+                f"{attribute!r} is an attribute. Teach one of its values, or choose another name."
+            )
+    after = Vocabulary([*taught, *new])
+    if len(after) > MAX_CONCEPTS or max(map(len, after.attributes.values())) > MAX_VALUES:
+        raise ComparelearnError(
+            f"That would make {len(after):,} concepts. The limit is {MAX_CONCEPTS:,} in a "
+            f"workspace, and {MAX_VALUES:,} in an attribute."
+        )
