@@ -138,8 +138,8 @@ def stored_examples(snapshot: Snapshot, attributes: Sequence[Attribute]) -> Exam
         examples = replace(examples, collection=_sample_of_index(snapshot, rows, least))
     if without_unlikes and examples.collection is None:
         raise ComparelearnError(
-            f"There is nothing to compare {without_unlikes[0].word!r} with. Give some images that do "
-            f"not show it with {argument('unlike')}, or index a folder first."
+            f"There is nothing to compare {without_unlikes[0].word!r} with. Give some images that "
+            f"do not show it with {argument('unlike')}, or index a folder first."
         )
     return examples
 

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from comparelearn import QueryError
+from comparelearn.arguments import on_command_line
 from comparelearn.logic import And, Concept, Not, Or, Phrase, Vocabulary, parse
 from comparelearn.logic.grammar import MAX_QUERY_DEPTH, MAX_QUERY_LENGTH, can_be_spelled, spell
 from comparelearn.logic.vocabulary import normalise
@@ -76,7 +77,7 @@ def test_an_error_points_at_its_place(query, position, message):
 
 @pytest.mark.parametrize("word", ["dog", "dog's", "$HOME;ls"])
 def test_an_untaught_word_comes_with_the_command_that_searches_it_as_text(word):
-    with pytest.raises(QueryError) as caught:
+    with pytest.raises(QueryError) as caught, on_command_line():
         parse(word, VOCABULARY)
     _, _, query = shlex.split(str(caught.value).rpartition("as text: ")[2].splitlines()[0])
     assert parse(query, VOCABULARY) == Phrase(word.lower())
