@@ -15,11 +15,11 @@ from comparelearn.learners.calibration import fit_platt
 from comparelearn.learners.discriminant.fisher import Moments, Prior
 from comparelearn.learners.networks.heads import HeadsNetwork, comparative_loss
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary
-from comparelearn.metrics import average_precision
 from comparelearn.metrics.evaluation import Evaluator
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 from comparelearn.training.network import Batch
 from tests.drawings import synthetic, text_vectors
+from tests.learners.weaknesses import expecting_failures
 
 TRAIN, TEST = synthetic(8, seed=0), synthetic(8, seed=1)
 QUICK = {"rounds": 2, "steps": 60, "pairs": 24, "prompt": "{}"}
@@ -89,7 +89,7 @@ class TestEveryLearner:
         rng = np.random.default_rng(0)
         sides = [rng.choice(np.flatnonzero(red.labels.truth == v), 5, False) for v in (YES, NO)]
         chances = fit(name, red.take(np.concatenate(sides))).outcomes(TEST.features)["red"][:, 0]
-        assert ((chances > 0.5) == (red_only(TEST).labels.truth[:, 0] == YES)).mean() > 0.85
+        assert ((chances > 0.5) == (red_only(TEST).labels.truth[:, 0] == YES)).mean() > 0.9
 
     def test_ignores_unknown_cells(self, name):
         truth = TRAIN.labels.truth.copy()
@@ -97,21 +97,47 @@ class TestEveryLearner:
         model = fit(name, replace(TRAIN, labels=replace(TRAIN.labels, truth=truth)))
         assert Evaluator(TEST.labels).composed_mar(model.outcomes(TEST.features))["color"] > 0.97
 
-    def test_learns_a_rare_concept_from_likes_against_a_collection(self, name):
-        chances, kind = from_five_likes(name)
-        assert average_precision(chances, kind) > 0.6  # Chance is 1 in 12.
 
-
+@functools.cache
 def from_five_likes(name):
+    """-> the probabilities of new images, and which of them show the liked kind (1 in 12)."""
     kind = np.arange(len(TRAIN)) % 12 == 0
     likes = Labels(Vocabulary.of(kind=["blue cone dots"]), np.full((5, 1), YES))
     examples = Examples(TRAIN.take(np.flatnonzero(kind)[:5]).features, likes, TEST.features)
     return fit(name, examples).outcomes(synthetic(8, seed=2).features)["kind"][:, 0], kind
 
 
-def test_the_discriminant_places_the_threshold_from_likes_alone():
-    chances, kind = from_five_likes("discriminant")
-    assert chances[~kind].max() < 0.5 < np.median(chances[kind])
+def test_the_distance_to_the_mean_like_already_separates_the_liked_kind():
+    """So the two tests below ask nothing that the data do not allow."""
+    kind = np.arange(len(TRAIN)) % 12 == 0
+    centre = TRAIN.features["final"][kind][:5].mean(axis=0)
+    distances = np.linalg.norm(synthetic(8, seed=2).features["final"] - centre, axis=1)
+    assert distances[kind].max() < distances[~kind].min()
+
+
+MISRANKS_FROM_LIKES = dict.fromkeys(
+    ["hypernet", "orthogonal", "contrastive"],
+    "Generalises poorly from five likes: other images outrank some new images of the liked kind",
+)
+MISPLACES_THE_THRESHOLD = {
+    "heads": "From five likes its probabilities are nearly flat, so many other images pass 0.5",
+    "hypernet": "From five likes, most new images of the liked kind stay below 0.5",
+}
+# The share of the other images that must stay below 0.5. The discriminant places its threshold on
+# held-out likes. The rest calibrate on the images that they were fitted on, and get some slack.
+MUST_REJECT = dict.fromkeys(LEARNERS, 0.95) | {"discriminant": 1.0}
+
+
+@pytest.mark.parametrize("name", expecting_failures(LEARNERS, MISRANKS_FROM_LIKES))
+def test_from_likes_alone_every_image_of_the_kind_ranks_first(name):
+    chances, kind = from_five_likes(name)
+    assert chances[kind].min() > chances[~kind].max()
+
+
+@pytest.mark.parametrize("name", expecting_failures(LEARNERS, MISPLACES_THE_THRESHOLD))
+def test_from_likes_alone_the_threshold_lies_between_the_kind_and_the_rest(name):
+    chances, kind = from_five_likes(name)
+    assert np.quantile(chances[~kind], MUST_REJECT[name]) < 0.5 < np.median(chances[kind])
 
 
 def test_the_discriminant_is_fishers():

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 import torch
@@ -11,6 +13,7 @@ from comparelearn.metrics import mean_average_precision
 from comparelearn.store import Store
 from comparelearn.training.lessons import Lesson
 from tests.drawings import synthetic, text_vectors
+from tests.learners.weaknesses import expecting_failures
 
 TRAIN, TEST = synthetic(8, seed=0), synthetic(8, seed=1)
 NETWORKS = [name for name in LEARNERS if LEARNERS[name].continues]
@@ -36,7 +39,7 @@ def test_after_two_steps_every_trainable_tensor_has_moved(name, settings):
         learner.learn(Lesson.of(TRAIN))
     start = dict(still.network.named_parameters())
     for key, tensor in moved.network.named_parameters():
-        # A head's last bias shifts its latents and their centroid alike, so nothing pulls on it.
+        # A head's last bias shifts its latents and their centroid alike, so it has no gradient.
         assert key.endswith("second.bias") or (tensor - start[key]).abs().max() > 1e-6, key
 
 
@@ -78,21 +81,49 @@ def test_sizes_on_the_default_backbone_do_not_grow_with_the_concepts(name, most)
     assert sum(tensor.numel() for tensor in learner.network.parameters()) < sizes[0] <= most
 
 
-@pytest.mark.parametrize("name", ["hypernet", "skills"])
-def test_formulas_that_were_withheld_are_answered_too(name):
+@functools.cache
+def withheld_formulas(name, words_first):
+    """-> the scores and the truth, (test images, 2), of an AND and an OR that were not taught."""
     words = TRAIN.labels.vocabulary.attributes
     pairs = [(a, b) for a in words["color"] for b in words["shape"] + words["fill"]]
     formulas = [*map(And, pairs), *map(Or, pairs), *map(Not, TRAIN.labels.vocabulary)]
     withheld = [And(pairs[0]), Or(pairs[5])]
     learner = create(name, rounds=2, steps=60, pooled=True)
-    learner.learn(Lesson.of(TRAIN))
+    if words_first:
+        learner.learn(Lesson.of(TRAIN))
     learner.learn(Lesson([formula for formula in formulas if formula not in withheld], TRAIN))
     truth = np.column_stack([TEST.labels.of(formula) == YES for formula in withheld])
-    assert mean_average_precision(learner.formula_scores(TEST.features, withheld), truth) > 0.9
+    return learner.formula_scores(TEST.features, withheld), truth
+
+
+# Composing the words is all but exact on these features. A network that answers a formula as a
+# whole must reach this mAP and this accuracy.
+ON_WITHHELD_FORMULAS = {"hypernet": 0.9, "skills": 0.9}
+NEEDS_THE_WORDS = {"skills": "Ranks an untaught formula poorly unless it learned the words first"}
+MISJUDGES_FORMULAS = {"skills": "An untaught formula's score often has the wrong sign"}
+
+
+@pytest.mark.parametrize("name", ON_WITHHELD_FORMULAS)
+def test_withheld_formulas_are_ranked_after_a_lesson_of_words(name):
+    scores, truth = withheld_formulas(name, words_first=True)
+    assert mean_average_precision(scores, truth) > ON_WITHHELD_FORMULAS[name]
+
+
+@pytest.mark.parametrize("name", expecting_failures(ON_WITHHELD_FORMULAS, NEEDS_THE_WORDS))
+def test_withheld_formulas_are_ranked_from_other_formulas_alone(name):
+    scores, truth = withheld_formulas(name, words_first=False)
+    assert mean_average_precision(scores, truth) > ON_WITHHELD_FORMULAS[name]
+
+
+@pytest.mark.parametrize("words_first", [True, False])
+@pytest.mark.parametrize("name", expecting_failures(ON_WITHHELD_FORMULAS, MISJUDGES_FORMULAS))
+def test_withheld_formulas_are_judged_true_or_false(name, words_first):
+    scores, truth = withheld_formulas(name, words_first=words_first)
+    assert ((scores > 0) == truth).mean(axis=0).min() > ON_WITHHELD_FORMULAS[name]
 
 
 @pytest.mark.parametrize("name", SHARED)
-def test_making_room_for_new_words_and_negations_leaves_the_old_answers(name):
+def test_adding_tasks_for_new_words_and_negations_leaves_the_old_answers(name):
     learner, (red, *_) = (
         create(name, rounds=1, steps=20),
         TRAIN.labels.vocabulary.attributes["color"],
@@ -117,7 +148,7 @@ def test_running_out_of_axes_is_a_clear_error():
 
 
 @pytest.fixture
-def short_lessons(monkeypatch):
+def short_training(monkeypatch):
     """`teach` takes no settings, and the defaults are sized for real CLIP."""
 
     def shortened(self, settings=None, resources=None):
@@ -138,16 +169,34 @@ def stored_learner(workspace):
     return Model.from_tree(Store(workspace.folder).read(load)).learner
 
 
-@pytest.mark.parametrize("name", sorted(set(LEARNERS) - set(SHARED) - {"zero-shot"}))
-@pytest.mark.usefixtures("short_lessons")
+# The tiny CLIP's text tower is random, so it tells the zero-shot baseline nothing.
+FROM_EXAMPLES = [name for name in LEARNERS if name != "zero-shot"]
+MISSES_SHAPE = {
+    "heads": "Learns colour, but hardly shape, which a linear probe finds",
+    "contrastive": "Gets the shape of some new images wrong, where a linear probe gets them all",
+}
+
+
+@pytest.mark.parametrize("name", FROM_EXAMPLES)
+@pytest.mark.usefixtures("short_training")
 def test_every_learner_works_in_teach(workspace, photos, name):
     workspace.index(photos)
     workspace.teach(labels=photos / "train.csv", learner=name)
     assert found(workspace, "not (green or blue)") == set(photos.glob("red/*"))
 
 
+@pytest.mark.parametrize("name", expecting_failures(FROM_EXAMPLES, MISSES_SHAPE))
+@pytest.mark.usefixtures("short_training")
+def test_every_learner_tells_the_shapes_apart_on_the_tiny_clip(workspace, photos, name):
+    """They are linearly separable in its final embedding, so no image may be wrong."""
+    workspace.index(photos)
+    workspace.teach(labels=photos / "train.csv", learner=name)
+    assert found(workspace, "bar") == set(photos.glob("*/bar-*"))
+    assert found(workspace, "red and not bar") == set(photos.glob("red/post-*"))
+
+
 @pytest.mark.parametrize("name", SHARED)
-@pytest.mark.usefixtures("short_lessons")
+@pytest.mark.usefixtures("short_training")
 def test_a_later_teach_continues_with_the_buffer_and_clip_stays_frozen(tiny_backbone, photos, name):
     workspace = Workspace(backbone=tiny_backbone, precision="fp32")
     workspace.index(photos)
@@ -160,11 +209,11 @@ def test_a_later_teach_continues_with_the_buffer_and_clip_stays_frozen(tiny_back
     later.teach(labels=photos / "train.csv", attributes=["shape"], learner=name)
     trainer = stored_learner(later).trainer
     assert (trainer.lessons_done, trainer.strategy.buffer.seen) == (2, seen * 5 // 3)
-    assert found(later, "red") == set(photos.glob("red/*"))
-    assert later.evaluate(photos / "test.csv").mar["shape"] > 0.8
+    assert found(later, "red and not bar") == set(photos.glob("red/post-*"))
+    assert later.evaluate(photos / "test.csv").mar["all"] == 1
 
 
-@pytest.mark.usefixtures("short_lessons")
+@pytest.mark.usefixtures("short_training")
 def test_a_shared_network_takes_a_new_value_and_starts_afresh_when_one_is_forgotten(
     workspace, photos
 ):
@@ -176,4 +225,4 @@ def test_a_shared_network_takes_a_new_value_and_starts_afresh_when_one_is_forgot
     assert found(workspace, "blue") == set(photos.glob("blue/*"))
     workspace.forget("green")
     assert Concept("color", "green") not in stored_learner(workspace).vocabulary
-    assert found(workspace, "red") == set(photos.glob("red/*"))
+    assert found(workspace, "red and bar") == set(photos.glob("red/bar-*"))
