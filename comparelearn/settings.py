@@ -4,6 +4,16 @@ import pydantic
 
 
 class Settings(pydantic.BaseModel):
-    """An unknown key is an error."""
+    """The options of a learner, a strategy or an experiment, as a frozen pydantic model.
+
+    A subclass declares each option as a typed field with a default. An unknown key, a NaN or an
+    infinity raises `pydantic.ValidationError`.
+
+    Example:
+        >>> class MySettings(Settings):
+        ...     neighbours: pydantic.PositiveInt = 5
+        >>> MySettings(neighbours=3).neighbours
+        3
+    """
 
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)

@@ -82,7 +82,7 @@ def bundled_scenes() -> list[Scene]:
             chosen += _spread(scenes, _NOVEL_IMAGES_PER_OBJECT, seen["novel"])
         else:
             chosen += _spread(scenes, _TRAIN_IMAGES_PER_OBJECT, seen["train"])
-    # The variations cycle through the words, so any run of them is even.
+    # The variations cycle through the words, so any slice of them covers the words evenly.
     return chosen + variation_scenes()[:_VARIATION_IMAGES]
 
 
@@ -113,7 +113,7 @@ def _places(folder: Path, name: str) -> list[Path]:
 
 
 def _compress(path: Path) -> bytes:
-    from PIL import Image  # Late, as unpacking has no need of it.
+    from PIL import Image  # Imported here, as unpacking does not need it.
 
     if not path.is_file():
         raise ValueError(f"{path} is missing: finish the render before packing it")

@@ -1,7 +1,7 @@
-"""From one traced image to a picture in any colour and brightness.
+"""Turn one path-traced image into a picture in any colour and brightness.
 
-Light's three channels never mix, so each can carry a different albedo of the object. One trace
-thus shows the object dark, middling and pale, and any colour is interpolated from those.
+The three colour channels are traced independently, so each can use a different albedo. One trace
+thus shows the object dark, medium and pale, and any colour is interpolated from those.
 """
 
 from __future__ import annotations

@@ -116,7 +116,7 @@ def build(family: str, number: int) -> trimesh.Trimesh:
 
 
 def _unit_form(form: str) -> trimesh.Trimesh:
-    """It fills the unit cube about the origin."""
+    """A basic mesh that fills the unit cube about the origin."""
     name, _, axis = form.partition("-")
     if name == "box":
         return trimesh.creation.box()

@@ -51,7 +51,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def link_or_copy(source: Path, target: Path) -> None:
-    """Give a file a second name, at no cost in space where the file system has hard links."""
+    """Hard-link a file, or copy it where the file system has no hard links."""
     make_folder(target.parent)
     try:
         os.link(source, target)

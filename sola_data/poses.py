@@ -21,12 +21,12 @@ from sola_data.studio import mi, open_studio
 
 LABELS = "labels.csv"
 VERSION = 1
-"""Raised whenever the pictures change, so that cached ones are not reused."""
+"""Increase it whenever the pictures change, so that cached ones are not reused."""
 
 _LIMITS = {"azimuth": 90, "elevation": 45, "roll": 45}
 _SHARES = {"train": 0.72, "validation": 0.08, "test": 0.2}
 _MESH_FILES = ("models/model_normalized.obj", "model.obj")
-"""In ShapeNetCore v2 and v1."""
+"""A model's mesh file in ShapeNetCore v2, and in v1."""
 _DISTANCE, _FIELD_OF_VIEW = 3.0, 39.0
 _LIGHT = np.array([0.35, 0.75, -0.56])
 """Towards the lamp, which moves with the camera: above it, and to its left."""

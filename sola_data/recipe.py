@@ -1,4 +1,4 @@
-"""A record of what decides a folder's pixels, so that resuming never mixes two looks."""
+"""Record the settings that decide a folder's pixels, so that resuming never mixes two sets."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sola_data.layout import make_folder, write_atomically
 
-# Raise this with any change to the shapes, the studio or the developing that alters pixels.
+# Raise this with any change to the shapes, the studio or develop.py that alters pixels.
 _LOOK_VERSION = 1
 _RECIPE_FILE = "render.json"
 

@@ -27,7 +27,7 @@ _STRETCH_FACTOR = 1.45
 
 
 class _Shot(NamedTuple):
-    """What needs a trace of its own. Colour, shade and brightness are developed from it."""
+    """The settings that need a path trace. Colour, shade and brightness are applied afterwards."""
 
     shape: str
     material: str

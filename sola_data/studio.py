@@ -91,10 +91,10 @@ def _scene(shape: Any, floor_height: float) -> Any:
             },
             "object": shape,
             "floor": _floor(floor_height),
-            # Drawing each light equally often suits four samples a pixel: one for each.
+            # Sampling each light equally often suits four samples a pixel: one for each.
             "key": {"type": "point", "position": _KEY_POSITION, "intensity": _KEY_INTENSITY},
             **{f"lamp_{number}": _lamp(*lamp) for number, lamp in enumerate(_LAMPS)},
-            # Bounced rays find the sky unaided.
+            # The sky needs no sampling of its own, as bounced rays hit it.
             "sky": {"type": "constant", "radiance": _SKY_RADIANCE, "sampling_weight": 0.0},
         }
     )

@@ -18,6 +18,8 @@ Run: TypeAlias = dict[str, Any]
 
 @dataclass(frozen=True)
 class Findings:
+    """An experiment's results: its runs for results.json, and the sections of its report."""
+
     runs: list[Run]
     data: str
     """A sentence that says what the figures were measured on."""
@@ -25,7 +27,7 @@ class Findings:
 
 
 class Experiment(Settings, ABC):
-    """A config. A subclass adds its own fields, and is listed under its `kind` in config.py."""
+    """The fields of a config. A subclass adds its own, and is listed by `kind` in config.py."""
 
     kind: str
     title: str = "Experiment"
@@ -41,4 +43,4 @@ class Experiment(Settings, ABC):
 
     @abstractmethod
     def run(self, session: "Session") -> Findings:
-        """Train and measure."""
+        """Train every method with every seed, and measure it."""

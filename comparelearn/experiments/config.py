@@ -28,14 +28,23 @@ _ALWAYS_TEXT = ("data", "backbone", "device", "title")
 
 
 def bundled_configs() -> dict[str, Path]:
-    """They lie inside the package in a wheel, and beside it in a checkout."""
+    """The bundled configs by name: inside the package in a wheel, and beside it in a checkout."""
     package = Path(str(resources.files("comparelearn")))
     folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
 def load_config(name: str | Path, overrides: Sequence[str] = ()) -> Experiment:
-    """`name` is a bundled config or a YAML file. An override is `key.subkey=value`."""
+    """Read and validate an experiment's config.
+
+    Args:
+        name: The name of a bundled config, or the path of a YAML file.
+        overrides: Changes to it, each as `key=value`, with dots for nested keys.
+
+    Example:
+        >>> load_config("sola", ["seeds=[0]"]).seeds
+        [0]
+    """
     path = Path(name) if Path(name).is_file() else bundled_configs().get(str(name))
     if path is None:
         raise ComparelearnError(
@@ -55,7 +64,7 @@ def load_config(name: str | Path, overrides: Sequence[str] = ()) -> Experiment:
 
 
 def explain(error: pydantic.ValidationError) -> str:
-    """One line for each fault, under its dotted key."""
+    """Describe a validation error: one line for each mistake, under its dotted key."""
     return "\n".join(
         f"  {'.'.join(map(str, each['loc']))}: "
         + ("unknown key" if each["type"] == "extra_forbidden" else each["msg"])
@@ -70,7 +79,7 @@ def _apply(fields: dict[str, Any], override: str) -> None:
     *parents, last = key.split(".")
     for parent in parents:
         if not isinstance(fields.get(parent) or {}, dict):
-            raise ComparelearnError(f"Cannot set {key}: {parent} holds no keys.")
+            raise ComparelearnError(f"Cannot set {key}: {parent} is not a mapping.")
         # A copy, since YAML anchors make several keys share one mapping.
         fields[parent] = fields = dict(fields.get(parent) or {})
     if key in _ALWAYS_TEXT:
@@ -80,7 +89,7 @@ def _apply(fields: dict[str, Any], override: str) -> None:
 
 
 class _Loader(yaml.SafeLoader):
-    """PyYAML would let a repeated key replace the first in silence, and read 1e-3 as text."""
+    """Refuses a repeated key, and reads 1e-3 as a number. PyYAML does neither."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         keys = [key.value for key, _ in node.value]

@@ -1,4 +1,4 @@
-"""Labelled images, embedded and divided for an experiment."""
+"""Labelled images, embedded and split for an experiment."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -56,8 +56,11 @@ def load_dataset(
     sola_splits: tuple[str, Sequence[str]] = ("train", ("novel", "variation")),
     validate: bool = False,
 ) -> Dataset:
-    """Without a source, the bundled images. `sola_splits` names what to train and to test on in
-    SOLA. With `validate`, a part of the training images is the only test split."""
+    """Read, embed and split labelled images: those of `source`, or else the bundled ones.
+
+    `sola_splits` names the training split and the test splits, if the source is in SOLA's layout.
+    With `validate`, the only test split is a held-out part of the training images.
+    """
     table = read_table(
         source or unpack_bundle(cache_folder() / "bundled"), progress=session.progress
     )
@@ -75,7 +78,10 @@ def load_dataset(
     complete = np.all([everything.labels.values(name) >= 0 for name in vocabulary.attributes], 0)
     usable = complete & ~np.isin(contents, contents[train])
     if left_out := sum(int((~usable[rows]).sum()) for rows in tests.values()):
-        notes.append(f"Left out {left_out:,} test rows with an unknown cell or a twin in training.")
+        notes.append(
+            f"Left out {left_out:,} test rows that have an unknown label or repeat a "
+            "training image."
+        )
     tests = {name: rows[usable[rows]] for name, rows in tests.items() if usable[rows].any()}
     if not tests:
         raise ComparelearnError(" ".join([f"{table.source} has no image to test on.", *notes]))
@@ -118,7 +124,7 @@ def divide(
 
 
 def _groups(table: Table, contents: Ints) -> Ints:
-    """Rows stay together if they share a `group` or are the same picture."""
+    """Number the rows, equally for those that share a `group` or are the same image."""
     rows = np.arange(len(contents))
     named = [group or f"\0{row}" for row, group in enumerate(table.groups or [""] * len(rows))]
     edges = []
@@ -131,7 +137,7 @@ def _groups(table: Table, contents: Ints) -> Ints:
 
 
 def _hold_out(rows: Ints, groups: Ints) -> tuple[Ints, Ints]:
-    """The same for every seed, so that the spread over seeds is the learners' own."""
+    """Hold out a fifth of the groups. The same for every seed, so that only training varies."""
     names = np.random.default_rng(0).permutation(np.unique(groups[rows]))
     if len(names) < 2:
         raise ComparelearnError("All rows are in one `group`, so none can be held out.")

@@ -13,21 +13,21 @@ _MOST_LABELS = 40
 
 
 def panels(count: int, width: float = 4.2, height: float = 3.6) -> tuple[Figure, list[Axes]]:
-    """Side by side, in rows of up to four."""
+    """Create a figure of `count` panels, in rows of up to four."""
     columns, rows = min(count, 4), -(-count // 4)
     figure = Figure(figsize=(width * columns, height * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
 
 
 def literal(text: str) -> str:
-    """A user's word must not be read as mathematics."""
+    """Escape a user's text, which matplotlib would read as mathematics between dollar signs."""
     return text.replace("$", r"\$")
 
 
 def heat_map(
     axes: Axes, values: ArrayLike, rows: Sequence[str], columns: Sequence[str], title: str
 ) -> None:
-    """Of values from 0 to 1."""
+    """Draw a table of values from 0 to 1."""
     axes.imshow(np.asarray(values, float), cmap="Blues", vmin=0, vmax=1, aspect="auto")
     axes.set_title(literal(title), fontsize=10)
     if len(rows) <= _MOST_LABELS:
@@ -44,7 +44,7 @@ def heat_map(
 
 
 def curves(axes: Axes, lines: Mapping[str, ArrayLike], labels: tuple[str, str], title: str) -> None:
-    """Each against 1, 2, 3... A curve named "chance" is drawn in grey."""
+    """Plot each line against 1, 2, 3... The one named "chance" is drawn in grey."""
     colours = matplotlib.color_sequences["tab10"]
     for number, (name, values) in enumerate(lines.items()):
         points = np.asarray(values, float)
@@ -57,7 +57,7 @@ def curves(axes: Axes, lines: Mapping[str, ArrayLike], labels: tuple[str, str], 
 
 
 def add_legend(figure: Figure) -> None:
-    """One for all the panels, below them."""
+    """Add one legend for all the panels, below them."""
     handles, names = figure.axes[0].get_legend_handles_labels()
     columns = max(1, int(figure.get_figwidth() // 2.8))
     figure.set_figheight(figure.get_figheight() + 0.22 * -(-len(names) // columns))

@@ -7,6 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from comparelearn import __version__
+from comparelearn.arguments import argument
 from comparelearn.cluster.connection import connected
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment, Findings
@@ -26,9 +27,14 @@ def run_experiment(
     embeddings: Path | None = None,
     ray: str | None = None,
 ) -> Findings:
-    """Running the same experiment into the same folder again resumes it.
+    """Run an experiment. Running it again into the same folder resumes it.
 
-    With `ray`, the address of a cluster, its machines do the embedding and the training.
+    Args:
+        experiment: A config, from `load_config`.
+        out: The folder for results.json, report.html and the checkpoints.
+        progress: Called with the name of a stage, the number done and the total.
+        embeddings: The workspace that caches the features. By default one in the user's cache.
+        ray: The address of a Ray cluster, whose machines then do the embedding and the training.
     """
     refuse_to_overwrite(out)
     session = Session(out, experiment.backbone, experiment.device, progress, embeddings, ray)
@@ -46,12 +52,14 @@ def run_experiment(
 
 
 def refuse_to_overwrite(out: Path) -> None:
-    """The two files have common names, so they may be another program's."""
+    """Raise if `out` holds a results.json or report.html that another program wrote."""
     if out.exists() and not out.is_dir():
-        raise ComparelearnError(f"--out {out} is a file, and must be a folder.")
+        raise ComparelearnError(f"{argument('out')} must be a folder, and {out} is a file.")
     for path in (out / RESULTS, out / REPORT):
         if path.exists() and b"comparelearn" not in path.read_bytes():
-            raise ComparelearnError(f"{path} exists and is not ours. Choose another --out.")
+            raise ComparelearnError(
+                f"{path} was not written by comparelearn. Choose another {argument('out')}."
+            )
 
 
 def _write(path: Path, text: str) -> None:

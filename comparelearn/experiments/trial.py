@@ -1,4 +1,4 @@
-"""What one trial may use. It opens no workspace, so that it can be on another machine."""
+"""What one trial (a method and a seed) may use. It needs no workspace, so it can run remotely."""
 
 import functools
 import time
@@ -16,7 +16,7 @@ _CHECKPOINT_SECONDS = 20.0
 
 
 class Checkpoint:
-    """The unfinished state of one run. A machine that lacks the file's folder keeps none."""
+    """The saved state of an unfinished trial. A machine without the file's folder saves none."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -26,7 +26,7 @@ class Checkpoint:
         return read_tensor_file(self._path, "checkpoint") if self._path.exists() else None
 
     def save_if_due(self, state: Callable[[], dict[str, Any]]) -> None:
-        """Call wherever the run could go on from. It saves only now and then."""
+        """Save `state()` if the last save is old enough. Call it wherever a run could resume."""
         if time.monotonic() - self._saved >= _CHECKPOINT_SECONDS and self._path.parent.is_dir():
             write_tensor_file(self._path, "checkpoint", state())
             self._saved = time.monotonic()
@@ -39,11 +39,11 @@ class TrialContext:
     progress: Progress = silent
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
-        # In fp32, as here, a backbone has its text tower with it.
+        # Experiments run in fp32, and an fp32 backbone includes its text encoder.
         return _encoded(cast(TextEncoder, self.backbone()).encode_texts, tuple(texts)).copy()
 
 
 @functools.lru_cache(maxsize=256)
 def _encoded(encode: Callable[[Sequence[str]], Floats], texts: tuple[str, ...]) -> Floats:
-    """By whole batches, so that not even a last digit depends on the trials that came before."""
+    """Cache whole batches, so that a text's rounding never depends on the earlier trials."""
     return encode(texts)

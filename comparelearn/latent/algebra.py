@@ -25,19 +25,25 @@ class Subspaces(Protocol):
 
 
 class ConceptAlgebra:
-    """Reads concepts from latents, and edits them. Latents are (..., width) throughout.
+    """Reads concepts' values from latents, and edits them. Latents are (..., width) throughout.
 
-    It keeps a copy of the axes, so later training of the pooling layer does not disturb it.
+    Create one with `fit`. It copies the axes, so later training of the pooling does not affect it.
 
-    >>> from comparelearn.latent import OrthogonalPooling
-    >>> angle, color = torch.linspace(-90, 90, 60), torch.arange(60) % 2
-    >>> latents = torch.stack([angle, 10.0 * color, torch.zeros(60)], dim=1)
-    >>> pooling = OrthogonalPooling(3, {"angle": 1, "color": 1})
-    >>> pooling.update(latents)
-    >>> algebra = ConceptAlgebra.fit(pooling, latents, {"angle": angle}, {"color": color})
-    >>> edited = algebra.adjust(latents[0], "color", minus=0, plus=1)
-    >>> {name: round(value.item()) for name, value in algebra.decode(edited).items()}
-    {'angle': -90, 'color': 1}
+    Args:
+        mean: (width,), the point from which coordinates are measured.
+        axes: For each concept's name, its (axes, width) orthonormal rows.
+        decoders: For each concept's name, the map from its coordinates to its value.
+
+    Example:
+        >>> from comparelearn.latent import OrthogonalPooling
+        >>> angle, color = torch.linspace(-90, 90, 60), torch.arange(60) % 2
+        >>> latents = torch.stack([angle, 10.0 * color, torch.zeros(60)], dim=1)
+        >>> pooling = OrthogonalPooling(3, {"angle": 1, "color": 1})
+        >>> pooling.update(latents)
+        >>> algebra = ConceptAlgebra.fit(pooling, latents, {"angle": angle}, {"color": color})
+        >>> edited = algebra.adjust(latents[0], "color", minus=0, plus=1)
+        >>> {name: round(value.item()) for name, value in algebra.decode(edited).items()}
+        {'angle': -90, 'color': 1}
     """
 
     def __init__(
@@ -55,10 +61,13 @@ class ConceptAlgebra:
         numeric: Mapping[str, Values] | None = None,
         categorical: Mapping[str, Values] | None = None,
     ) -> "ConceptAlgebra":
-        """Fit one linear decoder on each concept's own axes, from (images, width) latents.
+        """Fit one linear decoder on each concept's own axes.
 
-        A numeric concept has (images,) or (images, parts), with NaN where unknown.
-        A categorical one has (images,) numbers from 0, with -1 where unknown.
+        Args:
+            pooling: An `OrthogonalPooling` that has axes for each of the concepts.
+            latents: (images, width), of the training images.
+            numeric: For each numeric concept, (images,) or (images, parts) values; NaN if unknown.
+            categorical: For each categorical concept, (images,) classes from 0; -1 if unknown.
         """
         numeric, categorical = numeric or {}, categorical or {}
         algebra = cls(pooling.mean.clone(), {}, {})
@@ -72,15 +81,15 @@ class ConceptAlgebra:
         return algebra
 
     def coordinates(self, latents: Tensor, name: str) -> Tensor:
-        """-> (..., axes)"""
+        """-> (..., axes): the latents' coordinates on the axes of the concept `name`."""
         return (latents - self.mean) @ self._axes(name).T
 
     def pool(self, latents: Tensor) -> dict[str, Tensor]:
-        """-> each concept's (..., width) projection."""
+        """-> for each concept's name, the latents' (..., width) projection on its axes."""
         return {name: self.coordinates(latents, name) @ self.axes[name] for name in self.axes}
 
     def decode(self, latents: Tensor) -> dict[str, Tensor]:
-        """-> each concept's value."""
+        """-> for each concept's name, the number or the class that each latent has."""
         return {
             name: decoder.decode(self.coordinates(latents, name))
             for name, decoder in self.decoders.items()
@@ -100,9 +109,16 @@ class ConceptAlgebra:
     def adjust(
         self, latents: Tensor, name: str, *, plus: Values | None = None, minus: Values | None = None
     ) -> Tensor:
-        """Move along one concept's axes alone: an angle plus 30, or a colour minus red plus blue.
+        """Move along one concept's axes: an angle plus 30, or a colour minus red plus blue.
 
-        The other concepts stay as they were, and so does all that no concept names.
+        Args:
+            latents: The latents to edit.
+            name: The concept to change. Everything outside its axes stays as it was.
+            plus: The amount, or the class, to add.
+            minus: The amount, or the class, to subtract.
+
+        Returns:
+            The edited latents.
         """
         decoder = self._decoder(name)
         for sign, amount in ((1, plus), (-1, minus)):
@@ -111,21 +127,39 @@ class ConceptAlgebra:
         return latents
 
     def assign(self, latents: Tensor, name: str, value: Values) -> Tensor:
-        """Give one concept a value, whatever it had: its projection is replaced."""
+        """Set one concept to a value, by replacing the latents' projection on its axes.
+
+        Args:
+            latents: The latents to edit.
+            name: The concept to set. Everything outside its axes stays as it was.
+            value: The number or the class that it gets.
+
+        Returns:
+            The edited latents.
+        """
         old = self.coordinates(latents, name) @ self.axes[name]
         return latents - old + self.encode({name: value})[name]
 
     def compose(
         self, latents: Tensor, *, plus: Tensor | None = None, minus: Tensor | None = None
     ) -> Tensor:
-        """Add or subtract whole latents about the mean, and so each concept's projections."""
+        """Add or subtract whole latents, which adds or subtracts every concept's projection.
+
+        Args:
+            latents: The latents to edit.
+            plus: Latents whose offset from the mean is added.
+            minus: Latents whose offset from the mean is subtracted.
+
+        Returns:
+            The edited latents.
+        """
         for sign, other in ((1, plus), (-1, minus)):
             if other is not None:
                 latents = latents + sign * (other - self.mean)
         return latents
 
     def state(self) -> dict[str, Any]:
-        """A tree of text and arrays, for `from_state`."""
+        """-> all that `from_state` needs, as text and arrays in dictionaries and lists."""
         concepts = [
             {
                 "name": name,
@@ -138,6 +172,7 @@ class ConceptAlgebra:
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> "ConceptAlgebra":
+        """Rebuild the algebra whose `state` this is."""
         algebra = cls(torch.tensor(state["mean"]), {}, {})
         for concept in state["concepts"]:
             parts = {key: torch.tensor(part) for key, part in concept["decoder"].items()}

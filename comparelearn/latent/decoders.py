@@ -9,7 +9,7 @@ from torch import Tensor
 from comparelearn.errors import ComparelearnError
 
 _RIDGE = 1e-4
-"""As a share of the mean variance. It keeps the fit defined where an axis carries nothing."""
+"""The regularisation, as a share of the mean variance. It guards against a constant axis."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class NumericDecoder:
         covariance = _covariance(offsets)
         weight = torch.linalg.solve(covariance, offsets.T @ targets / len(inputs)).T
         bias = targets.mean(dim=0) - weight @ inputs.mean(dim=0)
-        # Of the moves that decode alike, the one along which the data themselves vary.
+        # Many moves change the value equally. Take the one along which the data vary.
         spread = weight @ covariance
         inverse = torch.linalg.pinv(spread @ weight.T, rtol=1e-9, hermitian=True) @ spread
         parts = weight, bias.reshape(values.shape[1:]), inverse
@@ -93,7 +93,7 @@ class CategoricalDecoder:
         return self.centroids[classes.long()]
 
     def shift(self, classes: Tensor) -> Tensor:
-        """Classes have no amounts: adding one adds its centroid."""
+        """(...,) -> (..., axes): the move that adds a class, which is its centroid."""
         return self.encode(classes)
 
 

@@ -1,8 +1,8 @@
 """An orthogonal latent for taught concepts, in which one attribute can be changed alone.
 
-Each attribute owns one axis for each of its outcomes, and an image's coordinates there are its
-probabilities. The orthogonal complement holds the rest of the image: its embedding, less all that
-the taught words account for. An edit leaves that rest alone, so what was never labelled is kept.
+Each attribute has one axis for each of its outcomes, and an image's coordinates there are its
+probabilities. The other axes hold the residual: the embedding, minus what the taught concepts
+explain of it. An edit leaves the residual alone, so what was never labelled is kept.
 """
 
 from collections.abc import Mapping
@@ -43,7 +43,10 @@ class EditableLatent:
         return cls(list(outcomes), effects, ConceptAlgebra(pooling.mean, axes, decoders))
 
     def encode(self, embeddings: Floats, outcomes: Mapping[str, Floats]) -> Floats:
-        """-> (images, outcomes + width). A wrong value is as far as an unrelated picture."""
+        """-> (images, outcomes + width) latents.
+
+        A different value of one attribute adds as much distance as an orthogonal embedding does.
+        """
         chances = np.hstack([outcomes[name] for name in self.attributes], dtype=np.float32)
         return np.hstack([chances, unit_rows(embeddings) - chances @ self.effects])
 

@@ -12,15 +12,23 @@ _FREE = -1
 class OrthogonalPooling(nn.Module):
     """Splits a latent into projections on mutually orthogonal axes, some for each concept.
 
-    Give each loss only its own projection, and no two pull on the same direction. The axes are
-    the leading eigenvectors of the latents: call `update` before each epoch. No gradient passes
-    through them. A concept may be added at any time, and after `freeze` the old axes stay put.
+    If each loss gets only its own concept's projection, no two losses have gradients along the same
+    direction. The axes are the leading eigenvectors of the latents' covariance, and no gradient
+    passes through them: call `update` before each epoch. A concept may be added at any time.
 
-    >>> pooling = OrthogonalPooling(8, {"color": 2, "angle": 1})
-    >>> latents = torch.randn(100, 8)
-    >>> pooling.update(latents)
-    >>> pooling(latents)["color"].shape, pooling.coordinates(latents, "color").shape
-    (torch.Size([100, 8]), torch.Size([100, 2]))
+    Args:
+        width: The width of a latent, and so the most axes that all concepts together can have.
+        axes: For each concept's name, how many axes it gets.
+
+    Attributes:
+        names: The concepts, in the order in which they were added.
+
+    Example:
+        >>> pooling = OrthogonalPooling(8, {"color": 2, "angle": 1})
+        >>> latents = torch.randn(100, 8)
+        >>> pooling.update(latents)
+        >>> pooling(latents)["color"].shape, pooling.coordinates(latents, "color").shape
+        (torch.Size([100, 8]), torch.Size([100, 2]))
     """
 
     basis: Tensor
@@ -42,10 +50,16 @@ class OrthogonalPooling(nn.Module):
 
     @property
     def free_axes(self) -> int:
+        """How many axes belong to no concept."""
         return int((self.owners == _FREE).sum())
 
     def add(self, name: str, axes: int = 1) -> None:
-        """Give a new concept, or an old one, axes from the orthogonal complement of all others."""
+        """Give a concept axes that are orthogonal to all those that are taken.
+
+        Args:
+            name: A new concept, or one that has axes already.
+            axes: How many to add. More than `free_axes` raises ValueError.
+        """
         if not 0 < axes <= self.free_axes:
             raise ValueError(f"{name!r} asks for {axes} axes, and {self.free_axes} are free")
         if name not in self.names:
@@ -53,14 +67,17 @@ class OrthogonalPooling(nn.Module):
         self.owners[(self.owners == _FREE).nonzero()[:axes, 0]] = self.names.index(name)
 
     def freeze(self) -> None:
-        """Fix the mean and the axes that are owned by now."""
+        """Keep `update` from moving the mean, and the axes that belong to a concept by now."""
         self.frozen |= self.owners != _FREE
 
     @torch.no_grad()
     def update(self, latents: Tensor) -> None:
-        """Move the axes that are not frozen to the leading eigenvectors of (images, width) latents.
+        """Move the axes that are not frozen to the leading eigenvectors of the latents.
 
         Eigenvectors come in no stable order or sign, so each axis takes the one nearest to it.
+
+        Args:
+            latents: (images, width), of the training images or a sample of them.
         """
         latents = latents.cpu().double()  # MPS has no double precision.
         if not self.frozen.any():
@@ -85,11 +102,11 @@ class OrthogonalPooling(nn.Module):
         return torch.isin(self.owners, self.owners.new_tensor(wanted))
 
     def axes(self, name: str) -> Tensor:
-        """(axes, width)"""
+        """-> (axes, width): the orthonormal axes of the concept `name`."""
         return self.basis[self.mask(name)]
 
     def coordinates(self, latents: Tensor, name: str) -> Tensor:
-        """(..., width) -> (..., axes)"""
+        """(..., width) latents -> (..., axes) coordinates on the axes of the concept `name`."""
         return (latents - self.mean) @ self.axes(name).T
 
     def project(self, latents: Tensor, mask: Tensor) -> Tensor:

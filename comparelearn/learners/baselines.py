@@ -1,6 +1,6 @@
-"""The baselines of Bao, Lattimer and Chai that need no training loop, on the final embedding.
+"""The baselines of Bao, Lattimer and Chai that need no training loop. They read the final layer.
 
-Their paper's exact forms are unconfirmed, so these are the usual readings of the names.
+We could not confirm their exact forms in the paper, so each is what its name usually means.
 """
 
 from collections.abc import Sequence
@@ -44,23 +44,24 @@ class ZeroShotSettings(Settings):
 
 
 class ZeroShot(LinearMap):
-    """The cosine with the word's text. The examples serve only to calibrate it."""
+    """Scores by the cosine with the concept's text. The examples are used only for calibration."""
 
     name = "zero-shot"
     settings_type = ZeroShotSettings
 
     def fit(self, examples: Examples) -> None:
         self.layers = [FINAL]
-        self.weights = np.pad(self.read(self.vocabulary.concepts).T, ((0, 1), (0, 0)))
+        self.weights = np.pad(self.text_embeddings(self.vocabulary.concepts).T, ((0, 1), (0, 0)))
 
     def formula_scores(self, features: Features, formulas: Sequence[Formula]) -> Floats:
-        """The formula as a sentence."""
-        return unit_rows(features[FINAL]) @ self.read(formulas).T
+        """The cosine with the text of the whole formula."""
+        return unit_rows(features[FINAL]) @ self.text_embeddings(formulas).T
 
     def parameter_count(self) -> int:
         return 0
 
-    def read(self, formulas: Sequence[Formula]) -> Floats:
+    def text_embeddings(self, formulas: Sequence[Formula]) -> Floats:
+        """-> (formulas, width): the unit-length text embedding of each formula's prompt."""
         texts = [formula_prompt(formula, self.settings.prompt) for formula in formulas]
         return unit_rows(self.resources.encode_texts(texts))
 
@@ -71,7 +72,7 @@ class ProbeSettings(Settings):
 
 
 class Linear(LinearMap):
-    """One logistic regression for each word, which knows nothing of attributes."""
+    """One logistic regression for each concept, fitted without regard to attributes."""
 
     name = "linear"
     settings_type = ProbeSettings

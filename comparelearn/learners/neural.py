@@ -1,4 +1,4 @@
-"""What the learners that train a network have in common."""
+"""The base class of the learners that train a neural network."""
 
 import copy
 import math
@@ -29,22 +29,49 @@ from comparelearn.training.task_texts import WordEmbeddings
 
 _IMAGES_AT_ONCE = 256
 _CALIBRATION_PAIRS = 512
-_FEW = 40
-# Streams of random numbers apart from the rounds', which count from 0.
+_MIN_IMAGES_TO_DAMP = 40
+# Extra parts of a seed. They are far from the rounds' numbers, which count from 0.
 _SETTING_UP, _CALIBRATING = 2**31, 2**31 + 1
 
 
 class NeuralSettings(TrainingSettings):
+    """The training loop's settings, and how the network's inputs are prepared."""
+
     middle_layer: bool = False
-    """Whether to read it too, where the backbone has one."""
+    """Whether the input also holds the backbone's middle layer, if it has one."""
     standardise: bool = False
-    """By the first lesson's batches, and never again: a stream has no others to look at."""
+    """Whether inputs are standardised. The statistics come from the first lesson, and then stay."""
     damped: pydantic.NonNegativeInt = 0
-    """How many leading directions of the standardised features are damped."""
+    """How many principal components of the standardised inputs are scaled down."""
 
 
 class NeuralLearner(Learner):
-    """A subclass writes `build`. The loop, the strategies and the checkpoints come with this."""
+    """A learner that trains a `Network`. A subclass sets `name` and implements `build`.
+
+    It provides comparison batches, the training loop, every strategy, calibration and saving.
+
+    Args:
+        settings: An instance of the class's `settings_type`. By default, its defaults.
+        resources: The seed, CLIP's text encoder, and callbacks for progress and checkpoints.
+
+    Attributes:
+        text_width: The width of a text embedding. It is set before `build` is called.
+
+    Example:
+        >>> from comparelearn.data.labels import Labels
+        >>> from comparelearn.learners.networks.heads import HeadsNetwork
+        >>> class MyLearner(NeuralLearner):
+        ...     name = "mine"
+        ...
+        ...     def build(self, width):
+        ...         return HeadsNetwork(width)
+        >>> labels = Labels.from_columns({"color": ["blue", "red"]})
+        >>> examples = Examples({"final": np.eye(2, dtype=np.float32)}, labels)
+        >>> learner = MyLearner(NeuralSettings(rounds=1, steps=5))
+        >>> learner.fit(examples)
+        >>> learner.scores(examples.features).argmax(axis=1).tolist()
+        [0, 1]
+    """
 
     settings_type: ClassVar[type[Settings]] = NeuralSettings
     continues = True
@@ -54,7 +81,7 @@ class NeuralLearner(Learner):
     ) -> None:
         super().__init__(settings, resources)
         self._tasks: dict[Formula, int] = {}
-        self._lines: dict[Concept, tuple[float, float]] = {}
+        self._platt: dict[Concept, tuple[float, float]] = {}
         self._priors: dict[str, list[float]] = {}
         self._words = WordEmbeddings(self.resources.encode_texts)
         self._scaling = Scaling.none(0)
@@ -63,16 +90,26 @@ class NeuralLearner(Learner):
 
     @abstractmethod
     def build(self, width: int) -> Network:
-        """A network without tasks, for inputs of this width."""
+        """Create the network, which has no task yet. It is called at the first lesson.
+
+        Args:
+            width: The number of input features of one image.
+        """
 
     @property
     def network(self) -> Network:
         return self.trainer.network
 
     def fit(self, examples: Examples) -> None:
+        """Learn every concept of the examples, in one lesson."""
         self.learn(Lesson.of(examples))
 
     def learn(self, lesson: Lesson) -> None:
+        """Train the network on one more lesson, and calibrate that lesson's concepts.
+
+        Args:
+            lesson: The concepts or formulas to learn, and the examples to learn them from.
+        """
         examples = lesson.examples.with_contrast()
         wrong = self.settings.wrong_labels
         sources = [ComparisonBatches(each, examples.labels, wrong) for each in lesson.formulas]
@@ -81,11 +118,11 @@ class NeuralLearner(Learner):
         with seeded(self.trainer.seed, self.trainer.lessons_done, _SETTING_UP):
             self._add_tasks(self.network, self._tasks, lesson.formulas)
         tasks = [self._tasks[formula] for formula in lesson.formulas]
-        if examples.features is not self._last_inputs[0]:  # A stream's lessons often share them.
+        if examples.features is not self._last_inputs[0]:  # Lessons often share their features.
             self._last_inputs = examples.features, self._inputs(examples.features)
         sampler = BatchSampler(self._last_inputs[1], dict(zip(tasks, sources, strict=True)))
         self.trainer.teach(sampler)
-        if not self.shares_weights:  # No later lesson needs the moments of these weights.
+        if not self.shares_weights:  # No later lesson trains these weights again.
             self.trainer.forget_optimiser()
         self.vocabulary = Vocabulary([*self.vocabulary, *lesson.vocabulary])
         self._calibrate(lesson, sampler)
@@ -99,7 +136,9 @@ class NeuralLearner(Learner):
     @torch.no_grad()
     def formula_scores(self, features: Features, formulas: Sequence[Formula]) -> Floats:
         network, tasks = self.network, self._tasks
-        if any(formula not in tasks for formula in formulas):  # Asking must not change the learner.
+        if any(
+            formula not in tasks for formula in formulas
+        ):  # Scoring must not add tasks for good.
             network, tasks = copy.deepcopy(network), dict(tasks)
             with seeded(self.trainer.seed, _SETTING_UP):
                 self._add_tasks(network, tasks, formulas)
@@ -113,14 +152,17 @@ class NeuralLearner(Learner):
         return np.asarray(torch.cat(blocks).T)
 
     def formula_priors(self, formulas: Sequence[Formula]) -> Floats:
-        """Batches are half true, but an AND is rarely so. This is the mean log-odds of truth, in
-        their lessons, of the taught formulas with the same operator."""
+        """-> (formulas,): the prior log-odds of each formula's operator.
+
+        Half of every batch is true, while an AND rarely is. The prior corrects for that: it is the
+        mean log-odds of being true among the taught formulas with the same operator.
+        """
         if not self.network.scores_are_log_odds:
             return super().formula_priors(formulas)
         return np.array([np.mean(self._priors.get(families.operator(f), 0.0)) for f in formulas])
 
     def forget_training(self) -> None:
-        """The buffer holds images' features, and the optimiser's moments echo the last batches."""
+        """Drop the replay buffer and the optimiser's state, which both reveal the examples."""
         self.trainer = self._trainer_of(self.network)
 
     def parameter_count(self) -> int:
@@ -152,8 +194,8 @@ class NeuralLearner(Learner):
         self.network.load_state_dict({k: torch.tensor(v) for k, v in state["network"].items()})
         self.trainer.restore(state["trainer"])
         if self.calibration:
-            lines = zip(self.calibration.scale, self.calibration.bias, strict=True)
-            self._lines = dict(zip(self.vocabulary, lines, strict=True))
+            platt = zip(self.calibration.scale, self.calibration.bias, strict=True)
+            self._platt = dict(zip(self.vocabulary, platt, strict=True))
 
     def _start(self, examples: Examples, sources: list[ComparisonBatches]) -> None:
         self.layers = sorted(examples.features) if self.settings.middle_layer else [FINAL]
@@ -164,9 +206,9 @@ class NeuralLearner(Learner):
             sampler = BatchSampler(torch.from_numpy(inputs), dict(enumerate(sources)))
             rng = np.random.default_rng(self.resources.seed)
             sample = sampler.sample(rng).numpy()
-            # With few true images, a leading direction is the concept itself.
+            # With few positive images, a principal component may be the concept itself.
             true_images = len(np.unique(sampler.rows(sampler.tasks, 1024, rng)[:, :1024]))
-            directions = min(self.settings.damped, max(0, true_images - _FEW) // 4)
+            directions = min(self.settings.damped, max(0, true_images - _MIN_IMAGES_TO_DAMP) // 4)
             with one_blas_thread():
                 self._scaling = Scaling.fit(sample, directions)
         self._build_trainer()
@@ -199,15 +241,15 @@ class NeuralLearner(Learner):
 
     @torch.no_grad()
     def _calibrate(self, lesson: Lesson, sampler: BatchSampler) -> None:
-        """The lesson's words, on its batches. Earlier words keep the line of their own lesson."""
+        """Fit Platt scaling for the lesson's concepts. Earlier concepts keep theirs."""
         rng = np.random.default_rng([self.trainer.seed, self.trainer.lessons_done, _CALIBRATING])
         distinct = len(lesson.examples)
         for concept in lesson.vocabulary:
-            self._lines[concept] = 1.0, 0.0
+            self._platt[concept] = 1.0, 0.0
             if not self.network.scores_are_log_odds:
                 batch = sampler.draw([self._tasks[concept]], _CALIBRATION_PAIRS, rng)
                 scores = self.network(batch.inputs, batch.tasks)[0].numpy()
-                self._lines[concept] = fit_platt(
+                self._platt[concept] = fit_platt(
                     scores, batch.truth[0].numpy() > 0, distinct=distinct
                 )
         taught = lesson.vocabulary.attributes
@@ -215,5 +257,5 @@ class NeuralLearner(Learner):
             [a for a in self.calibration.exhaustive if a not in taught] if self.calibration else []
         )
         exhaustive += filter(lesson.examples.is_exhaustive, taught)
-        scale, bias = np.array([self._lines[c] for c in self.vocabulary]).reshape(-1, 2).T
+        scale, bias = np.array([self._platt[c] for c in self.vocabulary]).reshape(-1, 2).T
         self.calibration = Calibration(scale, bias, exhaustive)

@@ -1,4 +1,4 @@
-"""Take a stream of lessons with a learner that cannot continue, by starting one for each lesson."""
+"""Let a learner that cannot continue take a stream of lessons, by fitting one copy per concept."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,8 +15,11 @@ from comparelearn.training.lessons import Lesson
 
 
 class PerLesson(Learner):
-    """Each word is learned alone, from its own yes and no. Nothing is shared, so nothing is
-    forgotten, and there is nothing to replay. A word that is taught again starts afresh."""
+    """Fits a separate learner of class `kind` for each concept, on its positives and negatives.
+
+    Nothing is shared, so nothing is forgotten or replayed. A concept that is taught again is
+    fitted anew.
+    """
 
     name = "per-lesson"
     continues = True
@@ -42,7 +45,7 @@ class PerLesson(Learner):
         return self.formula_scores(features, self.vocabulary.concepts)
 
     def formula_scores(self, features: Features, formulas: Sequence[Formula]) -> Floats:
-        """A word that is not taught yet has even odds."""
+        """The log-odds of each concept. They are 0 for anything that is not taught yet."""
         even = np.zeros((len(next(iter(features.values()))), 1))
         taught = [self._learners.get(f) if isinstance(f, Concept) else None for f in formulas]
         return np.hstack([learner.log_odds(features) if learner else even for learner in taught])

@@ -1,4 +1,4 @@
-"""The learners that `teach` knows."""
+"""The learners by name. Each is imported on first use, since the networks need torch."""
 
 from comparelearn.learners.base import Learner
 from comparelearn.registry import Registry

@@ -1,4 +1,4 @@
-"""The sets of formulas that evaluations ask."""
+"""The sets of formulas that evaluations score."""
 
 import itertools
 import random
@@ -12,7 +12,7 @@ Words: TypeAlias = Sequence[Sequence[Formula]]
 
 
 def pairs(words: Words) -> Iterator[tuple[Formula, Formula]]:
-    """Each two words of different attributes."""
+    """Every pair of words from different attributes."""
     for first, second in itertools.combinations(words, 2):
         yield from itertools.product(first, second)
 
@@ -35,7 +35,7 @@ def two_word_queries(words: Words) -> list[Formula]:
 
 
 def nested(words: Words, size: int, count: int) -> list[Formula]:
-    """Random formulas of `size` different words, the same ones at every call."""
+    """Up to `count` random formulas of `size` different words, the same ones at every call."""
     rng = random.Random(size)
     pool = [word for values in words for word in values]
 
@@ -51,5 +51,5 @@ def nested(words: Words, size: int, count: int) -> list[Formula]:
 
 
 def operator(formula: Formula) -> str:
-    """The outermost one: "not", "and" or "or"."""
+    """The outermost operator: "not", "and" or "or", or "concept" for a single concept."""
     return type(formula).__name__.lower()

@@ -15,7 +15,7 @@ YES, UNKNOWN, NO = 1, 0, -1
 
 @dataclass(frozen=True)
 class Phrase:
-    """Free text that was never taught, for the backbone's text tower to read."""
+    """Free text that was never taught, which the backbone's text encoder embeds."""
 
     text: str
 
@@ -78,7 +78,7 @@ def truth(formula: Formula, truth_of: Callable[[Concept], Ints]) -> Ints:
         case Or(operands):
             return np.asarray(np.max([truth(operand, truth_of) for operand in operands], axis=0))
         case Phrase():
-            raise ValueError(f"{formula} is free text, of which labels say nothing")
+            raise ValueError(f"{formula} is free text, so it has no labels")
 
 
 def to_json(formula: Formula) -> list[Any]:

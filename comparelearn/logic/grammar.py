@@ -36,21 +36,21 @@ _GRAMMAR = rf"""
 
 
 def parse(query: str, vocabulary: Vocabulary) -> Formula:
-    """Parse a query and look up its words, or raise a QueryError that points at the fault."""
+    """Parse a query and look up its words, or raise a QueryError that points at the mistake."""
     if len(query) > MAX_QUERY_LENGTH:
         raise QueryError(
             f"The query has {len(query):,} characters, and the limit is {MAX_QUERY_LENGTH:,}."
         )
     if not query.strip():
         raise QueryError("The query is empty. Try a concept, or a phrase such as 'a dog'.")
-    reader = _Reader(query, vocabulary)
+    builder = _FormulaBuilder(query, vocabulary)
     if _is_plain_phrase(query):
-        return reader.phrase(query, 0)
+        return builder.phrase(query, 0)
     try:
         tree = _parser().parse(query)
     except UnexpectedInput as error:
         raise _syntax_error(query, error) from None
-    return reader.formula(tree, depth=0)
+    return builder.formula(tree, depth=0)
 
 
 def spell(concept: Concept, vocabulary: Vocabulary) -> str:
@@ -122,7 +122,7 @@ def _syntax_error(query: str, error: UnexpectedInput) -> QueryError:
     return QueryError(problem, query, position)
 
 
-class _Reader:
+class _FormulaBuilder:
     """Turns a parse tree into a formula."""
 
     def __init__(self, query: str, vocabulary: Vocabulary) -> None:

@@ -19,7 +19,7 @@ from comparelearn.logic.formula import And, Formula, Not, Or, Phrase, terms
 from comparelearn.logic.vocabulary import Concept, Vocabulary
 
 MAX_QUERY_COST = 30_000
-"""Steps of splitting by cases. A formula that names each attribute once takes none."""
+"""The most steps of splitting by cases. A formula that names each attribute once has none."""
 
 Variable: TypeAlias = str | Phrase
 Outcomes: TypeAlias = Mapping[Any, Floats]
@@ -60,11 +60,11 @@ class Circuit:
         self._cost = 0
         # In dependency order: a node comes after the nodes that it is computed from.
         self._steps: dict[_Node, _Gate | _OneOf | _Cases] = {}
-        self._root = self._lower(formula, positive=True)
+        self._root = self._push_negations(formula, positive=True)
         self._compile(self._root)
 
     def __len__(self) -> int:
-        """The number of arrays that an evaluation holds, which callers size their chunks by."""
+        """The number of arrays that an evaluation holds, so that callers can bound its memory."""
         return len(self._steps)
 
     def log_odds(self, outcomes: Outcomes) -> Floats:
@@ -106,14 +106,14 @@ class Circuit:
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(true) - np.log(false))
 
-    def _lower(self, formula: Formula, positive: bool) -> _Node:
+    def _push_negations(self, formula: Formula, positive: bool) -> _Node:
         """Push negations down to the terms."""
         match formula:
             case Not(operand):
-                return self._lower(operand, not positive)
+                return self._push_negations(operand, not positive)
             case And(operands) | Or(operands):
-                lowered = (self._lower(operand, positive) for operand in operands)
-                return self._gate(isinstance(formula, And) == positive, lowered)
+                parts = (self._push_negations(operand, positive) for operand in operands)
+                return self._gate(isinstance(formula, And) == positive, parts)
             case Phrase():
                 variable, outcome = self.variables.index(formula), 0
             case Concept(attribute):

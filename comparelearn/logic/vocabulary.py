@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 MAX_CONCEPTS = 2000
-"""In a workspace."""
+"""The most concepts that a workspace may hold."""
 
 
 def normalise(name: str) -> str:
     """One spelling for names that differ in letter case, spacing, width or Unicode form."""
-    # Twice, as a compatibility form may hide a capital, and a small letter may compose anew.
+    # Normalising can produce capitals, and lowering can undo the normal form, hence twice.
     lowered = unicodedata.normalize("NFKC", name).lower()
     return " ".join(unicodedata.normalize("NFKC", lowered).split())
 

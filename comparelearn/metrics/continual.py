@@ -1,4 +1,4 @@
-"""What a stream of lessons does to a learner, after Lopez-Paz and Ranzato (2017).
+"""Measures of continual learning, after Lopez-Paz and Ranzato (2017).
 
 `matrix[i, j]` is the accuracy on lesson j after lesson i was taught.
 """

@@ -71,7 +71,7 @@ def average_precision(scores: Floats, relevant: Bools) -> float:
 
 
 def mean_average_precision(scores: Floats, relevant: Bools) -> float | None:
-    """Over the queries that have a relevant image, or None. Both are (images, queries)."""
+    """The mean over queries that have a relevant image, or None. Both are (images, queries)."""
     answerable = np.flatnonzero(relevant.any(axis=0))
     precisions = [average_precision(scores[:, query], relevant[:, query]) for query in answerable]
     return float(np.mean(precisions)) if precisions else None

@@ -10,7 +10,7 @@ from sklearn.metrics import v_measure_score
 
 from comparelearn.arrays import Floats, Ints, unit_rows
 
-_MOST_PAIRS = 100_000
+_MAX_PAIRS = 100_000
 
 
 def distance_spearman(latents: Floats, values: Floats) -> float:
@@ -20,12 +20,12 @@ def distance_spearman(latents: Floats, values: Floats) -> float:
     either kind of distance is constant.
     """
     count = len(latents)
-    if count * (count - 1) // 2 <= _MOST_PAIRS:
+    if count * (count - 1) // 2 <= _MAX_PAIRS:
         first, second = np.triu_indices(count, 1)
     else:
         rng = np.random.default_rng(0)
-        first = rng.integers(count, size=_MOST_PAIRS)
-        second = (first + rng.integers(1, count, size=_MOST_PAIRS)) % count
+        first = rng.integers(count, size=_MAX_PAIRS)
+        second = (first + rng.integers(1, count, size=_MAX_PAIRS)) % count
     parts = np.array_split(np.arange(len(first)), 20)  # Bounds the memory for wide latents.
     distances = [
         np.concatenate([np.linalg.norm(each[first[p]] - each[second[p]], axis=1) for p in parts])
@@ -39,9 +39,8 @@ def distance_spearman(latents: Floats, values: Floats) -> float:
 def cluster_v_score(latents: Floats, classes: Ints) -> float:
     """The V-measure of k-means on (images, width), with as many clusters as there are classes."""
     with warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", ConvergenceWarning
-        )  # A collapsed latent has too few points.
+        # k-means warns when a collapsed latent has fewer distinct points than clusters.
+        warnings.simplefilter("ignore", ConvergenceWarning)
         clusters = KMeans(len(np.unique(classes)), n_init=10, random_state=0).fit_predict(latents)
     return float(v_measure_score(classes, clusters))
 

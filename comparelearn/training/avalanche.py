@@ -34,9 +34,23 @@ except ModuleNotFoundError as error:
 
 
 def concept_benchmark(lessons: Sequence[Lesson], pairs: int = 1024, seed: int = 0) -> Any:
-    """A `CLScenario` with one training experience for each lesson, on the final embedding.
+    """Turn lessons into an Avalanche benchmark on the images' final embeddings.
 
-    Tasks are numbered in the order in which the lessons bring them.
+    Args:
+        lessons: The stream. Tasks are numbered in the order in which they first appear in it.
+        pairs: How many pairs of a positive and a negative image each task of a lesson gets.
+        seed: Decides which pairs are drawn.
+
+    Returns:
+        A `CLScenario` with one training experience for each lesson.
+
+    Example:
+        >>> from comparelearn.data.labels import Examples, Labels
+        >>> labels = Labels.from_columns({"color": ["blue", "red"]})
+        >>> examples = Examples({"final": np.eye(2, dtype=np.float32)}, labels)
+        >>> lessons = [Lesson([concept], examples) for concept in labels.vocabulary]
+        >>> len(concept_benchmark(lessons, pairs=4).train_stream)
+        2
     """
     rng = np.random.default_rng(seed)
     tasks = list(dict.fromkeys(formula for lesson in lessons for formula in lesson.formulas))

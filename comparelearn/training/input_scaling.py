@@ -1,4 +1,4 @@
-"""Put the features on a scale on which gradient descent is quick."""
+"""Scale a network's inputs so that gradient descent converges quickly."""
 
 from dataclasses import dataclass
 
@@ -10,10 +10,11 @@ from comparelearn.arrays import Floats
 
 @dataclass(frozen=True)
 class Scaling:
-    """Standardises each feature, and then damps the few directions that hold most variance.
+    """Standardises each feature, and then damps (scales down) the leading principal components.
 
-    Those directions (light, outline) set the largest stable learning rate, while a material shows
-    in faint ones. Whitening fully would take as many numbers as the network has, many times over.
+    Lighting and shape dominate the variance and cap the learning rate, so without damping a faint
+    attribute such as material is learned too slowly. Full whitening would take many times more
+    parameters than the network has.
     """
 
     centre: Floats
@@ -23,17 +24,18 @@ class Scaling:
 
     @classmethod
     def none(cls, width: int) -> "Scaling":
+        """The scaling that changes nothing."""
         zeros = np.zeros(width, np.float32)
         return cls(zeros, zeros + 1, np.zeros((0, width), np.float32))
 
     @classmethod
     def fit(cls, sample: Floats, directions: int) -> "Scaling":
-        """From (images, width). The damped directions end with the variance of the next one."""
+        """Fit to (images, width). Damped components get the variance of the first undamped one."""
         variances = sample.var(axis=0)
         centre, spread = sample.mean(axis=0), np.sqrt(variances + 0.1 * variances.mean() + 1e-12)
         standard = (sample - centre) / spread
         width = sample.shape[1]
-        # A few examples span few directions, and those are all that there is to learn from.
+        # A few examples span few directions. Damping those would leave nothing to learn from.
         count = min(directions, len(np.unique(standard[:, 0])) // 8, width // 8)
         if not count:
             return cls(centre, spread, np.zeros((0, width), np.float32))

@@ -1,4 +1,4 @@
-"""What a learner is shown at one time."""
+"""One step of a continual-learning stream."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,13 +9,15 @@ from comparelearn.logic import Concept, Formula, Vocabulary
 
 @dataclass(frozen=True)
 class Lesson:
+    """Some concepts or formulas, and the examples to learn them from."""
+
     formulas: Sequence[Formula]
     """The words or formulas to learn. The other labels serve only to pair the images."""
     examples: Examples
 
     @classmethod
     def of(cls, examples: Examples) -> "Lesson":
-        """Every word of the examples."""
+        """The lesson that teaches every concept of the examples."""
         return cls(examples.labels.vocabulary.concepts, examples)
 
     @property

@@ -19,20 +19,21 @@ from comparelearn.training.strategies import STRATEGIES, MemorySettings
 
 
 class TrainingSettings(Settings):
-    """The defaults are those of the papers."""
+    """The settings of the training loop. The defaults are those of the papers."""
 
     pairs: pydantic.PositiveInt = 132
+    """Pairs of a positive and a negative image in each batch."""
     rounds: pydantic.PositiveInt = 5
     steps: pydantic.PositiveInt = 200
     """Batches of each task in each round."""
     stop_below: float = 0.008
-    """A task whose loss ends a round below this leaves the later rounds."""
+    """A task whose loss ends a round below this is not trained in the later rounds."""
     learning_rate: pydantic.PositiveFloat = 1e-3
     anneal: bool = False
     """Whether the learning rate falls along a cosine within each lesson."""
     weight_decay: pydantic.NonNegativeFloat = 0.0
     wrong_labels: float = pydantic.Field(default=0.0, ge=0, lt=0.5)
-    """The share of each batch that is put on the wrong side, to study noise."""
+    """The share of each batch whose label is flipped, to study label noise."""
     strategy: str = "joint"
     memory: MemorySettings = MemorySettings()
 
@@ -47,8 +48,11 @@ def seeded(*seed: int) -> Iterator[np.random.Generator]:
 
 
 class Trainer:
-    """Each round is seeded by the seed and its own number, so those are the whole random state,
-    and a run that is resumed between rounds equals the unbroken one."""
+    """Trains one network with one strategy, a lesson at a time.
+
+    A round's random numbers depend only on the seed and the numbers of the lesson and the round.
+    So a run that is resumed between rounds equals an uninterrupted one.
+    """
 
     def __init__(
         self,
@@ -78,13 +82,14 @@ class Trainer:
         self.lessons_done, self._round, self._finished_tasks = self.lessons_done + 1, 0, []
 
     def run_rounds(self, sampler: BatchSampler) -> None:
+        """Run the rounds of the current lesson that are not done yet."""
         optimiser = self.optimiser()
         settings = self.settings
         while self._round < settings.rounds:
             active = [task for task in sampler.tasks if task not in self._finished_tasks]
             losses: dict[int, float] = {}
             with seeded(self.seed, self.lessons_done, self._round) as rng:
-                # Replay has a stream of its own, so that it never changes which batches are drawn.
+                # Replay has its own generator, so that it never changes which batches are drawn.
                 replay_rng, sample_rng = rng.spawn(2)
                 sample = functools.partial(sampler.sample, sample_rng)
                 self.network.before_round(sample, self._round)
@@ -129,14 +134,14 @@ class Trainer:
         scores = self.network.compare(batch)
         losses = self.network.loss(scores, batch.truth)
         optimiser.zero_grad()
-        # A sum, so that a task's pull does not depend on how many share its step.
+        # A sum, so that a task's gradient does not depend on how many share its step.
         (losses + self.strategy.extra_loss(self.network, rng)).sum().backward()
         optimiser.step()
         self.strategy.after_step(batch, self.network.outputs(scores.detach()), rng)
         return losses.tolist()
 
     def optimiser(self) -> torch.optim.Optimizer:
-        """A new one for each lesson, as a network may grow, with the moments kept by name."""
+        """Create an optimiser that keeps the earlier moments. A lesson may have added weights."""
         by_options: dict[AdamOptions, list[Tensor]] = {}
         for name, parameter in self.network.named_parameters():
             by_options.setdefault(self.network.adam_options(name), []).append(parameter)

@@ -19,52 +19,89 @@ class Batch(NamedTuple):
     inputs: Tensor
     """(tasks, images, width)"""
     tasks: Tensor
-    """(tasks,) of indices, in the order in which the network met them."""
+    """(tasks,) of indices, in the order in which the tasks were added."""
     truth: Tensor
     """(tasks, images) of 1.0 and 0.0"""
 
 
 class AdamOptions(NamedTuple):
+    """How the optimiser treats one parameter."""
+
     factor: float = 1.0
-    """Of the learning rate."""
+    """Multiplies the learning rate."""
     epsilon: float = 1e-8
-    """Adam's. Gradients well below it make small steps, as in plain descent."""
+    """Adam's epsilon. Gradients well below it make small steps, as in plain gradient descent."""
 
 
 class Network(nn.Module, ABC):
-    """An architecture with its loss. Only `add_tasks` and `forward` must be written."""
+    """A torch module that scores images for tasks. A task is a concept or a formula.
+
+    A subclass implements `add_tasks` and `forward`, and a `NeuralLearner` trains it. The other
+    methods are optional hooks.
+
+    Example:
+        >>> import torch
+        >>> from comparelearn.logic import Concept
+        >>> class Probe(Network):
+        ...     def __init__(self, width):
+        ...         super().__init__()
+        ...         self.width, self.rows = width, nn.ParameterList()
+        ...
+        ...     def add_tasks(self, formulas, embed_words):
+        ...         self.rows.extend(torch.zeros(self.width, 1) for _ in formulas)
+        ...
+        ...     def forward(self, inputs, tasks):
+        ...         return (inputs @ torch.stack(list(self.rows))[tasks])[..., 0]
+        >>> network = Probe(width=8)
+        >>> network.add_tasks([Concept("color", "red")], embed_words=None)
+        >>> network(torch.randn(1, 5, 8), torch.tensor([0])).shape
+        torch.Size([1, 5])
+    """
 
     scores_are_log_odds = True
-    """False for a network with another loss, whose scores are then calibrated."""
+    """Set it to False if `loss` is overridden so that they are not. They are then calibrated."""
 
     @abstractmethod
     def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
-        """Make room for new tasks, which take the next indices."""
+        """Add whatever weights the new tasks need.
+
+        Args:
+            formulas: The new tasks. They take the next indices, in this order.
+            embed_words: Gives CLIP's text embeddings, for a network that is conditioned on them.
+        """
 
     @abstractmethod
     def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
-        """(tasks, images, width), (tasks,) -> (tasks, images) scores. Higher means true."""
+        """Score some images for each of some tasks.
+
+        Args:
+            inputs: (tasks, images, width) features.
+            tasks: (tasks,) indices, as `add_tasks` assigned them.
+
+        Returns:
+            (tasks, images) scores. Higher means that the task is likelier to be true.
+        """
 
     def compare(self, batch: Batch) -> Tensor:
-        """The scores of a comparison batch, whose first half is the similarity batch."""
+        """Score a training batch. Its first half is positive, and its second half negative."""
         scores: Tensor = self(batch.inputs, batch.tasks)
         return scores
 
     def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
-        """-> (tasks,). By default, scores are log-odds."""
+        """(tasks, images) scores and truth -> (tasks,) losses. By default, cross-entropy."""
         losses = functional.binary_cross_entropy_with_logits(scores, truth, reduction="none")
         return losses.mean(dim=1)
 
     def outputs(self, scores: Tensor) -> Tensor:
-        """What DER++ stores and matches. Bounded, or one confident answer would swamp the rest."""
+        """Turn scores into what DER++ stores and matches: bounded, so that no entry dominates."""
         return scores.sigmoid()
 
     def adam_options(self, parameter: str) -> AdamOptions:
-        """How the parameter of this name learns."""
+        """The optimiser's options for the parameter that `named_parameters` calls so."""
         return AdamOptions()
 
     def before_round(self, sample: Callable[[], Tensor], number: int) -> None:
-        """`sample` draws (images, width) inputs from the lesson."""
+        """Called before round `number` of a lesson. `sample` draws (images, width) inputs."""
 
     def after_lesson(self) -> None:
-        """The place to fix what later lessons must not move."""
+        """Called after a lesson, to freeze what later lessons must not change."""

@@ -1,4 +1,4 @@
-"""A replay buffer in which everything seen so far is equally likely to be."""
+"""A replay buffer that holds a uniform sample of all the entries seen so far."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from comparelearn.training.network import Batch
 
 
 class Reservoir:
-    """An entry is one image's features, one task, its yes or no, and the output at the time."""
+    """An entry is one image's features, one task, its label, and the network's output then."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
@@ -28,12 +28,12 @@ class Reservoir:
         return sum(column.nbytes for column in self._columns().values())
 
     def add(self, batch: Batch, outputs: Tensor, rng: np.random.Generator) -> None:
-        """Vitter's algorithm R, on a whole batch at once. `outputs` is (tasks, images)."""
+        """Sample a batch into the buffer (Vitter's algorithm R). `outputs` is (tasks, images)."""
         count = outputs.numel()
         numbers = self.seen + np.arange(count)
         slots = np.where(numbers < self.capacity, numbers, rng.integers(numbers + 1))
         self.seen += count
-        # Where two newcomers draw one slot, the later keeps it.
+        # Where two new entries draw one slot, the later keeps it.
         slots, from_end = np.unique(slots[::-1], return_index=True)
         chosen = torch.from_numpy(count - 1 - from_end[slots < self.capacity])
         places = torch.from_numpy(slots[slots < self.capacity])
@@ -45,7 +45,7 @@ class Reservoir:
         self._outputs[places] = outputs[task, image]
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Batch, Tensor]:
-        """Entries, as a batch with one image for each task, and their (entries, 1) outputs."""
+        """-> random entries, as a batch of one image per task, and their (entries, 1) outputs."""
         rows = torch.from_numpy(rng.choice(len(self), min(count, len(self)), replace=False))
         inputs = self._inputs.index_select(0, rows).float()[:, None]
         batch = Batch(inputs, self._tasks[rows], self._truth[rows, None])

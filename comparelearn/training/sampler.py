@@ -1,4 +1,4 @@
-"""Stands between a lesson's labels and the network, which sees only the batches."""
+"""Draw a lesson's training batches. The network sees these, and never the labels themselves."""
 
 from collections.abc import Mapping, Sequence
 
@@ -22,7 +22,7 @@ class BatchSampler:
         self._sources = sources
 
     def rows(self, tasks: Sequence[int], pairs: int, rng: np.random.Generator) -> Ints:
-        """(tasks, 2 * pairs): a similarity batch followed by a dissimilarity batch."""
+        """-> (tasks, 2 * pairs) rows of `inputs`: the positives, then their negative partners."""
         return np.stack([np.concatenate(self._sources[task].draw(pairs, rng)) for task in tasks])
 
     def draw(self, tasks: Sequence[int], pairs: int, rng: np.random.Generator) -> Batch:
@@ -32,10 +32,10 @@ class BatchSampler:
         return Batch(images, torch.tensor(tasks), truth)
 
     def sample(self, rng: np.random.Generator) -> Tensor:
-        """(images, width): what some batches of all the tasks show."""
+        """-> (images, width): the inputs of one batch of every task."""
         return self.draw(self.tasks, 1 + _SAMPLE_PAIRS // len(self.tasks), rng).inputs.flatten(0, 1)
 
 
 def in_groups(tasks: Sequence[int]) -> list[Sequence[int]]:
-    """As many as one step takes."""
+    """Split the tasks into groups that are small enough for one training step."""
     return [tasks[start : start + _TASKS_AT_ONCE] for start in range(0, len(tasks), _TASKS_AT_ONCE)]

@@ -13,7 +13,7 @@ from comparelearn.training.lessons import Lesson
 Scenario: TypeAlias = Literal["word-by-word", "attribute-by-attribute", "known-then-new", "refine"]
 
 _KNOWN_SHARE = 0.75
-_FIRST_GLIMPSE = 0.05
+_FIRST_LESSON_SHARE = 0.05
 _FORMULAS_IN_A_LESSON = 12
 _Item = TypeVar("_Item")
 
@@ -38,8 +38,11 @@ def formula_lessons(
 
 
 def _known_then_new(examples: Examples, rng: np.random.Generator) -> list[Lesson]:
-    """Bao's two rounds: on SOLA, 6 colours, 3 materials and 8 shapes from the images that show
-    nothing else; then the other words, from the other images only."""
+    """The two lessons of Bao, Lattimer and Chai: most of the words, and then the rest.
+
+    On SOLA the first has 6 colours, 3 materials and 8 shapes, and the images that show no other
+    word. The second has the remaining words, and only the remaining images.
+    """
     vocabulary = examples.labels.vocabulary
     new = [
         word
@@ -54,9 +57,9 @@ def _known_then_new(examples: Examples, rng: np.random.Generator) -> list[Lesson
 
 
 def _refine(examples: Examples, rng: np.random.Generator) -> list[Lesson]:
-    """Every word from a twentieth of the images, and then each again from the rest."""
+    """Teach every word from a twentieth of the images, and then each again from the rest."""
     vocabulary = examples.labels.vocabulary
-    first = rng.random(len(examples)) < _FIRST_GLIMPSE
+    first = rng.random(len(examples)) < _FIRST_LESSON_SHARE
     for word in vocabulary:
         first[rng.choice(np.flatnonzero(examples.labels.of(word) == YES))] = True
     rest = examples.take(~first)

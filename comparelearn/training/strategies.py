@@ -1,4 +1,4 @@
-"""Strategies: the order of the lessons, and what is replayed. Any goes with any network."""
+"""Continual-learning strategies: what is replayed in training. Any works with any network."""
 
 from typing import TYPE_CHECKING, ClassVar
 
@@ -26,10 +26,12 @@ STRATEGIES = Registry["Strategy"](
 
 
 class MemorySettings(Settings):
+    """The settings of a strategy, which a config gives under `settings.memory`."""
+
     buffer: pydantic.NonNegativeInt = 2000
-    """The most entries."""
+    """The most entries that the replay buffer holds."""
     draw: pydantic.PositiveInt = 64
-    """Entries in each draw."""
+    """How many entries are replayed at each step."""
     alpha: pydantic.NonNegativeFloat = 0.2
     """The weight of matching stored outputs."""
     beta: pydantic.NonNegativeFloat = 1.0
@@ -39,24 +41,51 @@ class MemorySettings(Settings):
 
 
 class Strategy:
-    """By itself: one lesson after another, with nothing replayed."""
+    """How a network keeps earlier lessons. This base class trains in sequence and replays nothing.
+
+    A subclass sets `name`, overrides `extra_loss`, and is registered with `STRATEGIES.register`.
+
+    Args:
+        settings: The size of the replay buffer and of a draw from it, and the losses' weights.
+
+    Attributes:
+        buffer: A sample of the past training entries. It stays empty unless `keeps_buffer` is set.
+
+    Example:
+        >>> class WeightDecay(Strategy):
+        ...     name = "weight-decay"
+        ...
+        ...     def extra_loss(self, network, rng):
+        ...         return 1e-4 * sum(each.square().sum() for each in network.parameters())
+        >>> len(WeightDecay(MemorySettings()).buffer)
+        0
+    """
 
     name: ClassVar[str]
     in_sequence: ClassVar[bool] = True
-    """False to be given all the lessons as one."""
+    """Whether lessons come one after another. Otherwise they are merged into one."""
     keeps_buffer: ClassVar[bool] = False
     can_resume: ClassVar[bool] = True
-    """False for one that remembers more than its buffer. A stopped run of it starts again."""
+    """Set it to False if the strategy has state beyond its buffer. A stopped run then restarts."""
 
     def __init__(self, settings: MemorySettings) -> None:
         self.settings = settings
         self.buffer = Reservoir(settings.buffer if self.keeps_buffer else 0)
 
     def extra_loss(self, network: Network, rng: np.random.Generator) -> Tensor | float:
-        """Added to the loss of each step."""
+        """Compute what is added to each task's loss at every training step.
+
+        Args:
+            network: The network in training.
+            rng: The generator to draw with, so that a resumed run equals an uninterrupted one.
+
+        Returns:
+            A scalar, or 0.0 to add nothing.
+        """
         return 0.0
 
     def after_step(self, batch: Batch, outputs: Tensor, rng: np.random.Generator) -> None:
+        """Store a sample of the step's batch, with its (tasks, images) outputs, in the buffer."""
         if self.buffer.capacity:
             self.buffer.add(batch, outputs, rng)
 
@@ -64,7 +93,7 @@ class Strategy:
         return self.buffer.bytes
 
     def teach(self, trainer: "Trainer", sampler: "BatchSampler") -> None:
-        """One lesson. Only a bridge to another library's loop needs to override this."""
+        """Train on one lesson. Override it only to use another library's training loop."""
         trainer.run_rounds(sampler)
 
 
@@ -95,7 +124,7 @@ class Replay(Strategy):
 
 @STRATEGIES.register
 class DarkExperienceReplay(Replay):
-    """DER++ (Buzzega et al., NeurIPS 2020): replay, and on a second draw the old outputs too."""
+    """DER++ (Buzzega et al., NeurIPS 2020): replay, plus matching a second draw's old outputs."""
 
     name = "der++"
 

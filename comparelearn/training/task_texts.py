@@ -1,4 +1,4 @@
-"""Words and flat formulas, as the vectors that steer a shared network."""
+"""Turn concepts, and formulas without brackets, into the vectors that condition a network."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,14 +17,14 @@ OPERATORS = ("concept", "not", "and", "or")
 
 
 class WordEmbeddings:
-    """The text tower's reading of words, kept so that a saved learner needs no text tower."""
+    """CLIP's text embeddings of words, cached so that a saved learner needs no text encoder."""
 
     def __init__(self, encode_texts: Callable[[Sequence[str]], Floats]) -> None:
         self._encode = encode_texts
         self._known: dict[str, Floats] = {}
 
     def __call__(self, words: Sequence[str]) -> Tensor:
-        """-> (words, width), of unit length, with what all texts share taken out."""
+        """-> (words, width), of unit length, after subtracting the mean of some neutral words."""
         for word in words:
             if word not in self._known:
                 own, *neutral = unit_rows(self._encode(network_prompts(word)))
@@ -41,9 +41,9 @@ class WordEmbeddings:
 class Conditions(nn.Module):
     """Each task as its words' text embeddings, their signs, and its operator.
 
-    CLIP reads "red and not metal" much as it reads "red and metal", so a formula is given to the
-    network in these parts rather than as one sentence. Nothing here is learned, so a new task
-    needs no new table.
+    CLIP embeds "red and not metal" much like "red and metal", so a formula is given to the network
+    in these parts rather than as one sentence. Nothing here is learned, so a new task adds no
+    parameters. A literal is a word or its negation.
     """
 
     def __init__(self) -> None:
@@ -51,7 +51,7 @@ class Conditions(nn.Module):
         self._literals: dict[tuple[Concept, bool], int] = {}
         self._members: list[list[int]] = []
         self.words = torch.empty(0)
-        """(words, width), in the order in which they came."""
+        """(words, width), in the order in which they were added."""
         self.texts = torch.empty(0)
         """(literals, width), negated for a negated word."""
         self.shares = torch.empty(0)

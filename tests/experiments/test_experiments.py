@@ -11,7 +11,7 @@ import pytest
 
 from comparelearn import ComparelearnError, backbones
 from comparelearn.data.batches import ComparisonBatches
-from comparelearn.experiments import load_config, trial
+from comparelearn.experiments import load_config, run_experiment, trial
 from comparelearn.experiments.concepts.method import Method
 from comparelearn.experiments.concepts.training_run import TrainingRun
 from comparelearn.experiments.config import bundled_configs
@@ -69,14 +69,14 @@ def test_results_and_a_self_contained_report(run, photos, command):
     runs = {(r["learner"], r["strategy"], r["variant"], r["seed"]): r for r in results["runs"]}
     assert len(runs) == len(results["runs"]) == 7
     assert {"config", "versions"} < results.keys()
-    marks = runs["discriminant", "joint", "default", 1]["splits"]["test"]
-    assert marks["mar"] == {"color": 1.0, "shape": 1.0, "all": 1.0}
-    assert marks["lpr"] == {"k": 8, "total": 1.0, "not": 1.0, "and": 1.0, "or": 1.0}
-    assert marks["confusion"]["color"] == (8 * np.eye(3)).tolist()
-    assert marks["lpr_chance"] == pytest.approx(
+    measured = runs["discriminant", "joint", "default", 1]["splits"]["test"]
+    assert measured["mar"] == {"color": 1.0, "shape": 1.0, "all": 1.0}
+    assert measured["lpr"] == {"k": 8, "total": 1.0, "not": 1.0, "and": 1.0, "or": 1.0}
+    assert measured["confusion"]["color"] == (8 * np.eye(3)).tolist()
+    assert measured["lpr_chance"] == pytest.approx(
         {"total": 8 / 17, "not": 3 / 5, "and": 1 / 6, "or": 4 / 6}
     )
-    assert marks["long_formulas"]["4"]["total"] == 1.0
+    assert measured["long_formulas"]["4"]["total"] == 1.0
     apart = runs["discriminant", "sequential", "default", 0]
     assert (apart["forgetting"], apart["splits"]["test"]["mar"]["all"]) == (0, 1)
     assert np.array_equal(np.triu(apart["accuracy_matrix"], 1), np.triu(np.full((5, 5), 0.5), 1))
@@ -158,7 +158,10 @@ def test_a_wrong_config_is_refused_before_any_work(arguments, message):
 
 def test_another_programs_results_are_not_overwritten(command, tmp_path):
     (tmp_path / "results.json").write_text("{}")
-    assert "not ours" in command.refusal("run", "sola", "--out", ".")
+    refusal = command.refusal("run", "sola", "--out", ".")
+    assert "not written by comparelearn. Choose another --out." in refusal
+    with pytest.raises(ComparelearnError, match="Choose another `out`"):
+        run_experiment(load_config("sola"), Path())
 
 
 def test_wrong_labels_are_the_stated_share_and_always_the_same_images():

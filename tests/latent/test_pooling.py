@@ -1,5 +1,3 @@
-import doctest
-
 import numpy as np
 import pytest
 import torch
@@ -7,17 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.decomposition import PCA
 
-from comparelearn.latent import OrthogonalPooling, pooling
+from comparelearn.latent import OrthogonalPooling
 
 
 def latents(seed, spreads=(5, 4, 3, 2, 1, 0.5)):
     generator = torch.Generator().manual_seed(seed)
     rotation = torch.linalg.qr(torch.randn(6, 6, generator=generator)).Q
     return torch.randn(500, 6, generator=generator) * torch.tensor(spreads) @ rotation + 3
-
-
-def test_the_docstrings_example():
-    assert doctest.testmod(pooling).failed == 0
 
 
 @given(st.integers(0, 100))
@@ -56,7 +50,7 @@ def test_a_late_concept_takes_the_complement_and_the_old_axes_stay_put(seed):
         layer.add("too many", 2)
 
 
-def test_a_loss_on_one_projection_pulls_only_along_its_axes():
+def test_a_loss_on_one_projection_has_gradients_only_along_its_axes():
     layer, points = OrthogonalPooling(6, {"a": 2, "b": 2}), latents(0).requires_grad_()
     layer.update(points)
     layer(points)["a"].square().sum().backward()

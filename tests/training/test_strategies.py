@@ -112,7 +112,7 @@ def test_a_learner_sees_nothing_but_its_lessons_batches(name):
     np.testing.assert_array_equal(*scores)
 
 
-def test_known_then_new_keeps_the_new_words_out_of_the_first_round():
+def test_known_then_new_keeps_the_new_words_out_of_the_first_lesson():
     sizes = {"color": 8, "material": 4, "shape": 11}
     examples = synthetic(1, 0, world={a: [f"{a}{n}" for n in range(k)] for a, k in sizes.items()})
     known, new = scenarios.word_lessons("known-then-new", examples, np.random.default_rng(0))

@@ -1,4 +1,4 @@
-"""Bao's decoders: for each word, a network from its prototype back to CLIP's space."""
+"""The decoders of Bao, Lattimer and Chai: networks from a word's prototype to CLIP's space."""
 
 import itertools
 
@@ -42,12 +42,12 @@ class WordDecoders(nn.Module):
         return values[:, 0]
 
     def without(self, embeddings: Tensor, words: Tensor) -> Tensor:
-        """(..., width), (...,) -> the embeddings, less what the words' filters attend to."""
+        """(..., width), (...,) -> the embeddings, minus what the words' filters select."""
         return embeddings * (1 - self.filters[words])
 
 
 def train_decoders(heads: HeadsNetwork, examples: Examples, steps: int, seed: int) -> WordDecoders:
-    """Editing each dissimilar image must give its partner, and so must editing the partner."""
+    """Train on pairs: editing either image of a pair to the word must give the positive one."""
     labels, images = examples.labels, torch.tensor(examples.features[FINAL])
     sources = [ComparisonBatches(word, labels) for word in labels.vocabulary]
     # For each word and image, the image's own word of that attribute.

@@ -1,4 +1,4 @@
-"""Three ways to imagine an image that is not at hand, each of which ranks the real ones by it."""
+"""The editors: each builds the latent of a described image, and ranks real ones by it."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -41,7 +41,9 @@ class TextArithmetic:
     parameters = 0
 
     def __init__(self, train: Examples, resources: Resources) -> None:
-        self._texts = ZeroShot(resources=resources).read(train.labels.vocabulary.concepts)
+        self._texts = ZeroShot(resources=resources).text_embeddings(
+            train.labels.vocabulary.concepts
+        )
 
     def generate(self, words: Ints, gallery: Features) -> Floats:
         return _cosines(self._texts[words].sum(axis=1), gallery)
@@ -73,7 +75,7 @@ class Orthogonal:
     """What `search --like IMAGE --set` does, with the default learner."""
 
     def __init__(self, train: Examples, taught: Sequence[str] | None = None) -> None:
-        """`taught` narrows the attributes that it is told of."""
+        """With `taught`, only those attributes are learned."""
         self._words = train.labels.vocabulary.concepts
         vocabulary = train.labels.vocabulary
         self._vocabulary: Vocabulary = vocabulary.only(taught or vocabulary.attributes)
@@ -108,7 +110,7 @@ class Orthogonal:
 
 
 class OneAttribute:
-    """The same, told only of the attribute that is edited. It must keep the others untaught."""
+    """`Orthogonal`, taught only the edited attribute, so it must keep the others unlabelled."""
 
     def __init__(self, train: Examples) -> None:
         vocabulary = train.labels.vocabulary

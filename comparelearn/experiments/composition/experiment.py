@@ -80,8 +80,11 @@ def _first_is_right(scores: Floats, right: Bools) -> Bools:
 
 
 def _edit(editor: editors.Editor, split: Split) -> tuple[dict[str, float], list[Any]]:
-    """How often the nearest other image of the split is the right object; and one edit of each
-    attribute to show, as the source, the old and the new word, the top rows and their verdicts."""
+    """-> by attribute, how often the image nearest to an edit is right; and edits for the report.
+
+    Those are one for each attribute: the source row, the old and the new word, the top rows, and
+    whether each of them is right.
+    """
     verdicts, shown = {}, []
     for attribute, asked in questions.edits(split.examples.labels).items():
         scores = editor.edit(split.examples.features, asked.rows, asked.old, asked.new)
@@ -98,7 +101,7 @@ def _edit(editor: editors.Editor, split: Split) -> tuple[dict[str, float], list[
 def _generate(
     editor: editors.Editor, train: Split, test: Split
 ) -> tuple[dict[str, Any], list[Any]]:
-    """Withheld pairs are sought among the training images too, which show each word alone."""
+    """Rank images for pairs of words. Withheld pairs are ranked among the training images too."""
     pairs, withheld = questions.compositions(train.examples.labels, test.examples.labels)
     if not len(pairs):
         return {}, []

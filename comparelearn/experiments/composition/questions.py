@@ -1,4 +1,4 @@
-"""What the editors are asked, and what counts as a right answer."""
+"""The edits and the pairs of words that the editors are tested on, with the right answers."""
 
 import itertools
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from comparelearn.arrays import Bools, Ints
 from comparelearn.data.labels import Labels
 from comparelearn.logic import YES
 
-_MOST_EDITS = 2000
-"""Of one attribute."""
+_MAX_EDITS = 2000
+"""For each attribute."""
 
 
 @dataclass(frozen=True)
@@ -48,15 +48,17 @@ def edits(labels: Labels) -> dict[str, Edits]:
             if new != own[row] and (setting[row], new) in shown
         ]
         if possible:
-            rows, new = np.random.default_rng(0).permutation(possible)[:_MOST_EDITS].T
+            rows, new = np.random.default_rng(0).permutation(possible)[:_MAX_EDITS].T
             right = (setting[rows, None] == setting) & (new[:, None] == own)
             found[attribute] = Edits(rows, own[rows], new, right)
     return found
 
 
 def compositions(train: Labels, test: Labels) -> tuple[Ints, bool]:
-    """-> (pairs, 2) words that the test images show together, and whether they are withheld:
-    those that no training image shows together, if there are any, and otherwise all."""
+    """-> (pairs, 2) words that the test images show together, and whether they are withheld.
+
+    If some pairs are in no training image, only those are returned. Otherwise all are.
+    """
     in_train, in_test = (
         (labels.truth == YES).T.astype(np.float32) @ (labels.truth == YES) > 0
         for labels in (train, test)

@@ -12,7 +12,7 @@ _ABOUT = {
         "Editing an image",
         "An image, minus one word, plus another. Figures are how often the nearest other test "
         "image has the new word and all the other words unchanged. one-attribute is the "
-        "orthogonal latent told only of the attribute that it edits.",
+        "orthogonal latent, taught only the attribute that it edits.",
     ),
     "generating": (
         "Generating a pair of words",

@@ -1,4 +1,4 @@
-"""Train each method with each seed, and mark it on each test split."""
+"""Train each method with each seed, and score it on each test split."""
 
 import functools
 from collections import Counter
@@ -24,7 +24,7 @@ from comparelearn.training.strategies import STRATEGIES, Strategy
 
 
 class _Trial(NamedTuple):
-    """It carries its classes, so that a plugin's reach the workers of a cluster."""
+    """One method and seed. It holds the classes, so that a cluster's workers get a plugin's."""
 
     method: Method
     seed: int
@@ -43,12 +43,12 @@ class ConceptExperiment(Experiment):
     attributes: list[str] | None = None
     train: str = "train"
     test: list[str] = ["novel", "variation"]
-    """Like `train`, this names SOLA's splits. Other data brings its own, or they are drawn."""
+    """Like `train`, this applies only to SOLA. Other data has its own splits, or random ones."""
     validation: bool = False
     """Test on a part cut from the training images instead, to choose settings."""
     long_formulas: bool = False
     queries: list[str] = []
-    """For the report's pictures. By default, some are made from the vocabulary."""
+    """The queries whose hits the report shows. By default, some are made from the vocabulary."""
 
     @pydantic.model_validator(mode="after")
     def _check_names(self) -> "ConceptExperiment":
@@ -92,7 +92,7 @@ class ConceptExperiment(Experiment):
         train, tests = data.train.examples, {k: split.examples for k, split in data.tests.items()}
         resources = Resources(seed, context.encode_texts, context.progress)
         training = TrainingRun(method, train, resources, context.checkpoint)
-        training.run(probe=next(iter(tests.values())))
+        training.run(test=next(iter(tests.values())))
         words = values_of(train.labels)
         scorers = {
             name: SplitScorer(training.learner, split, words) for name, split in tests.items()

@@ -18,7 +18,7 @@ _PICTURES = 8
 def sections(
     results: Sequence[dict[str, Any]], data: Dataset, queries: Sequence[Formula]
 ) -> list[Section]:
-    """Of the config's first method that knows the words, on the first test split."""
+    """Show the config's first method that learned single words, on the first test split."""
     result = next((each for each in results if each["outcomes"]), None)
     if result is None:
         return []
@@ -36,7 +36,7 @@ def sections(
 
 
 def _example_queries(split: Split) -> list[Formula]:
-    """Built on the words of real images, so that each has an answer."""
+    """Build queries from the words of real images, so that each has an answer."""
     labels = split.examples.labels
     rows = np.random.default_rng(0).integers(len(labels), size=4)
     shown = [[word for word in labels.vocabulary if labels.of(word)[row] == YES] for row in rows]
@@ -70,7 +70,7 @@ def _mistakes(outcomes: dict[str, Floats], split: Split) -> Gallery:
         table, values = outcomes[attribute], labels.values(attribute)
         for row in np.flatnonzero(table.argmax(axis=1) != values):
             label = (
-                f"{words[table[row].argmax()]} {table[row].max():.2f}\ntruly {words[values[row]]}"
+                f"{words[table[row].argmax()]} {table[row].max():.2f}\ntrue: {words[values[row]]}"
             )
             mistakes.append((table[row, values[row]], split.paths[row], label))
     worst = sorted(mistakes)[: 2 * _PICTURES]

@@ -1,4 +1,4 @@
-"""One row of an experiment's tables."""
+"""A method of an experiment: a learner, a strategy and their settings."""
 
 from typing import Any, Literal
 
@@ -18,11 +18,12 @@ class Method(Settings):
     variant: str = "default"
     """Names what differs from the learner's default run."""
     settings: dict[str, Any] = {}
-    """The learner's own."""
+    """The fields of the learner's `settings_type`."""
     scenario: Scenario = "word-by-word"
     """The lessons, for a strategy that takes them in sequence."""
     ranking: Literal["composed", "raw", "formulas"] = "composed"
-    """Calibrated words and exact logic; raw scores for MAR; or also each formula as a whole."""
+    """composed: calibrated words and exact logic. raw: MAR from uncalibrated scores. formulas: as
+    raw, and LPR from the learner's score for each whole formula."""
     also_raw: str | None = None
     """The variant under which the same trained learner is also ranked raw."""
     train_on: Literal["words", "formulas", "both"] = "words"
@@ -31,7 +32,7 @@ class Method(Settings):
     seeds: int | None = pydantic.Field(default=None, gt=0)
     """Use only this many of the experiment's seeds, for a method that is slow."""
     skip: bool = False
-    """For a method that needs an extra, until an override turns it on."""
+    """Leave it out unless `only` names it. This suits a method that needs an optional package."""
 
     @pydantic.model_validator(mode="after")
     def _check_early(self) -> "Method":
@@ -45,7 +46,7 @@ class Method(Settings):
         return self
 
     def identity(self) -> list[dict[str, Any]]:
-        """With every default spelled out, so that a changed default is a new run."""
+        """The key of this method's results. It includes the defaults, since they may change."""
         return [self.model_dump(exclude={"seeds", "skip"}), self.learner_settings().model_dump()]
 
     def learner_settings(self) -> Settings:

@@ -14,7 +14,7 @@ from comparelearn.logic import Concept, Formula, families
 from comparelearn.metrics.evaluation import Evaluator, compose
 
 _LONG_FORMULAS = 200
-_MOST_KS = 200
+_MAX_K = 200
 
 
 class SplitScorer:
@@ -30,6 +30,7 @@ class SplitScorer:
     def score(
         self, ranking: str, withheld: Sequence[Formula], long_formulas: bool
     ) -> dict[str, Any]:
+        """-> this split's entry in results.json."""
         measured: dict[str, Any] = {}
         if self.outcomes:
             words = list(itertools.chain(*self._evaluator.words))
@@ -51,7 +52,7 @@ class SplitScorer:
         return measured
 
     def _outcomes(self) -> dict[str, Floats]:
-        """In the split's order of words, which is not the order in which they were taught."""
+        """The probabilities, reordered from the order of teaching to the split's vocabulary."""
         outcomes = self._learner.outcomes(self._features)
         taught = self._learner.vocabulary.attributes
         return {
@@ -86,7 +87,7 @@ class SplitScorer:
         truth = self._evaluator.truth(self._patterns)
         operators = [*map(families.operator, self._patterns)]
         curves = metrics.logical_pattern_curves(scores, truth, operators)
-        return {name: curve[: min(_MOST_KS, truth[0].sum())] for name, curve in curves.items()}
+        return {name: curve[: min(_MAX_K, truth[0].sum())] for name, curve in curves.items()}
 
     def _chance(self) -> dict[str, float]:
         true = self._evaluator.truth(self._patterns).mean(axis=0)

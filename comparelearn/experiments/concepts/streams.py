@@ -23,7 +23,7 @@ def sections(runs: Sequence[Run]) -> list[Section]:
 
 def _forgetting(runs: Sequence[Run]) -> Section:
     costs = table(
-        "What the stream does and costs",
+        "Forgetting, transfer and cost",
         runs,
         {
             "forgetting": lambda run: run["forgetting"],
@@ -35,7 +35,7 @@ def _forgetting(runs: Sequence[Run]) -> Section:
         },
     )
     text = (
-        f"Accuracy is that of each lesson's yes and no, weighted equally, on "
+        f"Accuracy is each lesson's balanced accuracy on "
         f"{next(iter(runs[0]['splits']))}; 0.5 is chance. Each seed has another order of lessons."
     )
     methods = by_method(runs)
@@ -73,7 +73,7 @@ def _matrices(methods: dict[str, list[Run]]) -> Plot:
     for axes, (name, (run, *_)) in zip(panels, methods.items(), strict=True):
         image = axes.imshow(run["accuracy_matrix"], cmap="Blues", vmin=0.5, vmax=1)
         axes.set_title(plots.literal(name), fontsize=9)
-        axes.set(xlabel="lesson asked", ylabel="after lesson", xticks=[], yticks=[])
+        axes.set(xlabel="lesson tested", ylabel="after lesson", xticks=[], yticks=[])
     figure.colorbar(image, ax=panels, shrink=0.5)
     return Plot.of("Accuracy matrices of the first seed", figure)
 

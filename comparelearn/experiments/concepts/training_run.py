@@ -1,4 +1,4 @@
-"""Take one learner through its lessons, from a checkpoint if there is one."""
+"""Train one learner on its stream of lessons, resuming from a checkpoint if there is one."""
 
 import time
 from dataclasses import replace
@@ -21,6 +21,8 @@ from comparelearn.training.strategies import STRATEGIES
 
 
 class TrainingRun:
+    """The training of one method with one seed."""
+
     def __init__(
         self, method: Method, train: Examples, resources: Resources, checkpoint: Checkpoint
     ) -> None:
@@ -38,34 +40,34 @@ class TrainingRun:
         if self.in_sequence and not kind.continues:
             self.learner = PerLesson(kind, settings, resources)
         self.accuracy_matrix: list[list[float]] = []
-        """One row for each lesson that is over."""
+        """One row for each finished lesson."""
         self.seconds = 0.0
-        """Spent learning."""
+        """The time spent in training."""
         self._checkpoint = checkpoint if STRATEGIES[method.strategy].can_resume else None
         if saved := checkpoint.load():
             self.learner.load_tree(saved["learner"])
             self.accuracy_matrix, self.seconds = saved["accuracy_matrix"], saved["seconds"]
 
-    def run(self, probe: Examples) -> None:
-        """In a sequence, every lesson's accuracy is measured on `probe` after each lesson."""
+    def run(self, test: Examples) -> None:
+        """Teach the remaining lessons. In a sequence, measure all lessons on `test` after each."""
         for lesson in self.lessons[len(self.accuracy_matrix) :]:
             self._clock = time.perf_counter()
             self.learner.learn(lesson)
             self.seconds += time.perf_counter() - self._clock
-            self.accuracy_matrix.append(self._accuracies(probe) if self.in_sequence else [])
+            self.accuracy_matrix.append(self._accuracies(test) if self.in_sequence else [])
             self._clock = time.perf_counter()
             self._save_if_due()
 
-    def _accuracies(self, probe: Examples) -> list[float]:
+    def _accuracies(self, test: Examples) -> list[float]:
         tasks = list(dict.fromkeys(task for lesson in self.lessons for task in lesson.formulas))
         accuracies = balanced_accuracy(
-            self._log_odds(probe, tasks) > 0, Evaluator(probe.labels).truth(tasks)
+            self._log_odds(test, tasks) > 0, Evaluator(test.labels).truth(tasks)
         )
         of_task = dict(zip(tasks, accuracies, strict=True))
         return [float(np.mean([of_task[task] for task in each.formulas])) for each in self.lessons]
 
-    def _log_odds(self, probe: Examples, tasks: list[Formula]) -> Floats:
-        scores = self.learner.formula_scores(probe.features, tasks).astype(float)
+    def _log_odds(self, test: Examples, tasks: list[Formula]) -> Floats:
+        scores = self.learner.formula_scores(test.features, tasks).astype(float)
         vocabulary, calibration = self.learner.vocabulary, self.learner.calibration
         for column, task in enumerate(tasks):
             if calibration and isinstance(task, Concept) and task in vocabulary:

@@ -1,4 +1,4 @@
-"""The shared first layer of the networks that serve all concepts."""
+"""The linear first layer, and the settings, of the networks that all concepts share."""
 
 from collections.abc import Callable, Sequence
 
@@ -14,7 +14,7 @@ from comparelearn.training.network import AdamOptions, EmbedWords, Network
 
 
 class SharedSettings(NeuralSettings):
-    """Chosen on the validation split of the SOLA-style set."""
+    """The settings of a shared network. The defaults were chosen on a validation split."""
 
     pairs: pydantic.PositiveInt = 32
     rounds: pydantic.PositiveInt = 2
@@ -27,14 +27,14 @@ class SharedSettings(NeuralSettings):
     standardise: bool = True
     damped: pydantic.NonNegativeInt = 64
     doubt: float = pydantic.Field(default=0.05, ge=0, lt=0.5)
-    """Label smoothing. It gives the true images one log-odds to gather at, as a prototype does."""
+    """Label smoothing. It draws the positive images towards one finite log-odds."""
     adapter_speed: pydantic.PositiveFloat = 4.0
     """The factor on the adapter's learning rate."""
     latent: pydantic.PositiveInt = 64
     pooled: bool = False
     """Whether a task sees only the orthogonal axes of its own attributes."""
     settling_rounds: pydantic.PositiveInt = 1
-    """The rounds of a lesson before which its new axes move to the latents' eigenvectors."""
+    """For how many of a lesson's rounds its new axes are refitted to the latents first."""
 
 
 class AdaptedNetwork(Network):
@@ -49,7 +49,7 @@ class AdaptedNetwork(Network):
         self.adapter = nn.Linear(width, settings.latent)
         self.pooling = OrthogonalPooling(settings.latent) if settings.pooled else None
         self._settling_rounds = settings.settling_rounds
-        self._doubt = settings.doubt
+        self._label_smoothing = settings.doubt
         self._adapter_speed = settings.adapter_speed
         self._words: set[Concept] = set()
         self._attributes: list[list[str]] = []
@@ -83,15 +83,18 @@ class AdaptedNetwork(Network):
         return self.pooling.project(latents, self._masks[tasks, None])
 
     def adam_options(self, parameter: str) -> AdamOptions:
-        """Adam would blow the faint pull of replayed entries up to full steps, and so move the
-        adapter, on which every earlier word rests, until it had learned the buffer by heart."""
+        """Give the adapter a large epsilon, so that it learns almost as by plain gradient descent.
+
+        Adam would otherwise scale the small gradients of replayed entries up to full steps. The
+        adapter, on which all earlier concepts depend, would then overfit the buffer.
+        """
         if not parameter.startswith("adapter"):
             return AdamOptions()
-        # Narrower inputs vary less in all, and so bear longer steps.
+        # Narrower inputs have less total variance, so larger steps are stable.
         return AdamOptions(self._adapter_speed, epsilon=0.1 * (self.adapter.in_features / 2048))
 
     def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
-        return super().loss(scores, self._doubt + (1 - 2 * self._doubt) * truth)
+        return super().loss(scores, self._label_smoothing + (1 - 2 * self._label_smoothing) * truth)
 
     @torch.no_grad()
     def before_round(self, sample: Callable[[], Tensor], number: int) -> None:

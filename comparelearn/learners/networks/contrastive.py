@@ -44,9 +44,9 @@ class ContrastiveNetwork(Network):
         return (images @ texts[..., None])[..., 0] / _TEMPERATURE
 
     def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
-        """InfoNCE: each similar image against all the dissimilar ones."""
-        rivals = scores.masked_fill(truth > 0, -1e4).logsumexp(dim=1, keepdim=True)
-        return (functional.softplus(rivals - scores) * truth).sum(1) / truth.sum(1).clamp(min=1)
+        """The InfoNCE loss of each positive image against all the negative ones."""
+        negatives = scores.masked_fill(truth > 0, -1e4).logsumexp(dim=1, keepdim=True)
+        return (functional.softplus(negatives - scores) * truth).sum(1) / truth.sum(1).clamp(min=1)
 
 
 class Contrastive(NeuralLearner):

@@ -17,8 +17,10 @@ HIDDEN, LATENT = 128, 16
 
 
 def comparative_loss(distances: Tensor, truth: Tensor) -> Tensor:
-    """s^2 + (d - 1)^2, where s and d are the mean distances of the similar and of the dissimilar
-    images to the prototype. (tasks, images) -> (tasks,)"""
+    """The paper's loss, s^2 + (d - 1)^2, from (tasks, images) to (tasks,).
+
+    s and d are the mean distances of the positive and the negative images to the prototype.
+    """
     similar, dissimilar = truth.sum(dim=1), (1 - truth).sum(dim=1)
     s = (distances * truth).sum(dim=1) / similar.clamp(min=1)
     d = (distances * (1 - truth)).sum(dim=1) / dissimilar.clamp(min=1)
@@ -42,7 +44,7 @@ class Head(nn.Module):
 
 
 class HeadsNetwork(Network):
-    """Scores are negative distances to the prototype."""
+    """One head for each task. A score is minus the distance to the head's prototype."""
 
     scores_are_log_odds = False
 
@@ -67,7 +69,7 @@ class HeadsNetwork(Network):
         return -distances_to(prototypes, self.encode(inputs, tasks))
 
     def compare(self, batch: Batch) -> Tensor:
-        """The prototype is the centroid of the latest similarity batch."""
+        """Score a batch, after moving each prototype to the centroid of its positive images."""
         latents = self.encode(batch.inputs, batch.tasks)
         centroids = latents[:, : latents.shape[1] // 2].mean(dim=1)
         for head, centroid in zip(self._heads(batch.tasks), centroids.detach(), strict=True):

@@ -27,12 +27,12 @@ class HypernetSettings(SharedSettings):
     @classmethod
     def _apply_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
         if given.get("preset") == "paper" and given.get("pooled"):
-            raise ValueError("the paper's form has no adapter to pool")
+            raise ValueError("`preset: paper` has no adapter, so it cannot be `pooled`")
         return _PAPER | given if given.get("preset") == "paper" else given
 
 
 class Generator(nn.Module):
-    """Text -> code -> one linear map for each tensor that is generated."""
+    """Maps a task's text to a code, and the code linearly to each generated tensor."""
 
     def __init__(self, sizes: Sequence[int], shapes: dict[str, tuple[int, ...]]) -> None:
         """`sizes` are the widths of the text, the hidden layer and the code."""
@@ -59,8 +59,10 @@ class Generator(nn.Module):
 
 
 class CompactHypernet(AdaptedNetwork):
-    """The wide first layer is shared, so only a small encoder is generated. The log-odds are a
-    generated radius less the squared distance to the prototype."""
+    """Generates only a small encoder for each task, on top of the shared adapter.
+
+    The log-odds are a generated radius minus the squared distance to the prototype.
+    """
 
     def __init__(self, width: int, text_width: int, settings: HypernetSettings) -> None:
         super().__init__(width, settings)
@@ -78,15 +80,15 @@ class CompactHypernet(AdaptedNetwork):
         self.generator.conditions.add(formulas, embed_words)
 
     def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
-        made = self.generator(tasks)
-        # Each word starts with a few latents of its own, so a lesson disturbs few other words.
-        gates = 2 * (20 * made["filter"] - 3).sigmoid()
-        encoded = (self.latents(inputs, tasks) * gates) @ made["encoder"]
-        radius: Tensor = 4 + made["radius"]
-        return radius - 4 * distances_to(1 + made["prototype"], encoded)
+        generated = self.generator(tasks)
+        # The gates start sparse, so that training one word disturbs few others.
+        gates = 2 * (20 * generated["filter"] - 3).sigmoid()
+        encoded = (self.latents(inputs, tasks) * gates) @ generated["encoder"]
+        radius: Tensor = 4 + generated["radius"]
+        return radius - 4 * distances_to(1 + generated["prototype"], encoded)
 
     def adam_options(self, parameter: str) -> AdamOptions:
-        """What decides the filters is slow: a step there moves every word's."""
+        """Slow down the layers that generate the filters, since a step there changes them all."""
         return (
             AdamOptions(0.05)
             if "reader" in parameter or "filter" in parameter
@@ -115,9 +117,9 @@ class PaperHypernet(Network):
     def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
         # Replayed entries repeat their tasks, and each head is too large to generate twice.
         distinct, head_of = tasks.unique(return_inverse=True)
-        made = self.generator(distinct)
+        generated = self.generator(distinct)
         scores = inputs.new_zeros(inputs.shape[:2])
-        heads = zip(*(tensors.unbind() for tensors in made.values()), strict=True)
+        heads = zip(*(tensors.unbind() for tensors in generated.values()), strict=True)
         for head, (filtering, first, second, prototype) in enumerate(heads):
             hidden = (inputs[head_of == head] @ (filtering.sigmoid() * first)).relu()
             scores[head_of == head] = -distances_to(prototype[None], hidden @ second / HIDDEN**0.5)

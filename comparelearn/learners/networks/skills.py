@@ -18,7 +18,7 @@ from comparelearn.training.task_texts import OPERATORS, Conditions
 # A new word's first routing logits: on for the least used skill, and off for the others.
 _ON, _OFF = 3.0, -6.0
 # Factors on the learning rate. Polytropon freezes the base layers, but ours are not pretrained.
-_SPEEDS = {"router": 100.0, "up": 15.0, "down": 15.0, "base": 0.1}
+_RATE_FACTORS = {"router": 100.0, "up": 15.0, "down": 15.0, "base": 0.1}
 
 
 class SkillsSettings(SharedSettings):
@@ -67,7 +67,8 @@ class SkillsNetwork(AdaptedNetwork):
         self.hidden = SkillLayer(settings.latent, settings.hidden, skills, rank)
         self.readout = SkillLayer(settings.hidden, 1, skills, rank)
         self.router = nn.Parameter(torch.zeros(text_width, 2 * skills))
-        # With texts divided by this, a step of Adam moves a logit about as far as in a table.
+        # Dividing the texts by this makes a step of Adam move a routing logit about as far as it
+        # would if the logit were a parameter itself.
         self._scale = math.sqrt(text_width)
         self.operator_bias = nn.Parameter(torch.zeros(len(OPERATORS), settings.hidden + 1))
 
@@ -76,7 +77,7 @@ class SkillsNetwork(AdaptedNetwork):
         known = len(self.conditions.words)
         self.conditions.add(formulas, embed_words)
         for count in range(known, len(self.conditions.words)):
-            self._seat(self.conditions.words[: count + 1])
+            self._route_new_word(self.conditions.words[: count + 1])
 
     def allocations(self, tasks: Tensor) -> Tensor:
         """-> (tasks, layers, skills). A formula's is the mean of its words', and a negated word
@@ -97,7 +98,7 @@ class SkillsNetwork(AdaptedNetwork):
         return (texts / self._scale @ self.router).view(len(texts), 2, -1)
 
     @torch.no_grad()
-    def _seat(self, words: Tensor) -> None:
+    def _route_new_word(self, words: Tensor) -> None:
         """Start the last word on the least used skills, so that its lesson disturbs few others.
 
         The router changes along the part of its text that no earlier word has, which leaves their
@@ -111,8 +112,8 @@ class SkillsNetwork(AdaptedNetwork):
         self.router.add_(torch.outer(direction, (wanted - logits[-1]).flatten()))
 
     def adam_options(self, parameter: str) -> AdamOptions:
-        speeds = [_SPEEDS[part] for part in parameter.split(".") if part in _SPEEDS]
-        return AdamOptions(*speeds) if speeds else super().adam_options(parameter)
+        factors = [_RATE_FACTORS[part] for part in parameter.split(".") if part in _RATE_FACTORS]
+        return AdamOptions(*factors) if factors else super().adam_options(parameter)
 
 
 class Skills(NeuralLearner):
@@ -125,7 +126,7 @@ class Skills(NeuralLearner):
 
     @torch.no_grad()
     def allocation(self) -> Floats:
-        """(concepts, layers, skills)"""
+        """-> (concepts, layers, skills): each concept's weights over the skills."""
         assert isinstance(self.network, SkillsNetwork)
         tasks = torch.tensor([self._tasks[concept] for concept in self.vocabulary])
         return self.network.allocations(tasks).numpy()
