@@ -1,4 +1,4 @@
-"""Keep a workspace to one backbone."""
+"""Load a workspace's backbone when it is needed, and refuse any other."""
 
 import contextlib
 import threading
@@ -8,8 +8,9 @@ from typing import cast
 import numpy as np
 
 from comparelearn import backbones
+from comparelearn.arguments import argument
 from comparelearn.arrays import Floats
-from comparelearn.backbones import Backbone, TextEncoder
+from comparelearn.backbones import Backbone, Identity, TextEncoder
 from comparelearn.backbones.base import Encoder
 from comparelearn.backbones.loading import check_precision
 from comparelearn.errors import BackboneError
@@ -18,6 +19,13 @@ from comparelearn.progress import Progress
 from comparelearn.store import BackboneRecord, Snapshot, Store
 
 _TEXTS_KEPT = 10_000
+_PROVISIONAL = "provisional fp32"
+"""The recorded precision after a failed int8 export. The next images choose it again."""
+
+
+def stored_precision(record: BackboneRecord) -> str:
+    """Return the precision of a workspace's features: "int8", "fp16" or "fp32"."""
+    return "fp32" if record.precision == _PROVISIONAL else record.precision
 
 
 class Context:
@@ -47,7 +55,7 @@ class Context:
         self._lock = threading.RLock()
 
     def name(self) -> str:
-        """The backbone in use. Refuses one that was asked for and is not the workspace's."""
+        """Return the backbone's full name. Raise if the one asked for is not the workspace's."""
         record = self._record()
         if self.asked_backbone is None:
             return record.name if record else backbones.DEFAULT_BACKBONE
@@ -71,21 +79,24 @@ class Context:
         return loaded
 
     def record(self, snapshot: Snapshot, name: str, precision: str | None = None) -> None:
-        """Called by every writer of features, as another may have come first.
+        """Record the backbone of new features, or raise if the workspace has another.
 
-        `precision` is that of features which the backbone here did not make.
+        Call it in every transaction that writes features, as another process may have written
+        first. Give `precision` for features that this context's backbone did not make.
         """
         record, loaded = snapshot.images.backbone(), self._loaded
         fingerprint = loaded.fingerprint if loaded else self._fingerprint
         if record is None:
-            precision = precision or (loaded.precision if loaded else "fp32")
+            precision = self._precision_to_record(precision)
             snapshot.images.set_backbone(BackboneRecord(name, fingerprint, precision))
             return
         self._refuse_other(record, name, fingerprint)
-        # A folder is followed when it moves. A public name outlives any copy of its weights.
+        # Follow a folder that has moved, but never replace a public name with a local copy's.
         name = name if backbones.is_folder(record.name) else record.name
         fingerprint = record.fingerprint or fingerprint
-        snapshot.images.set_backbone(BackboneRecord(name, fingerprint, record.precision))
+        is_open = record.precision == _PROVISIONAL and loaded is not None
+        precision = self._precision_to_record(precision) if is_open else record.precision
+        snapshot.images.set_backbone(BackboneRecord(name, fingerprint, precision))
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
         with self._lock:
@@ -101,9 +112,17 @@ class Context:
     def _record(self) -> BackboneRecord | None:
         return self.store.read(lambda snapshot: snapshot.images.backbone())
 
+    def _precision_to_record(self, given: str | None) -> str:
+        loaded = self._loaded
+        precision = given or (loaded.precision if loaded else "fp32")
+        return (
+            _PROVISIONAL if precision == "fp32" and loaded and loaded.export_failed else precision
+        )
+
     def _wanted_precision(self) -> str | None:
-        """The one asked for, else the workspace's own, else None for the fastest."""
-        if self.asked_precision or not (record := self._record()):
+        """Return the precision asked for, else the workspace's own, else None for the fastest."""
+        record = self._record()
+        if self.asked_precision or record is None or record.precision == _PROVISIONAL:
             return self.asked_precision
         leaves_cpu = record.precision == "int8" and self.device not in (None, "auto", "cpu")
         return "fp16" if leaves_cpu else record.precision
@@ -139,11 +158,11 @@ class Context:
             self._refuse_other(record, encoder.name, encoder.fingerprint)
 
     def _refuse_other(self, record: BackboneRecord, name: str, fingerprint: str | None) -> None:
-        comparable = record.fingerprint and fingerprint
-        if record.fingerprint == fingerprint if comparable else record.name == name:
+        if Identity(record.name, record.fingerprint).matches(Identity(name, fingerprint)):
             return
         other = name if name != record.name else f"{name} as it is now, with other weights"
         raise BackboneError(
             f"The workspace {self.store.folder} was built with the backbone {record.name}, and "
-            f"cannot use {other}. Keep to its own, or start another with --workspace."
+            f"cannot use {other}. Use that backbone, or start another workspace with "
+            f"{argument('folder')}."
         )

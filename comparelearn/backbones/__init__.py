@@ -3,21 +3,30 @@
 import os
 
 from comparelearn.backbones.base import PRECISIONS, Backbone, TextEncoder
+from comparelearn.backbones.identity import Identity
 from comparelearn.backbones.loading import fingerprint, load, load_text_encoder
-from comparelearn.backbones.names import DEFAULT_BACKBONE, embedding_width, is_folder, resolve
+from comparelearn.backbones.names import (
+    DEFAULT_BACKBONE,
+    embedding_width,
+    folder_stamp,
+    is_folder,
+    resolve,
+)
 
 __all__ = [
     "DEFAULT_BACKBONE",
     "PRECISIONS",
     "Backbone",
+    "Identity",
     "TextEncoder",
     "embedding_width",
     "fingerprint",
+    "folder_stamp",
     "is_folder",
     "load",
     "load_text_encoder",
     "resolve",
 ]
 
-# onnxruntime reports to its makers unless this is set before its import.
+# onnxruntime sends telemetry unless this is set before its import.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

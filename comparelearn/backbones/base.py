@@ -18,18 +18,20 @@ PRECISIONS = ("int8", "fp16", "fp32")
 class Encoder(Protocol):
     name: str
     fingerprint: str
-    """A digest of the weights and the preprocessing: the same model under any name."""
+    """A digest of the weights and the preprocessing, which identifies the model under any name."""
 
 
 class TextEncoder(Encoder, Protocol):
     phrase_curve: PhraseCurve
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
-        """-> (texts, width of the final layer), not normalised."""
+        """Return unnormalised vectors of shape (texts, width of the final layer)."""
 
 
 class Backbone(Encoder, Protocol):
     precision: str
+    export_failed: bool
+    """Whether it runs in fp32 only because its int8 export could not be made."""
     batch_size: int
     uses_one_core: bool
     """Whether `encode_images` is to be called on as many threads as there are cores."""
@@ -38,4 +40,4 @@ class Backbone(Encoder, Protocol):
     preprocess: "Preprocess"
 
     def encode_images(self, pixels: NDArray[np.uint8]) -> Features:
-        """(images, height, width, 3), as `preprocess` makes them -> features, not normalised."""
+        """Return unnormalised features of `preprocess`'s output, (images, height, width, 3)."""

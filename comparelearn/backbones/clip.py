@@ -63,8 +63,10 @@ def _reads_only_class_token(tower: Any) -> bool:
 
 
 def _class_token_after(block: Any, states: torch.Tensor) -> torch.Tensor:
-    """(images, tokens, width) -> (images, width). Of the other tokens it takes only the keys and
-    values, which is a sixth of the block's work."""
+    """Run a block for the class token alone: (images, tokens, width) -> (images, width).
+
+    The other tokens need only their keys and values, which is a sixth of the block's work.
+    """
     normed = block.ln_1(states)
     token = states[:, 0] + block.ls_1(block.attention(normed[:, :1], normed, normed))[:, 0]
     result: torch.Tensor = token + block.ls_2(block.mlp(block.ln_2(token)))
@@ -92,7 +94,7 @@ def _create_model(name: str) -> Any:
     def create() -> Any:
         model = open_clip.create_model(_open_clip_name(name), require_pretrained=True, **options)
         if not huggingface_hub.is_offline_mode():
-            # Fetch it with the weights: the first search for text may come without a network.
+            # Fetch the tokenizer now: there may be no network at the first search for a phrase.
             with contextlib.suppress(Exception):
                 _load_tokenizer(name)
         return model
@@ -100,12 +102,12 @@ def _create_model(name: str) -> Any:
     try:
         return cache_first(create)
     except Exception as error:  # open_clip passes on whatever a download or a checkpoint raises.
-        mend = (
+        advice = (
             "The folder must hold open_clip_config.json and the matching weights."
             if name.startswith(FOLDER_PREFIX)
             else how_to_fetch(source)
         )
-        raise BackboneError(f"Cannot load the backbone {name}. {mend}\nCause: {error}") from error
+        raise BackboneError(f"Cannot load the backbone {name}. {advice}\nCause: {error}") from error
 
 
 def _load_tokenizer(name: str) -> Tokenize:
@@ -113,10 +115,10 @@ def _load_tokenizer(name: str) -> Tokenize:
         model, options = _open_clip_name(name), {}
         if source := open_clip.get_model_config(model).get("text_cfg", {}).get("hf_tokenizer_name"):
             transformers = import_extra("transformers", f"The tokenizer of {name}", "transformers")
-            if source.startswith("timm/"):  # These have no config.json to be looked for.
+            if source.startswith("timm/"):  # These repositories have no config.json.
                 options["config"] = transformers.PreTrainedConfig()
         tokenizer: Tokenize = open_clip.get_tokenizer(model, **options)
-        # Where its files are not cached, transformers may build one that knows no word.
+        # Where its files are not cached, transformers may build one with no vocabulary.
         if torch.equal(*tokenizer(["cat", "dog"])):
             raise OSError("its vocabulary is missing. Run this once with a network.")
         return tokenizer

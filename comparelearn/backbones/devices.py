@@ -5,6 +5,7 @@ import os
 import platform
 from typing import TYPE_CHECKING
 
+from comparelearn.arguments import argument
 from comparelearn.errors import BackboneError
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ _DRIVER_FILES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # NVIDIA, AMD, and e
 
 
 def choose_device(name: str | None) -> "torch.device":
-    """The named device, or with None the best that there is: CUDA, MPS, then the CPU."""
+    """Return the named device, or for None the best available: CUDA, MPS, then the CPU."""
     import torch
 
     if name in (None, "auto"):
@@ -23,12 +24,13 @@ def choose_device(name: str | None) -> "torch.device":
         return torch.ones(1, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise BackboneError(
-            f"The device {name!r} is not available here. Leave --device out, or use cpu."
+            f"The device {name!r} is not available here. "
+            f"Leave {argument('device')} out, or use cpu."
         ) from error
 
 
 def is_cpu(name: str | None) -> bool:
-    """Asks torch, which takes seconds to import, only on a machine that may have a GPU."""
+    """Whether the device is the CPU. Imports torch, which is slow, only if there may be a GPU."""
     if name == "cpu" or (name in (None, "auto") and not _may_have_gpu()):
         return True
     return choose_device(name).type == "cpu"

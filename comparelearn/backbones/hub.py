@@ -14,8 +14,8 @@ _ONE_AT_A_TIME = threading.RLock()
 def cache_first(load: Callable[[], _Loaded]) -> _Loaded:
     """Run `load` in the Hub's offline mode, and again with the network only if that fails.
 
-    open_clip has no option for this: it asks the Hub for news at every load, which stalls on a
-    bad network, and could swap the weights under a workspace.
+    open_clip has no option for this: it checks the Hub for updates at every load, which stalls on
+    a bad network, and could replace the weights that a workspace was built with.
     """
     with _ONE_AT_A_TIME:
         if not constants.HF_HUB_OFFLINE:

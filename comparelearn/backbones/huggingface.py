@@ -26,13 +26,13 @@ class TransformersBackbone(TorchBackbone):
         except BackboneError:
             raise
         except Exception as error:  # transformers passes on whatever a download or a file raises.
-            mend = (
+            advice = (
                 "The folder must hold what `save_pretrained` writes of the model and its processor."
                 if names.is_folder(name)
                 else how_to_fetch(source)
             )
             raise BackboneError(
-                f"Cannot load the backbone {name}. {mend}\nCause: {error}"
+                f"Cannot load the backbone {name}. {advice}\nCause: {error}"
             ) from error
         side = model.config.vision_config.image_size
         super().__init__(name, model, _preprocess_of(processor, side, source), device, precision)
@@ -61,7 +61,7 @@ class TransformersBackbone(TorchBackbone):
 
 
 def _load(source: str) -> tuple[Any, Any, Any]:
-    """The model, its image processor and its tokenizer. No code of the repository's is run."""
+    """Load the model, its image processor and its tokenizer, running no code from the source."""
     config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
     if config.model_type not in _KINDS:
         raise BackboneError(

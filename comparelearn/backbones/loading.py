@@ -4,6 +4,7 @@ import contextlib
 import logging
 from typing import TYPE_CHECKING
 
+from comparelearn.arguments import argument
 from comparelearn.backbones import names
 from comparelearn.backbones.base import PRECISIONS, Backbone, TextEncoder
 from comparelearn.backbones.onnx import cache
@@ -14,14 +15,14 @@ if TYPE_CHECKING:
 
 _LOG = logging.getLogger(__name__)
 _LEAST_COSINE = 0.97
-"""With fp32, for int8 to be a backbone's default."""
+"""The int8 accuracy check: the cosine with fp32 from which int8 is a backbone's default."""
 
 
 def load(name: str, device: str | None = None, precision: str | None = "fp32") -> Backbone:
     """Load a backbone on `device`, or on the best one available.
 
-    A `precision` of None is the fastest that keeps the answers: fp16 on a GPU, and on a CPU int8
-    if this backbone bears it.
+    A `precision` of None chooses the fastest accurate one: fp16 on a GPU, and on a CPU int8, or
+    fp32 if the backbone cannot be exported or fails the int8 accuracy check.
     """
     from comparelearn.backbones.devices import is_cpu
 
@@ -37,16 +38,18 @@ def load(name: str, device: str | None = None, precision: str | None = "fp32") -
         backbone = Int8Backbone(name)
     except ExportError as error:
         if precision:
-            raise BackboneError(f"{error}\n--precision fp32 needs no export.") from error
-        _LOG.warning(
-            "%s\nEmbedding in fp32, which is slower. A new workspace keeps to that.", error
-        )
-        return load_on_torch(name, "cpu")
+            raise BackboneError(
+                f"{error}\n{argument('precision', 'fp32')} needs no export."
+            ) from error
+        _LOG.warning("%s\nEmbedding in fp32, which is slower, until the export works.", error)
+        fallback = load_on_torch(name, "cpu")
+        fallback.export_failed = True
+        return fallback
     return backbone if precision or backbone.cosine >= _LEAST_COSINE else load_on_torch(name, "cpu")
 
 
 def load_text_encoder(name: str) -> TextEncoder:
-    """In full precision, and without torch if the text tower can be exported."""
+    """Load the text tower in fp32, without torch if it can be exported."""
     from comparelearn.backbones.onnx.runtime import OnnxTextEncoder
 
     name = _resolved(name)
@@ -56,8 +59,8 @@ def load_text_encoder(name: str) -> TextEncoder:
 
 
 def fingerprint(name: str) -> str:
-    note = cache.note_in(cache.folder_of(name, "image")) or {}
-    return note.get("fingerprint") or load_on_torch(name, "cpu").fingerprint
+    manifest = cache.read_manifest(cache.folder_of(name, "image")) or {}
+    return manifest.get("fingerprint") or load_on_torch(name, "cpu").fingerprint
 
 
 def load_on_torch(name: str, device: str | None, precision: str = "fp32") -> "TorchBackbone":
@@ -75,12 +78,14 @@ def load_on_torch(name: str, device: str | None, precision: str = "fp32") -> "To
 
 def check_precision(precision: str | None, device: str | None) -> None:
     if precision not in (None, *PRECISIONS):
-        raise BackboneError(f"--precision is one of {', '.join(PRECISIONS)}, not {precision!r}.")
+        raise BackboneError(
+            f"{argument('precision')} is one of {', '.join(PRECISIONS)}, not {precision!r}."
+        )
     if precision == "int8" and device not in (None, "auto", "cpu"):
         raise BackboneError(f"int8 runs on the CPU, not on {device}. Leave out one of the two.")
 
 
 def _resolved(name: str) -> str:
-    """Looking up one of open_clip's names imports torch. One that has an export needs none."""
+    """Resolve a name, unless it has an export: looking up an open_clip name imports torch."""
     is_exported = not names.location(name) and cache.folder_of(name, "text").is_dir()
     return name if is_exported else names.resolve(name)

@@ -49,18 +49,25 @@ def is_transformers(name: str) -> bool:
 
 
 def location(name: str) -> str:
-    """The folder or the repository. Empty for one of open_clip's own names."""
+    """Return the folder or repository in a full name, or "" for one of open_clip's own names."""
     return name.partition(":")[2]
 
 
-def weights_stamp(name: str) -> list[object]:
-    """Changes when other weights come to stand under this name, without reading them.
+def folder_stamp(name: str) -> list[object]:
+    """Return the name, size and time of each model file in a folder. Other backbones have none."""
+    if not is_folder(name):
+        return []
+    files = sorted(p for p in Path(location(name)).glob("[!.]*") if p.suffix in _MODEL_FILES)
+    return [(file.name, file.stat().st_size, file.stat().st_ctime_ns) for file in files]
 
-    open_clip's own names stand for published weights, which do not change.
+
+def weights_stamp(name: str) -> list[object]:
+    """Return a value that changes when the weights under this name do, without reading them.
+
+    It is a folder's stamp, or the cached Hub revision. open_clip's own weights never change.
     """
     if is_folder(name):
-        files = sorted(p for p in Path(location(name)).glob("[!.]*") if p.suffix in _MODEL_FILES)
-        return [(file.name, file.stat().st_size, file.stat().st_ctime_ns) for file in files]
+        return folder_stamp(name)
     if not location(name):
         return []
     from huggingface_hub import try_to_load_from_cache
@@ -71,7 +78,7 @@ def weights_stamp(name: str) -> list[object]:
 
 
 def embedding_width(name: str) -> int:
-    """The width of the final layer, without loading the weights."""
+    """Return the width of the final layer, without loading the weights."""
     if name == DEFAULT_BACKBONE:
         return _DEFAULT_WIDTH
     from comparelearn.backbones.hub import cache_first
@@ -95,7 +102,7 @@ def _configured_width(name: str) -> int:
 
 
 def _is_owner(typed: str) -> bool:
-    """As opposed to one of open_clip's architectures, be it misspelt."""
+    """Whether this is a Hub account, and not an open_clip architecture or a misspelling of one."""
     import open_clip
 
     architectures = [known.lower() for known in open_clip.list_models()]

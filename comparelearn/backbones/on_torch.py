@@ -11,6 +11,7 @@ import tokenizers
 import torch
 from numpy.typing import NDArray
 
+from comparelearn.arguments import argument
 from comparelearn.arrays import Features, Floats
 from comparelearn.backbones.devices import choose_device
 from comparelearn.backbones.preprocess import Preprocess
@@ -18,13 +19,14 @@ from comparelearn.errors import BackboneError, ComparelearnError
 from comparelearn.logic.phrases import CLIP_CURVE, sigmoid_curve
 
 Tokenize = Callable[[Sequence[str]], torch.Tensor]
-"""-> (texts, context length)"""
+"""Turns texts into token ids of shape (texts, context length)."""
 
 _TEXT_BATCH = 64
 
 
 class TorchBackbone(ABC):
     uses_one_core = False
+    export_failed = False
 
     def __init__(
         self, name: str, model: Any, preprocess: Preprocess, device: str | None, precision: str
@@ -50,7 +52,7 @@ class TorchBackbone(ABC):
 
     @torch.inference_mode()
     def encode_images(self, pixels: NDArray[np.uint8]) -> Features:
-        batch = torch.from_numpy(pixels)  # Bytes travel: a quarter of the size of floats.
+        batch = torch.from_numpy(pixels)  # Copied as bytes, a quarter of the size of floats.
         if self.device.type == "cuda":
             batch = batch.pin_memory()
         batch = batch.to(self.device, non_blocking=batch.is_pinned())
@@ -71,7 +73,7 @@ class TorchBackbone(ABC):
         )
 
     def _run(self, batch: torch.Tensor, half: bool) -> dict[str, torch.Tensor]:
-        """In smaller batches from now on, if this one is too much for the GPU."""
+        """Run the image tower, halving the batch size whenever the GPU runs out of memory."""
         while True:
             try:
                 with torch.autocast(self.device.type, torch.float16, enabled=half):
@@ -80,7 +82,8 @@ class TorchBackbone(ABC):
             except torch.OutOfMemoryError as error:
                 if self.batch_size == 1:
                     raise BackboneError(
-                        f"{self.device} has too little memory for {self.name}. Use --device cpu."
+                        f"{self.device} has too little memory for {self.name}. "
+                        f"Use {argument('device', 'cpu')}."
                     ) from error
                 self.batch_size //= 2
 
@@ -97,25 +100,25 @@ class TorchBackbone(ABC):
 
     @abstractmethod
     def portable_tokenizer(self) -> tokenizers.Tokenizer:
-        """One that needs no torch, and does to a repaired text what `tokenize` does."""
+        """Return a tokenizer that needs no torch. With `token_ids`, it equals `tokenize`."""
 
     @abstractmethod
     def _layers(self, batch: torch.Tensor) -> dict[str, torch.Tensor]:
-        """From (images, 3, height, width), normalised."""
+        """Return each layer's features of a normalised batch, (images, 3, height, width)."""
 
     @abstractmethod
     def _load_tokenizer(self) -> Tokenize: ...
 
 
 def middle_block(blocks: int) -> int:
-    """The block, counted from 0, whose output is the middle layer."""
+    """Return the block, counted from 0, whose output is the middle layer."""
     return max(0, blocks // 2 - 1)
 
 
 def _fingerprint(model: Any, preprocess: Preprocess) -> str:
-    """Workspaces store this, so its recipe is part of their format.
+    """Digest the preprocessing and a thousand values of each tensor, enough to tell models apart.
 
-    A thousand values of each tensor tell models apart, at no cost in time.
+    Workspaces store the result, so this calculation is part of their format.
     """
     quick_gelu = any(type(module).__name__ == "QuickGELU" for module in model.modules())
     digest = hashlib.sha256(repr((*vars(preprocess).values(), quick_gelu)).encode())
@@ -123,6 +126,6 @@ def _fingerprint(model: Any, preprocess: Preprocess) -> str:
         tensor.flatten()[:: max(1, tensor.numel() // 1000)].float().numpy().tobytes()
         for tensor in model.parameters()
     ]
-    for sample in sorted(samples):  # Neither names nor order: open_clip may change them.
+    for sample in sorted(samples):  # open_clip may change the tensors' names and order.
         digest.update(sample)
     return digest.hexdigest()[:16]

@@ -9,7 +9,7 @@ from PIL import Image
 
 @dataclass(frozen=True)
 class Preprocess:
-    """The fields are those of open_clip's `preprocess_cfg`."""
+    """A backbone's input size and normalisation, with the fields of open_clip's preprocess_cfg."""
 
     height: int
     width: int
@@ -20,7 +20,7 @@ class Preprocess:
     fill_color: int = 0
 
     def __call__(self, image: Image.Image) -> NDArray[np.uint8]:
-        """An RGB picture -> (height, width, 3). The backbone applies `mean` and `std`."""
+        """Fit an RGB picture to (height, width, 3). The backbone applies `mean` and `std`."""
         resample = Image.Resampling[self.interpolation.upper()]
         if self.resize_mode == "longest":
             return np.asarray(self._padded(image, resample))
@@ -28,9 +28,9 @@ class Preprocess:
         return np.asarray(image.resize((self.width, self.height), resample, box))
 
     def _centre(self, image: Image.Image) -> tuple[float, float, float, float]:
-        """The region that resizing and then cropping would keep.
+        """Return the box that resizing and then cropping would keep.
 
-        Resizing only this region bounds the memory for a picture of 1 x 50,000 pixels.
+        Resizing only this box bounds the memory for a picture of 1 x 50,000 pixels.
         """
         scale = max(self.width / image.width, self.height / image.height)
         left, right = _middle_span(image.width, scale, self.width)

@@ -19,7 +19,7 @@ _LOWER = [
     normalizers.Lowercase(),
 ]
 _PUNCTUATION = Regex(f"[{re.escape(string.punctuation)}]")
-# By the name of open_clip's function that each stands for.
+# The equivalent of each of open_clip's cleaning functions, by its name.
 _CLEANING = {
     "_clean_whitespace": _SPACES,
     "_clean_lower": [*_SPACES, *_LOWER],
@@ -33,26 +33,26 @@ _CLEANING = {
 
 
 def token_ids(tokenizer: Tokenizer, texts: Sequence[str]) -> Ints:
-    """-> (texts, context length). Texts are first repaired, as CLIP's captions were."""
+    """Return ids of shape (texts, context length), after fixing encodings and HTML as CLIP does."""
     repaired = (html.unescape(html.unescape(ftfy.fix_text(text))) for text in texts)
     return np.array([tokenizer.encode(text).ids for text in repaired], np.int64)
 
 
 def from_open_clip(original: Any) -> Tokenizer:
-    """From its SimpleTokenizer or its HFTokenizer."""
+    """Convert open_clip's SimpleTokenizer or HFTokenizer."""
     is_simple = hasattr(original, "bpe_ranks")
     tokenizer = _byte_pairs(original) if is_simple else original.tokenizer.backend_tokenizer
     cleaning = _CLEANING[original.clean_fn.__name__]
-    return _finished(tokenizer, cleaning, original.context_length, original.pad_token_id or 0)
+    return _configured(tokenizer, cleaning, original.context_length, original.pad_token_id or 0)
 
 
 def from_transformers(original: Any, length: int) -> Tokenizer:
-    """All were trained on lower case, but SigLIP 2's tokenizer leaves that to its caller."""
+    """Convert a transformers tokenizer, adding the lower-casing that SigLIP 2's leaves out."""
     cleaning = _CLEANING["_clean_lower"]
-    return _finished(original.backend_tokenizer, cleaning, length, original.pad_token_id)
+    return _configured(original.backend_tokenizer, cleaning, length, original.pad_token_id)
 
 
-def _finished(tokenizer: Tokenizer, cleaning: list[Any], length: int, pad_id: int) -> Tokenizer:
+def _configured(tokenizer: Tokenizer, cleaning: list[Any], length: int, pad_id: int) -> Tokenizer:
     copy = Tokenizer.from_str(tokenizer.to_str())
     own = [copy.normalizer] if copy.normalizer is not None else []
     copy.normalizer = normalizers.Sequence([*cleaning, *own])

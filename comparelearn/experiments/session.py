@@ -1,4 +1,4 @@
-"""What an experiment may use while it runs: cached embeddings, and a memory of finished work."""
+"""Give a running experiment cached embeddings, and skip the trials that it has finished."""
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +20,7 @@ from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 
 _Trial = TypeVar("_Trial")
 Tree: TypeAlias = dict[str, Any]
-"""Of JSON values and arrays."""
+"""A nested dictionary of JSON values and arrays."""
 Work: TypeAlias = Callable[[_Trial, TrialContext], Tree]
 
 
@@ -41,13 +41,15 @@ class Session:
         self.device = device
         self.progress = progress
         self.backbone = backbones.resolve(backbone or backbones.DEFAULT_BACKBONE)
-        store = embeddings or cache_folder() / "embeddings" / digest(_identity(self.backbone))
+        # A folder's weights may be replaced under the same name.
+        key = digest([self.backbone, *backbones.folder_stamp(self.backbone)])
+        store = embeddings or cache_folder() / "embeddings" / key
         self.context = Context(Store(store, progress), self.backbone, device, progress, "fp32")
         self._checkpoints = out.absolute() / "checkpoints"
         self._ray = ray
 
     def features(self, paths: Sequence[str]) -> tuple[Features, Ints]:
-        """The images' features, and a number for each that is the same for identical files."""
+        """Return the images' features and their rows in the store. Identical files share a row."""
         store = self.context.store
         embed = functools.partial(on_cluster.embed_files, address=self._ray) if self._ray else None
         with store.same_rows():
@@ -63,10 +65,10 @@ class Session:
         needs_backbone: bool = True,
         trains_on_gpu: bool = False,
     ) -> Iterator[Tree]:
-        """Do `work` for each (key, trial), unless the same command has done it. -> the results.
+        """Return `work`'s result for each (key, trial), reusing those saved by an earlier run.
 
-        A key holds all that its result depends on. `work` and the trials may go to a cluster, so
-        they must not hold this session.
+        A key must hold all that its result depends on. `work` and the trials may be sent to a
+        cluster, so they must not refer to this session.
         """
         self._checkpoints.mkdir(parents=True, exist_ok=True)
         files = [self._checkpoints / digest(__version__, self.backbone, key) for key, _ in trials]
@@ -116,10 +118,3 @@ def _finished(file: Path) -> Path:
 
 def _unfinished(file: Path) -> Path:
     return file.with_suffix(".part.safetensors")
-
-
-def _identity(backbone: str) -> list[Any]:
-    """A folder's weights may be replaced under the same name."""
-    folder = Path(backbone.partition(":")[2])
-    files = sorted(folder.glob("*")) if backbones.is_folder(backbone) else []
-    return [backbone, *((file.name, file.stat().st_mtime_ns) for file in files if file.is_file())]

@@ -35,7 +35,7 @@ if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
-class _Budget:
+class _PixelBudget:
     """Lets threads decode many small pictures side by side, but a huge one only alone."""
 
     def __init__(self, pixels: int) -> None:
@@ -56,11 +56,11 @@ class _Budget:
                 self._changed.notify_all()
 
 
-_BUDGET = _Budget(_PIXELS_AT_ONCE)
+_BUDGET = _PixelBudget(_PIXELS_AT_ONCE)
 
 
 def check_header(source: Path) -> None:
-    """Raise UnreadableImageError for all that shows without decoding: the format and the size."""
+    """Raise UnreadableImageError if the format or the size, read from the header, is unusable."""
     with _opened(source):
         pass
 
@@ -78,7 +78,7 @@ def decode(
         if shrink:
             image.draft(None, (least_side, least_side))
         if image.format in ("JPEG", "MPO") and "progressive" not in image.info:
-            pixels = image.width * image.height  # Only its drafted size is ever in memory.
+            pixels = image.width * image.height  # It is decoded straight to the reduced size.
         # Closing frees the full picture before the next thread may start.
         with _BUDGET.hold(pixels), contextlib.closing(image):
             image.load()
@@ -125,7 +125,7 @@ def _shrink_factor(image: Image.Image, least_side: int) -> int:
 
 
 def _in_bands(image: Image.Image, factor: int) -> Image.Image:
-    """Each step towards the displayed colours makes a copy, so it takes a band of rows at once."""
+    """Convert to sRGB and shrink by `factor`, in bands of rows because each step makes a copy."""
     picture = Image.new("RGB", (math.ceil(image.width / factor), math.ceil(image.height / factor)))
     white = _white_level(image)
     rows = factor * max(1, _BAND_PIXELS // (image.width * factor))
@@ -136,7 +136,7 @@ def _in_bands(image: Image.Image, factor: int) -> Image.Image:
 
 
 def _white_level(image: Image.Image) -> float | None:
-    """Of a picture with more than 8 bits a sample."""
+    """Return the value of white in a picture with more than 8 bits a sample, else None."""
     if image.mode.startswith("I;16"):
         return 65535.0
     if image.mode not in ("I", "F"):
@@ -161,7 +161,7 @@ def _as_displayed(image: Image.Image, white: float | None) -> Image.Image:
 
 
 def _to_eight_bits(image: Image.Image, white: float) -> Image.Image:
-    """Pillow's own conversion clips at 255, which turns a 16-bit picture white."""
+    """Scale to 8 bits. Pillow's own conversion clips at 255, turning a 16-bit picture white."""
     values = np.nan_to_num(np.asarray(image, dtype=np.float32))
     return Image.fromarray(np.clip(values * (255 / white) + 0.5, 0, 255).astype(np.uint8))
 
@@ -176,7 +176,7 @@ def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
 
 @functools.lru_cache(maxsize=16)
 def _transform_to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """Making one takes longer than using it, and a camera gives all its pictures one profile."""
+    """Build a profile's transform. Cached, as that is slow and a camera's pictures share one."""
     # Viewers ignore a profile that is damaged or made for another colour space.
     with contextlib.suppress(ImageCms.PyCMSError):
         return ImageCms.buildTransform(

@@ -13,7 +13,10 @@ EXAMPLE = f"{_PREFIX}OWNER/REPOSITORY"
 
 
 def repository_in(place: str) -> str | None:
-    """Only the prefix means the Hub, so no slip in a folder's name can upload anything."""
+    """Return the Hub repository that `place` names, or None for a folder.
+
+    A repository needs the prefix, so that a mistyped folder name never uploads anything.
+    """
     repository = place.removeprefix(_PREFIX)
     if "://" in place or (repository != place and repository.partition("@")[0].count("/") != 1):
         raise ComparelearnError(f"Cannot use {place}. Write a Hub repository as {EXAMPLE}.")
@@ -21,7 +24,7 @@ def repository_in(place: str) -> str | None:
 
 
 def upload(repository: str, pack: Pack, card: str, public: bool) -> str:
-    """In one commit. Returns a note on who can see it."""
+    """Upload a pack in one commit, and return a note on who can see it."""
     from huggingface_hub import HfApi
 
     hub = HfApi()
@@ -42,7 +45,7 @@ def upload(repository: str, pack: Pack, card: str, public: bool) -> str:
 
 
 def download(place: str) -> Pack:
-    """From OWNER/REPOSITORY, or OWNER/REPOSITORY@REVISION."""
+    """Download a pack from OWNER/REPOSITORY, or OWNER/REPOSITORY@REVISION."""
     from huggingface_hub import hf_hub_download
 
     repository, _, revision = place.partition("@")

@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from comparelearn import backbones
+from comparelearn.arguments import argument
+from comparelearn.backbones import Identity
 from comparelearn.concepts.listing import list_concepts, named_concepts
 from comparelearn.concepts.probabilities import Scorer
-from comparelearn.context import Context
+from comparelearn.context import Context, stored_precision
 from comparelearn.errors import BackboneError, ComparelearnError
 from comparelearn.learners import LEARNERS, Model
 from comparelearn.logic import Concept, Vocabulary, normalise
@@ -61,10 +63,11 @@ def load_pack(context: Context, source: str, names: Sequence[str], replace: bool
     words = {concept.word for concept in chosen} & {concept.word for concept in before}
     shared = [after.name(c) for c in after if c.word in words and after.name(c) != c.word]
     notes = [f"Attributes now share a word, so write: {', '.join(shared[:10])}."] if shared else []
-    if own.precision != (taught_in := pack.manifest.backbone.precision):
+    precision, taught_in = stored_precision(own), pack.manifest.backbone.precision
+    if precision != taught_in:
         notes.append(
             f"The pack was taught on {taught_in} embeddings, and this workspace has "
-            f"{own.precision} ones, so its probabilities differ a little from the author's."
+            f"{precision} ones, so its probabilities differ a little from the author's."
         )
     return PackReport(source, infos, notes)
 
@@ -81,9 +84,9 @@ def _fetch(source: str) -> tuple[str, Pack]:
 
 
 def _checked_models(pack: Pack, attributes: list[PackedAttribute], source: str) -> dict[int, Model]:
-    """A pack comes from elsewhere, so each model must answer once before it is stored."""
+    """Restore the pack's models and run each once, so that a damaged one is never stored."""
     for each in attributes:
-        LEARNERS[each.learner]
+        LEARNERS[each.learner]  # Raises for a learner that is not installed.
     try:
         models = {n: Model.from_tree(pack.models[n]) for n in {a.model for a in attributes}}
         image = {layer: np.ones((1, width)) for layer, width in pack.manifest.layers.items()}
@@ -101,7 +104,7 @@ def _checked_models(pack: Pack, attributes: list[PackedAttribute], source: str) 
 
 
 def _own_backbone(context: Context, theirs: PackedBackbone, source: str) -> BackboneRecord:
-    """The workspace's. A new workspace takes the pack's, unless another is asked for."""
+    """Return the workspace's backbone. A new one takes the pack's, unless another is asked for."""
     if theirs.name and backbones.is_folder(theirs.name):
         raise damaged(source, "it names a folder as its backbone")
     record = context.store.read(lambda snapshot: snapshot.images.backbone())
@@ -109,7 +112,7 @@ def _own_backbone(context: Context, theirs: PackedBackbone, source: str) -> Back
         if theirs.name is None:
             raise BackboneError(
                 f"The pack {source} was taught on a backbone in a folder. Name your copy of it "
-                "with --backbone."
+                f"with {argument('backbone')}."
             )
         name = theirs.name
     else:
@@ -118,7 +121,7 @@ def _own_backbone(context: Context, theirs: PackedBackbone, source: str) -> Back
     if not fingerprint and name == theirs.name:
         fingerprint = theirs.fingerprint
     elif not fingerprint and theirs.fingerprint:
-        # Not by the context, which would settle on a precision before the pack's is recorded.
+        # The context would choose a precision of its own, before the pack's is recorded.
         fingerprint = backbones.load(name, context.device, "fp32").fingerprint
     precision = record.precision if record else context.asked_precision or theirs.precision
     return BackboneRecord(record.name if record else name, fingerprint, precision)
@@ -128,13 +131,13 @@ def _check_backbone(
     stored: BackboneRecord, own: BackboneRecord, theirs: PackedBackbone, source: str
 ) -> None:
     fingerprint = stored.fingerprint or (own.fingerprint if stored.name == own.name else None)
-    comparable = fingerprint and theirs.fingerprint
-    if fingerprint == theirs.fingerprint if comparable else stored.name == theirs.name:
+    if Identity(stored.name, fingerprint).matches(Identity(theirs.name, theirs.fingerprint)):
         return
     other = theirs.name if theirs.name not in (None, stored.name) else "other weights"
     raise BackboneError(
         f"The pack {source} was taught on {other}, and this workspace's backbone is {stored.name}. "
-        "Concepts mean nothing on another backbone. Load it into a new --workspace."
+        "Concepts work only on the backbone that they were taught on. Load the pack into a new "
+        f"workspace, with {argument('folder')}."
     )
 
 
@@ -147,8 +150,9 @@ def _check_layers(snapshot: Snapshot, pack: Pack, models: dict[str, Model]) -> N
             if layer not in common or stored[layer].width != pack.manifest.layers[layer]:
                 raise ComparelearnError(
                     f"The pack's {name!r} reads the backbone's {layer} layer, which this workspace "
-                    "does not have for every image, as after `index --embeddings`. Name the other "
-                    "concepts to load, or index the images themselves in a new --workspace."
+                    "does not have for every image, as after indexing with "
+                    f"{argument('embeddings')}. Name the other concepts to load, or index the "
+                    "images themselves in a new workspace."
                 )
 
 
@@ -157,6 +161,7 @@ def _check_names(taught: Vocabulary, new: Vocabulary, replace: bool) -> None:
     if clashing and not replace:
         raise ComparelearnError(
             f"This workspace already has {', '.join(clashing)}. Name the other concepts to load, "
-            "or add --replace to forget the workspace's own, with their examples."
+            f"or add {argument('replace', True)} to forget the workspace's own, with their "
+            "examples."
         )
     check_names(new, taught.only(name for name in taught.attributes if name not in clashing))

@@ -35,7 +35,7 @@ The values of one attribute exclude each other.
 
 ## Backbone
 
-The concepts mean nothing on other weights, so `load` refuses a workspace that has any other.
+The concepts work only on these weights, so `load` refuses a workspace with another backbone.
 
 | Name | Fingerprint | Precision | Layers |
 |---|---|---|---|
@@ -70,5 +70,5 @@ def model_card(manifest: Manifest, source: str) -> str:
 
 
 def _text(name: str) -> str:
-    """Neither Markdown nor HTML."""
+    """Escape a name, so that it is not read as Markdown or HTML."""
     return re.sub(r"[\\`*_\[\]<>|&!$~:@]", r"\\\g<0>", printable(name))

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from comparelearn import backbones
+from comparelearn.arguments import argument
 from comparelearn.concepts.fit import why_too_few
 from comparelearn.concepts.listing import list_concepts, named_concepts
-from comparelearn.context import Context
+from comparelearn.context import Context, stored_precision
 from comparelearn.errors import ComparelearnError, list_problems
 from comparelearn.learners import Model, privacy
 from comparelearn.logic import Vocabulary
@@ -32,7 +33,9 @@ _MOST_CHECKED = 2000
 def save_pack(context: Context, target: str, names: Sequence[str], public: bool) -> PackReport:
     repository = hub.repository_in(target)
     if public and not repository:
-        raise ComparelearnError(f"--public is for a Hub repository, as in {hub.EXAMPLE}.")
+        raise ComparelearnError(
+            f"{argument('public', True)} is for a Hub repository, as in {hub.EXAMPLE}."
+        )
 
     def read(snapshot: Snapshot) -> tuple[Pack, PackReport]:
         chosen, notes = _chosen(snapshot.concepts.vocabulary(), names)
@@ -105,7 +108,7 @@ def _shareable(snapshot: Snapshot, file: str, names: list[str]) -> Model:
     if (model := privacy.narrowed(whole, kept)) is None:
         raise ComparelearnError(
             f"The {whole.learner.name} model of {listed} also holds what was taught of {others}, "
-            f"and cannot be parted from it. Pack them together, or teach {listed} again: with "
+            f"and cannot be separated from it. Pack them together, or teach {listed} again: with "
             "another learner, or after forgetting the rest."
         )
     if privacy.has_thin_region(model):
@@ -126,8 +129,8 @@ def _shareable(snapshot: Snapshot, file: str, names: list[str]) -> Model:
 def _backbone(context: Context, snapshot: Snapshot) -> PackedBackbone:
     record = snapshot.images.backbone()
     assert record is not None
-    name, fingerprint = record.name, record.fingerprint
+    name, fingerprint, precision = record.name, record.fingerprint, stored_precision(record)
     if not backbones.is_folder(name):
-        return PackedBackbone(name=name, fingerprint=fingerprint, precision=record.precision)
+        return PackedBackbone(name=name, fingerprint=fingerprint, precision=precision)
     fingerprint = fingerprint or context.backbone().fingerprint
-    return PackedBackbone(name=None, fingerprint=fingerprint, precision=record.precision)
+    return PackedBackbone(name=None, fingerprint=fingerprint, precision=precision)

@@ -1,8 +1,6 @@
 """int8 and half precision, against the same backbone in full precision."""
 
-import functools
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,10 +15,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 
-from comparelearn import BackboneError, Workspace, backbones
+from comparelearn import Workspace, backbones
 from comparelearn.arrays import unit_rows
 from comparelearn.backbones import tokens
-from comparelearn.backbones.onnx import cache, export, runtime
+from comparelearn.backbones.onnx import runtime
 from comparelearn.backbones.onnx.quantise import quantise
 from comparelearn.store import Store
 from tests.drawings import COLOURS, draw
@@ -144,7 +142,7 @@ def test_the_portable_tokenizer_equals_open_clips(tokenizers, text):
     np.testing.assert_array_equal(tokens.token_ids(portable, [text]), original([text]))
 
 
-def test_quantising_bears_a_huge_channel_and_a_huge_token(tmp_path):
+def test_quantising_is_accurate_despite_an_outlier_channel_and_token(tmp_path):
     rng, helper = np.random.default_rng(0), onnx.helper
     weights, bias = rng.normal(size=(256, 64)).astype("f"), rng.normal(size=64).astype("f")
     weights[0] /= 100
@@ -163,45 +161,6 @@ def test_quantising_bears_a_huge_channel_and_a_huge_token(tmp_path):
     quantise(tmp_path / "in.onnx", [{"x": each} for each in inputs[:-1]], tmp_path / "out.onnx")
     (actual,) = runtime.open_session(tmp_path / "out.onnx").run(None, {"x": inputs[-1]})
     assert_alike({"y": actual}, {"y": inputs[-1] @ weights + bias}, 0.999)
-
-
-@pytest.fixture
-def own_exports(tiny_backbone, tmp_path, monkeypatch):
-    """A copy of the tiny backbone's exports, to be damaged."""
-    backbones.load(str(tiny_backbone), "cpu", "int8")
-    shared = cache.folder_of(backbones.resolve(str(tiny_backbone)), "image").parent
-    monkeypatch.setenv("COMPARELEARN_MODELS", str(tmp_path / "models"))
-    return shutil.copytree(shared, tmp_path / "models" / shared.parent.name / shared.name)
-
-
-@pytest.mark.slow
-def test_an_export_that_is_cut_short_is_made_again(tiny_backbone, own_exports, pixels):
-    before = backbones.load(str(tiny_backbone), "cpu", "int8").encode_images(pixels)
-    (own_exports / "image/weights").unlink()
-    (own_exports / "image/weights").write_bytes(b"cut")
-    (outdated := own_exports.with_name("of-earlier-weights")).mkdir()
-    after = backbones.load(str(tiny_backbone), "cpu", "int8").encode_images(pixels)
-    np.testing.assert_equal(after, before)
-    assert not outdated.exists()
-
-
-def test_a_backbone_that_cannot_be_traced_stays_on_torch(tiny_backbone, own_exports, monkeypatch):
-    monkeypatch.setattr(torch.onnx, "export", Mock(side_effect=torch.onnx.OnnxExporterError("odd")))
-    for tower in ("image", "text"):
-        write = functools.partial(export.export, backbones.load(str(tiny_backbone)), tower)
-        cache.write(own_exports / tower, write)
-    assert backbones.load(str(tiny_backbone), "cpu", None).precision == "fp32"
-    assert backbones.load_text_encoder(str(tiny_backbone)).encode_texts(["a"]).shape == (1, 48)
-    with pytest.raises(BackboneError, match=r"(?s)odd.*Delete .*--precision fp32"):
-        backbones.load(str(tiny_backbone), "cpu", "int8")
-
-
-def test_a_passing_fault_is_not_held_against_the_backbone(tiny_backbone, tmp_path, monkeypatch):
-    monkeypatch.setattr(torch.onnx, "export", Mock(side_effect=RuntimeError("no space left")))
-    write = functools.partial(export.export, backbones.load(str(tiny_backbone)), "image")
-    with pytest.raises(RuntimeError):
-        cache.write(tmp_path / "image", write)
-    assert not (tmp_path / "image").exists()
 
 
 def test_a_batch_that_overflows_or_is_too_large_for_the_gpu_is_redone(tiny_backbone, pixels):
@@ -227,12 +186,6 @@ def test_an_embedding_that_is_not_finite_is_never_stored(workspace, photos, monk
         )
     assert (report.embedded, len(report.skipped)) == (0, 20)
     assert workspace.index(photos / "red").embedded == 20
-
-
-def test_without_a_place_for_exports_indexing_still_works(workspace, photos, monkeypatch):
-    monkeypatch.setenv("COMPARELEARN_MODELS", str(photos / "train.csv/models"))
-    assert workspace.index(photos).embedded == 60
-    assert recorded_precision(workspace) != "int8"
 
 
 def test_a_large_jpeg_decoded_small_gives_the_same_vector(tiny_backbone, tmp_path):

@@ -1,60 +1,69 @@
-"""The cache of exported towers: a folder for each, with a note that vouches for its files."""
+"""The cache of exported towers. Each has a folder, with a manifest that lists its files."""
 
+import contextlib
 import json
 import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from comparelearn.backbones.names import weights_stamp
 from comparelearn.cache import digest, models_folder
 from comparelearn.errors import BackboneError, ExportError
+from comparelearn.version import __version__
 
 MODEL, TOKENIZER = "model.onnx", "tokenizer.json"
 CANNOT_LOAD = 2
-"""The exporter's exit status for a backbone that would not load on torch either."""
+"""The exporter's exit status for a backbone that does not load on torch either."""
 
-_ABOUT = "about.json"
-_RECIPE = 1
-"""Raise this when a change to the export should reach those who have one already."""
+_MANIFEST = "about.json"
+_EXPORT_VERSION = 1
+"""Raise this to have existing exports made again."""
+_EXPORT_LIBRARIES = (
+    *("torch", "torchvision", "open-clip-torch", "timm", "transformers", "tokenizers", "ftfy"),
+    *("onnx", "onnx-ir", "onnxscript", "onnxruntime", "protobuf", "ml-dtypes", "numpy", "sympy"),
+)
 
 
 def folder_of(name: str, tower: str) -> Path:
     return _home(name) / digest(weights_stamp(name)) / tower
 
 
-def note_in(folder: Path) -> dict[str, Any] | None:
-    """None unless the export is whole: programs that clean caches remove files one by one."""
+def read_manifest(folder: Path) -> dict[str, Any] | None:
+    """Return the export's manifest, or None if the export must be made.
+
+    That is so when a file is missing or cut short, and when it failed with other library versions.
+    """
     try:
-        note: dict[str, Any] = json.loads((folder / _ABOUT).read_bytes())
-        sizes = note["sizes"].items()
-        return note if all((folder / file).stat().st_size == n for file, n in sizes) else None
+        manifest: dict[str, Any] = json.loads((folder / _MANIFEST).read_bytes())
+        if any((folder / file).stat().st_size != size for file, size in manifest["sizes"].items()):
+            return None
     except (OSError, ValueError):
         return None
+    return None if "problem" in manifest and manifest.get("versions") != _versions() else manifest
 
 
 def obtain(name: str, tower: str) -> tuple[Path, dict[str, Any]]:
-    """The folder of the "image" or the "text" tower, and its note. Exports it if need be."""
-    if (note := note_in(folder_of(name, tower))) is None:
-        note = _export(name, tower)
-    folder = folder_of(name, tower)  # Anew, as the export may have downloaded the weights.
-    if "problem" in note:
+    """Return the folder and manifest of the "image" or "text" tower, exporting it if need be."""
+    manifest = read_manifest(folder_of(name, tower)) or _export(name, tower)
+    folder = folder_of(name, tower)  # The export may have downloaded the weights, which moves it.
+    if "problem" in manifest:
         raise ExportError(
-            f"The {tower} tower of {name} cannot be exported ({note['problem']}). Delete {folder} "
-            "to have it tried again."
+            f"The {tower} tower of {name} cannot be exported ({manifest['problem']}). Delete "
+            f"{folder} to try again. A change of library versions also does that."
         )
-    return folder, note
+    return folder, manifest
 
 
 def write(folder: Path, export: Callable[[Path], dict[str, Any]]) -> None:
-    """The note comes last, once the files that it vouches for are on the disk."""
+    """Let `export` fill the folder, and write its manifest once the files are on the disk."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     try:
-        note = export(folder)
+        manifest = export(folder)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
@@ -62,54 +71,67 @@ def write(folder: Path, export: Callable[[Path], dict[str, Any]]) -> None:
         with file.open("r+b") as stream:
             os.fsync(stream.fileno())
     sizes = {file.name: file.stat().st_size for file in folder.iterdir()}
-    (folder / _ABOUT).write_text(json.dumps(note | {"sizes": sizes}), encoding="utf-8")
+    manifest |= {"sizes": sizes, "versions": _versions()}
+    (folder / _MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
+
+
+@contextlib.contextmanager
+def locked(name: str) -> Iterator[None]:
+    """Wait until no other process exports this backbone."""
+    import filelock
+
+    with filelock.FileLock(_home(name) / "lock"):
+        yield
+
+
+def remove_outdated(name: str) -> None:
+    """Delete the exports of weights that had this name before."""
+    for outdated in {*_home(name).glob("*/")} - {folder_of(name, "image").parent}:
+        shutil.rmtree(outdated, ignore_errors=True)
 
 
 def _home(name: str) -> Path:
-    return models_folder() / digest(_RECIPE, name)
+    return models_folder() / digest(_EXPORT_VERSION, name)
+
+
+def _versions() -> dict[str, str]:
+    from importlib.metadata import version
+
+    versions = {"comparelearn": __version__}
+    for library in _EXPORT_LIBRARIES:
+        with contextlib.suppress(ModuleNotFoundError):
+            versions[library] = version(library)
+    return versions
 
 
 def _export(name: str, tower: str) -> dict[str, Any]:
-    """One process at a time, since each takes gigabytes."""
-    import filelock
-
     try:
         _home(name).mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(_home(name) / "lock"):
-            if note := note_in(folder_of(name, tower)):
-                return note
-            cause = _run_exporter(name, tower)
-            for outdated in {*_home(name).glob("*/")} - {folder_of(name, tower).parent}:
-                shutil.rmtree(outdated, ignore_errors=True)
+        cause = _run_exporter(name, tower)
     except OSError as error:
         cause = str(error.strerror)
-    if note := note_in(folder_of(name, tower)):
-        return note
+    if manifest := read_manifest(folder_of(name, tower)):
+        return manifest
     raise ExportError(
         f"Cannot export {name} into {models_folder()}, which COMPARELEARN_MODELS can move: {cause}"
     )
 
 
 def _run_exporter(name: str, tower: str) -> str:
-    """In a process of its own, which gives all its memory back. Returns why it failed, if it did.
+    """Export in a child process, which frees its gigabytes at exit. Return why it failed, if so.
 
-    With the image tower comes the text tower, so that the first phrase is as quick as any.
+    The text tower is always exported too, so that the first phrase does not wait for it.
     """
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "comparelearn.backbones.onnx.export",
-        name,
-        tower,
-        "text",
-    ]
-    # It must import this very package, however this process came by it.
+    program = "comparelearn.backbones.onnx.exporter"
+    command = [sys.executable, "-P", "-m", program, name, tower, "text"]
+    # The child must import this same copy of the package, even if it is not installed.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-    done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=environment
-    )
-    cause = os.fsdecode(done.stdout).strip() or f"the exporter ended with status {done.returncode}"
-    if done.returncode == CANNOT_LOAD:
+    # Not `run` or `communicate`: they close stdin, which tells the child to stop.
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment) as child:
+        assert child.stdout is not None
+        output, status = child.stdout.read(), child.wait()
+    cause = os.fsdecode(output).strip() or f"the exporter ended with status {status}"
+    if status == CANNOT_LOAD:
         raise BackboneError(cause)
     return cause

@@ -1,15 +1,6 @@
-"""Trace a backbone's towers into ONNX files, and check them against the original.
+"""Trace a backbone's towers into ONNX files, and check them against the original."""
 
-`exports` runs this as a program, with a name and the towers. Its stdout says why it failed.
-"""
-
-import contextlib
-import functools
-import logging
-import os
-import sys
 import tempfile
-import warnings
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -22,45 +13,36 @@ from numpy.typing import NDArray
 
 from comparelearn.arrays import FINAL, Floats, unit_rows
 from comparelearn.backbones import tokens
-from comparelearn.backbones.loading import load_on_torch
 from comparelearn.backbones.on_torch import TorchBackbone
-from comparelearn.backbones.onnx import cache
 from comparelearn.backbones.onnx.cache import MODEL, TOKENIZER
 from comparelearn.backbones.onnx.probes import TEXTS, dead_leaves
 from comparelearn.backbones.onnx.quantise import quantise
 from comparelearn.backbones.onnx.runtime import open_session
-from comparelearn.errors import ComparelearnError
 
 _CALIBRATION_PICTURES, _CHECK_PICTURES = 16, 8
 
 
-def main(name: str, *towers: str) -> int:
-    logging.disable(logging.WARNING)  # The tracer's remarks are for those who write models.
-    warnings.simplefilter("ignore")
-    backbone = None
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            backbone = load_on_torch(name, "cpu")
-            for tower in towers:
-                if not cache.note_in(folder := cache.folder_of(name, tower)):
-                    cache.write(folder, functools.partial(export, backbone, tower))
-    except (Exception, KeyboardInterrupt) as error:
-        sys.stdout.buffer.write(os.fsencode(str(error)))
-        return cache.CANNOT_LOAD if backbone is None and isinstance(error, ComparelearnError) else 1
-    return 0
-
-
 def export(backbone: TorchBackbone, tower: str, folder: Path) -> dict[str, Any]:
-    """Write the "image" or the "text" tower into the folder, and return what running it needs.
+    """Write the "image" or the "text" tower into the folder, and return its manifest.
 
-    For a tower that cannot be exported, that is a "problem", so that it is not tried again.
+    If the installed libraries cannot export the tower, the manifest names the "problem", so that
+    later commands skip the attempt. A failure of the machine, such as a full disk, is raised.
     """
+    export_tower = _export_image_tower if tower == "image" else _export_text_tower
     try:
-        about = (_export_image_tower if tower == "image" else _export_text_tower)(backbone, folder)
+        manifest = export_tower(backbone, folder)
     except (torch.onnx.OnnxExporterError, ValueError, LookupError, AttributeError) as error:
-        # These are the model's own. A full disk and the like may pass, and raise other kinds.
+        if _is_machine_failure(error):
+            raise
         return {"problem": f"{type(error).__name__}: {str(error)[:200]}"}
-    return about | {"fingerprint": backbone.fingerprint}
+    return manifest | {"fingerprint": backbone.fingerprint}
+
+
+def _is_machine_failure(error: BaseException) -> bool:
+    """Look through the error's causes, since torch wraps whatever stops an export."""
+    if isinstance(error, OSError | MemoryError):
+        return True
+    return error.__cause__ is not None and _is_machine_failure(error.__cause__)
 
 
 def _export_image_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]:
@@ -71,7 +53,7 @@ def _export_image_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]
         _trace(backbone, backbone.image_tower, pictures[:1], [*backbone.widths], traced)
         quantise(traced, [{"input": each[None]} for each in calibration], folder / MODEL)
     exact = backbone.encode_images(check)[FINAL]
-    # What all pictures share says nothing of any, and is most of some models' output.
+    # Centre first: in some models the mean dominates every vector, and would hide the error.
     cosines = _cosines(_run(folder, check) - exact.mean(axis=0), exact - exact.mean(axis=0))
     return {
         "preprocess": asdict(backbone.preprocess),
@@ -115,7 +97,7 @@ def _trace(
     outputs: list[str],
     target: Path,
 ) -> None:
-    """For one input at a time, with everything that depends only on the weights worked out."""
+    """Write `run` as an ONNX model for a batch of one, with its constants folded."""
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         raw = Path(scratch, MODEL)
         tower, inputs = _Tower(backbone.model, run).eval(), (torch.from_numpy(example),)
@@ -137,7 +119,3 @@ def _trace(
             "session.optimized_model_external_initializers_file_name", "weights"
         )
         onnxruntime.InferenceSession(raw, options, ["CPUExecutionProvider"])
-
-
-if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))

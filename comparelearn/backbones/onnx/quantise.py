@@ -1,11 +1,12 @@
 """Turn a traced tower's linear layers into int8.
 
-onnxruntime's own quantiser gives a whole activation one scale, which a transformer's few huge
-channels and tokens then use up. Three steps bring the error to a third, at little cost in time:
-channels are balanced against the weights (as in SmoothQuant), the MLP's wide activation is scaled
-token by token, and the bias takes up the mean error of the rounded weights.
+onnxruntime's own quantiser gives a whole activation one scale, so a transformer's few outlier
+channels and tokens leave little resolution for the rest. Three cheap steps cut the error to a
+third: channels are balanced against the weights (as in SmoothQuant), the MLP's wide activation is
+scaled token by token, and the bias corrects the mean error of the rounded weights.
 """
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,18 +26,19 @@ _CONTRIB = "com.microsoft"
 
 
 class _Channels(NamedTuple):
-    """Of a layer's input, each (channels,)."""
+    """Statistics of a layer's input, each of shape (channels,)."""
 
     mean: Floats
     peak: Floats
 
 
-def quantise(source: Path, examples: Sequence[Mapping[str, Any]], target: Path) -> None:
-    """`examples` are inputs of the model. They set no range, so other inputs are never clipped.
+def quantise(source: Path, samples: Sequence[Mapping[str, Any]], target: Path) -> None:
+    """Write an int8 version of the model `source` to `target`.
 
-    The patch embedding, a convolution, stays exact: rounding it costs more than all the rest.
+    `samples` are inputs for calibration. They fix no range, so other inputs are never clipped.
+    The patch embedding, a convolution, stays in fp32: rounding it adds more error than all else.
     """
-    channels = _measure(source, examples)
+    channels = _measure(source, samples)
     model = onnx.load(source)
     constants = {tensor.name: tensor for tensor in model.graph.initializer}
     graph = _Graph()
@@ -53,7 +55,9 @@ def quantise(source: Path, examples: Sequence[Mapping[str, Any]], target: Path) 
     kept = [tensor for tensor in [*constants.values(), *graph.constants] if tensor.name in used]
     body = helper.make_graph(graph.nodes, "int8", model.graph.input, model.graph.output, kept)
     result = helper.make_model(body, opset_imports=model.opset_import, ir_version=model.ir_version)
-    onnx.save(result, target, save_as_external_data=True, location="weights")
+    # onnx writes `location` beside the model, but refuses if the working directory has that name.
+    with contextlib.chdir(target.parent):
+        onnx.save(result, target.name, save_as_external_data=True, location="weights")
 
 
 def _is_linear(node: Any, constants: Mapping[str, Any]) -> bool:
@@ -70,8 +74,8 @@ def _is_linear(node: Any, constants: Mapping[str, Any]) -> bool:
     )
 
 
-def _measure(source: Path, examples: Sequence[Mapping[str, Any]]) -> dict[str, _Channels]:
-    """By the name of each linear layer's input."""
+def _measure(source: Path, samples: Sequence[Mapping[str, Any]]) -> dict[str, _Channels]:
+    """Return the channel statistics of each linear layer's input, by the input's name."""
     model = onnx.load(source, load_external_data=False)
     constants = {tensor.name: tensor for tensor in model.graph.initializer}
     names = sorted({node.input[0] for node in model.graph.node if _is_linear(node, constants)})
@@ -79,11 +83,11 @@ def _measure(source: Path, examples: Sequence[Mapping[str, Any]]) -> dict[str, _
     onnx.save(model, probed := source.with_name("probed.onnx"))
     session = open_session(probed)
 
-    def of_example(example: Mapping[str, Any]) -> list[Floats]:
-        tables = (each.reshape(-1, each.shape[-1]) for each in session.run(names, example))
+    def of_sample(sample: Mapping[str, Any]) -> list[Floats]:
+        tables = (each.reshape(-1, each.shape[-1]) for each in session.run(names, sample))
         return [np.stack([table.mean(axis=0), np.abs(table).max(axis=0)]) for table in tables]
 
-    by_layer = map(np.stack, zip(*map(of_example, examples), strict=True))
+    by_layer = map(np.stack, zip(*map(of_sample, samples), strict=True))
     return {
         name: _Channels(each[:, 0].mean(axis=0), each[:, 1].max(axis=0))
         for name, each in zip(names, by_layer, strict=False)
@@ -96,7 +100,7 @@ class _Graph:
         self.constants: list[Any] = []
 
     def add(self, operator: str, *inputs: Any, domain: str | None = None) -> str:
-        """Inputs are names or arrays. Returns the output's name."""
+        """Add a node whose inputs are names or arrays, and return its output's name."""
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
         output = f"int8_value_{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, names, [output], domain=domain))
@@ -109,7 +113,7 @@ class _Graph:
 
 
 def _add_int8_layer(graph: _Graph, given: str, weights: Floats, bias: Any, seen: _Channels) -> None:
-    """`given @ weights + bias`, with weights of shape (inputs, outputs)."""
+    """Add `given @ weights + bias`, with weights of shape (inputs, outputs)."""
     sizes = np.sqrt(np.square(weights).mean(axis=1))
     balance = _floored(seen.peak, 0.5) ** _BALANCE / _floored(sizes, 0.05) ** (1 - _BALANCE)
     balanced = weights * balance[:, None]
@@ -128,5 +132,5 @@ def _add_int8_layer(graph: _Graph, given: str, weights: Floats, bias: Any, seen:
 
 
 def _floored(values: Floats, share_of_median: float) -> Floats:
-    """A channel that was quiet in the examples may not be so in other images."""
+    """Raise the smallest values: a channel near zero in calibration may be larger elsewhere."""
     return np.asarray(np.maximum(values, max(share_of_median * float(np.median(values)), 1e-12)))

@@ -14,20 +14,25 @@ from comparelearn.logic.phrases import PhraseCurve
 
 
 class Int8Backbone:
-    """Quantisation takes its scale from all that a run is given. With one image in each run, and
-    one run on each core, a vector depends on its own image alone."""
+    """The image tower in int8.
+
+    Dynamic quantisation takes its scale from the whole batch. So each core runs one image at a
+    time, and a vector depends on its own image alone.
+    """
 
     precision, batch_size, uses_one_core = "int8", 1, True
+    export_failed = False
 
     def __init__(self, name: str) -> None:
         from comparelearn.backbones.preprocess import Preprocess
 
-        folder, about = obtain(name, "image")
+        folder, manifest = obtain(name, "image")
         self._session = open_session(folder / MODEL, threads=1)
-        self.name, self.fingerprint, self.widths = name, about["fingerprint"], about["widths"]
-        self.cosine: float = about["cosine"]
-        """With the original's centred final layer, on pictures that did not calibrate it."""
-        self.preprocess = Preprocess(**about["preprocess"])
+        self.name, self.fingerprint = name, manifest["fingerprint"]
+        self.widths = manifest["widths"]
+        self.cosine: float = manifest["cosine"]
+        """Mean cosine with the fp32 final layer, both centred, on held-out pictures."""
+        self.preprocess = Preprocess(**manifest["preprocess"])
 
     def encode_images(self, pixels: NDArray[np.uint8]) -> Features:
         runs = [self._session.run([*self.widths], {"input": each[None]}) for each in pixels]
@@ -38,11 +43,11 @@ class OnnxTextEncoder:
     def __init__(self, name: str) -> None:
         from tokenizers import Tokenizer
 
-        folder, about = obtain(name, "text")
+        folder, manifest = obtain(name, "text")
         # Unpacked weights are mapped from their file, so that the first text comes sooner.
         self._session = open_session(folder / MODEL, packed=False)
-        self.name, self.fingerprint = name, about["fingerprint"]
-        self.phrase_curve = PhraseCurve(*about["phrase_curve"])
+        self.name, self.fingerprint = name, manifest["fingerprint"]
+        self.phrase_curve = PhraseCurve(*manifest["phrase_curve"])
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
@@ -53,7 +58,7 @@ class OnnxTextEncoder:
 
 
 def open_session(model: Path, threads: int = 0, packed: bool = True) -> Any:
-    """No `threads` is one for each core."""
+    """Load a model to run on the CPU. With `threads=0` it uses one thread for each core."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
