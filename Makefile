@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 EXTRAS := avalanche,datasets,dev,multitask,ray,relations,render,serve,transformers
+FUZZ_SECONDS ?= 600
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow lint fuzz
 
 demo: .venv/.core
 	$(BIN)/comparelearn demo --out demo
@@ -20,12 +21,20 @@ lint: .venv/.complete
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# Coverage-guided fuzzing of queries. An input that fails is saved as crash-* or timeout-*.
+fuzz: .venv/.fuzz
+	$(BIN)/python tests/fuzz/fuzz_query.py -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=1024
+
 .venv/.core: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -c constraints.txt -e .
 	touch $@
 
 .venv/.complete: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[$(EXTRAS)]'
+	touch $@
+
+.venv/.fuzz: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[fuzz]'
 	touch $@
 
 $(BIN)/pip:

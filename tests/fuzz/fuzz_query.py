@@ -1,7 +1,6 @@
-"""Coverage-guided fuzzing of queries: each is answered rightly, or refused with a QueryError.
+"""Coverage-guided fuzzing of queries: each is answered correctly, or refused with a QueryError.
 
-pip install atheris
-python tests/fuzz/fuzz_query.py -max_total_time=600 -timeout=10 -max_len=1024
+Run it with `make fuzz`, for ten minutes or for FUZZ_SECONDS.
 """
 
 import itertools

@@ -171,7 +171,7 @@ def test_a_learner_that_keeps_its_examples_is_refused(mine, drawn, monkeypatch):
         mine.save_pack("pack")
 
 
-def test_a_region_gives_away_the_one_example_that_is_unlike_the_rest():
+def test_a_model_gives_away_the_one_example_that_is_unlike_the_rest():
     rng = np.random.default_rng(0)
     alike = rng.normal(size=48) + 0.03 * rng.normal(size=(6, 48))
     for others, is_given_away in ((1, True), (6, False)):
@@ -287,7 +287,7 @@ SPOILERS = {
 }
 
 
-def test_a_spoilt_pack_is_named_and_changes_nothing(pack, theirs, command):
+def test_a_damaged_pack_is_named_and_changes_nothing(pack, theirs, command):
     for number, (message, spoil) in enumerate(SPOILERS.items()):
         spoil(copy := shutil.copytree(pack, Path(f"copy{number}")))
         assert message in command.refusal("load", copy, "--workspace", theirs.folder)
@@ -312,7 +312,7 @@ def test_saving_replaces_only_its_own_files(pack, mine, drawn):
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
     settings = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": False}
-    # Xet has a network client of its own, and the user's token is not the mock's business.
+    # Xet has a network client of its own, and the mock must not get the user's token.
     settings |= {"HF_HUB_DISABLE_XET": True, "HF_HUB_DISABLE_IMPLICIT_TOKEN": True}
     for name, value in settings.items():
         monkeypatch.setattr(huggingface_hub.constants, name, value)
