@@ -21,9 +21,11 @@ lint: .venv/.complete
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# Coverage-guided fuzzing of queries. An input that fails is saved as crash-* or timeout-*.
+# Coverage-guided fuzzing of queries. An input that fails is saved in build/.
 fuzz: .venv/.fuzz
-	$(BIN)/python tests/fuzz/fuzz_query.py -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=1024
+	mkdir -p build
+	$(BIN)/python tests/fuzz/fuzz_query.py -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=1024 \
+		-artifact_prefix=build/
 
 .venv/.core: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -c constraints.txt -e .
