@@ -1,4 +1,4 @@
-"""Imports that need one of the package's extras."""
+"""Import optional dependencies, and say how to install one that is missing."""
 
 import importlib
 from typing import Any
@@ -7,6 +7,7 @@ from comparelearn.errors import ComparelearnError
 
 
 def import_extra(module: str, purpose: str, extra: str) -> Any:
+    """Import `module`. If it is missing, the error says that `purpose` needs the given extra."""
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""Show a name that may hold anything."""
+"""Make any file name or concept name safe to display."""
 
 import unicodedata
 
@@ -8,7 +8,7 @@ _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 
 def printable(text: object) -> str:
-    """Escape what a terminal would obey rather than show."""
+    """Escape control characters and others that a terminal would act on instead of showing."""
     if (plain := str(text)).isprintable():
         return plain
     return "".join(

@@ -1,4 +1,4 @@
-"""Classes by name, imported only when asked for."""
+"""Look up classes by name, such as learners and strategies. Each is imported on first use."""
 
 import functools
 import os
@@ -32,21 +32,36 @@ class Registry(Generic[_Base]):
         if name not in self._entries:
             raise ComparelearnError(
                 f"There is no {self._kind} named {name!r}. Choose from: {', '.join(self)}. "
-                f"For one of your own, set {PLUGINS_VARIABLE} to its file."
+                f"To add your own, set {PLUGINS_VARIABLE} to its file."
             )
         entry = self._entries[name]
         found: type[_Base] = pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
         return found
 
     def register(self, new: _Class) -> _Class:
-        """A class decorator. The class is known by its `name`."""
+        """Add a class, so that configs and commands can name it. Use it as a decorator.
+
+        Args:
+            new: The class. Its `name` attribute is the name to register.
+
+        Returns:
+            The same class.
+
+        Example:
+            @LEARNERS.register
+            class NearestMean(Learner):
+                name = "nearest-mean"
+        """
         self._entries[new.name] = new
         return new
 
 
 @functools.cache
 def _load_plugins(files: str) -> None:
-    """Only the user's environment names code to run. A workspace or a config never does."""
+    """Run the installed plugins, and the files named in the environment variable.
+
+    A workspace or a config can never name code to run, because it may come from someone else.
+    """
     for plugin in metadata.entry_points(group=_PLUGINS_GROUP):
         plugin.load()
     for file in filter(None, files.split(os.pathsep)):

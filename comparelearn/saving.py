@@ -1,4 +1,4 @@
-"""Write a file whole, or not at all."""
+"""Write files atomically, and protect unrelated files from being overwritten."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ from comparelearn.errors import ComparelearnError
 
 @contextlib.contextmanager
 def replacing(target: Path, partial: Path | None = None) -> Iterator[BinaryIO]:
-    """The stream takes the place of `target` once it is complete and on the disk."""
+    """Yield a temporary file, which replaces `target` once it is complete and synced to disk."""
     partial = partial or target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("w+b") as file:
@@ -29,7 +29,7 @@ def replacing(target: Path, partial: Path | None = None) -> Iterator[BinaryIO]:
 
 
 def check_target(target: Path, kind: str, is_of_kind: bool) -> None:
-    """A result may replace an earlier one of its kind, but never another file."""
+    """Refuse to overwrite `target`, unless it is empty or an earlier result of the same kind."""
     if not target.parent.is_dir():
         raise ComparelearnError(f"Cannot write {target}: its folder does not exist.")
     if target.exists() and not (target.is_file() and (is_of_kind or not target.stat().st_size)):

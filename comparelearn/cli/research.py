@@ -15,6 +15,7 @@ from comparelearn import ComparelearnError, Workspace
 from comparelearn.cli import show
 from comparelearn.cli.app import COMMON, EMBEDDING, Common, Embedding, Many, app
 from comparelearn.cli.output import print_json, print_table, printable, progress_bars, tell
+from comparelearn.extras import import_extra
 
 if TYPE_CHECKING:
     from comparelearn.experiments.base import Findings
@@ -31,18 +32,18 @@ _DEMO_QUERIES = (
 def demo(
     *, out: Path = Path("demo"), embedding: Embedding = EMBEDDING, common: Common = COMMON
 ) -> None:
-    """Do the whole job on the bundled images: index, teach, search, evaluate and report.
+    """Index, teach, search, evaluate and write a report, on the bundled images.
 
     Args:
-        out: The folder for the images, the report and the demo's own workspace, which it uses
-            whatever --workspace says.
+        out: The folder for the images, the report and the demo's own workspace. The demo
+            ignores --workspace.
     """
     from comparelearn.experiments import load_config, run_experiment
     from comparelearn.experiments.datasets import unpack_bundle
     from comparelearn.experiments.runner import refuse_to_overwrite
 
     if embedding.precision not in (None, "fp32"):
-        raise ComparelearnError("The demo ends in an experiment, so it runs in fp32 only.")
+        raise ComparelearnError("The demo runs only in fp32, because it ends with an experiment.")
     out = out.expanduser().resolve()
     refuse_to_overwrite(out)
     images = unpack_bundle(out / "images")
@@ -53,15 +54,15 @@ def demo(
         workspace.index(images / "train", images / "test")
         workspace.teach(labels=images)
         if not common.json:
-            _show_off(workspace, images)
+            _print_demo_results(workspace, images)
     tell("\nComparing with the baselines and the paper's heads.")
     given = {"data": images, "backbone": embedding.backbone, "device": embedding.device}
     experiment = load_config("demo", [f"{key}={value}" for key, value in given.items() if value])
     with progress_bars() as progress:
         findings = run_experiment(experiment, out, progress, embeddings=workspace.folder)
-    _conclude(findings, out, common)
+    _print_findings(findings, out, common)
     if not common.json:
-        _suggest(workspace.folder, images)
+        _print_next_commands(workspace.folder, images)
 
 
 @app.command(group=_GROUP, sort_key=2)
@@ -70,27 +71,22 @@ def sola(folder: Path, /, *, seed: int = 0, mesh: Many = (), common: Common = CO
 
     Args:
         folder: Where to put it.
-        seed: Decides the variation images and the sampling.
+        seed: The random seed, for the varied test images and for the renderer.
         mesh: Use a mesh of your own for a shape, as SHAPE=FILE.
     """
     if wrong := [each for each in mesh if "=" not in each]:
         raise ComparelearnError(f"--mesh takes SHAPE=FILE, as in teapot=pot.obj, not {wrong[0]!r}.")
     meshes = {shape: Path(file).expanduser() for shape, file in (m.split("=", 1) for m in mesh)}
     folder = folder.expanduser().resolve()
+    render = import_extra("sola_data.render", "Rendering", "render")
     try:
-        from sola_data.render import render_dataset
-
         with progress_bars() as progress:
-            written = render_dataset(
+            written = render.render_dataset(
                 folder,
                 seed=seed,
                 meshes=meshes,
                 on_progress=lambda done, total: progress("Rendering", done, total),
             )
-    except ModuleNotFoundError as error:
-        raise ComparelearnError(
-            f"Rendering needs {error.name}. In comparelearn's checkout: pip install '.[render]'"
-        ) from error
     except ValueError as error:
         raise ComparelearnError(str(error)) from error
     if common.json:
@@ -120,10 +116,10 @@ def run(
     experiment, out = load_config(config, overrides), out.expanduser().resolve()
     with progress_bars() as progress:
         findings = run_experiment(experiment, out, progress, ray=ray)
-    _conclude(findings, out, common)
+    _print_findings(findings, out, common)
 
 
-def _show_off(workspace: Workspace, images: Path) -> None:
+def _print_demo_results(workspace: Workspace, images: Path) -> None:
     for query in _DEMO_QUERIES:
         print(f"\n$ comparelearn search {shlex.quote(query)} --top 3")
         show.hits(workspace.search(query, top=3))
@@ -131,7 +127,7 @@ def _show_off(workspace: Workspace, images: Path) -> None:
     show.evaluation(workspace.evaluate(images))
 
 
-def _suggest(workspace: Path, images: Path) -> None:
+def _print_next_commands(workspace: Path, images: Path) -> None:
     commands: Sequence[Sequence[object]] = [
         ["search", "metal and not (red or blue)"],
         ["search", 'green and "a cow"'],
@@ -140,16 +136,16 @@ def _suggest(workspace: Path, images: Path) -> None:
     ]
     print(f"\nTry next:\n  export COMPARELEARN_WORKSPACE={printable(shlex.quote(str(workspace)))}")
     for command in commands:
-        print(f"  {printable(shlex.join([_own_command(), *map(str, command)]))}")
+        print(f"  {printable(shlex.join([_command_name(), *map(str, command)]))}")
 
 
-def _own_command() -> str:
-    """As the user can type it, though `make demo` activates no environment."""
+def _command_name() -> str:
+    """The command's name, or its full path if it is not on the PATH, as after `make demo`."""
     beside_python = Path(sys.executable).with_name("comparelearn")
     return "comparelearn" if shutil.which("comparelearn") else str(beside_python)
 
 
-def _conclude(findings: "Findings", out: Path, common: Common) -> None:
+def _print_findings(findings: "Findings", out: Path, common: Common) -> None:
     from comparelearn.experiments.report import Table
     from comparelearn.experiments.runner import REPORT, RESULTS
 

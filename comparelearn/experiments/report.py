@@ -1,4 +1,4 @@
-"""The parts of a report, and the one self-contained page that shows them."""
+"""The parts of an experiment's report, and their rendering as one self-contained HTML page."""
 
 import io
 from collections.abc import Sequence

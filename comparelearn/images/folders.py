@@ -24,7 +24,7 @@ def expand(paths: Paths) -> list[str]:
 
 
 def images_under(folder: str) -> list[str]:
-    """For examples, none of which may be lost: an unreadable or empty folder is an error."""
+    """List the images under a folder. An unreadable or empty folder is an error."""
 
     def refuse(error: OSError) -> None:
         raise ComparelearnError(f"Cannot read {error.filename}: {error.strerror}.")
@@ -35,7 +35,7 @@ def images_under(folder: str) -> list[str]:
 
 
 def stamp(path: str) -> Stamp:
-    """The change time gives away a file that was swapped for one of the same size and date."""
+    """A file's size and times. The change time reveals a replacement of the same size and date."""
     status = os.stat(path)
     return Stamp(f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
 
@@ -49,9 +49,11 @@ def find_images(folder: str, on_error: Callable[[OSError], None]) -> Iterator[st
     while roots:
         for parent, folders, files in os.walk(roots.pop(0), onerror=on_error):
             real = Path(parent).resolve()
-            # A link to a folder above would pull in files that nobody asked for.
-            foreign = parent != folder and (Path(folder).is_relative_to(real) or is_workspace(real))
-            if foreign or real in seen:
+            # A link to a parent folder would add files that were not asked for.
+            is_excluded = parent != folder and (
+                Path(folder).is_relative_to(real) or is_workspace(real)
+            )
+            if is_excluded or real in seen:
                 folders.clear()
                 continue
             seen.add(real)

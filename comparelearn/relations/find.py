@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from comparelearn.arguments import argument, method
 from comparelearn.arrays import Bools, Floats, Ints
 from comparelearn.concepts.listing import named_concepts
 from comparelearn.errors import ComparelearnError
@@ -14,21 +15,21 @@ from comparelearn.results import Combination, Relation, Relations
 from comparelearn.store import Snapshot
 
 MAX_RELATIONS = 1000
-"""Of each kind."""
+"""The most relations of each kind that are listed."""
 
 _COMBINATIONS = 40
 _NUMBERS_AT_ONCE = 4_000_000
-# A rule may be broken by this share of a concept's images, as classifiers err...
+# Classifiers make mistakes, so a rule may have exceptions in this share of a concept's images.
 _TOLERANCE = 0.05
-# ...but by no more than this share of the images that would break it by chance,
+# The exceptions may be at most this share of what independent concepts would give.
 _SHARE_OF_CHANCE = 0.2
-# and independent concepts must be this unlikely to show any rule at all.
+# The accepted probability that independent concepts show any rule at all.
 _SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
-class Census:
-    """The indexed images, with those of which the same concepts hold collapsed into one."""
+class CombinationCounts:
+    """Each combination of concepts that occurs among the indexed images, and how often."""
 
     concepts: Vocabulary
     names: list[str]
@@ -38,7 +39,7 @@ class Census:
     """(combinations,): the number of images, largest first."""
 
     def holds(self, combinations: slice) -> Bools:
-        """-> (combinations, concepts)"""
+        """(combinations, concepts): whether each concept is in each of these combinations."""
         return np.unpackbits(self.bits[combinations], axis=1, count=len(self.names)).view(bool)
 
     def combinations(self, most: int | None = None) -> list[Combination]:
@@ -48,7 +49,7 @@ class Census:
         ]
 
     def shared(self) -> Ints:
-        """(concepts, concepts): the images of which both hold."""
+        """(concepts, concepts): the number of images that have both."""
         counts = np.zeros((len(self.names),) * 2, np.int64)
         for part in _chunks(len(self.weights), len(self.names)):
             holds = self.holds(part).astype(np.float32)
@@ -56,22 +57,28 @@ class Census:
         return counts
 
 
-def take_census(snapshot: Snapshot, names: Sequence[str] = (), threshold: float = 0.5) -> Census:
-    """`names` are concepts or attributes. Without any, every concept counts."""
+def take_census(
+    snapshot: Snapshot, names: Sequence[str] = (), threshold: float = 0.5
+) -> CombinationCounts:
+    """Count the combinations of the named concepts or attributes, or by default of all."""
     if not 0 < threshold <= 1:
-        raise ComparelearnError(f"--threshold must be above 0 and at most 1, not {threshold}.")
+        raise ComparelearnError(
+            f"{argument('threshold')} must be above 0 and at most 1, not {threshold}."
+        )
     taught, attributes = snapshot.concepts.vocabulary(), snapshot.concepts.attributes()
     concepts = Vocabulary([c for name in names for c in named_concepts(taught, name)] or taught)
     searchable = snapshot.images.searchable()
     if not concepts:
-        raise ComparelearnError("Nothing is taught, so there are no relations. Run `teach` first.")
+        raise ComparelearnError(
+            f"Nothing is taught, so there are no relations. Run {method('teach')} first."
+        )
     if not searchable.any():
-        raise ComparelearnError("No image is indexed. Run `comparelearn index FOLDER` first.")
+        raise ComparelearnError(f"No image is indexed. Run {method('index', 'FOLDER')} first.")
     columns = {
         name: [attributes[name].words.index(concept.word) for concept in values]
         for name, values in concepts.attributes.items()
     }
-    # Padded to whole words, which sort many times faster than strings of bytes.
+    # Padded to 64-bit integers, which sort many times faster than strings of bytes.
     bits = np.zeros((len(searchable), 8 * -(-len(concepts) // 64)), np.uint8)
     for rows in _chunks(len(bits), sum(attributes[name].scores.width for name in columns)):
         tables = [
@@ -85,31 +92,33 @@ def take_census(snapshot: Snapshot, names: Sequence[str] = (), threshold: float 
     weights = np.diff(starts, append=len(words))
     order = np.argsort(-weights, kind="stable")
     distinct = words[starts[order]].view(np.uint8)
-    return Census(concepts, [*map(taught.name, concepts)], distinct, weights[order])
+    return CombinationCounts(concepts, [*map(taught.name, concepts)], distinct, weights[order])
 
 
 def relations(snapshot: Snapshot, names: Sequence[str] = (), threshold: float = 0.5) -> Relations:
-    """Among the searchable images, where a concept holds from the probability `threshold` on."""
+    """Find the relations. An image has a concept if its probability is at least `threshold`."""
     census = take_census(snapshot, names, threshold)
     concepts, both, images = census.concepts, census.shared(), int(census.weights.sum())
     first, second = both.diagonal()[:, None], both.diagonal()[None, :]
     groups = [len(values) for values in concepts.attributes.values()]
     attribute_of = np.repeat(np.arange(len(groups)), groups)
-    apart = attribute_of[:, None] != attribute_of
-    # Each pair is tried for an exclusion and for two implications.
-    level = _SIGNIFICANCE / max(1, 1.5 * apart.sum())
+    other_attribute = attribute_of[:, None] != attribute_of
+    # Bonferroni correction: each pair is tested for an exclusion and for two implications.
+    level = _SIGNIFICANCE / max(1, 1.5 * other_attribute.sum())
 
-    def hardly_meet(seen: Ints, others: Ints, support: Ints) -> Bools:
+    def rarely_together(seen: Ints, others: Ints, support: Ints) -> Bools:
         few = seen <= np.minimum(
             np.ceil(_TOLERANCE * support), _SHARE_OF_CHANCE * first * others / images
         )
-        return np.asarray(apart & few & (_chance_of(seen, first, others, images) < level))
+        return np.asarray(
+            other_attribute & few & (_overlap_probability(seen, first, others, images) < level)
+        )
 
-    implies = hardly_meet(first - both, images - second, first)
-    excludes = np.triu(hardly_meet(both, second, np.minimum(first, second)))
-    overlaps = np.triu(apart & (both > 1) & ~(implies | implies.T | excludes))
-    picks_value = np.logical_or.reduceat(implies, np.cumsum(groups) - groups, axis=1)
-    entailed = picks_value[:, attribute_of] | picks_value[:, attribute_of].T
+    implies = rarely_together(first - both, images - second, first)
+    excludes = np.triu(rarely_together(both, second, np.minimum(first, second)))
+    overlaps = np.triu(other_attribute & (both > 1) & ~(implies | implies.T | excludes))
+    implies_a_value = np.logical_or.reduceat(implies, np.cumsum(groups) - groups, axis=1)
+    entailed = implies_a_value[:, attribute_of] | implies_a_value[:, attribute_of].T
     expected = first * second / images
 
     def listed(pairs: Bools, strength: Floats | Ints) -> list[Relation]:
@@ -138,9 +147,11 @@ def relations(snapshot: Snapshot, names: Sequence[str] = (), threshold: float = 
     )
 
 
-def _chance_of(shared: Ints, first: Ints, second: Ints, images: int) -> Floats:
-    """That two random sets of these sizes share exactly so many images. Far below the expected
-    number, this is nearly the whole tail of Fisher's exact test."""
+def _overlap_probability(shared: Ints, first: Ints, second: Ints, images: int) -> Floats:
+    """The probability that two random sets of these sizes share exactly `shared` images.
+
+    Far below the expected number, this is nearly the whole tail of Fisher's exact test.
+    """
     log_factorial = np.r_[0, np.log(np.arange(1, images + 1)).cumsum()]
     margins = first, images - first, second, images - second
     cells = shared, first - shared, second - shared, images - first - second + shared, images

@@ -14,8 +14,11 @@ def import_hypernetx() -> Any:
 
 
 def hypergraph(combinations: Sequence[Combination]) -> Any:
-    """A node for each combination, numbered as given, whose weight is its number of images.
-    Images of which nothing holds lie in no hyperedge, so they have no node."""
+    """Build a hypergraph with a hyperedge for each concept and a node for each combination.
+
+    Nodes are numbered as given, and weighted by their number of images. The empty combination is
+    in no hyperedge, so it has no node.
+    """
     hypernetx = import_hypernetx()
     members: dict[str, list[int]] = {}
     for node, combination in enumerate(combinations):
@@ -30,12 +33,14 @@ def hypergraph(combinations: Sequence[Combination]) -> Any:
 
 
 def implication_lattice(relations: Relations) -> Any:
-    """The smallest lattice in which each concept lies below those that it implies, as a networkx
-    graph whose edges point up. A node's `names` are its concepts; a mere junction has none.
+    """Build the smallest lattice in which each concept is below those that it implies.
 
-    The lattice of the images themselves would have a node for every combination, and every
-    classifier error would break an implication. So here each concept stands for one ideal image,
-    of which it holds together with all that it implies.
+    It is a networkx graph whose edges point up. A node's `names` are its concepts; a node that only
+    joins edges has none.
+
+    A lattice of the real images would have a node for every combination, and every classifier
+    error would break an implication. So it is built from one made-up image for each concept, which
+    has that concept and all that it implies.
     """
     hypernetx = import_hypernetx()
     names = list(relations.concepts)

@@ -1,4 +1,4 @@
-"""One self-contained page of the relations between concepts."""
+"""Write the relations between concepts as one self-contained HTML page."""
 
 import io
 import warnings
@@ -15,7 +15,7 @@ from comparelearn.store import Snapshot, Store
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_DRAWN = 24
+_MAX_DRAWN = 24
 
 
 def write_page(store: Store, names: Sequence[str], threshold: float, target: Path) -> Relations:
@@ -26,9 +26,9 @@ def write_page(store: Store, names: Sequence[str], threshold: float, target: Pat
 
     def read(snapshot: Snapshot) -> tuple[Relations, Relations]:
         found = find.relations(snapshot, names, threshold)
-        if len(found.concepts) <= _MOST_DRAWN:
+        if len(found.concepts) <= _MAX_DRAWN:
             return found, found
-        return found, find.relations(snapshot, _worth_drawing(found), threshold)
+        return found, find.relations(snapshot, _concepts_to_draw(found), threshold)
 
     found, drawn = store.read(read)
     drawings = {}
@@ -40,16 +40,16 @@ def write_page(store: Store, names: Sequence[str], threshold: float, target: Pat
     return found
 
 
-def _worth_drawing(found: Relations) -> list[str]:
+def _concepts_to_draw(found: Relations) -> list[str]:
     """The concepts of the strongest implications, and then the commonest."""
     in_rules = [name for each in found.implications for name in (each.first, each.second)]
     by_size = sorted(found.concepts, key=found.concepts.__getitem__, reverse=True)
-    chosen = list(dict.fromkeys([*in_rules, *by_size]))[:_MOST_DRAWN]
+    chosen = list(dict.fromkeys([*in_rules, *by_size]))[:_MAX_DRAWN]
     return [name for name in found.concepts if name in chosen]
 
 
 def _data_url(figure: "Figure") -> str:
-    """SVG with its text left as text, so that the browser's fonts draw names in any script."""
+    """Encode a figure as SVG. Text stays text, so that the browser can draw any script."""
     import matplotlib
 
     file = io.BytesIO()

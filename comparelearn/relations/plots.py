@@ -1,4 +1,4 @@
-"""The UpSet plot and the implication lattice."""
+"""Draw the UpSet plot and the implication lattice."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,7 +15,7 @@ _LONGEST_NAME = 28
 
 
 def upset(hypergraph: Any, concepts: Mapping[str, int]) -> Figure:
-    """A column for each node, and a row for each concept, with its number of images."""
+    """Draw a column for each combination and a row for each concept, with their image counts."""
     matrix = hypergraph.incidence_dataframe().sort_index()
     weights = [hypergraph.nodes[node].weight for node in matrix.index]
     holds = matrix.reindex(columns=list(concepts), fill_value=0).to_numpy(bool)
@@ -29,7 +29,7 @@ def upset(hypergraph: Any, concepts: Mapping[str, int]) -> Figure:
     dots.scatter(columns, rows, s=45, c=np.where(holds, _INK, _FAINT).ravel(), linewidths=0)
     for column, own in enumerate(holds):
         dots.vlines(column, *np.flatnonzero(own)[[0, -1]], color=_INK)
-    dots.set_yticks(rows[0], [*map(_shown, concepts)], parse_math=False)
+    dots.set_yticks(rows[0], [*map(_label, concepts)], parse_math=False)
     dots.set(xticks=[], xlim=(-0.6, len(holds) - 0.4), ylim=(len(concepts) - 0.4, -0.6))
     drawn = bars.bar(columns[:, 0], weights, color=_ACCENT)
     bars.bar_label(drawn, fmt="{:,.0f}", fontsize=8, rotation=90, padding=3)
@@ -45,7 +45,7 @@ def upset(hypergraph: Any, concepts: Mapping[str, int]) -> Figure:
 
 
 def lattice(implications: Any) -> Figure:
-    """From left to right, so that many names fit above each other."""
+    """Draw the lattice from left to right, so that many names fit above each other."""
     graph, layers = _routed(implications)
     places = _places(graph, layers)
     heights = [y for _, y in places.values()]
@@ -57,7 +57,7 @@ def lattice(implications: Any) -> Figure:
         look = {"fc": "#e6effa", "ec": _ACCENT} if names else {"fc": "white", "ec": "#9aa4ae"}
         boxes[node] = axes.text(
             *places[node],
-            " = ".join(map(_shown, names)) or end,
+            " = ".join(map(_label, names)) or end,
             bbox={"boxstyle": "round", **look},
             ha="center",
             va="center",
@@ -84,8 +84,10 @@ def lattice(implications: Any) -> Figure:
 
 
 def _routed(implications: Any) -> tuple[Any, list[list[int]]]:
-    """-> the graph and its layers. An arrow gets a waypoint in each layer that it crosses, as it
-    would otherwise pass behind a box and seem to start there."""
+    """Return the graph with a waypoint wherever an arrow crosses a layer, and its layers.
+
+    Without waypoints, an arrow could pass behind a box and seem to start there.
+    """
     networkx = import_extra("networkx", "The implication lattice", "relations")
     layers = list(networkx.topological_generations(implications))
     layer_of = {node: x for x, layer in enumerate(layers) for node in layer}
@@ -102,7 +104,7 @@ def _routed(implications: Any) -> tuple[Any, list[list[int]]]:
 
 
 def _places(graph: Any, layers: list[list[int]]) -> dict[int, tuple[float, float]]:
-    """Each node level with those that imply it, as far as there is room, so few lines cross."""
+    """Place each node near the height of those that imply it, so that few lines cross."""
     places: dict[int, tuple[float, float]] = {}
     for x, layer in enumerate(layers):
         pull = {n: np.mean([places[p][1] for p in graph.predecessors(n)] or [0]) for n in layer}
@@ -115,5 +117,5 @@ def _places(graph: Any, layers: list[list[int]]) -> dict[int, tuple[float, float
     return places
 
 
-def _shown(name: str) -> str:
+def _label(name: str) -> str:
     return printable(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…")

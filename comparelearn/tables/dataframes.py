@@ -1,4 +1,4 @@
-"""The tables of `datasets` and pandas, as shards."""
+"""Wrap pandas DataFrames and the objects of `datasets` as shards."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -24,7 +24,7 @@ _IMAGES_AT_ONCE = 16
 
 
 def shards_of(table: Any) -> list[Shard] | None:
-    """None for anything but a DataFrame, a Dataset, an IterableDataset or a dictionary of those."""
+    """The shards of a DataFrame, Dataset, IterableDataset or dictionary of Datasets, or None."""
     if is_instance(table, "pandas", "DataFrame"):
         return [_of_frame(table)]
     if is_instance(table, "datasets", "DatasetDict", "IterableDatasetDict"):
@@ -35,7 +35,7 @@ def shards_of(table: Any) -> list[Shard] | None:
 
 
 def read_saved(folder: str, split: str | None) -> Shard:
-    """One Dataset that `save_to_disk` wrote."""
+    """Read one Dataset that `save_to_disk` wrote."""
     datasets = import_extra("datasets", f"The data set in {folder}", "datasets")
     try:
         dataset = datasets.Dataset.load_from_disk(folder)
@@ -75,12 +75,12 @@ def _of_dataset(dataset: Any, split: str | None) -> Shard:
         table = stored.select_columns(names)[:] if names else None
         return _with_classes(table.to_pydict() if table else {}, features)
 
-    # The library renews the fingerprint with every change, as its own cache relies on it.
+    # The fingerprint changes whenever the data does: the cache of `datasets` relies on that.
     return Shard(Source(name, split, dataset._fingerprint), images, columns, len(dataset))
 
 
 def _of_stream(stream: Any, source: Source) -> Shard:
-    """It is read once, as a second pass may be slow or come in another order."""
+    """Read images and labels in one pass, since a second may be slow or in another order."""
     features = stream.features or {}
     labels: list[dict[str, Any]] = []
 
@@ -122,7 +122,7 @@ def _with_classes(columns: dict[str, list[Any]], features: Any) -> Columns:
 
 
 def _fetched(image: Any) -> Any:
-    """A data set may point into an archive or at the Hub, which only its library can open."""
+    """Fetch an image whose path leads into an archive or to the Hub. Only `datasets` can."""
     if isinstance(image, Mapping) and not image.get("bytes") and "://" in (image.get("path") or ""):
         from datasets.utils.file_utils import xopen
 

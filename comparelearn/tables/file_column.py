@@ -1,4 +1,4 @@
-"""From a cell of a labels file to a path."""
+"""Turn the cells of the file column into paths."""
 
 import contextlib
 import functools
@@ -10,7 +10,7 @@ from comparelearn.paths import check_spelling
 
 
 class Locator:
-    """Finds the file that a cell means, though the cell was typed on another system."""
+    """Find the file that a cell names, even if its slashes, case or Unicode form differ."""
 
     def __init__(self, base: Path) -> None:
         self._base = str(base)

@@ -15,18 +15,22 @@ _SPLIT_NAMES = {
     **dict.fromkeys(["test", "testing", "eval", "evaluation"], "test"),
 }
 _NUMBERED_SHARD = re.compile(r"(.+)-\d{5}-of-\d{5}.*")
-_MOST_ILLUSTRATIONS = 20
-_SAVED = {"state.json", "dataset_info.json"}
+_MAX_LOOSE_IMAGES = 20
+"""A data set's README may show a few image files."""
+_SAVE_TO_DISK_FILES = {"state.json", "dataset_info.json"}
 
 
 def split_named(name: str) -> str | None:
+    """The standard name of the split that `name` stands for, such as "validation" for "dev"."""
     return _SPLIT_NAMES.get(name.lower())
 
 
 def shards_at(path: str) -> list[Shard]:
-    """Those of a Parquet file with images inside, or under a folder of such files or of what
-    `save_to_disk` wrote. A folder with more image files than a card would show has none, so a
-    collection of photographs is not walked twice."""
+    """Find shards: Parquet files with images inside, and folders that `save_to_disk` wrote.
+
+    The search gives up on a folder with many image files, so that a collection of photographs is
+    not walked twice.
+    """
     if os.path.isfile(path):
         return _parquet(path, None) if _is_parquet(path) else []
     places: list[str] = []
@@ -36,10 +40,10 @@ def shards_at(path: str) -> list[Shard]:
             name for name in folders if name[0] != "." and not is_workspace(Path(parent, name))
         )
         images += sum(name.lower().endswith(IMAGE_SUFFIXES) for name in names)
-        if images > _MOST_ILLUSTRATIONS:
+        if images > _MAX_LOOSE_IMAGES:
             return []
         places += (os.path.join(parent, n) for n in sorted(names) if n[0] != "." and _is_parquet(n))
-        if _SAVED.issubset(names):
+        if _SAVE_TO_DISK_FILES.issubset(names):
             places.append(parent)
     shards, problems = [], []
     for place in places:
@@ -47,7 +51,7 @@ def shards_at(path: str) -> list[Shard]:
             shards += _shards_in(place, path)
         except ComparelearnError as error:
             problems.append(error)
-    if problems and (shards or not images):  # Among photographs, it is just some other file.
+    if problems and (shards or not images):  # Among photographs, ignore an unreadable file.
         raise problems[0]
     return shards
 
@@ -71,8 +75,11 @@ def _parquet(path: str, split: str | None) -> list[Shard]:
 
 
 def _split_of(file: str, folder: str) -> str | None:
-    """As in data/train-00000-of-00002.parquet, train/0000.parquet or test.parquet. The data set's
-    own name may come first, as in cards-train-00000-of-00002.parquet."""
+    """The split that a shard's path names.
+
+    Examples: data/train-00000-of-00002.parquet, cards-train-00000-of-00002.parquet,
+    train/0000.parquet and test.parquet.
+    """
     numbered = _NUMBERED_SHARD.fullmatch(os.path.basename(file))
     words = re.findall("[A-Za-z]+", os.path.relpath(file, folder))
     by_word = next(filter(None, map(split_named, reversed(words))), None)

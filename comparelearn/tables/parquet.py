@@ -1,4 +1,4 @@
-"""Parquet files with their images inside, as the Hugging Face Hub keeps data sets."""
+"""Read Parquet files with their images inside, as the Hugging Face Hub stores data sets."""
 
 import contextlib
 import json
@@ -20,7 +20,7 @@ _BINARY_COLUMNS = ("image", "img", "image_bytes", "jpg", "jpeg", "png", "webp")
 
 
 def read_shard(path: str, split: str | None = None) -> Shard | None:
-    """None if the file holds no images, as a labels file does not."""
+    """Open a Parquet file as a shard. Returns None if it holds no images, like a labels file."""
     with _opened(path) as file:
         schema, rows = file.schema_arrow, file.metadata.num_rows
     features = _features(schema)
@@ -48,13 +48,13 @@ def read_shard(path: str, split: str | None = None) -> Shard | None:
 
 
 def is_label(kind: Any) -> bool:
-    """Boxes, masks and lists are no values of an attribute."""
+    """Whether a column of this Arrow type can hold labels. Boxes, masks and lists cannot."""
     return not (pyarrow.types.is_nested(kind) or _is_binary(kind) or hasattr(kind, "storage_type"))
 
 
 @contextlib.contextmanager
 def _opened(path: str) -> Iterator[Any]:
-    """Buffered, or each row group would be read whole."""
+    """Open a Parquet file with a buffer, so that row groups are not read into memory whole."""
     with open(path, "rb") as stream:
         try:
             yield pyarrow.parquet.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
@@ -63,7 +63,7 @@ def _opened(path: str) -> Iterator[Any]:
 
 
 def _features(schema: Any) -> dict[str, dict[str, Any]]:
-    """What `datasets` noted of each column."""
+    """Each column's type, as `datasets` records it in the file's metadata."""
     with contextlib.suppress(LookupError, ValueError, TypeError, AttributeError):
         features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
         return {name: each for name, each in features.items() if isinstance(each, dict)}
@@ -73,7 +73,7 @@ def _features(schema: Any) -> dict[str, dict[str, Any]]:
 def _holds_images(field: Any, feature: dict[str, Any] | None) -> bool:
     if not pyarrow.types.is_struct(field.type):
         return _is_binary(field.type) and field.name.lower() in _BINARY_COLUMNS
-    # Sound and video are stored alike.
+    # Sound and video use the same struct of bytes and path.
     is_image = (feature or {}).get("_type", "Image") == "Image"
     return bool(is_image and field.type.get_field_index("bytes") >= 0)
 

@@ -1,4 +1,4 @@
-"""Rows that hold their images, whatever library they come from."""
+"""A shard is a part of a data set whose rows hold images, whichever library it comes from."""
 
 import io
 import os
@@ -53,12 +53,12 @@ class Shard:
         if isinstance(image, str | os.PathLike):
             return absolute(os.path.join(self.base, os.path.expanduser(image)))
         try:
-            content = _saved(image) if is_instance(image, "PIL", "Image") else image
+            content = _encode(image) if is_instance(image, "PIL", "Image") else image
         except (OSError, ValueError) as error:
             raise ComparelearnError(
                 f"Row {row} of {self.source.name} is an image that cannot be read: {error}"
             ) from error
-        if content is None:  # An empty file is reported like any broken one, and names its row.
+        if content is None:  # An empty copy is reported as a broken image, named after its row.
             content = b""
         if not isinstance(content, bytes):
             raise ComparelearnError(
@@ -81,18 +81,20 @@ def holds_image(cell: object) -> bool:
 
 
 def choose_image_column(names: Iterable[Any]) -> Any:
-    """Of several, such as a picture and its mask, the one named so, or else the first."""
+    """Among several columns of images, choose the one named image or img, or else the first."""
     return min(names, key=lambda name: str(name).lower() not in ("image", "img"), default=None)
 
 
 def with_class_names(ids: Sequence[int | None], names: Sequence[str]) -> list[str | None]:
-    """A ClassLabel's -1 is unknown."""
+    """Replace a ClassLabel's ids with names. -1 becomes None, for unknown."""
     return [names[n] if n is not None and 0 <= n < len(names) else None for n in ids]
 
 
-def _saved(image: "Image.Image") -> bytes:
-    """Without loss, and with what decides how a viewer shows it. Its own file, if it has one, would
-    miss any change that was made in memory."""
+def _encode(image: "Image.Image") -> bytes:
+    """Encode a PIL image without loss, keeping its orientation and colour profile.
+
+    The file that it was opened from is not used, because it may have been changed in memory.
+    """
     from PIL import ExifTags, Image
 
     image.load()
@@ -114,10 +116,10 @@ def _saved(image: "Image.Image") -> bytes:
 def _suffix(content: bytes) -> str:
     from PIL import Image
 
-    import comparelearn.images.decode  # noqa: F401  It teaches Pillow HEIC.
+    import comparelearn.images.decode  # noqa: F401  It registers HEIC with Pillow.
 
     try:
         with Image.open(io.BytesIO(content), formats=list(_SUFFIXES)) as image:
             return _SUFFIXES.get(image.format or "", ".jpg")
-    except Exception:  # A scan must still find it. Decoding will say what is wrong.
+    except Exception:  # The copy needs an image suffix. Decoding it later reports the problem.
         return ".jpg"

@@ -17,7 +17,7 @@ _LISTS = {
     "train": "bn_train.txt",
     "test": "bn_test.txt",
 }
-# Beside each example lie _depth, _normal and other images of it, which are not examples.
+# Each scene also has _depth, _normal and other images, which are not examples.
 _EXAMPLE = "_rgba"
 
 
@@ -26,11 +26,14 @@ def is_sola(folder: Path) -> bool:
 
 
 def read_sola(folder: Path) -> Table:
-    """The splits are train, novel and variation; validation, which is cut from train; and
-    known_objects and new_objects, which divide the same images as train and novel another way."""
+    """Read SOLA's labels from its file names.
+
+    The splits are train, novel and variation. validation is a part of train. known_objects and
+    new_objects divide the images of train and novel in another way.
+    """
     files = {part: _examples_in(folder / part) for part in _LISTS}
     names = {part: _listed(folder, part) for part in _LISTS}
-    # A scene has one path, wherever else it lies, so that no split can hold it under another.
+    # A scene that is in several folders gets one path, so it cannot leak between splits.
     located = files["test"] | files["novel_test"] | files["novel_train"] | files["train"]
     seen, novel, everything, varied = (
         list(files[part]) if names[part] is None else names[part] or [] for part in _LISTS

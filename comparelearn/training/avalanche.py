@@ -16,21 +16,17 @@ from torch import Tensor, nn
 from comparelearn.arrays import FINAL
 from comparelearn.data.batches import ComparisonBatches
 from comparelearn.errors import ComparelearnError
+from comparelearn.extras import import_extra
 from comparelearn.training.lessons import Lesson
 from comparelearn.training.loop import Trainer, seeded
 from comparelearn.training.network import Network
 from comparelearn.training.sampler import BatchSampler
 from comparelearn.training.strategies import MemorySettings, Strategy
 
-try:
-    from avalanche.benchmarks import benchmark_from_datasets
-    from avalanche.benchmarks.utils import AvalancheDataset, DataAttribute
-    from avalanche.training import EWC, Replay
-    from avalanche.training.plugins import EvaluationPlugin
-except ModuleNotFoundError as error:
-    raise ComparelearnError(
-        f"The bridge needs {error.name}. In comparelearn's checkout: pip install '.[avalanche]'"
-    ) from error
+_benchmarks, _datasets, _training, _plugins = (
+    import_extra(f"avalanche.{module}", "The bridge to Avalanche", "avalanche")
+    for module in ("benchmarks", "benchmarks.utils", "training", "training.plugins")
+)
 
 
 def concept_benchmark(lessons: Sequence[Lesson], pairs: int = 1024, seed: int = 0) -> Any:
@@ -59,11 +55,11 @@ def concept_benchmark(lessons: Sequence[Lesson], pairs: int = 1024, seed: int = 
         labels, inputs = lesson.examples.labels, torch.tensor(lesson.examples.features[FINAL])
         sources = {tasks.index(each): ComparisonBatches(each, labels) for each in lesson.formulas}
         experiences.append(_dataset(BatchSampler(inputs, sources), pairs, rng))
-    return benchmark_from_datasets(train=experiences)
+    return _benchmarks.benchmark_from_datasets(train=experiences)
 
 
 class _Entries(torch.utils.data.Dataset[tuple[Tensor, int]]):
-    """Indices only: Avalanche's buffer keeps each experience's whole data set alive."""
+    """A data set that stores only row numbers, as Avalanche's buffer keeps each one in memory."""
 
     def __init__(self, sampler: BatchSampler, pairs: int, rng: np.random.Generator) -> None:
         self._inputs = sampler.inputs
@@ -80,13 +76,15 @@ class _Entries(torch.utils.data.Dataset[tuple[Tensor, int]]):
 
 def _dataset(sampler: BatchSampler, pairs: int, rng: np.random.Generator) -> Any:
     entries = _Entries(sampler, pairs, rng)
-    one_task = DataAttribute([0] * len(entries), "targets_task_labels", use_in_getitem=True)
-    targets = DataAttribute(entries.targets, "targets")
-    return AvalancheDataset([entries], data_attributes=[targets, one_task])
+    one_task = _datasets.DataAttribute(
+        [0] * len(entries), "targets_task_labels", use_in_getitem=True
+    )
+    targets = _datasets.DataAttribute(entries.targets, "targets")
+    return _datasets.AvalancheDataset([entries], data_attributes=[targets, one_task])
 
 
 class _Classifier(nn.Module):
-    """Two logits, whose cross-entropy is the network's own yes-or-no loss."""
+    """Give the network two logits, whose cross-entropy equals its own yes-or-no loss."""
 
     def __init__(self, network: Network) -> None:
         super().__init__()
@@ -98,7 +96,7 @@ class _Classifier(nn.Module):
 
 
 class _Bridge(Strategy):
-    """Avalanche's own loop, with our optimiser and as many samples as our loop would draw."""
+    """Train in Avalanche's loop, with our optimiser and as many samples as our loop would draw."""
 
     can_resume = False
 
@@ -123,19 +121,21 @@ class _Bridge(Strategy):
                 optimizer=optimiser,
                 criterion=nn.CrossEntropyLoss(),
                 train_mb_size=2 * settings.pairs,
-                evaluator=EvaluationPlugin(loggers=[]),
+                evaluator=_plugins.EvaluationPlugin(loggers=[]),
             )
             self._strategy.optimizer = optimiser
             network.before_round(lambda: sampler.sample(rng), 0)
             samples = _dataset(sampler, settings.rounds * settings.steps * settings.pairs, rng)
-            self._strategy.train(benchmark_from_datasets(train=[samples]).train_stream[0])
+            self._strategy.train(
+                _benchmarks.benchmark_from_datasets(train=[samples]).train_stream[0]
+            )
 
 
 class AvalancheReplay(_Bridge):
     name = "avalanche-replay"
 
     def _create(self, **common: Any) -> Any:
-        return Replay(mem_size=self.settings.buffer, **common)
+        return _training.Replay(mem_size=self.settings.buffer, **common)
 
     def buffer_bytes(self) -> int:
         buffer = self._strategy.plugins[0].storage_policy.buffer
@@ -146,4 +146,6 @@ class AvalancheEwc(_Bridge):
     name = "avalanche-ewc"
 
     def _create(self, **common: Any) -> Any:
-        return EWC(ewc_lambda=self.settings.penalty, mode="online", decay_factor=1.0, **common)
+        return _training.EWC(
+            ewc_lambda=self.settings.penalty, mode="online", decay_factor=1.0, **common
+        )

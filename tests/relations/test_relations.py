@@ -79,7 +79,7 @@ def test_names_and_threshold_narrow_the_census(zoo):
     assert set(relations_of(zoo, threshold=0.9).concepts.values()) == {0}
     with pytest.raises(ComparelearnError, match="Did you mean dog"):
         relations_of(zoo, "dogs")
-    with pytest.raises(ComparelearnError, match="--threshold"):
+    with pytest.raises(ComparelearnError, match="`threshold` must be"):
         relations_of(zoo, threshold=0)
 
 
@@ -107,7 +107,7 @@ def test_combinations_partition_the_images(tmp_path_factory, rows):
 
 def test_the_chance_is_hypergeometric():
     shared = np.arange(6)
-    chances = find._chance_of(shared, np.array(40), np.array(70), 300)
+    chances = find._overlap_probability(shared, np.array(40), np.array(70), 300)
     assert chances == pytest.approx(scipy.stats.hypergeom.pmf(shared, 300, 40, 70))
 
 

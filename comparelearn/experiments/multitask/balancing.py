@@ -13,7 +13,7 @@ Method: TypeAlias = Literal["domain-expansion", "baseline", "famo", "nash-mtl", 
 
 
 class Balancer(nn.Module):
-    """The sum of the losses, which carry their tasks' weights already."""
+    """The sum of the losses, which are already weighted by task."""
 
     def combine(
         self, losses: Tensor, latents: Tensor, shared: Sequence[Tensor], step: int
@@ -37,20 +37,20 @@ class Famo(Balancer):
     def combine(
         self, losses: Tensor, latents: Tensor, shared: Sequence[Tensor], step: int
     ) -> Tensor:
-        # It divides by each loss, so one that is 0 for lack of labels would silence the others.
-        self._is_whole = bool((losses > 0).all())
-        return self.famo(losses) if self._is_whole else losses.mean()
+        # It divides by each loss, so one that is 0 for lack of labels would drown out the others.
+        self._has_every_loss = bool((losses > 0).all())
+        return self.famo(losses) if self._has_every_loss else losses.mean()
 
     def after_step(self, losses_again: Callable[[], Tensor]) -> None:
-        if self._is_whole:
+        if self._has_every_loss:
             with torch.no_grad():
                 self.famo.update(losses_again())
 
 
 class NashMtl(Balancer):
-    """Navon et al., 2022: the tasks bargain over the gradient of the shared weights.
+    """Navon et al., 2022: weights from the Nash bargaining solution of the tasks' gradients.
 
-    That takes a backward pass for each task, so as in their paper an agreement is kept a while.
+    That takes a backward pass for each task, so as in their paper it is done only every few steps.
     """
 
     weights: Tensor
@@ -59,7 +59,7 @@ class NashMtl(Balancer):
         super().__init__()
         for solver in ("cvxpy", "ecos"):
             import_extra(solver, "The method nash-mtl", "multitask")
-        self._bargain = import_extra(
+        self._nash = import_extra(
             "torchjd.aggregation", "The method nash-mtl", "multitask"
         ).NashMTL(tasks)
         self._every = every
@@ -70,10 +70,10 @@ class NashMtl(Balancer):
     ) -> Tensor:
         if step % self._every == 0:
             jacobian = _jacobian(losses, shared)
-            if jacobian.any(dim=1).all():  # A task with no gradient has nothing to bargain for.
+            if jacobian.any(dim=1).all():  # The solver needs a gradient for every task.
                 with warnings.catch_warnings():
-                    warnings.simplefilter("ignore", UserWarning)  # cvxpy's, on its own speed.
-                    self.weights = self._bargain.weighting(jacobian).detach()
+                    warnings.simplefilter("ignore", UserWarning)  # cvxpy warns about its speed.
+                    self.weights = self._nash.weighting(jacobian).detach()
         return losses @ self.weights
 
 

@@ -11,8 +11,8 @@ from comparelearn.arrays import Bools, Floats, Ints
 from comparelearn.experiments.multitask.targets import Target
 from comparelearn.latent import ConceptAlgebra
 
-_MOST_EDITS = 500
-_MOST_TRIES = 5_000
+_MAX_EDITS = 500
+_MAX_TRIES = 5_000
 
 
 @dataclass(frozen=True)
@@ -25,24 +25,24 @@ class Edit:
 
 
 class EditTest:
-    """On the images of one split. Every method is given the same edits.
+    """The test of edits on the images of one split. Every method is given the same edits.
 
     An image is right if it has the new value and the source's other values. Numbers count as the
     same within `tolerance` of their range. No row that shows the source's own file or digit is
-    ever retrieved, and only edits that some image satisfies are asked.
+    ever retrieved, and only edits that some image satisfies are tested.
     """
 
     def __init__(self, targets: Mapping[str, Target], originals: Ints, tolerance: float) -> None:
         self.targets = targets
         self._originals = originals
-        self._slack = {
+        self._tolerances = {
             name: 0 if each.is_class else tolerance * np.ptp(each.values, axis=0)
             for name, each in targets.items()
         }
         self.edits = {name: self._draw(name) for name in targets}
 
     def right(self, edit: Edit) -> Bools:
-        """(images,)"""
+        """(images,): whether each image is a right answer to the edit."""
         return self._keeps_the_rest(edit.concept, edit.source) & self._same(
             edit.concept, edit.donor
         )
@@ -67,6 +67,7 @@ class EditTest:
         }
 
     def chance(self) -> dict[str, float]:
+        """The score of retrieving a random image."""
         return {
             name: float(np.mean([self.right(e)[self._is_other(e.source)].mean() for e in edits]))
             for name, edits in self.edits.items()
@@ -75,15 +76,15 @@ class EditTest:
 
     def donors(self, concept: str, source: int) -> Ints:
         """Images that differ in this concept alone, and by so much that doing nothing is wrong."""
-        differs = ~self._same(concept, source, stretch=2)
+        differs = ~self._same(concept, source, tolerance_factor=2)
         return np.flatnonzero(self._keeps_the_rest(concept, source) & differs)
 
     def _draw(self, concept: str) -> list[Edit]:
         rng, edits = np.random.default_rng(0), []
-        for source in rng.permutation(len(self._originals))[:_MOST_TRIES].tolist():
+        for source in rng.permutation(len(self._originals))[:_MAX_TRIES].tolist():
             if len(donors := self.donors(concept, source)):
                 edits.append(Edit(concept, source, int(rng.choice(donors))))
-            if len(edits) == _MOST_EDITS:
+            if len(edits) == _MAX_EDITS:
                 break
         return edits
 
@@ -94,7 +95,7 @@ class EditTest:
     def _is_other(self, source: int) -> Bools:
         return np.asarray(self._originals != self._originals[source])
 
-    def _same(self, name: str, row: int, stretch: float = 1) -> Bools:
+    def _same(self, name: str, row: int, tolerance_factor: float = 1) -> Bools:
         values: Any = self.targets[name].values
-        near = np.abs(values - values[row]) <= stretch * self._slack[name]
+        near = np.abs(values - values[row]) <= tolerance_factor * self._tolerances[name]
         return np.asarray(near.reshape(len(values), -1).all(axis=1))

@@ -23,13 +23,13 @@ class EncoderSettings(Settings):
     hidden: pydantic.PositiveInt = 256
     """The width of the dense layers of `adapter` and `cnn`."""
     dropout: float = pydantic.Field(default=0.1, ge=0, lt=1)
-    """Of the features that `adapter` reads."""
+    """The dropout on the input features of `adapter`."""
     channels: list[pydantic.PositiveInt] = pydantic.Field(default=[16, 32, 64], min_length=1)
-    """Of each stage of `cnn`."""
+    """The number of channels in each stage of `cnn`."""
     side: int | None = pydantic.Field(default=None, ge=8, le=1024)
-    """Of the square that `cnn` and `resnet-50` see of an image file."""
+    """The side in pixels of the square to which `cnn` and `resnet-50` reduce an image."""
     rank: pydantic.PositiveInt = 8
-    """Of `lora`."""
+    """The rank of `lora`."""
 
     @property
     def square(self) -> int:
@@ -52,20 +52,20 @@ class Encoder(nn.Module):
 
 
 def build_encoder(
-    settings: EncoderSettings, example: Tensor, mixed_precision: bool, clip: Any = None
+    settings: EncoderSettings, sample: Tensor, mixed_precision: bool, clip: Any = None
 ) -> Encoder:
-    """`example` is a batch of inputs. `lora` needs `clip`, a backbone, which is left as it is."""
+    """Build an encoder for inputs like the batch `sample`. `lora` copies the backbone `clip`."""
     if settings.name == "adapter":
-        trunk = _adapter(example.shape[1], settings)
+        trunk = _adapter(sample.shape[1], settings)
     elif settings.name == "cnn":
-        trunk = _cnn(example.shape[1:], settings)
+        trunk = _cnn(sample.shape[1:], settings)
     elif settings.name == "resnet-50":
         trunk = _resnet_50()
     else:
         trunk = _lora(clip, settings.rank)
     with torch.no_grad():
-        width = trunk.to(example.device).eval()(example).shape[1]
-    return Encoder(trunk, width, settings.latent, mixed_precision).to(example.device)
+        width = trunk.to(sample.device).eval()(sample).shape[1]
+    return Encoder(trunk, width, settings.latent, mixed_precision).to(sample.device)
 
 
 def _adapter(width: int, settings: EncoderSettings) -> nn.Module:
@@ -76,15 +76,15 @@ def _adapter(width: int, settings: EncoderSettings) -> nn.Module:
 
 
 def _cnn(shape: Sequence[int], settings: EncoderSettings) -> nn.Module:
-    """Flattened and not pooled at the end, since a pose shows in where things are."""
+    """A small CNN. It ends by flattening, because pooling would lose the positions of a pose."""
     channels, side, _ = shape
     layers: list[nn.Module] = [_ChannelsLast()]
     for stage, (before, after) in enumerate(itertools.pairwise([channels, *settings.channels])):
         layers += _convolution(before, after, 3 if stage else 5, stride=2)
         layers += _convolution(after, after, 3, stride=1) if stage else []
         side = -(-side // 2)
-    flat = settings.channels[-1] * side**2
-    return nn.Sequential(*layers, nn.Flatten(), *_dense(flat, settings.hidden))
+    width = settings.channels[-1] * side**2
+    return nn.Sequential(*layers, nn.Flatten(), *_dense(width, settings.hidden))
 
 
 def _dense(before: int, after: int) -> list[nn.Module]:
@@ -105,7 +105,7 @@ def _resnet_50() -> nn.Module:
 
 
 def _lora(clip: Any, rank: int) -> nn.Module:
-    """On the blocks' MLPs: open_clip keeps attention's projections where peft cannot wrap them."""
+    """Add LoRA to the blocks' MLPs. peft cannot wrap open_clip's attention projections."""
     peft = import_extra("peft", "The encoder lora", "multitask")
     tower = copy.deepcopy(clip.model.visual)
     if not any(name.endswith("mlp.c_fc") for name, _ in tower.named_modules()):

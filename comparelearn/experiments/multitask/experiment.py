@@ -1,4 +1,4 @@
-"""Train each method on the same encoder, data and budget, and score them all alike."""
+"""Train each method on the same encoder, data and budget, and score them in the same way."""
 
 import dataclasses
 import functools
@@ -11,12 +11,12 @@ from comparelearn.backbones.devices import choose_device
 from comparelearn.cache import cache_folder
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment, Findings, Run
-from comparelearn.experiments.multitask import mnist, sections, sources, views
+from comparelearn.experiments.multitask import figures, mnist, sections, sources
 from comparelearn.experiments.multitask.balancing import Method, make_balancer
 from comparelearn.experiments.multitask.editing import EditTest
 from comparelearn.experiments.multitask.encoders import EncoderSettings, build_encoder
 from comparelearn.experiments.multitask.numbers import DecimalMark
-from comparelearn.experiments.multitask.reading import Reading
+from comparelearn.experiments.multitask.readout import Readout
 from comparelearn.experiments.multitask.scoring import score
 from comparelearn.experiments.multitask.targets import TargetSettings, read_targets
 from comparelearn.experiments.multitask.tasks import Tasks, digit_tasks, table_tasks
@@ -27,8 +27,8 @@ from comparelearn.experiments.trial import TrialContext
 from comparelearn.tables.read import read_table
 from comparelearn.training.loop import seeded
 
-_MOST_AXES = 16
-"""That a categorical target gets unasked."""
+_MAX_AXES = 16
+"""The most axes that a categorical target gets by default."""
 
 
 class MultiTaskExperiment(Experiment):
@@ -50,7 +50,7 @@ class MultiTaskExperiment(Experiment):
     """Test on images set aside from training instead, to choose settings."""
 
     def run(self, session: Session) -> Findings:
-        for method in self.methods:  # A missing extra should not show only after hours of work.
+        for method in self.methods:  # Report a missing extra now, not after hours of work.
             make_balancer(method, tasks=2, bargain_every=1)
         tasks = self._digits() if self.source == "rotated-mnist" else self._files(session)
         tests = {
@@ -65,29 +65,29 @@ class MultiTaskExperiment(Experiment):
             needs_backbone=self.encoder.name == "lora",
             trains_on_gpu=True,
         )
-        shown: dict[bool, views.Shown] = {}
+        shown: dict[bool, figures.ShownRun] = {}
         for trial, result in zip(trials, results, strict=True):
             latents = dict(zip(tests, result["tests"], strict=True))
             axes = dict(zip(trial.axes, result["axes"], strict=True)) if trial.is_pooled else None
-            reading = Reading(result["train"], tasks.targets_of(tasks.train), trial.axes, axes)
-            splits = {name: score(reading, latents[name], test) for name, test in tests.items()}
+            readout = Readout(result["train"], tasks.targets_of(tasks.train), trial.axes, axes)
+            splits = {name: score(readout, latents[name], test) for name, test in tests.items()}
             runs.append(_describe(trial) | result["costs"] | {"splits": splits})
-            view = views.Shown(sections.title(runs[-1]), reading, result["tests"][0])
-            shown.setdefault(trial.is_pooled, view)
-        parts = [*sections.sections(runs), *_views(shown, tasks, tests)]
+            shown_run = figures.ShownRun(sections.title(runs[-1]), readout, result["tests"][0])
+            shown.setdefault(trial.is_pooled, shown_run)
+        parts = [*sections.sections(runs), *_figure_sections(shown, tasks, tests)]
         return Findings(runs, f"{tasks.description} Encoder: {self.encoder.name}.", parts)
 
     def _digits(self) -> Tasks:
         if self.encoder.name == "adapter":
             raise ComparelearnError(
-                "Rotated digits are turned anew at each use, so an adapter has no stored features "
+                "Digits get a new angle at each use, so an adapter has no stored features "
                 "to read. Set encoder.name to cnn, resnet-50 or lora."
             )
         kinds = {"angle": "degrees", "digit": "class"}
         for name, target in self.targets.items():
             if name not in kinds or target.kind not in (None, kinds[name]) or target.columns:
                 raise ComparelearnError(
-                    f"Cannot set targets.{name} so: rotated digits have an angle in degrees and a "
+                    f"Cannot use targets.{name}: rotated digits have an angle in degrees and a "
                     "digit, of which only `axes` and `weight` can change."
                 )
         if self.data:
@@ -125,10 +125,10 @@ class MultiTaskExperiment(Experiment):
         ]
 
     def _axes(self, tasks: Tasks, objective_set: int) -> dict[str, int]:
-        """SupCon sets n classes equally far apart, which takes n - 1 axes."""
+        """Each target's number of axes. SupCon spaces n classes evenly, which takes n - 1."""
         axes = {}
         for name, target in tasks.targets.items():
-            simplex = min(len(target.classes) - 1, _MOST_AXES) if objective_set == 2 else 1
+            simplex = min(len(target.classes) - 1, _MAX_AXES) if objective_set == 2 else 1
             usual = simplex if target.is_class else target.values.shape[1]
             axes[name] = self._settings(name).axes or usual
         if (needed := sum(axes.values())) > self.encoder.latent:
@@ -145,8 +145,8 @@ class MultiTaskExperiment(Experiment):
         device, epochs = choose_device(self.device), self.training.epochs
         clip = context.backbone() if self.encoder.name == "lora" else None
         with seeded(trial.seed):
-            example = tasks.feed.inputs(tasks.train[:2], device)
-            encoder = build_encoder(self.encoder, example, self.training.is_mixed_on(device), clip)
+            sample = tasks.feed.inputs(tasks.train[:2], device)
+            encoder = build_encoder(self.encoder, sample, self.training.is_mixed_on(device), clip)
         trainer = Trainer(encoder, tasks, trial, self.training)
         if state := context.checkpoint.load():
             trainer.restore(state)
@@ -175,10 +175,10 @@ def _describe(trial: Trial) -> Run:
     }
 
 
-def _views(
-    shown: dict[bool, views.Shown], tasks: Tasks, tests: dict[str, EditTest]
+def _figure_sections(
+    shown: dict[bool, figures.ShownRun], tasks: Tasks, tests: dict[str, EditTest]
 ) -> list[Section]:
-    """Of the first shared and the first pooled run, on the first split."""
+    """Draw the first run without pooling and the first with it, on the first split."""
     split, rows = next(iter(tasks.tests.items()))
     ordered = [shown[is_pooled] for is_pooled in sorted(shown)]
-    return views.sections(ordered, tests[split], lambda row: tasks.picture(int(rows[row])))
+    return figures.sections(ordered, tests[split], lambda row: tasks.picture(int(rows[row])))

@@ -1,4 +1,4 @@
-"""What an encoder is fed: stored features, pixels, or digits that are turned anew at each use."""
+"""An encoder's inputs: stored features, pixels, or digits with a new angle at each use."""
 
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
@@ -40,7 +40,7 @@ class Feed:
 class PixelFeed(Feed):
     """Serves (images, channels, height, width) from 0 to 1.
 
-    A view is only shifted, by up to `shift` of the side: a flip, a turn or a change of colour
+    A view is only shifted, by up to `shift` of the side: a flip, a rotation or a change of colour
     might change a label.
     """
 
@@ -55,8 +55,8 @@ class PixelFeed(Feed):
         return _warp(self.inputs(rows, device), torch.zeros(len(rows)), self._shift), {}
 
 
-class TurnedDigits(PixelFeed):
-    """Row i shows the digit `digit_of[i]` turned anticlockwise by `angles[i]` degrees."""
+class RotatedDigits(PixelFeed):
+    """Row i shows the digit `digit_of[i]` rotated anticlockwise by `angles[i]` degrees."""
 
     def __init__(
         self, digits: NDArray[np.uint8], digit_of: Ints, angles: Floats, shift: float
@@ -81,7 +81,7 @@ class TurnedDigits(PixelFeed):
 def read_pixels(
     paths: Sequence[str], fit: Callable[[Image.Image], NDArray[np.uint8]], progress: Progress
 ) -> NDArray[np.uint8]:
-    """-> (images, height, width, 3), in a nameless file, since they may not fit in memory."""
+    """-> (images, height, width, 3), mapped from a temporary file to save memory."""
     shape = len(paths), *fit(Image.new("RGB", (8, 8))).shape
     cache_folder().mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile(dir=cache_folder()) as file:
@@ -96,7 +96,7 @@ def read_pixels(
 
 
 def _warp(pixels: Tensor, degrees: Tensor, shift: float) -> Tensor:
-    """Draws on the CPU, whose generator is the one that is seeded."""
+    """Rotate and randomly shift images. Shifts come from the CPU's generator, which is seeded."""
     cos, sin = degrees.deg2rad().cos(), degrees.deg2rad().sin()
     across, down = 2 * shift * (2 * torch.rand(2, len(pixels)) - 1) if shift else 2 * [0 * cos]
     motions = torch.stack([cos, -sin, across, sin, cos, down], dim=1).view(-1, 2, 3).to(pixels)

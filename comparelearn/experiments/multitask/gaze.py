@@ -1,6 +1,6 @@
 """Read the normalised MPIIFaceGaze: one MATLAB 7.3 file, which is HDF5, for each person.
 
-Its authors swapped each image to BGR, flipped it and turned it, for Caffe. The last two make a
+Its authors swapped each image to BGR, flipped it and rotated it, for Caffe. The last two make a
 transpose, which HDF5's reversed order of axes undoes. So `Data/data` reads as upright
 (images, BGR, height, width). A row of `Data/label` starts with pitch and yaw, in radians.
 """
@@ -30,7 +30,7 @@ def person_files(source: Path) -> list[Path]:
 
 
 def read_person(file: Path, most: int | None = None) -> Iterator[tuple[Image.Image, Floats]]:
-    """Each face, with its (pitch, yaw) in degrees. `most` are spread evenly over the file."""
+    """Each face, with its (pitch, yaw) in degrees. `most` takes an evenly spaced sample."""
     import h5py
 
     try:
@@ -55,7 +55,7 @@ def read_person(file: Path, most: int | None = None) -> Iterator[tuple[Image.Ima
 def unpack(
     files: Sequence[Path], out: Path, side: int, most: int | None, progress: Progress = silent
 ) -> Path:
-    """Write the faces as image files, unless that is done. -> their labels file."""
+    """Write the faces as image files, unless they exist already, and return their labels file."""
     labels = out / "labels.csv"
     if labels.exists():
         return labels

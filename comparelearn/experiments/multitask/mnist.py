@@ -22,7 +22,7 @@ class Digits:
 
 
 def download_digits(folder: Path) -> Digits:
-    """With MNIST's own split."""
+    """Download MNIST unless it is in `folder` already, and keep its own test split."""
     from torchvision.datasets import MNIST
 
     try:
@@ -39,7 +39,7 @@ def download_digits(folder: Path) -> Digits:
 
 
 def read_digits(file: Path) -> Digits:
-    """A fifth of each class is set aside for testing, the same on every run."""
+    """Read an npz file. A fifth of each class is held out for testing, the same on every run."""
     try:
         with np.load(file, allow_pickle=False) as arrays:
             images, labels = arrays["images"], arrays["labels"]
@@ -58,7 +58,7 @@ def read_digits(file: Path) -> Digits:
 
 
 def share_of_each(labels: Ints, share: float) -> Bools:
-    """(digits,): a fixed draw of this share of each class."""
+    """(digits,): select this share of each class, the same on every run."""
     rng, chosen = np.random.default_rng(0), np.zeros(len(labels), bool)
     for label in np.unique(labels):
         rows = rng.permutation(np.flatnonzero(labels == label))

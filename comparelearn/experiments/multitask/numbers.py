@@ -14,11 +14,14 @@ from comparelearn.tables.cells import Cell
 DecimalMark: TypeAlias = Literal["point", "comma"]
 
 _UNKNOWN = frozenset(["", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null"])
-_DASHES = str.maketrans(dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}", "-"))
+# Dashes and full-width forms. NFKC would also turn 10² into 102.
+_TO_ASCII = str.maketrans(dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}", "-")) | {
+    0xFEE0 + code: chr(code) for code in range(0x21, 0x7F)
+}
 _NUMBER_WITH_UNIT = re.compile(r"([+-]?) ?([$€£¥₹]?) ?(.*[\d.,]) ?([a-zµ°º%$€£¥₹]*)")
 _SEPARATORS = " '_\N{RIGHT SINGLE QUOTATION MARK}"
 _THOUSANDS = {
-    mark: re.compile(rf"^[+-]?[1-9]\d{{0,2}}([{separators}]\d{{3}})+(?!\d)")
+    mark: re.compile(rf"^[+-]?(?!0)\d{{1,3}}([{separators}]\d{{3}})+(?!\d)")
     for mark, separators in (
         (None, _SEPARATORS),
         ("point", _SEPARATORS + ","),
@@ -116,6 +119,6 @@ def _split_unit(cell: Cell) -> tuple[str, str]:
 
 
 def _tidy(cell: Cell) -> str:
-    """Remove invisible padding and a spreadsheet's leading apostrophe, and unify minus signs."""
+    """Remove invisible padding and a spreadsheet's leading apostrophe, and use ASCII forms."""
     text = str(cell).strip("\0\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}")
-    return " ".join(text.split()).translate(_DASHES).lower().removeprefix("'")
+    return " ".join(text.split()).translate(_TO_ASCII).lower().removeprefix("'")

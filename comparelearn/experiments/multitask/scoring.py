@@ -9,7 +9,7 @@ import torch
 
 from comparelearn.arrays import Floats
 from comparelearn.experiments.multitask.editing import EditTest
-from comparelearn.experiments.multitask.reading import Reading
+from comparelearn.experiments.multitask.readout import Readout
 from comparelearn.experiments.multitask.targets import Target
 from comparelearn.metrics.representation import (
     angular_error,
@@ -19,15 +19,15 @@ from comparelearn.metrics.representation import (
 )
 
 
-def score(reading: Reading, latents: Floats, test: EditTest) -> dict[str, Any]:
+def score(readout: Readout, latents: Floats, test: EditTest) -> dict[str, Any]:
     """One entry of a run's "splits": mostly metric -> target -> figure."""
     scores: dict[str, dict[str, float]] = defaultdict(dict)
-    decoded = reading.decode(latents)
+    decoded = readout.decode(latents)
     for name, target in test.targets.items():
         spaces = {
-            "": reading.coordinates(latents, name),
+            "": readout.coordinates(latents, name),
             "_whole": latents,
-            "_fitted": latents @ reading.fitted[name].T,
+            "_fitted": latents @ readout.fitted[name].T,
         }
         for suffix, points in spaces.items():
             if target.is_class:
@@ -38,28 +38,28 @@ def score(reading: Reading, latents: Floats, test: EditTest) -> dict[str, Any]:
         scores[metric][name] = figure
     return {
         **scores,
-        "composition": composition(reading, latents, test.targets),
-        "edit_retrieval": test.scores(reading.algebra, latents),
+        "composition": composition(readout, latents, test.targets),
+        "edit_retrieval": test.scores(readout.algebra, latents),
         "edit_chance": test.chance(),
         "edits": {name: len(edits) for name, edits in test.edits.items()},
     }
 
 
-def composition(reading: Reading, latents: Floats, targets: Mapping[str, Target]) -> float:
-    """For pairs p, q: decode p, add the labels of q less those of p, invert the decoders,
-    reconstruct, and take the cosine with q's latent.
+def composition(readout: Readout, latents: Floats, targets: Mapping[str, Target]) -> float:
+    """The mean cosine between a latent composed from labels and the real one.
 
-    The cosine is taken about the mean, which would otherwise make any two latents look alike.
+    For pairs p, q: decode p, add the labels of q minus those of p, invert the decoders, and compare
+    with q's latent. The mean latent is subtracted first, or any two would look alike.
     """
     firsts = np.random.default_rng(0).permutation(len(latents))
     seconds = np.roll(firsts, 1)
     shifted = {}
-    for name, decoded in reading.decode(latents[firsts]).items():
+    for name, decoded in readout.decode(latents[firsts]).items():
         target = targets[name]
         values = decoded + target.values[seconds] - target.values[firsts]
         shifted[name] = torch.tensor(values % len(target.classes) if target.is_class else values)
-    composed = reading.algebra.reconstruct(reading.algebra.encode(shifted)).numpy()
-    return mean_cosine(composed - reading.mean, latents[seconds] - reading.mean)
+    composed = readout.algebra.reconstruct(readout.algebra.encode(shifted)).numpy()
+    return mean_cosine(composed - readout.mean, latents[seconds] - readout.mean)
 
 
 def _prediction(decoded: Any, target: Target) -> tuple[str, float]:

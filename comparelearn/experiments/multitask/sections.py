@@ -27,8 +27,8 @@ def sections(runs: Sequence[Run]) -> list[Section]:
         Section(
             "Scored as in the paper",
             "Spearman and V-score take Domain Expansion on each concept's own axes, and the other "
-            "methods on the whole vector. That favours it, so read the next tables too. Comp. is "
-            "the cosine between a latent composed from labels and the real one.",
+            "methods on the whole vector. That favours Domain Expansion, so read the next tables "
+            "too. Comp. is the cosine between a latent composed from labels and the real one.",
             [
                 *tables("Representation", _ordering(""), [*map(_as_published, runs)]),
                 *tables("Prediction and composition", _PREDICTION),
@@ -58,6 +58,7 @@ def _ordering(suffix: str) -> list[Column]:
 
 
 def _as_published(run: Run) -> Run:
+    """Replace a baseline's scores with those on the whole vector, as the paper does."""
     if run["method"] == "domain-expansion":
         return run
     splits = {
@@ -104,7 +105,7 @@ def _edits(runs: Sequence[Run], split: str) -> Table:
     chance = [Figure(share) for share in scores["edit_chance"].values()]
     counts = [Figure(scores["edits"][name], digits=0) for name in scores["edit_chance"]]
     return Table(
-        caption, table.header, [*table.rows, ["chance", *chance], ["edits asked", *counts]]
+        caption, table.header, [*table.rows, ["chance", *chance], ["edits tested", *counts]]
     )
 
 

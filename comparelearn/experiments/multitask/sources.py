@@ -1,4 +1,4 @@
-"""Where the images come from. Renders and gaze files become a labels file in the user's cache."""
+"""Turn rendered poses and gaze files into images and a labels file in the user's cache."""
 
 from pathlib import Path
 from typing import Annotated
@@ -39,7 +39,7 @@ class GazeSettings(Settings):
 def posed_renders(
     shapenet: str | None, settings: PoseSettings, progress: Progress
 ) -> tuple[Path, str]:
-    """-> the labels file, and what to call its images."""
+    """Render the poses, and return their labels file and a description for the report."""
     poses = import_extra("sola_data.poses", "Rendering", "render")
     try:
         if shapenet is not None:
@@ -67,7 +67,7 @@ def posed_renders(
 
 
 def gaze_faces(source: str | None, settings: GazeSettings, progress: Progress) -> tuple[Path, str]:
-    """-> the labels file, and what to call its images."""
+    """Unpack the faces, and return their labels file and a description for the report."""
     if source is None:
         raise ComparelearnError(
             "Download the normalised MPIIFaceGaze from its authors (its licence is non-commercial) "

@@ -20,10 +20,10 @@ from comparelearn.experiments.multitask.targets import Target
 from comparelearn.experiments.session import Session
 from comparelearn.tables.table import Table
 
-_FEWEST_IMAGES = 4
+_MIN_IMAGES = 4
 _VALIDATION_SHARE = 0.2
-_TURNS_OF_A_TEST_DIGIT = 3
-"""Several angles of each digit steady the figures of a small test set."""
+_ANGLES_PER_TEST_DIGIT = 3
+"""Several angles of each digit make the scores of a small test set less noisy."""
 
 
 @dataclass(frozen=True)
@@ -49,26 +49,26 @@ class Tasks:
 
 
 def digit_tasks(digits: Digits, origin: str, shift: float, validate: bool) -> Tasks:
-    """No digit is in two splits, at any angle."""
+    """Split the digits and give them angles. No digit is in two splits, at any angle."""
     train, held_out = np.flatnonzero(~digits.is_test), np.flatnonzero(digits.is_test)
     if validate:
         is_held_out = share_of_each(digits.labels[train], _VALIDATION_SHARE)
         train, held_out = train[~is_held_out], train[is_held_out]
     names, classes = np.unique(digits.labels, return_inverse=True)
-    if min(len(train), len(held_out)) < _FEWEST_IMAGES or len(names) < 2:
+    if min(len(train), len(held_out)) < _MIN_IMAGES or len(names) < 2:
         raise ComparelearnError(f"{origin} are too few, or of one class.")
-    digit_of = np.concatenate([train, np.tile(held_out, _TURNS_OF_A_TEST_DIGIT)])
+    digit_of = np.concatenate([train, np.tile(held_out, _ANGLES_PER_TEST_DIGIT)])
     angles = np.random.default_rng(0).uniform(-feeds.MAX_ANGLE, feeds.MAX_ANGLE, len(digit_of))
-    feed = feeds.TurnedDigits(digits.images, digit_of, angles, shift)
+    feed = feeds.RotatedDigits(digits.images, digit_of, angles, shift)
     targets = {
         "angle": Target("degrees", angles[:, None]),
         "digit": Target("class", classes[digit_of], tuple(map(str, names))),
     }
     rows, split = np.arange(len(digit_of)), "validation" if validate else "test"
     description = (
-        f"{origin}, turned by up to {feeds.MAX_ANGLE:.0f}° either way: {len(train):,} for "
+        f"{origin}, rotated by up to {feeds.MAX_ANGLE:.0f}° either way: {len(train):,} for "
         f"training, and {len(held_out):,} others for {split}, "
-        f"at {_TURNS_OF_A_TEST_DIGIT} angles each."
+        f"at {_ANGLES_PER_TEST_DIGIT} angles each."
     )
     tests, images = {split: rows[len(train) :]}, digest(digits.images, digit_of)
     return Tasks(
@@ -93,9 +93,9 @@ def table_tasks(
     targets = {name: target.seen_in(train) for name, target in targets.items()}
     for name, target in targets.items():
         known = target.values[train][target.known[train]]
-        if len(known) < _FEWEST_IMAGES or len(np.unique(known, axis=0)) < 2:
+        if len(known) < _MIN_IMAGES or len(np.unique(known, axis=0)) < 2:
             raise ComparelearnError(
-                f"Training needs {_FEWEST_IMAGES} images with a known {name!r}, and two different "
+                f"Training needs {_MIN_IMAGES} images with a known {name!r}, and two different "
                 f"values among them. {table.source} has too few."
             )
     usable = np.all([each.known for each in targets.values()], 0) & ~np.isin(
@@ -104,11 +104,11 @@ def table_tasks(
     left_out = sum(int((~usable[rows]).sum()) for rows in tests.values())
     note = (
         f" Left out {left_out:,} test rows with an unknown cell, a class that training lacks, "
-        "or a twin in training."
+        "or a duplicate in training."
     ) * bool(left_out)
     tests = {k: rows[usable[rows]] for k, rows in tests.items() if usable[rows].sum() > 1}
     if not tests:
-        raise ComparelearnError(f"{table.source} has no two images to test on.{note}")
+        raise ComparelearnError(f"{table.source} has fewer than two images to test on.{note}")
     sizes = ", ".join(f"{len(rows):,} {name}" for name, rows in tests.items())
     description = f"{origin}: {len(train):,} training images, {sizes}.{note}"
     feed = _feed(session, table.paths, train, encoder, shift)

@@ -29,7 +29,7 @@ class TrainingSettings(Settings):
     epochs: pydantic.PositiveInt = 40
     batch: int = pydantic.Field(default=64, ge=4)
     views: pydantic.PositiveInt = 1
-    """Of each image in a batch."""
+    """How many random views of each image a batch holds."""
     shift: float = pydantic.Field(default=0.04, ge=0, le=0.5)
     """The most that a view of pixels is moved, as a share of its side."""
     learning_rate: pydantic.PositiveFloat = 3e-3
@@ -37,7 +37,7 @@ class TrainingSettings(Settings):
     weight_decay: pydantic.NonNegativeFloat = 0.05
     temperature: pydantic.PositiveFloat = 2.0
     freeze_after: pydantic.PositiveInt | None = 1
-    """The number of epochs before which the axes move. With null, they never stop."""
+    """The axes are refitted before each of this many first epochs, or with null before all."""
     unfold_epochs: pydantic.NonNegativeInt = 0
     """In these first epochs, each number's loss gains the squared error of a linear readout.
 
@@ -45,11 +45,11 @@ class TrainingSettings(Settings):
     where -40 and +40 degrees meet. A regression cannot.
     """
     bargain_every: pydantic.PositiveInt = 20
-    """Steps, for Nash-MTL."""
+    """The number of steps between updates of Nash-MTL's weights."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
 
     def is_mixed_on(self, device: torch.device) -> bool:
-        """bfloat16 has the range of float32, so no gradient needs scaling."""
+        """Whether to use bfloat16. It has float32's range, so gradients need no scaling."""
         if self.precision != "auto":
             return self.precision == "bf16"
         return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
@@ -74,7 +74,7 @@ class Trial:
 
 
 class Trainer:
-    """Each epoch is seeded by its own number, so a run can go on from between two epochs."""
+    """Train an encoder epoch by epoch. Each has its own seed, so a run can resume after any."""
 
     def __init__(
         self, encoder: Encoder, tasks: Tasks, trial: Trial, settings: TrainingSettings
@@ -134,8 +134,8 @@ class Trainer:
         for name, (values, known) in labels.items():
             # Distances between coordinates are those between projections, and cost less.
             own = self.pooling.coordinates(latents, name) if self.trial.is_pooled else latents
-            contrasts = self.tasks.targets[name].is_class and self.trial.objective_set == 2
-            loss = supervised_contrast if contrasts else rank_n_contrast
+            uses_supcon = self.tasks.targets[name].is_class and self.trial.objective_set == 2
+            loss = supervised_contrast if uses_supcon else rank_n_contrast
             value = loss(own[known], values[known], self.settings.temperature)
             if name in self._readouts and self.epoch < self.settings.unfold_epochs and known.any():
                 wanted = values[known] / self._spreads[name]
@@ -151,7 +151,7 @@ class Trainer:
         latents = torch.cat(
             [self.encoder(self.tasks.feed.inputs(part, self.device)).cpu() for part in parts]
         )
-        self._check(latents)
+        self._check_finite(latents)
         return latents
 
     def state(self) -> dict[str, Any]:
@@ -177,7 +177,7 @@ class Trainer:
         }
         latents = self.encoder(inputs)
         losses = self.losses(latents, labels)
-        self._check(losses)
+        self._check_finite(losses)
         self.optimiser.zero_grad()
         self.balancer.combine(losses, latents, self.shared, step).backward()
         self.optimiser.step()
@@ -188,7 +188,7 @@ class Trainer:
         rate = self.settings.learning_rate * (factor if self.settings.anneal else 1)
         self.optimiser.param_groups[0]["lr"] = rate
 
-    def _check(self, values: Tensor) -> None:
+    def _check_finite(self, values: Tensor) -> None:
         if not values.isfinite().all():
             raise ComparelearnError(
                 f"{self.trial.method} diverged in epoch {self.epoch + 1}. "
@@ -197,7 +197,7 @@ class Trainer:
 
     @staticmethod
     def _centred(values: Any) -> Any:
-        """Single precision would lose the differences between large numbers, such as times."""
+        """Subtract the mean, or float32 would lose the differences between large numbers."""
         return (values - np.nanmean(values, axis=0)).astype(np.float32)
 
 

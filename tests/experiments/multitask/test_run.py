@@ -37,15 +37,17 @@ def test_a_labels_file_is_learned_and_a_rerun_trains_nothing(run, needles, monke
     assert "Read 'tilt' as a number" in results["data"]
     assert "unknown cell" in results["data"]
     monkeypatch.delattr(Trainer, "run_epoch")
-    monkeypatch.setattr("comparelearn.experiments.multitask.views.sections", lambda *_: [])
+    monkeypatch.setattr("comparelearn.experiments.multitask.figures.sections", lambda *_: [])
     assert run("multitask", *overrides)["runs"] == results["runs"]
 
 
 @pytest.mark.slow
-def test_rotated_digits_give_the_documented_fields_for_all_methods(run, tmp_path):
+def test_all_methods_learn_to_compose_rotated_digits_and_give_the_documented_fields(run, tmp_path):
     pytest.importorskip("cvxpy")
     data = samples.write_digits(tmp_path / "digits.npz")
-    runs = run("rotated-mnist", f"data={data}", "training.epochs=2", "objective_sets=[2,1]")["runs"]
+    runs = run("rotated-mnist", f"data={data}", "training.epochs=30", "objective_sets=[2,1]")[
+        "runs"
+    ]
     methods = ["domain-expansion", "baseline", "famo", "nash-mtl", "imtl"]
     expected = [(m, variant) for variant in ("default", "objective-set-1") for m in methods]
     assert [(each["method"], each["variant"]) for each in runs] == expected
@@ -55,7 +57,8 @@ def test_rotated_digits_give_the_documented_fields_for_all_methods(run, tmp_path
             list(scores[k]) == ["angle"] for k in ("mae_degrees", "spearman", "spearman_whole")
         )
         assert all(list(scores[k]) == ["digit"] for k in ("accuracy", "v_score", "v_score_whole"))
-        assert -1 <= scores["composition"] <= 1
+        # An untrained encoder scores about 0.5 on the whole vector, and 0 on pooled axes.
+        assert scores["composition"] > 0.7
 
 
 @pytest.mark.slow
@@ -116,7 +119,7 @@ def test_a_users_words_stay_text_in_the_report(run, needles, tmp_path):
         (["multitask"], "Name a labels file"),
         (["gaze"], "data=FOLDER"),
         (["rotated-mnist", "data=absent.npz"], "absent.npz"),
-        (["rotated-mnist", "data=absent.npz", "encoder.name=adapter"], "turned anew"),
+        (["rotated-mnist", "data=absent.npz", "encoder.name=adapter"], "new angle at each use"),
         (["rotated-mnist", "data=absent.npz", "targets.slant=number"], "targets.slant"),
         (["poses", "poses.categories=[02691156]", "poses.views=1"], "poses.views"),
         (["multitask", "data={needles}", COMMA, *SMALL, "encoder.latent=2"], "encoder.latent=3"),

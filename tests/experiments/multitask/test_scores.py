@@ -5,7 +5,7 @@ import scipy.stats
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from comparelearn.experiments.multitask.editing import EditTest
-from comparelearn.experiments.multitask.reading import Reading, best_axes
+from comparelearn.experiments.multitask.readout import Readout, best_axes
 from comparelearn.experiments.multitask.scoring import score
 from comparelearn.experiments.multitask.targets import Target
 from comparelearn.metrics.representation import angular_error, cluster_v_score, distance_spearman
@@ -53,8 +53,8 @@ def test_an_ideal_latent_is_perfect_on_its_axes_however_they_lie_but_not_whole(i
     latents, targets, test = ideal()
     turn = scipy.stats.ortho_group.rvs(3, random_state=0).astype(np.float32)
     axes = {"angle": turn[:1], "digit": turn[1:]} if is_pooled else None
-    reading = Reading(latents @ turn, targets, {"angle": 1, "digit": 2}, axes)
-    scores = score(reading, latents @ turn, test)
+    readout = Readout(latents @ turn, targets, {"angle": 1, "digit": 2}, axes)
+    scores = score(readout, latents @ turn, test)
     assert scores["spearman"]["angle"] > 0.999 > 0.7 > scores["spearman_whole"]["angle"]
     assert scores["v_score"] == scores["accuracy"] == {"digit": pytest.approx(1)}
     assert scores["mae_degrees"]["angle"] < 0.1
@@ -65,7 +65,7 @@ def test_an_ideal_latent_is_perfect_on_its_axes_however_they_lie_but_not_whole(i
 def test_a_latent_without_information_edits_at_about_chance():
     _, targets, test = ideal()
     train, held_out = np.random.default_rng(1).normal(size=(2, 150, 3))
-    scores = score(Reading(train, targets, {"angle": 1, "digit": 2}, None), held_out, test)
+    scores = score(Readout(train, targets, {"angle": 1, "digit": 2}, None), held_out, test)
     for name, chance in scores["edit_chance"].items():
         assert scores["edit_retrieval"][name] == pytest.approx(chance, abs=0.06)
     assert abs(scores["composition"]) < 0.2

@@ -1,4 +1,4 @@
-"""The report's pictures: each concept's axes, collapsed beside expanded, and edits."""
+"""The report's figures: each concept's axes, latents with and without pooling, and edits."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,30 +11,30 @@ from PIL import Image
 
 from comparelearn.arrays import Floats
 from comparelearn.experiments.multitask.editing import Edit, EditTest
-from comparelearn.experiments.multitask.reading import Reading
+from comparelearn.experiments.multitask.readout import Readout
 from comparelearn.experiments.multitask.targets import Target
 from comparelearn.experiments.plots import literal, panels
 from comparelearn.experiments.report import Gallery, Picture, Plot, Section
 
-_MOST_POINTS = 1500
-_MOST_CONCEPTS = 8
+_MAX_POINTS = 1500
+_MAX_CONCEPTS = 8
 _EDITS_IN_A_ROW = 7
 
 
 @dataclass(frozen=True)
-class Shown:
+class ShownRun:
     """One run, on the split that is shown."""
 
     title: str
-    reading: Reading
+    readout: Readout
     latents: Floats
 
 
 def sections(
-    shown: Sequence[Shown], test: EditTest, picture: Callable[[int], str | Image.Image]
+    shown: Sequence[ShownRun], test: EditTest, picture: Callable[[int], str | Image.Image]
 ) -> list[Section]:
-    """The axes and the edits are those of the last run."""
-    main, targets = shown[-1], dict(list(test.targets.items())[:_MOST_CONCEPTS])
+    """Make the report's sections of figures. The axes and the edits are those of the last run."""
+    main, targets = shown[-1], dict(list(test.targets.items())[:_MAX_CONCEPTS])
     rows = [[_edit_row(main, test, e, picture) for e in _examples(test, name)] for name in targets]
     return [
         Section(
@@ -46,7 +46,7 @@ def sections(
         Section(
             "Collapsed and expanded",
             "In a shared latent all concepts compete for the same distances, so its leading plane "
-            "may mix them, and directions must be fitted to part them. In a pooled latent each "
+            "may mix them, and directions must be fitted to separate them. In a pooled latent each "
             "has axes of its own. A class is drawn along the leading one of its axes.",
             [Plot.of("The latents", _side_by_side(shown, targets))],
         ),
@@ -62,10 +62,10 @@ def sections(
     ]
 
 
-def _own_axes(shown: Shown, targets: Mapping[str, Target]) -> Figure:
+def _own_axes(shown: ShownRun, targets: Mapping[str, Target]) -> Figure:
     figure, all_axes = panels(len(targets))
     for axes, (name, target) in zip(all_axes, targets.items(), strict=True):
-        coordinates = shown.reading.coordinates(shown.latents, name)
+        coordinates = shown.readout.coordinates(shown.latents, name)
         points, count = _leading_plane(coordinates), coordinates.shape[1]
         if count == 1:
             points = np.column_stack([_colours(target), coordinates])
@@ -75,21 +75,21 @@ def _own_axes(shown: Shown, targets: Mapping[str, Target]) -> Figure:
     return figure
 
 
-def _side_by_side(shown: Sequence[Shown], targets: Mapping[str, Target]) -> Figure:
+def _side_by_side(shown: Sequence[ShownRun], targets: Mapping[str, Target]) -> Figure:
     names = list(targets)
-    rows = [(each, True) for each in shown if not each.reading.has_own_axes or len(names) == 1]
+    rows = [(each, True) for each in shown if not each.readout.has_own_axes or len(names) == 1]
     rows += [(each, False) for each in shown if len(names) > 1]
     figure = Figure(figsize=(max(2.4 * len(names), 7), 2.9 * len(rows)), layout="constrained")
     strips = figure.subfigures(len(rows), squeeze=False)[:, 0]
     for strip, (each, is_whole) in zip(strips, rows, strict=True):
-        whose = "its own axes" if each.reading.has_own_axes else "fitted axes"
+        whose = "its own axes" if each.readout.has_own_axes else "fitted axes"
         strip.suptitle(f"{each.title}, on {'its leading plane' if is_whole else whose}")
         all_axes = strip.subplots(1, len(names), squeeze=False)[0]
         for axes, name, other in zip(all_axes, names, [*names[1:], names[0]], strict=True):
             if is_whole:
                 points = _leading_plane(each.latents)
             else:
-                planes = (each.reading.coordinates(each.latents, n) for n in (name, other))
+                planes = (each.readout.coordinates(each.latents, n) for n in (name, other))
                 points = np.column_stack([_leading_plane(plane)[:, 0] for plane in planes])
                 axes.set(xlabel=literal(name), ylabel=literal(other))
             _scatter(axes, points, targets[name])
@@ -109,7 +109,7 @@ def _colours(target: Target) -> Floats:
 
 
 def _scatter(axes: Axes, points: Floats, target: Target) -> None:
-    rows = np.random.default_rng(0).permutation(len(points))[:_MOST_POINTS]
+    rows = np.random.default_rng(0).permutation(len(points))[:_MAX_POINTS]
     (across, up), values = points[rows].T, _colours(target)[rows]
     if not target.is_class:
         axes.scatter(across, up, c=values, s=5, linewidths=0, cmap="viridis")
@@ -119,7 +119,7 @@ def _scatter(axes: Axes, points: Floats, target: Target) -> None:
 
 
 def _examples(test: EditTest, concept: str) -> list[list[Edit]]:
-    """Chosen by the labels alone, for the variety of their edits, and not by how they turn out."""
+    """Choose up to three rows of edits to show, by the variety of labels and not by success."""
     values, rows = test.targets[concept].values, []
     for edit in test.edits[concept]:
         donors = test.donors(concept, edit.source)
@@ -130,7 +130,10 @@ def _examples(test: EditTest, concept: str) -> list[list[Edit]]:
 
 
 def _edit_row(
-    shown: Shown, test: EditTest, edits: Sequence[Edit], picture: Callable[[int], str | Image.Image]
+    shown: ShownRun,
+    test: EditTest,
+    edits: Sequence[Edit],
+    picture: Callable[[int], str | Image.Image],
 ) -> Gallery:
     def labels(row: int) -> str:
         return "\n".join(f"{k} {each.show(each.values[row])}" for k, each in test.targets.items())
@@ -139,7 +142,7 @@ def _edit_row(
     target = test.targets[concept]
     pictures = [Picture.of(picture(source), f"source\n{labels(source)}")]
     for edit in edits:
-        found = test.retrieve(shown.reading.algebra, shown.latents, edit)
+        found = test.retrieve(shown.readout.algebra, shown.latents, edit)
         label = f"to {target.show(target.values[edit.donor])}\n{labels(found)}"
         pictures.append(Picture.of(picture(found), label, bool(test.right(edit)[found])))
     return Gallery(f"Adjusting {concept}", pictures)

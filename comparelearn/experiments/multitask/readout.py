@@ -1,4 +1,4 @@
-"""The ways to read a concept from trained latents: on its own axes, fitted axes, or the whole."""
+"""Decode concepts from trained latents: on their own axes, fitted axes, or the whole vector."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,8 +26,8 @@ class _Subspaces:
         return self.bases[name]
 
 
-class Reading:
-    """Everything here is fitted on training images alone."""
+class Readout:
+    """One run's axes and linear decoders, fitted on training images alone."""
 
     def __init__(
         self,
@@ -36,7 +36,7 @@ class Reading:
         counts: Mapping[str, int],
         own_axes: Mapping[str, Floats] | None,
     ) -> None:
-        """From (images, width). Without `own_axes`, each decoder reads the whole vector."""
+        """Fit on (images, width) latents. Without `own_axes`, decoders read the whole vector."""
         self.mean: Floats = latents.mean(axis=0, dtype=float)
         self.fitted = {
             name: best_axes(latents, target, counts[name]) for name, target in targets.items()
