@@ -1,4 +1,4 @@
-"""Names for the arrays that pass between the parts, and the little that all of them do to them."""
+"""The types of the arrays that pass between the packages, and a few operations on them."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -10,32 +10,67 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 
-Features: TypeAlias = Mapping[str, Floats]
-"""Layer name -> (images, width). Every backbone has FINAL; vision transformers add MIDDLE."""
+Features: TypeAlias = Mapping[str, NDArray[Any]]
+"""Layer name -> an array with a row for each image. Only FINAL is always present."""
 
 FINAL = "final"
+"""(images, width): the embedding of the whole image, not normalised."""
 MIDDLE = "middle"
+"""(images, another width): the middle block of a vision transformer."""
+REGIONS = "regions"
+"""(images, regions, width of FINAL) int8: embeddings of parts of the image, times REGION_SCALE."""
+BOXES = "boxes"
+"""(images, regions, 4) uint8: each region's left, top, right and bottom, in 255ths of the image."""
+
+REGION_SCALE = 127
+
+_REGIONS_AT_ONCE = 512
+"""Few enough that their floats stay in a core's cache."""
+
+
+def row_lengths(vectors: Floats) -> Floats:
+    """(rows,), and never quite 0."""
+    vectors = np.asarray(vectors, np.float32)
+    return np.asarray(np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-12))
 
 
 def unit_rows(vectors: Floats) -> Floats:
     """Scale each row to length 1. A row of zeros stays as it is."""
-    vectors = np.asarray(vectors, dtype=np.float32)
-    return np.asarray(vectors / _lengths(vectors))
+    return np.asarray(vectors, np.float32) / row_lengths(vectors)[..., np.newaxis]
+
+
+def project_unit_rows(vectors: Floats, matrix: Floats) -> Floats:
+    """`unit_rows(vectors) @ matrix`, without a copy of `vectors`."""
+    projected = np.asarray(vectors, np.float32) @ matrix.astype(np.float32, copy=False)
+    projected /= row_lengths(vectors)[:, np.newaxis]
+    return np.asarray(projected)
 
 
 def cosines(many: Floats, few: Floats) -> Floats:
     """(n, width), (m, width) -> (n, m), without a copy of `many`."""
-    return np.asarray(many @ unit_rows(few).T / _lengths(many))
+    return project_unit_rows(many, unit_rows(few).T)
 
 
-def _lengths(vectors: Floats) -> Floats:
-    return np.asarray(np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-12))[..., np.newaxis]
+def best_region_scores(regions: Ints, directions: Floats) -> Floats:
+    """Each image's highest projection of a region on each direction.
+
+    (images, regions, width), (width, directions) -> (images, directions)
+    """
+    images, count, width = regions.shape
+    scaled = np.asarray(directions / REGION_SCALE, np.float32)
+    best = np.empty((images, scaled.shape[1]), np.float32)
+    step = max(1, _REGIONS_AT_ONCE // count)
+    for start in range(0, images, step):
+        part = regions[start : start + step].reshape(-1, width).astype(np.float32)
+        best[start : start + step] = (part @ scaled).reshape(-1, count, best.shape[1]).max(axis=1)
+    return best
 
 
 def take(features: Features, rows: Ints | Bools | slice) -> Features:
+    """The features of some of the images."""
     return {layer: values[rows] for layer, values in features.items()}
 
 
 def sigmoid(log_odds: Floats) -> Floats:
-    """As scipy's expit, whose import alone would take longer than a search."""
+    """The logistic function. Importing scipy's `expit` would take longer than a search."""
     return np.asarray(np.exp(-np.logaddexp(0.0, -log_odds)))

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from comparelearn.arrays import FINAL, Floats, Ints, unit_rows
+from comparelearn.arrays import FINAL, Floats, Ints, row_lengths, unit_rows
 from comparelearn.data.labels import Examples
-from comparelearn.learners.projection import row_lengths
 
 _DIRECTIONS = 16
 _FOLDS = 5

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from comparelearn.arrays import FINAL, Features, Floats
+from comparelearn.arrays import FINAL, Features, Floats, row_lengths
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources, one_blas_thread
 from comparelearn.learners.familiarity import Region, familiarity, fit_regions
-from comparelearn.learners.projection import row_lengths
 from comparelearn.learners.registry import LEARNERS
 from comparelearn.logic import Vocabulary
 from comparelearn.training.lessons import Lesson

@@ -4,16 +4,29 @@ The templates differ, and none may change: the phrase curve, stored networks and
 figures were each made with theirs.
 """
 
+import re
+
 from comparelearn.logic.formula import Formula
 from comparelearn.logic.vocabulary import Concept
 
 ZERO_SHOT_TEMPLATE = "a photo of an object that is {}"
+_PHRASE_TEMPLATES = ("a photo of {}", "{}", "there is a {} in the scene.")
+_ARTICLE = re.compile(r"^(an?|the) +(?=\S)", re.IGNORECASE)
 _NEUTRAL_WORDS = ("big", "old", "soft", "dark", "round", "wooden", "alive", "wet", "new", "plain")
 
 
 def phrase_prompt(text: str) -> str:
     """The prompt for free text in a query, which is kept exactly as it was typed."""
     return f"a photo of {text}"
+
+
+def phrase_prompts(text: str) -> list[str]:
+    """The prompts whose embeddings are averaged for free text, or for a concept's name.
+
+    A leading article is dropped, so that `dog` and `a dog` are one and the same.
+    """
+    bare = _ARTICLE.sub("", _with_spaces(text))
+    return [template.format(bare) for template in _PHRASE_TEMPLATES]
 
 
 def formula_prompt(formula: Formula, template: str) -> str:

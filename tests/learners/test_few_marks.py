@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from comparelearn.arrays import unit_rows
+from comparelearn.arrays import project_unit_rows, row_lengths, unit_rows
 from comparelearn.data.labels import Examples, Labels
 from comparelearn.learners import LEARNERS, Model
 from comparelearn.learners.discriminant.fisher import Moments, Prior, fit_and_validate
 from comparelearn.learners.familiarity import Region
-from comparelearn.learners.projection import project_unit_rows, row_lengths
 from comparelearn.logic import NO, YES, Concept, Vocabulary
 from comparelearn.teach.quality import cross_validate
 from comparelearn.teach.suggestions import spread_out

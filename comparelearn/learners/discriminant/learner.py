@@ -10,14 +10,23 @@ from typing import Any
 import numpy as np
 import pydantic
 
-from comparelearn.arrays import FINAL, MIDDLE, Bools, Features, Floats, Ints, take, unit_rows
+from comparelearn.arrays import (
+    FINAL,
+    MIDDLE,
+    Bools,
+    Features,
+    Floats,
+    Ints,
+    project_unit_rows,
+    take,
+    unit_rows,
+)
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner
 from comparelearn.learners.calibration import Calibration, fit_platt, fit_temperature
 from comparelearn.learners.discriminant.boundaries import calibrate_on_likes, calibrate_on_marks
 from comparelearn.learners.discriminant.fisher import Prior, fit_and_validate
 from comparelearn.learners.folds import cluster_folds
-from comparelearn.learners.projection import project_unit_rows
 from comparelearn.logic import NO, UNKNOWN, YES, Vocabulary
 from comparelearn.settings import Settings
 
