@@ -3,8 +3,8 @@
     python -m benchmarks.active_learning DATA SOLA --out DIR
 
 DATA holds set_cards/, and SOLA is the folder that `comparelearn sola` rendered. A simulated user
-starts from one image of the concept and marks what is offered, through the app's own jobs. Average
-precision is measured on images that are never offered. DIR gets the curves and their plot.
+starts from one image of the concept and marks the suggestions, as the app does. Average
+precision is measured on images that are never marked. DIR gets the curves and their plot.
 """
 
 import argparse
@@ -25,16 +25,15 @@ from comparelearn.progress import silent
 from comparelearn.store import Store
 from comparelearn.tables.read import read_table
 from comparelearn.tables.table import Table
-from comparelearn.teach import suggestions
-from comparelearn.teach.marks import mark
+from comparelearn.teach.suggestions import uncertain_rows
 
 TARGET = 0.9
 COMMONEST = 0.1
 WANTED = Concept("wanted", "wanted")
 # The app's rounds, and then larger ones, which save time and can only count against its choice.
-ROUNDS = [suggestions.OFFERED] * 6 + [16] * 3 + [32] * 3 + [64] * 2 + [128]
+ROUNDS = [8] * 6 + [16] * 3 + [32] * 3 + [64] * 2 + [128]
 MARKS = np.cumsum([1, *ROUNDS])
-ARMS = {"offered": "The app's choice", "random": "Random choice"}
+ARMS = {"suggested": "The app's choice", "random": "Random choice"}
 
 
 @dataclass(frozen=True)
@@ -111,11 +110,12 @@ class Simulation:
             if count and arm == "random":
                 rows = np.fromiter(shuffled, int, count)
             elif count:
-                rows = store.read(lambda now, count=count: suggestions.offer(now, WANTED, count))
-            marks = store.read(
-                lambda now, rows=rows: {now.images.digest_of(r): truth[r] for r in rows.tolist()}
+                rows = store.read(lambda now, count=count: uncertain_rows(now, WANTED, count))
+            ids = store.read(
+                lambda now, rows=rows: {r: now.images.digest_of(r).hex() for r in rows.tolist()}
             )
-            mark(self._context, WANTED, marks)
+            likes, unlikes = ([ids[r] for r in ids if truth[r] is holds] for holds in (True, False))
+            self._workspace.mark(WANTED.word, like=likes, unlike=unlikes)
             curve.append(self._measure(self._held_out.shows(words)))
         return curve
 
@@ -140,7 +140,7 @@ def summarise(curves: dict[str, Floats]) -> dict[str, object]:
     """Each arm's curves are (concepts, marks, 2)."""
     needed = {arm: np.array([*map(marks_needed, each[..., 0])]) for arm, each in curves.items()}
     # What random choice would need beyond the last round is unknown, so it gets the benefit.
-    ratios = needed["offered"] / np.minimum(needed["random"], MARKS[-1])
+    ratios = needed["suggested"] / np.minimum(needed["random"], MARKS[-1])
     return {
         "median_marks": {arm: float(np.median(each)) for arm, each in needed.items()},
         "median_ratio": float(np.median(ratios)),

@@ -1,17 +1,34 @@
 """Teach frozen CLIP new visual concepts by comparison, and search with AND, OR and NOT."""
 
-from comparelearn.errors import BackboneError, ComparelearnError, QueryError, StoreError
+from comparelearn.errors import (
+    BackboneError,
+    CannotUndoError,
+    ComparelearnError,
+    QueryError,
+    StoreError,
+    UnknownImageError,
+)
 from comparelearn.results import (
+    ConceptDetails,
     ConceptInfo,
     Description,
     Evaluation,
     Hit,
+    ImageInfo,
     IndexReport,
+    MarkReport,
+    Marks,
     Origin,
     PackReport,
+    Page,
+    Quality,
+    QualityEstimate,
+    RankedImage,
     ReclaimReport,
     Relation,
     Relations,
+    Status,
+    Suggestion,
     TeachReport,
 )
 from comparelearn.version import __version__
@@ -19,20 +36,32 @@ from comparelearn.workspace import Workspace
 
 __all__ = [
     "BackboneError",
+    "CannotUndoError",
     "ComparelearnError",
+    "ConceptDetails",
     "ConceptInfo",
     "Description",
     "Evaluation",
     "Hit",
+    "ImageInfo",
     "IndexReport",
+    "MarkReport",
+    "Marks",
     "Origin",
     "PackReport",
+    "Page",
+    "Quality",
+    "QualityEstimate",
     "QueryError",
+    "RankedImage",
     "ReclaimReport",
     "Relation",
     "Relations",
+    "Status",
     "StoreError",
+    "Suggestion",
     "TeachReport",
+    "UnknownImageError",
     "Workspace",
     "__version__",
 ]

@@ -63,6 +63,14 @@ class UnreadableImageError(ComparelearnError):
         return isinstance(cause, MemoryError) or (isinstance(cause, OSError) and bool(cause.errno))
 
 
+class UnknownImageError(ComparelearnError):
+    """An image id or path that the workspace does not have."""
+
+
+class CannotUndoError(ComparelearnError):
+    """A mark that cannot be undone, because its images have been labelled again since."""
+
+
 class BackboneError(ComparelearnError):
     """A backbone that is unknown, cannot be loaded, or is not the workspace's own."""
 

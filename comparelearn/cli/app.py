@@ -38,7 +38,7 @@ class Embedding:
     """Where the backbone runs: cpu, cuda, cuda:1, mps. By default the best available."""
     precision: str | None = None
     """int8 (on a CPU), fp16 (on a GPU) or fp32. By default the workspace's own; a new workspace
-    takes the fastest that keeps its answers."""
+    takes the fastest one that passes an accuracy check against fp32."""
 
 
 @Parameter(name="*", group="Options of every command")

@@ -10,10 +10,7 @@ from cyclopts import Parameter
 from comparelearn import Workspace
 from comparelearn.cli.app import COMMON, DAILY, EMBEDDING, Common, Embedding, app
 from comparelearn.cli.output import print_json, tell
-from comparelearn.context import Context
 from comparelearn.extras import import_extra
-from comparelearn.progress import silent
-from comparelearn.store import Store
 
 
 @app.command(group=DAILY, sort_key=14)
@@ -36,14 +33,17 @@ def serve(
 
     from comparelearn.web.server import Server
 
-    folder = Workspace(common.workspace).folder
-    server = Server(Context(Store(folder), progress=silent, **asdict(embedding)), port)
+    workspace = Workspace(common.workspace, **asdict(embedding))
+    server = Server(workspace, port)
     if common.json:
         print_json({"url": server.url})
     else:
         print(server.url)
     sys.stdout.flush()
-    tell(f"Serving the workspace {folder}. Open that address in a browser; Ctrl-C stops it.")
+    tell(
+        f"Serving the workspace {workspace.folder}. "
+        "Open that address in a browser; Ctrl-C stops it."
+    )
     if in_browser:
         webbrowser.open(server.url)
     with contextlib.suppress(KeyboardInterrupt):

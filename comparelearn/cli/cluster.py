@@ -23,16 +23,16 @@ cluster = App(
 app.command(cluster)
 
 
-@Parameter(name="*", group="What this machine offers")
+@Parameter(name="*", group="What this machine contributes")
 @dataclass(frozen=True, kw_only=True)
-class Offer:
+class Resources:
     cpus: _Count = None
     """How many cores. By default all; 0 for a machine that only gives commands."""
     gpus: _Count = None
     """How many GPUs. By default all."""
 
 
-_EVERYTHING = Offer()
+_EVERYTHING = Resources()
 
 
 @cluster.command(sort_key=1)
@@ -40,7 +40,7 @@ def start(
     *,
     ip: str = "127.0.0.1",
     port: int = 6379,
-    offer: Offer = _EVERYTHING,
+    resources: Resources = _EVERYTHING,
     common: Common = COMMON,
 ) -> None:
     """Start a cluster with this machine as its head, and keep it up until Ctrl-C.
@@ -53,19 +53,19 @@ def start(
     """
     from comparelearn.cluster.node import Node
 
-    _serve(Node.start(ip, port, offer.cpus, offer.gpus), common)
+    _serve(Node.start(ip, port, resources.cpus, resources.gpus), common)
 
 
 @cluster.command(sort_key=2)
-def join(address: str, /, *, offer: Offer = _EVERYTHING, common: Common = COMMON) -> None:
+def join(address: str, /, *, resources: Resources = _EVERYTHING, common: Common = COMMON) -> None:
     """Add this machine to a cluster, until Ctrl-C. It needs the head's ~/.ray/auth_token.
 
     Args:
-        address: The head's, as HOST:PORT.
+        address: The head's address, as HOST:PORT.
     """
     from comparelearn.cluster.node import Node
 
-    _serve(Node.join(address, offer.cpus, offer.gpus), common)
+    _serve(Node.join(address, resources.cpus, resources.gpus), common)
 
 
 def _serve(node: "Node", common: Common) -> None:

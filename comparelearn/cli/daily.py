@@ -32,11 +32,11 @@ def index(
 ) -> None:
     """Embed the new and changed images under folders.
 
-    Only this decides what `search` ranks. Indexing a second folder keeps the first.
+    `search` ranks the indexed images and no others. Indexing a second folder keeps the first.
 
     Args:
         sources: Folders, single images, or Parquet shards with their images inside.
-        embeddings: Take ready embeddings instead, from an .npz such as `export` writes.
+        embeddings: Import precomputed embeddings instead, from an .npz such as `export` writes.
         ray: Embed on the Ray cluster at this address, as HOST:PORT.
     """
     with common.open(embedding) as workspace:
@@ -69,7 +69,8 @@ def teach(
     Args:
         name: The one concept to teach.
         like: Files or folders that show it. Five or more images work best.
-        unlike: Files or folders that do not. Without them, the index is the contrast.
+        unlike: Files or folders that do not. Without them, the other indexed images serve as
+            negative examples.
         attribute: Make it one of this attribute's values, which exclude each other.
         labels: A table with a column `file` and a column for each attribute (CSV, TSV, JSON
             Lines, Parquet or xlsx), a folder with a subfolder for each value, an imagefolder,
@@ -121,10 +122,10 @@ def search(
 
     Args:
         query: The query. Quote it, so that the shell leaves it alone.
-        like: Rank by nearness to this image. A query then narrows the hits.
+        like: Rank by similarity to this image. A query then narrows the hits.
         changes: Like that image, but with ATTRIBUTE=VALUE. May be repeated.
         top: The most hits to show; 0 for all.
-        threshold: The least probability of a hit; 0 ranks everything.
+        threshold: The lowest probability of a hit; 0 ranks everything.
         csv: Print the hits as CSV.
         print0: Print only the paths, each ended by NUL, as for `xargs -0`.
         sheet: Also write a contact sheet of the hits to this HTML file.
@@ -162,7 +163,7 @@ def search(
 
 @app.command(group=DAILY, sort_key=4)
 def describe(*images: str, embedding: Embedding = EMBEDDING, common: Common = COMMON) -> None:
-    """Say which concepts hold of some images.
+    """Say which taught concepts some images show.
 
     Args:
         images: Files or folders. They need not be indexed.
@@ -202,7 +203,10 @@ def evaluate(
     embedding: Embedding = EMBEDDING,
     common: Common = COMMON,
 ) -> None:
-    """Measure the taught concepts on labelled images: MAR, LPR and retrieval.
+    """Measure the taught concepts on labelled images.
+
+    Prints multi-attribute recognition (MAR), logical pattern recognition (LPR), retrieval mAP and
+    the calibration error.
 
     Args:
         labels: A table or a folder, as for `teach`, of images that were not examples.
@@ -215,7 +219,7 @@ def evaluate(
     for note in result.notes:
         tell(note)
     if result.seen:
-        tell(f"{result.seen:,} of these images were examples, which flatters the figures.")
+        tell(f"{result.seen:,} of these images were examples, so the figures are too optimistic.")
 
 
 @app.command(group=DAILY, sort_key=8)
@@ -251,8 +255,8 @@ def reclaim(*, missing: Flag = False, common: Common = COMMON) -> None:
     """Free the space of the images that are neither indexed nor examples.
 
     Args:
-        missing: Also of the files that were missing at the last scan. Without this they are
-            kept, as their drive may only be unplugged.
+        missing: Also free the files that were missing at the last scan. By default they are
+            kept, since their drive may only be unplugged.
     """
     with common.open() as workspace:
         report = workspace.reclaim(missing=missing)

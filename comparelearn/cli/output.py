@@ -1,4 +1,4 @@
-"""Results go to stdout, and messages and progress to stderr. Names always stay text."""
+"""Print results to stdout, and messages and progress to stderr, with control characters escaped."""
 
 import contextlib
 import dataclasses
@@ -35,7 +35,7 @@ def print_json(result: object) -> None:
 
 
 def print_exactly(records: Iterable[str], end: str) -> None:
-    """For programs, with each name's own bytes. A terminal still gets what it can safely show."""
+    """Print records with file names' exact bytes, for programs. A terminal gets them escaped."""
     sys.stdout.flush()
     for record in records:
         if sys.stdout.isatty():
@@ -86,7 +86,7 @@ class _Lines:
 
 
 class _Bars:
-    """Starts with the first report, so that a quick command never imports rich."""
+    """Progress bars, created at the first report so that a quick command never imports rich."""
 
     def __init__(self, stack: contextlib.ExitStack) -> None:
         self._stack = stack

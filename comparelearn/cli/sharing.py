@@ -15,7 +15,7 @@ def relations(
 
     Args:
         names: Concepts or attributes. By default, all.
-        threshold: The probability from which a concept holds of an image.
+        threshold: The probability from which an image counts as showing a concept.
         out: Also write an HTML page, with an UpSet plot and the implication lattice.
     """
     with common.open() as workspace:

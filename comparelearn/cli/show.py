@@ -1,4 +1,4 @@
-"""Each kind of result, for people to read."""
+"""Print each kind of result as readable text."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -58,9 +58,9 @@ def concepts(infos: Sequence[ConceptInfo]) -> None:
 
 def hits(found: Sequence[Hit]) -> None:
     def explained(hit: Hit) -> list[str]:
-        terms = [f"{name} {chance:.2f}" for name, chance in hit.terms.items()]
-        nearness = [] if hit.distance is None else [f"distance {hit.distance:.3f}"]
-        return nearness + (terms if len(terms) > 1 else [])
+        terms = [f"{name} {p:.2f}" for name, p in hit.terms.items()]
+        distance = [] if hit.distance is None else [f"distance {hit.distance:.3f}"]
+        return distance + (terms if len(terms) > 1 else [])
 
     print_table([(hit.probability, hit.path, *explained(hit)) for hit in found])
 
@@ -83,18 +83,18 @@ def descriptions(described: Sequence[Description]) -> None:
     print_table([(description.path, holding(description)) for description in described])
 
 
-def evaluation(marks: Evaluation) -> None:
-    lpr = {name: share for name, share in marks.lpr.items() if name != "k"}
+def evaluation(found: Evaluation) -> None:
+    lpr = {name: share for name, share in found.lpr.items() if name != "k"}
     print_table(
         [
             (
                 "images",
-                f"{marks.images:,}" + f" ({marks.left_out:,} left out)" * bool(marks.left_out),
+                f"{found.images:,}" + f" ({found.left_out:,} left out)" * bool(found.left_out),
             ),
-            *((f"MAR {name}", share) for name, share in marks.mar.items()),
-            *((f"LPR {name} (k = {marks.lpr['k']})", share) for name, share in lpr.items()),
-            ("retrieval mAP", marks.retrieval["map"]),
-            ("calibration error", marks.calibration_error),
+            *((f"MAR {name}", share) for name, share in found.mar.items()),
+            *((f"LPR {name} (k = {found.lpr['k']})", share) for name, share in lpr.items()),
+            ("retrieval mAP", found.retrieval["map"]),
+            ("calibration error", found.calibration_error),
         ]
     )
 
@@ -120,6 +120,6 @@ def relations(found: Relations) -> None:
     if found.attributes:
         entailed = f", and {len(found.entailed_exclusions):,} that these entail"
         tell(
-            f"Set apart: the exclusions among the values of {', '.join(found.attributes)}"
+            f"Not listed: the exclusions among the values of {', '.join(found.attributes)}"
             f"{entailed if found.entailed_exclusions else ''}."
         )

@@ -17,7 +17,7 @@ from comparelearn.tables.table import Table
 
 def evaluate(context: Context, table: Table, attributes: Sequence[str] | None) -> Evaluation:
     taught = context.store.read(lambda snapshot: snapshot.concepts.vocabulary())
-    vocabulary, notes = _examined(table, taught, attributes)
+    vocabulary, notes = _attributes_to_evaluate(table, taught, attributes)
     names = list(vocabulary.attributes)
     labels = table.labels(vocabulary)
     known = np.array([labels.values(name) >= 0 for name in names])
@@ -32,8 +32,9 @@ def evaluate(context: Context, table: Table, attributes: Sequence[str] | None) -
     evaluator = Evaluator(labels.take(complete))
     rows = rows_of(context, [table.paths[row] for row in complete])
 
-    def mark(snapshot: Snapshot) -> Evaluation:
+    def measure(snapshot: Snapshot) -> Evaluation:
         if snapshot.concepts.vocabulary() != taught:
+            # Another writer has changed the concepts meanwhile.
             return evaluate(context, table, attributes)
         scorer = Scorer()
         if_familiar = scorer.outcomes(snapshot, rows, names, if_familiar=True)
@@ -50,10 +51,10 @@ def evaluate(context: Context, table: Table, attributes: Sequence[str] | None) -
             notes=notes,
         )
 
-    return context.store.read(mark)
+    return context.store.read(measure)
 
 
-def _examined(
+def _attributes_to_evaluate(
     table: Table, taught: Vocabulary, attributes: Sequence[str] | None
 ) -> tuple[Vocabulary, list[str]]:
     columns = table.require(attributes) if attributes else list(table.columns)
@@ -65,5 +66,5 @@ def _examined(
     if not names or (attributes and untaught):
         known = ", ".join(taught.attributes) or "nothing yet"
         raise ComparelearnError(f"Cannot evaluate {untaught}: not taught. Taught: {known}.")
-    notes = [f"Passed over the columns that are not taught: {untaught}."] if untaught else []
+    notes = [f"Skipped the columns that are not taught: {untaught}."] if untaught else []
     return taught.only(names), notes

@@ -6,17 +6,17 @@ from comparelearn.concepts.listing import named_concepts
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
 from comparelearn.index.embed_files import known_row
-from comparelearn.logic import Concept, Vocabulary
+from comparelearn.logic import Concept, Vocabulary, grammar
 from comparelearn.store import Example, Snapshot
 from comparelearn.teach.edit_examples import check_editable, edit_examples
 
 
-def forget(context: Context, name: str, paths: Sequence[str]) -> None:
+def forget(context: Context, name: str, of_attribute: str | None, paths: Sequence[str]) -> None:
     """Remove a concept or a whole attribute; or, given paths, only those examples."""
     # Refuse an unknown name first, since a write would create the workspace.
-    context.store.read(lambda snapshot: named_concepts(snapshot.concepts.vocabulary(), name))
+    context.store.read(lambda snapshot: _named(snapshot, name, of_attribute))
     with context.store.write() as snapshot:
-        concepts = named_concepts(snapshot.concepts.vocabulary(), name)
+        concepts = _named(snapshot, name, of_attribute)
         attribute = snapshot.concepts.attributes()[concepts[0].attribute]
         others = {Concept(attribute.name, word) for word in attribute.words}.difference(concepts)
         own = [each for each in snapshot.examples.of(attribute.name) if each.concept not in others]
@@ -31,6 +31,13 @@ def forget(context: Context, name: str, paths: Sequence[str]) -> None:
             edit_examples(context, snapshot, [attribute], remove=own, add=unlikes)
         else:  # It came from a pack, so it has no examples to edit.
             snapshot.concepts.remove_attribute(attribute.name)
+
+
+def _named(snapshot: Snapshot, name: str, attribute: str | None) -> list[Concept]:
+    taught = snapshot.concepts.vocabulary()
+    if attribute is None:
+        return named_concepts(taught, name)
+    return [grammar.look_up(name, taught, attribute)]
 
 
 def _at(

@@ -1,7 +1,9 @@
 """Resolve and check the names of concepts that are to be taught."""
 
-from comparelearn.errors import ComparelearnError
-from comparelearn.logic import Concept, Vocabulary, grammar, normalise
+import re
+
+from comparelearn.errors import ComparelearnError, QueryError
+from comparelearn.logic import Concept, Vocabulary, grammar, normalise, parse
 from comparelearn.logic.vocabulary import MAX_CONCEPTS
 from comparelearn.tables.table import MAX_VALUES
 
@@ -14,6 +16,22 @@ def concept_named(name: str, attribute: str | None, taught: Vocabulary) -> Conce
     if attribute is not None:
         return Concept(normalise(attribute), word)
     return grammar.look_up(word, taught) if taught.find(word) else Concept(word, word)
+
+
+def query_for(concept: Concept, start: str | None, taught: Vocabulary) -> str:
+    """The query that ranks images for a concept: its name once it is taught, and `start` before.
+
+    A `start` that is not a valid query, such as `dog` or `salt and pepper`, is read as one phrase.
+    """
+    if concept in taught:
+        return grammar.spell(concept, taught)
+    start = (start or concept.word).strip()
+    try:
+        parse(start, taught)
+    except QueryError:
+        text = re.sub('["\u201c\u201d\u201e]', " ", start).strip()
+        return f'"{text}"' if text else ""
+    return start
 
 
 def check_names(new: Vocabulary, taught: Vocabulary) -> None:

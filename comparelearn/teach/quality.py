@@ -1,6 +1,4 @@
-"""Estimate how well a concept is learned, by teaching it again without a part of its marks."""
-
-from dataclasses import dataclass
+"""Estimate how well a concept is learned, by cross-validation on its examples."""
 
 import numpy as np
 
@@ -10,37 +8,32 @@ from comparelearn.data.labels import Examples
 from comparelearn.learners import DEFAULT_LEARNER, LEARNERS, Model
 from comparelearn.learners.folds import FOLDS, cluster_folds
 from comparelearn.logic import UNKNOWN, YES, Concept
+from comparelearn.results import Quality, QualityEstimate
 from comparelearn.store import Snapshot
+from comparelearn.teach.names import concept_named
 
 LEAST_MARKS = FOLDS
-"""Of each kind: one for each fold."""
+"""The likes, and the unlikes, that an estimate needs: one for each fold."""
 
 _MOST_OF_A_VALUE = 300
 
 
-@dataclass(frozen=True)
-class Quality:
-    """Each mark is judged at the probability 0.5, by a model that was taught without it."""
-
-    likes: int
-    likes_found: int
-    unlikes: int
-    unlikes_refused: int
-
-    @property
-    def balanced_accuracy(self) -> float:
-        """0.5 by chance, however few of the marks are likes."""
-        return (self.likes_found / self.likes + self.unlikes_refused / self.unlikes) / 2
+def estimate_quality(snapshot: Snapshot, name: str, attribute: str | None) -> QualityEstimate:
+    concept = concept_named(name, attribute, snapshot.concepts.vocabulary())
+    available = can_estimate(snapshot, concept)
+    return QualityEstimate(
+        available, LEAST_MARKS, estimate(snapshot, concept) if available else None
+    )
 
 
 def can_estimate(snapshot: Snapshot, concept: Concept) -> bool:
-    """Training a network five more times would take too long to wait for."""
+    """Whether the concept has the default learner. A network is too slow to fit five more times."""
     attribute = snapshot.concepts.attributes().get(concept.attribute)
     return attribute is None or attribute.learner == DEFAULT_LEARNER
 
 
 def estimate(snapshot: Snapshot, concept: Concept) -> Quality | None:
-    """None while there are too few marks to say anything."""
+    """Cross-validate a concept. Returns None while it has too few examples."""
     attribute = snapshot.concepts.attributes().get(concept.attribute)
     if concept not in snapshot.concepts.vocabulary() or attribute is None:
         return None
@@ -52,8 +45,11 @@ def estimate(snapshot: Snapshot, concept: Concept) -> Quality | None:
 
 
 def cross_validate(examples: Examples, concept: Concept) -> Quality | None:
-    """Everything is learned afresh in each fold: the layers and the threshold too. Look-alikes
-    are held out together."""
+    """Count the held-out examples that are classified correctly.
+
+    Each fold refits everything, including the choice of layers and the threshold. Similar images
+    are held out together.
+    """
     values = examples.labels.values(concept.attribute)
     rng = np.random.default_rng(0)
     kept = [rng.permutation(np.flatnonzero(values == v))[:_MOST_OF_A_VALUE] for v in set(values)]

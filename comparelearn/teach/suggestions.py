@@ -1,25 +1,54 @@
-"""Choose the images whose marks would teach a concept most."""
+"""Suggest the images whose marks would teach a concept most."""
 
 from collections.abc import Collection
+from pathlib import Path
 
 import numpy as np
 
 from comparelearn.arrays import FINAL, Floats, Ints, unit_rows
 from comparelearn.logic import Concept
+from comparelearn.paths import PathLike
+from comparelearn.results import Suggestion
+from comparelearn.search.image_ids import digests_of
+from comparelearn.search.pages import Rankings, Search
 from comparelearn.store import Snapshot
-
-OFFERED = 8
-"""The images of one round."""
+from comparelearn.teach.marks import marks_of
+from comparelearn.teach.names import concept_named, query_for
 
 _CANDIDATES_FOR_EACH = 3
 _NUMBERS_AT_ONCE = 4_000_000
 
 
-def offer(
-    snapshot: Snapshot, concept: Concept, count: int = OFFERED, skipped: Collection[int] = ()
+def suggest(
+    snapshot: Snapshot,
+    rankings: Rankings,
+    name: str,
+    attribute: str | None,
+    start: str | None,
+    skip: Collection[PathLike],
+    count: int,
+) -> list[Suggestion]:
+    """The most uncertain images for a taught concept, and before that the best hits of `start`."""
+    images, taught = snapshot.images, snapshot.concepts.vocabulary()
+    concept = concept_named(name, attribute, taught)
+    skipped = set(images.rows_with(digests_of(snapshot, skip)).values())
+    if concept in taught:
+        rows = uncertain_rows(snapshot, concept, count, skipped).tolist()
+    else:
+        skipped.update(images.rows_with([*marks_of(snapshot, concept)]).values())
+        ranking = rankings.of(snapshot, Search(query_for(concept, start, taught), threshold=0))
+        best = ranking.rows(0, len(skipped) + count).tolist()
+        rows = [row for row in best if row not in skipped][:count]
+    return [Suggestion(images.digest_of(row).hex(), Path(images.paths_of(row)[0])) for row in rows]
+
+
+def uncertain_rows(
+    snapshot: Snapshot, concept: Concept, count: int, skipped: Collection[int] = ()
 ) -> Ints:
-    """Rows of unmarked indexed images that the concept is least sure of, and that differ from each
-    other: a second picture of the same thing would teach nothing more."""
+    """The rows of the unmarked indexed images whose probability is nearest to 0.5.
+
+    They are chosen to differ from each other, since a near-duplicate would teach nothing more.
+    """
     eligible = snapshot.images.searchable()
     known = snapshot.examples.of(concept.attribute)
     eligible[[each.row for each in known if each.holds or each.concept == concept]] = False
@@ -33,13 +62,13 @@ def offer(
 
 
 def spread_out(embeddings: Floats, count: int) -> Ints:
-    """Take the first, and then always the one that is least like any already taken."""
+    """Farthest-point sampling: take the first, then always the least similar to those taken."""
     points = unit_rows(embeddings)
-    likeness = points @ points.T
-    np.fill_diagonal(likeness, np.inf)
+    similarity = points @ points.T
+    np.fill_diagonal(similarity, np.inf)
     taken = [0]
     while len(taken) < count:
-        taken.append(int(likeness[taken].max(axis=0).argmin()))
+        taken.append(int(similarity[taken].max(axis=0).argmin()))
     return np.sort(taken)
 
 
@@ -53,6 +82,6 @@ def _log_odds(snapshot: Snapshot, concept: Concept) -> Floats:
 
 
 def _smallest(values: Floats, count: int) -> Ints:
-    """Their positions, smallest first."""
+    """The positions of the `count` smallest values, smallest first."""
     few = np.argpartition(values, count)[:count] if count < len(values) else np.arange(len(values))
     return few[np.argsort(values[few], kind="stable")]

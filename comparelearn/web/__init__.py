@@ -1,1 +1,1 @@
-"""The browser app: a JSON API over the jobs, and the static files that call it."""
+"""The browser app: a JSON API over `Workspace`, and the static files that call it."""

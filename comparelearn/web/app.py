@@ -1,4 +1,4 @@
-"""Put the app together, and turn every mistake into the same kind of answer."""
+"""Assemble the app, and turn every error into a JSON `Problem`."""
 
 import mimetypes
 from pathlib import Path
@@ -8,15 +8,23 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from comparelearn import __version__
-from comparelearn.context import Context
-from comparelearn.errors import BackboneError, ComparelearnError, QueryError, StoreError
+from comparelearn.arguments import on_command_line
+from comparelearn.errors import (
+    BackboneError,
+    ComparelearnError,
+    QueryError,
+    StoreError,
+    UnknownImageError,
+)
 from comparelearn.printable import printable
 from comparelearn.web.guard import Guard
 from comparelearn.web.routes import concepts, hits, images, teaching
 from comparelearn.web.schemas import Problem
 from comparelearn.web.state import AppState
+from comparelearn.workspace import Workspace
 
 _STATIC = Path(__file__).parent / "static"
 
@@ -24,7 +32,7 @@ _STATIC = Path(__file__).parent / "static"
 mimetypes.add_type("text/javascript", ".js")
 
 
-def create_app(context: Context) -> FastAPI:
+def create_app(workspace: Workspace) -> FastAPI:
     app = FastAPI(
         title="comparelearn",
         version=__version__,
@@ -34,15 +42,26 @@ def create_app(context: Context) -> FastAPI:
         responses={"default": {"model": Problem, "description": "A refusal"}},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.served = AppState(context)
+    app.state.served = AppState(workspace)
     for part in (concepts, hits, images, teaching):
         app.include_router(part.router, prefix="/api")
     app.add_api_route("/", _page, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
     for kind in (ComparelearnError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _refuse)
+    app.add_middleware(_worded_for_command_line)
     app.add_middleware(Guard)
     return app
+
+
+def _worded_for_command_line(app: ASGIApp) -> ASGIApp:
+    """Have messages name commands and flags: the app's users start it from a shell."""
+
+    async def worded(scope: Scope, receive: Receive, send: Send) -> None:
+        with on_command_line():
+            await app(scope, receive, send)
+
+    return worded
 
 
 async def _page() -> FileResponse:
@@ -55,6 +74,8 @@ async def _refuse(request: Request, error: Exception) -> JSONResponse:
         message, position, as_text = error.problem, error.position, error.as_text
     elif isinstance(error, StoreError | BackboneError):
         status = 503
+    elif isinstance(error, UnknownImageError):
+        status = 404
     elif isinstance(error, HTTPException):
         status, message = error.status_code, error.detail
     elif isinstance(error, RequestValidationError):

@@ -1,7 +1,7 @@
-"""Keep other web sites out.
+"""Refuse requests from other web sites.
 
-Any page that the user has open can send requests to a loopback port, directly or under a name of
-its own that it has pointed there.
+Any page that the user has open can send requests to a loopback port, directly or through a
+host name of its own that resolves there (DNS rebinding).
 """
 
 import re
@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 16_384
 
-# Any port, as a tunnel may end on another than ours.
+# Any port, since an SSH tunnel may use a different one.
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
 _HEADERS = {
     "Content-Security-Policy": (

@@ -1,4 +1,4 @@
-"""What the API takes and gives. The OpenAPI description is made from these."""
+"""The API's requests and responses. The OpenAPI description is generated from these."""
 
 from typing import Annotated
 
@@ -19,7 +19,7 @@ class _Schema(BaseModel):
 class Problem(_Schema):
     message: str
     position: int | None = None
-    """Of the fault in a query, in code points from 0."""
+    """The offset of the error in a query, in code points from 0."""
     as_text: str | None = None
     """The same query, with its untaught word in quotation marks."""
 
@@ -36,7 +36,7 @@ class Search(_Schema):
     """A query. Without it and `like`, every image is listed."""
     threshold: float = Field(default=0.5, ge=0, le=1)
     like: ImageId | None = None
-    """Rank by nearness to this image."""
+    """Rank by similarity to this image."""
     set: list[str] = Field(default=[], max_length=50)
     """Like that image, but with ATTRIBUTE=VALUE."""
 
@@ -103,20 +103,21 @@ class Subject(_Schema):
 class Mark(Subject):
     image: ImageId
     holds: bool | None
-    """True for like and false for unlike. Null takes the mark away."""
+    """True for like and false for unlike. Null clears the mark."""
 
 
-class Offering(Subject):
+class SuggestionRequest(Subject):
     skip: list[ImageId] = Field(default=[], max_length=200)
+    """Images not to suggest."""
 
 
-class Lesson(_Schema):
+class ConceptMarks(_Schema):
     attribute: str
     word: str
     taught: bool
     """False until the first like."""
     query: str
-    """The search that gives its ranking."""
+    """The query that ranks the images for it."""
     likes: list[ImageId]
     unlikes: list[ImageId]
     can_undo: bool
@@ -124,7 +125,7 @@ class Lesson(_Schema):
 
 
 class Quality(_Schema):
-    """Each mark is judged at the probability 0.5, by a model that was taught without it."""
+    """Each example is classified at probability 0.5 by a model that was fitted without it."""
 
     likes: int
     likes_found: int

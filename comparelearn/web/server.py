@@ -3,23 +3,24 @@
 import errno
 import socket
 
+import scipy.linalg  # noqa: F401  # Loads SciPy's BLAS: `run` can limit only loaded libraries.
+import threadpoolctl
 import uvicorn
 
-from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
-from comparelearn.learners.base import one_blas_thread
 from comparelearn.web.app import create_app
+from comparelearn.workspace import Workspace
 
 _HOST = "127.0.0.1"
 
 
 class Server:
-    """Listens from the moment that it is made. Port 0 takes any that is free."""
+    """The app's HTTP server. It listens as soon as it is created. Port 0 takes any free port."""
 
-    def __init__(self, context: Context, port: int) -> None:
+    def __init__(self, workspace: Workspace, port: int) -> None:
         if not 0 <= port <= 65535:
             raise ComparelearnError(f"--port must be from 0 to 65535, not {port}.")
-        context.name()  # A workspace that cannot be opened is refused now, not in the browser.
+        workspace.status()  # Refuse a workspace that cannot be opened now, not in the browser.
         try:
             self._socket = socket.create_server((_HOST, port))
         except OSError as error:
@@ -29,7 +30,7 @@ class Server:
             ) from error
         self.url = f"http://{_HOST}:{self._socket.getsockname()[1]}/"
         config = uvicorn.Config(
-            create_app(context),
+            create_app(workspace),
             log_level="warning",
             ws="none",
             lifespan="off",
@@ -40,9 +41,10 @@ class Server:
         self._uvicorn = uvicorn.Server(config)
 
     def run(self) -> None:
-        """Until Ctrl-C, or `stop` from another thread."""
-        # Requests have threads of their own, and would change this limit under each other.
-        with self._socket, one_blas_thread():
+        """Serve until Ctrl-C, or until another thread calls `stop`."""
+        # Fitting sets this process-wide limit and then restores the old one. Requests run on
+        # threads, so they would undo it for each other unless it is set throughout.
+        with self._socket, threadpoolctl.threadpool_limits(limits=1, user_api="blas"):
             self._uvicorn.run([self._socket])
 
     def stop(self) -> None:

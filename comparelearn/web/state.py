@@ -1,19 +1,17 @@
-"""What every route works on."""
+"""The state that all routes share."""
 
 from typing import Annotated
 
 from fastapi import Depends, Request
 
-from comparelearn.context import Context
-from comparelearn.web.lessons import Lessons
-from comparelearn.web.rankings import Rankings
+from comparelearn.web.mark_history import MarkHistory
+from comparelearn.workspace import Workspace
 
 
 class AppState:
-    def __init__(self, context: Context) -> None:
-        self.store = context.store
-        self.rankings = Rankings(context)
-        self.lessons = Lessons(context)
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.history = MarkHistory(workspace)
 
 
 async def _of_request(request: Request) -> AppState:

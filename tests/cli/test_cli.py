@@ -26,8 +26,8 @@ def test_every_command_prints_its_documented_json(command, photos, tiny_backbone
 
 
 def test_likes_and_unlikes_take_several_paths(command, taught):
-    lesson = ["cool", "--like", "photos/blue", "photos/green", "--unlike", "photos/red"]
-    (concept,) = command.json("teach", *lesson)["concepts"]
+    arguments = ["cool", "--like", "photos/blue", "photos/green", "--unlike", "photos/red"]
+    (concept,) = command.json("teach", *arguments)["concepts"]
     assert (concept["examples"], concept["counter_examples"]) == (40, 20)
 
 

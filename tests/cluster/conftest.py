@@ -25,16 +25,16 @@ with connected(sys.argv[1]):
 class Cluster:
     network: machines.Network
     head: Machine
-    """It offers no core, and gives the commands."""
+    """It contributes no core, and gives the commands."""
     workers: list[Machine]
     own: Path
     """The head's. In its place the workers see `theirs`."""
     theirs: Path
 
-    def join(self, ip, *offer):
+    def join(self, ip, *options):
         worker = Machine(self.network, ip, [(self.own, self.theirs)])
         self.workers.append(worker)
-        assert worker.serve("join", HEAD, "--cpus", 1, *offer) == HEAD
+        assert worker.serve("join", HEAD, "--cpus", 1, *options) == HEAD
         return worker
 
     def remove(self, worker):

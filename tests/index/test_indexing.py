@@ -202,7 +202,7 @@ def test_a_passing_fault_is_not_held_against_the_file(workspace, photos, monkeyp
     assert counts(workspace.index(photos / "red")) == (20, 0, 0, 0)
 
 
-def test_an_unreadable_folder_is_listed_and_stops_only_a_lesson(workspace, photos, monkeypatch):
+def test_an_unreadable_folder_is_listed_and_stops_only_teaching(workspace, photos, monkeypatch):
     def scan(folder, scandir=os.scandir):
         if folder == str(photos / "green"):
             raise PermissionError(errno.EACCES, "Permission denied", folder)

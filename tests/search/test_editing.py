@@ -120,7 +120,7 @@ def test_the_composition_config_runs(command, photos, tiny_backbone):
     assert "the source" in Path("out/report.html").read_text()
 
 
-def test_the_reference_file_is_left_out_but_its_duplicate_is_a_hit(workspace, photos):
+def test_search_leaves_out_the_reference_file_and_a_page_its_duplicates_too(workspace, photos):
     reference, duplicate = photos / "red/bar-0.png", photos / "duplicate.png"
     duplicate.write_bytes(reference.read_bytes())
     workspace.index(photos)
@@ -128,3 +128,6 @@ def test_the_reference_file_is_left_out_but_its_duplicate_is_a_hit(workspace, ph
     assert paths[0] == duplicate
     assert sorted(paths) == sorted(set(photos.rglob("*.png")) - {reference})
     assert [hit.path for hit in workspace.search(like=reference, top=2)] == paths[:2]
+    page = workspace.page(like=reference)
+    assert page.total == 59
+    assert [path for hit in page.hits for path in hit.paths] == paths[1:]

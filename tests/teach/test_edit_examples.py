@@ -1,26 +1,17 @@
 """`teach`, `forget` and marks follow the same rules."""
 
-import hashlib
-
 import pytest
 
 from comparelearn import ComparelearnError
 from comparelearn.logic import Concept
 from comparelearn.store import Example, ExampleChange
-from comparelearn.teach import marks
 from comparelearn.teach.edit_examples import attributes_to_edit, edit_examples
-
-
-def mark(workspace, word, path, holds):
-    digest = hashlib.sha256(path.read_bytes()).digest()
-    marks.mark(workspace._context, Concept("color", word), {digest: holds})
-
 
 WAYS_TO_LOSE_A_LIKE = {
     "teach another value": lambda workspace, path: workspace.teach("red", like=path),
     "forget it": lambda workspace, path: workspace.forget("pink", example=path),
-    "mark another value": lambda workspace, path: mark(workspace, "red", path, True),
-    "clear its mark": lambda workspace, path: mark(workspace, "pink", path, None),
+    "mark another value": lambda workspace, path: workspace.mark("red", like=path),
+    "clear its mark": lambda workspace, path: workspace.mark("pink", clear=path),
 }
 
 

@@ -6,9 +6,7 @@ import threading
 import httpx
 import pytest
 
-from comparelearn.context import Context
-from comparelearn.progress import silent
-from comparelearn.store import Store
+from comparelearn import Workspace
 from comparelearn.web.server import Server
 
 QUIET_CHROMIUM = [
@@ -28,7 +26,7 @@ def id_of(path):
 @contextlib.contextmanager
 def serving(folder):
     """A real server on a free port. Yields its address."""
-    server = Server(Context(Store(folder), None, None, silent), port=0)
+    server = Server(Workspace(folder), port=0)
     thread = threading.Thread(target=server.run)
     thread.start()
     try:

@@ -58,11 +58,11 @@ def test_search_teach_undo_and_reload_on_photographs(page, shared_data, tmp_path
         expect(page.locator(".quality")).to_contain_text("after 5 more likes and 5 more unlikes")
         marked = []
         for by_mouse in (True, False, True):
-            expect(page.locator('.offers .tile[data-mark=""]')).to_have_count(8)
-            for each in ids(page.locator(".offers .tile")):
+            expect(page.locator('.suggestions .tile[data-mark=""]')).to_have_count(8)
+            for each in ids(page.locator(".suggestions .tile")):
                 marked.append(is_like := shapes[each] == "diamond")
                 if by_mouse:
-                    tile = page.locator(f'.offers [data-id="{each}"]')
+                    tile = page.locator(f'.suggestions [data-id="{each}"]')
                     tile.get_by_label("Like (Y)" if is_like else "Unlike (N)", exact=True).click()
                 else:
                     page.keyboard.press("y" if is_like else "n")
@@ -178,16 +178,16 @@ def test_teaching_from_one_image_on_a_phone(indexed, app):
     app.get_by_role("textbox", name="Name", exact=True).fill("a rather long name for one concept")
     app.keyboard.press("Enter")
     expect_marks(app, 1, 0)
-    offers = app.locator(".offers .tile")
-    expect(offers).to_have_count(8)
-    first_round = ids(offers)
+    suggestions = app.locator(".suggestions .tile")
+    expect(suggestions).to_have_count(8)
+    first_round = ids(suggestions)
     for _ in first_round:
         app.keyboard.press("n")
-    expect(offers.first).not_to_have_attribute("data-id", first_round[0])
+    expect(suggestions.first).not_to_have_attribute("data-id", first_round[0])
     app.keyboard.press("z")
     expect_marks(app, 1, 7)
-    assert ids(offers) == first_round
-    expect(offers.last.locator(".picture")).to_be_focused()
+    assert ids(suggestions) == first_round
+    expect(suggestions.last.locator(".picture")).to_be_focused()
     app.keyboard.press("Enter")
     app.get_by_role("dialog").get_by_role("button", name="Like", exact=True).click()
     expect_marks(app, 2, 7)

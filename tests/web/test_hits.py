@@ -37,7 +37,7 @@ def test_pages_add_up_to_the_same_search_in_python(taught, photos, api):
     assert pages(api, 25)[0] == api.get("status")["images"] == 60
 
 
-def test_an_error_says_where_it_lies_and_how_to_mend_it(taught, api):
+def test_an_error_says_where_it_lies_and_how_to_fix_it(taught, api):
     problem = api.get("search", 400, q="'\U0001f99c' or it's")
     assert (problem["position"], problem["as_text"]) == (7, "'\U0001f99c' or \"it's\"")
     assert "comparelearn search" not in problem["message"]

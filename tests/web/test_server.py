@@ -1,15 +1,18 @@
 """Who may talk to the server, and the command that starts it."""
 
+import ast
 import json
 import re
 import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
 
+from comparelearn import web
 from tests.web.conftest import id_of
 
 
@@ -46,7 +49,17 @@ def test_a_bad_request_gets_a_message(api):
         answer = api.http.post("/api/lesson/undo", content=content, headers=headers)
         assert (answer.status_code, bool(answer.json()["message"])) == (status, True)
     assert api.http.get("/static/%2e%2e/app.py").status_code == 404
-    assert "No image is indexed" in api.get("search", 400)["message"]
+    message = api.get("search", 400)["message"]
+    assert "No image is indexed" in message
+    assert "`comparelearn index FOLDER`" in message
+
+
+def test_the_app_uses_no_private_attribute_of_another_object():
+    """import-linter checks what the app imports, but cannot see this."""
+    for path in Path(web.__file__).parent.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Attribute) and node.attr.startswith("_"):
+                assert ast.unparse(node.value) == "self", f"{path}:{node.lineno}"
 
 
 def test_the_page_needs_nothing_from_elsewhere(api, workspace):

@@ -1,28 +1,18 @@
 """Searching, and downloading the hits."""
 
-import os
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
-from typing import IO, Annotated, Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from comparelearn import results
+from comparelearn.errors import ComparelearnError
 from comparelearn.printable import printable
-from comparelearn.search.csv_records import csv_records
-from comparelearn.search.ranking import Entry
-from comparelearn.search.zip_archive import zipped
-from comparelearn.store import Snapshot
-from comparelearn.web.schemas import Download, Hit, Page, Paging
-from comparelearn.web.state import AppState, Served
+from comparelearn.web.schemas import Download, Hit, Page, Paging, Search
+from comparelearn.web.state import Served
+from comparelearn.workspace import Workspace
 
 router = APIRouter(tags=["hits"])
-
-
-def file_name(path: str) -> str:
-    return printable(os.path.basename(path))
 
 
 def _gives(media_type: str) -> dict[str, Any]:
@@ -32,63 +22,57 @@ def _gives(media_type: str) -> dict[str, Any]:
 @router.get("/search")
 def search(served: Served, asked: Annotated[Paging, Query()]) -> Page:
     """One page of the indexed images that pass the threshold, best first."""
-
-    def page(snapshot: Snapshot) -> Page:
-        found = served.rankings.find(snapshot, asked)
-        hits = [
-            Hit(
-                id=snapshot.images.digest_of(entry.row).hex(),
-                name=file_name(entry.paths[0]),
-                probability=entry.probability,
-                terms=entry.terms,
-                distance=entry.distance,
-            )
-            for entry in found.entries(snapshot, asked.offset, asked.limit)
-        ]
-        return Page(total=found.total, untaught=found.untaught, hits=hits)
-
-    return served.store.read(page)
+    arguments = _arguments(served.workspace, asked)
+    page = served.workspace.page(**arguments, offset=asked.offset, limit=asked.limit)
+    hits = [
+        Hit(
+            id=hit.id,
+            name=printable(hit.paths[0].name),
+            probability=hit.probability,
+            terms=hit.terms,
+            distance=hit.distance,
+        )
+        for hit in page.hits
+    ]
+    return Page(total=page.total, untaught=page.untaught, hits=hits)
 
 
 @router.get("/hits.csv", **_gives("text/csv"))
 def download_table(served: Served, asked: Annotated[Download, Query()]) -> StreamingResponse:
     """A row for each file, as `comparelearn search --csv` prints it."""
-
-    def write(snapshot: Snapshot) -> IO[bytes]:
-        first = served.rankings.find(snapshot, asked).entries(snapshot, 0, 1)
-        terms = [term for entry in first for term in entry.terms]
-        hits = (
-            results.Hit(Path(path), entry.probability, entry.terms, [])
-            for entry in _entries(served, snapshot, asked)
-            for path in entry.paths
-        )
-        # Written whole before it is sent, so that a lesson cannot change it halfway.
-        file = tempfile.TemporaryFile()  # noqa: SIM115
-        file.write("\ufeff".encode())  # Excel reads UTF-8 only after this mark.
-        file.writelines(os.fsencode(f"{record}\r\n") for record in csv_records(hits, terms))
-        return file
-
-    return _attachment(_blocks(served.store.read(write)), "hits.csv", "text/csv")
+    table = served.workspace.stream_csv(**_arguments(served.workspace, asked), top=asked.top)
+    return _attachment(table, "hits.csv", "text/csv")
 
 
 @router.get("/hits.zip", **_gives("application/zip"))
 def download_images(served: Served, asked: Annotated[Download, Query()]) -> StreamingResponse:
     """The files themselves, with their rank in front of their names."""
-    digests = served.store.read(
-        lambda now: [now.images.digest_of(entry.row) for entry in _entries(served, now, asked)]
-    )
-    return _attachment(zipped(served.store, digests), "hits.zip", "application/zip")
+    archive = served.workspace.stream_zip(**_arguments(served.workspace, asked), top=asked.top)
+    return _attachment(archive, "hits.zip", "application/zip")
 
 
-def _entries(served: AppState, snapshot: Snapshot, asked: Download) -> Iterator[Entry]:
-    found = served.rankings.find(snapshot, asked)
-    return found.entries(snapshot, 0, asked.top or found.total)
+def _arguments(workspace: Workspace, search: Search) -> dict[str, Any]:
+    """The request's search, as arguments of `Workspace.page`."""
+    if search.set and search.like is None:
+        raise ComparelearnError("`set` changes an image: give one with `like`.")
+    changes = dict(_split(workspace, change) for change in search.set)
+    return {
+        "query": search.q,
+        "like": search.like,
+        "changes": changes,
+        "threshold": search.threshold,
+    }
 
 
-def _blocks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
-        yield from iter(lambda: file.read(1 << 20), b"")
+def _split(workspace: Workspace, change: str) -> tuple[str, str]:
+    """Split ATTRIBUTE=VALUE, either of which may itself contain an equals sign."""
+    attribute = change.partition("=")[0]
+    if change.count("=") > 1:
+        taught = (each.attribute for each in workspace.concepts())
+        attribute = max(
+            (a for a in taught if change.startswith(f"{a}=")), key=len, default=attribute
+        )
+    return attribute, change[len(attribute) + 1 :]
 
 
 def _attachment(content: Iterator[bytes], name: str, media_type: str) -> StreamingResponse:

@@ -1,140 +1,96 @@
-"""Teaching one concept by marks."""
+"""Teaching one concept by marking images."""
 
-import itertools
-import re
 from dataclasses import asdict
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from comparelearn.errors import QueryError
-from comparelearn.logic import Concept, Vocabulary, grammar, parse
-from comparelearn.store import Snapshot
-from comparelearn.teach import suggestions
-from comparelearn.teach.marks import check_markable
-from comparelearn.teach.names import concept_named
-from comparelearn.teach.quality import LEAST_MARKS, can_estimate, estimate
-from comparelearn.web.rankings import revision
-from comparelearn.web.routes.hits import file_name
+from comparelearn.errors import ComparelearnError
+from comparelearn.printable import printable
+from comparelearn.results import Marks
 from comparelearn.web.schemas import (
+    ConceptMarks,
     Estimate,
-    Lesson,
     Mark,
-    Offering,
     Picture,
     Quality,
-    Search,
     Subject,
+    SuggestionRequest,
 )
 from comparelearn.web.state import AppState, Served
 
 router = APIRouter(prefix="/lesson", tags=["teaching"])
 
 
-@router.get("")
-def lesson(served: Served, subject: Annotated[Subject, Query()]) -> Lesson:
-    """A concept's marks, whether they were made here or with `comparelearn teach`."""
-
-    def read(snapshot: Snapshot) -> Lesson:
-        concept, vocabulary = _markable(snapshot, subject), snapshot.concepts.vocabulary()
-        marks = served.lessons.marks(snapshot, concept)
-        return Lesson(
-            attribute=concept.attribute,
-            word=concept.word,
-            taught=concept in vocabulary,
-            query=_query(concept, subject, vocabulary),
-            likes=[digest.hex() for digest, holds in marks.items() if holds],
-            unlikes=[digest.hex() for digest, holds in marks.items() if not holds],
-            can_undo=served.lessons.can_undo(concept),
-            revision=revision(snapshot),
-        )
-
-    return served.store.read(read)
+@router.get("", name="lesson")
+def marks(served: Served, subject: Annotated[Subject, Query()]) -> ConceptMarks:
+    """A concept's likes and unlikes, whether they were marked here or taught with `teach`."""
+    found = served.history.with_waiting(_markable(served, subject))
+    return ConceptMarks(
+        attribute=found.attribute,
+        word=found.word,
+        taught=found.taught,
+        query=found.query,
+        likes=found.likes,
+        unlikes=found.unlikes,
+        can_undo=served.history.can_undo(found),
+        revision=found.revision,
+    )
 
 
 @router.post("/mark")
-def mark(served: Served, mark: Mark) -> Lesson:
-    """Mark one image. The answer comes when the whole index has been ranked anew."""
-    concept = served.store.read(lambda snapshot: _markable(snapshot, mark))
-    served.lessons.mark(concept, bytes.fromhex(mark.image), mark.holds)
-    return lesson(served, _exactly(concept, mark))
+def mark(served: Served, mark: Mark) -> ConceptMarks:
+    """Mark one image. The response comes once the whole index has been scored again."""
+    concept = _markable(served, mark)
+    served.history.mark(concept, mark.image, mark.holds)
+    return marks(served, _in_full(concept, mark))
 
 
 @router.post("/undo")
-def undo(served: Served, subject: Subject) -> Lesson:
-    """Take back the last mark that was made through this server."""
-    concept = served.store.read(lambda snapshot: _markable(snapshot, subject))
-    served.lessons.undo(concept)
-    return lesson(served, _exactly(concept, subject))
+def undo(served: Served, subject: Subject) -> ConceptMarks:
+    """Undo the last mark that was made through this server."""
+    concept = _markable(served, subject)
+    served.history.undo(concept)
+    return marks(served, _in_full(concept, subject))
 
 
 @router.post("/forget", status_code=204)
 def forget(served: Served, subject: Subject) -> None:
     """Remove a concept, as `comparelearn forget` does."""
-    served.lessons.forget(served.store.read(lambda snapshot: _concept(snapshot, subject)))
+    served.history.forget(_stored(served, subject))
 
 
-@router.get("/offers")
-def offers(served: Served, asked: Annotated[Offering, Query()]) -> list[Picture]:
-    """The unmarked images to learn most from. Before the first like, the best hits of `start`."""
-    return served.store.read(
-        lambda now: [
-            Picture(id=now.images.digest_of(row).hex(), name=file_name(now.images.paths_of(row)[0]))
-            for row in _offered_rows(served, now, asked)
-        ]
+@router.get("/offers", name="offers")
+def suggestions(served: Served, asked: Annotated[SuggestionRequest, Query()]) -> list[Picture]:
+    """Suggest unmarked images to mark next. Before the first like, the best hits of `start`."""
+    skip = [*asked.skip, *served.history.waiting(_stored(served, asked))]
+    suggested = served.workspace.suggest(
+        asked.name, attribute=asked.attribute, start=asked.start, skip=skip
     )
+    return [Picture(id=each.id, name=printable(each.path.name)) for each in suggested]
 
 
 @router.get("/quality")
 def quality(served: Served, subject: Annotated[Subject, Query()]) -> Estimate:
     """A cross-validated estimate, once there are enough marks for one."""
-
-    def read(snapshot: Snapshot) -> Estimate:
-        concept = _concept(snapshot, subject)
-        available = can_estimate(snapshot, concept)
-        quality = None
-        if available and (found := estimate(snapshot, concept)):
-            quality = Quality(**asdict(found), balanced_accuracy=found.balanced_accuracy)
-        return Estimate(available=available, least_marks=LEAST_MARKS, quality=quality)
-
-    return served.store.read(read)
+    estimate = served.workspace.estimate_quality(subject.name, attribute=subject.attribute)
+    quality = None
+    if found := estimate.quality:
+        quality = Quality(**asdict(found), balanced_accuracy=found.balanced_accuracy)
+    return Estimate(available=estimate.available, least_marks=estimate.least_marks, quality=quality)
 
 
-def _concept(snapshot: Snapshot, subject: Subject) -> Concept:
-    return concept_named(subject.name, subject.attribute, snapshot.concepts.vocabulary())
+def _stored(served: AppState, subject: Subject) -> Marks:
+    return served.workspace.marks(subject.name, attribute=subject.attribute, start=subject.start)
 
 
-def _markable(snapshot: Snapshot, subject: Subject) -> Concept:
-    concept = _concept(snapshot, subject)
-    check_markable(snapshot, concept)
+def _markable(served: AppState, subject: Subject) -> Marks:
+    concept = _stored(served, subject)
+    if concept.refusal:
+        raise ComparelearnError(concept.refusal)
     return concept
 
 
-def _exactly(concept: Concept, subject: Subject) -> Subject:
-    """A bare name may mean another concept once this one has come or gone."""
+def _in_full(concept: Marks, subject: Subject) -> Subject:
+    """Add the attribute, as a bare name may mean another concept once this one is added or gone."""
     return Subject(name=concept.word, attribute=concept.attribute, start=subject.start)
-
-
-def _query(concept: Concept, subject: Subject, vocabulary: Vocabulary) -> str:
-    """A start that is no query, such as `dog` or `salt and pepper`, is read as one phrase."""
-    if concept in vocabulary:
-        return grammar.spell(concept, vocabulary)
-    start = (subject.start or concept.word).strip()
-    try:
-        parse(start, vocabulary)
-    except QueryError:
-        text = re.sub('["\u201c\u201d\u201e]', " ", start).strip()
-        return f'"{text}"' if text else ""
-    return start
-
-
-def _offered_rows(served: AppState, snapshot: Snapshot, asked: Offering) -> list[int]:
-    concept, vocabulary = _concept(snapshot, asked), snapshot.concepts.vocabulary()
-    digests = [*map(bytes.fromhex, asked.skip), *served.lessons.marks(snapshot, concept)]
-    passed = set(snapshot.images.rows_with(digests).values())
-    if concept in vocabulary:
-        return [*map(int, suggestions.offer(snapshot, concept, skipped=passed))]
-    search = Search(q=_query(concept, asked, vocabulary), threshold=0)
-    found = served.rankings.find(snapshot, search)
-    best = (entry.row for entry in found.entries(snapshot, 0, len(passed) + suggestions.OFFERED))
-    return [*itertools.islice((row for row in best if row not in passed), suggestions.OFFERED)]

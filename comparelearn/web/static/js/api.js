@@ -9,7 +9,7 @@ export class Refusal extends Error {
   }
 }
 
-/** Lists repeat their key, and what is empty is left out. */
+/** Builds a query string. A list repeats its key, and empty values are left out. */
 export function encode(parameters) {
   const pairs = Object.entries(parameters).flatMap(([key, value]) =>
     [value].flat().map((each) => [key, each]),

@@ -3,7 +3,7 @@
 import { coalesced, get, post, report } from "./api.js";
 import { count, empty, fill, h, icon, modal, named } from "./dom.js";
 import { relationsView } from "./relations.js";
-import { lessonLink, link } from "./route.js";
+import { teachingLink, link } from "./route.js";
 import { picture } from "./tile.js";
 import { openViewer } from "./viewer.js";
 import { standsAlone, sync, workspace } from "./workspace.js";
@@ -71,8 +71,8 @@ export function conceptsPage() {
         "div.links",
         {},
         h("a", { href: link("search", { q: concept.spelling }) }, "Search"),
-        isOwn && h("a", { href: lessonLink(concept) }, "Teach"),
-        isOwn && h("a", { href: `${lessonLink(concept)}&tab=likes` }, "Examples"),
+        isOwn && h("a", { href: teachingLink(concept) }, "Teach"),
+        isOwn && h("a", { href: `${teachingLink(concept)}&tab=likes` }, "Examples"),
         h("button", { onclick: () => confirmForgetting(concept) }, "Forget"),
       ),
     );

@@ -30,7 +30,7 @@ export function icon(name) {
   return svg;
 }
 
-/** A user's word inside our sentence, kept from reordering what stands around it. */
+/** Isolates a user's word, so that right-to-left text cannot reorder the sentence around it. */
 export const named = (name) => h("bdi", {}, name);
 
 /** A name and its probability, over a bar of that length. */

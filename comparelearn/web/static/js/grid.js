@@ -151,7 +151,7 @@ export class Grid {
     }
   }
 
-  /** The focus belongs to a place in the grid, whichever image comes to stand there. */
+  /** The focus stays at a position in the grid, even if another image moves there. */
   #keepFocus(hadFocus) {
     this.#cursor = Math.max(0, Math.min(this.#cursor, this.#total - 1));
     const atCursor = this.#tiles.get(this.#cursor);

@@ -1,12 +1,12 @@
-// Show the page that the address names, and keep it in step with the workspace.
+// Show the page that the address names, and refresh it when the workspace changes.
 //
 // A page is a function of the address's parameters. It returns its element and its title, and may
-// return `refresh`, called when the workspace has changed, and `onKey`. Its signal ends it.
+// return `refresh`, called when the workspace has changed, and `onKey`. Its signal aborts on leaving.
 
 import { report } from "./api.js";
 import { conceptsPage } from "./concepts.js";
 import { count, empty, fill, h } from "./dom.js";
-import { lessonPage } from "./lesson.js";
+import { teachingPage } from "./teaching.js";
 import { current } from "./route.js";
 import { searchPage } from "./search.js";
 import { startPage } from "./start.js";
@@ -17,7 +17,7 @@ const PAGES = new Map([
   ["search", searchPage],
   [
     "teach",
-    (parameters, signal) => (parameters.has("name") ? lessonPage : startPage)(parameters, signal),
+    (parameters, signal) => (parameters.has("name") ? teachingPage : startPage)(parameters, signal),
   ],
   ["concepts", conceptsPage],
 ]);

@@ -1,10 +1,10 @@
-// The cross-validated estimate of a concept, or what it still waits for.
+// The cross-validated estimate of a concept, or how many more marks it needs.
 
 import { count, h } from "./dom.js";
 
 const HOW =
-  "Each mark is judged by a model that was taught without it and its look-alikes. " +
-  "Offered images are the hard ones, so the collection as a whole usually does better.";
+  "Each marked image is classified by a model fitted without it and similar images. " +
+  "Suggested images are the hard ones, so the collection as a whole usually does better.";
 
 export function qualityView({ quality, least_marks: least, available }, { likes, unlikes }) {
   if (!available) return h("span.quiet", {}, "There is no estimate of quality for this learner.");

@@ -1,4 +1,4 @@
-// The search field: it completes the names of concepts, and shows an error where it lies.
+// The search field: it completes the names of concepts, and highlights the position of an error.
 
 import { fill, h, icon, named } from "./dom.js";
 import { standsAlone, workspace } from "./workspace.js";
@@ -52,10 +52,10 @@ export class QueryBox {
       "aria-describedby": "problem",
       "aria-expanded": "false",
       "data-focus": true,
-      oninput: () => this.#offer(completions(this.#typed())),
+      oninput: () => this.#showChoices(completions(this.#typed())),
       onkeydown: (event) => this.#onKey(event),
-      onblur: () => this.#offer([]),
-      onclick: () => this.#offer([]),
+      onblur: () => this.#showChoices([]),
+      onclick: () => this.#showChoices([]),
     });
     const onsubmit = (event) => {
       event.preventDefault();
@@ -68,7 +68,7 @@ export class QueryBox {
 
   submit(query = this.input.value) {
     this.input.value = query;
-    this.#offer([]);
+    this.#showChoices([]);
     this.#onSubmit(query);
   }
 
@@ -77,14 +77,14 @@ export class QueryBox {
     this.input.ariaInvalid = Boolean(problem);
     if (!problem) return fill(this.#problem);
     const { message, position, as_text: asText } = problem;
-    const mend =
+    const fix =
       asText &&
       h("button", { type: "button", onclick: () => this.submit(asText) }, "Search for it as text");
     fill(
       this.#problem,
       position != null && this.#pointAt(query, position),
       h("p", {}, message),
-      mend,
+      fix,
     );
   }
 
@@ -101,7 +101,7 @@ export class QueryBox {
     return this.input.value.slice(0, this.input.selectionStart).match(UNFINISHED)?.[1] ?? "";
   }
 
-  #offer(choices, chosen = -1) {
+  #showChoices(choices, chosen = -1) {
     this.#choices = choices;
     this.#chosen = chosen;
     const option = (concept, number) =>
@@ -129,20 +129,20 @@ export class QueryBox {
     const [rest] = value.slice(caret).match(typed.includes('"') ? /^(?:[^"]*")?/ : /^[^\s()!&|]*/);
     const space = caret + rest.length === value.length ? " " : "";
     this.input.setRangeText(spelling + space, caret - typed.length, caret + rest.length, "end");
-    this.#offer([]);
+    this.#showChoices([]);
   }
 
   #onKey(event) {
     const choices = this.#choices;
     if (!choices.length || event.isComposing) return;
-    if (event.key === "ArrowDown") this.#offer(choices, (this.#chosen + 1) % choices.length);
+    if (event.key === "ArrowDown") this.#showChoices(choices, (this.#chosen + 1) % choices.length);
     else if (event.key === "ArrowUp")
-      this.#offer(choices, (this.#chosen > 0 ? this.#chosen : choices.length) - 1);
-    else if (event.key === "Escape") this.#offer([]);
+      this.#showChoices(choices, (this.#chosen > 0 ? this.#chosen : choices.length) - 1);
+    else if (event.key === "Escape") this.#showChoices([]);
     else if (event.key === "Tab" && !event.shiftKey)
       this.#accept(choices[Math.max(0, this.#chosen)]);
     else if (event.key === "Enter" && this.#chosen >= 0) this.#accept(choices[this.#chosen]);
-    else return (event.key === "ArrowLeft" || event.key === "ArrowRight") && this.#offer([]);
+    else return (event.key === "ArrowLeft" || event.key === "ArrowRight") && this.#showChoices([]);
     event.preventDefault();
   }
 }

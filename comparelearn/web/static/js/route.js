@@ -4,7 +4,7 @@ import { encode } from "./api.js";
 
 export const link = (page, parameters = {}) => `#/${page}?${encode(parameters)}`.replace(/\?$/, "");
 
-export const lessonLink = ({ word, attribute }) => link("teach", { name: word, attribute });
+export const teachingLink = ({ word, attribute }) => link("teach", { name: word, attribute });
 
 export const go = (page, parameters) => (location.hash = link(page, parameters));
 

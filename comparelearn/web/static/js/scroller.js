@@ -5,7 +5,7 @@
 // whenever scrolling rests, the scrollbar is put where the list is.
 
 const TALLEST = 8_000_000;
-// This near to either end nothing is shifted, so that both ends arrive as they should.
+// Within this distance of either end nothing is shifted, so that both ends can be reached.
 const MARGIN = 100_000;
 const REST_MILLISECONDS = 200;
 

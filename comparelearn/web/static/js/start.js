@@ -1,8 +1,8 @@
-// The form that starts a lesson, from a phrase or from one image.
+// The form that starts teaching a concept, from a phrase or from one image.
 
 import { get, post } from "./api.js";
 import { fill, h, named } from "./dom.js";
-import { go, lessonLink } from "./route.js";
+import { go, teachingLink } from "./route.js";
 import { picture } from "./tile.js";
 import { standsAlone, workspace } from "./workspace.js";
 
@@ -24,11 +24,11 @@ export function startPage(parameters) {
     event.preventDefault();
     const subject = { name: name.value, attribute: attribute.value.trim() || null };
     try {
-      const lesson = await (image
+      const concept = await (image
         ? post("lesson/mark", { ...subject, image, holds: true })
         : get("lesson", subject));
-      const phrase = lesson.taught ? null : start.value.trim() || lesson.word;
-      go("teach", { name: lesson.word, attribute: lesson.attribute, start: phrase });
+      const phrase = concept.taught ? null : start.value.trim() || concept.word;
+      go("teach", { name: concept.word, attribute: concept.attribute, start: phrase });
     } catch (error) {
       fill(problem, h("p", {}, error.message));
     }
@@ -71,7 +71,7 @@ export function startPage(parameters) {
   );
   const chips = workspace.concepts
     .filter((each) => each.likes > 0)
-    .map((each) => h("a.chip", { href: lessonLink(each) }, named(each.name)));
+    .map((each) => h("a.chip", { href: teachingLink(each) }, named(each.name)));
   const more =
     !image &&
     chips.length > 0 &&

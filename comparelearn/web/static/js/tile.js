@@ -1,4 +1,4 @@
-// One image, with its probabilities and, in a lesson, its marks.
+// One image, with its probabilities and, while teaching, its marks.
 
 import { chance, fill, h, icon } from "./dom.js";
 
@@ -26,7 +26,7 @@ export function picture(id, size = "thumbnail") {
   return image;
 }
 
-/** The rows under a hit: how well it matches in all, unless one term says that, then each term. */
+/** The rows under a hit: its overall probability (unless it has only one term), then each term's. */
 export function chancesOf({ terms = {}, probability }) {
   const rows = Object.entries(terms);
   const isSaid = !rows.length || (rows.length === 1 && Math.abs(rows[0][1] - probability) < 1e-4);
@@ -90,7 +90,7 @@ export class Tile {
   #button(holds, label, symbol) {
     const onclick = (event) => {
       this.opener.focus({ preventScroll: true });
-      // A double click must not take back the mark that its first half made.
+      // A double click must not clear the mark that its first click made.
       const isMarkedSo = this.#marks.get(this.hit.id) === holds;
       if (event.detail < 2) this.#marks.set(this.hit.id, isMarkedSo ? null : holds);
     };

@@ -1,4 +1,4 @@
-// One image at a larger size, with all that is known of it and all that can start from it.
+// One image at a larger size, with its files, its probabilities and its actions.
 
 import { get, report } from "./api.js";
 import { chance, fill, h, icon, isTyping, modal, named } from "./dom.js";
@@ -8,7 +8,7 @@ import { possibleChanges } from "./workspace.js";
 
 const MOST_CONCEPTS = 8;
 
-/** A menu of changes, but for those of the attributes in `taken`. Null if there is none. */
+/** A menu of changes, except to the attributes in `taken`. Null if it would be empty. */
 export function changeMenu(label, onChoose, taken = []) {
   const changes = possibleChanges().filter((each) => !taken.includes(each.attribute));
   if (!changes.length) return null;
@@ -23,7 +23,7 @@ export function changeMenu(label, onChoose, taken = []) {
   ]);
 }
 
-/** In a lesson, `marks` lets the image be marked from here. */
+/** While teaching, `marks` lets the image be marked from here. */
 export async function openViewer(hit, marks) {
   const facts = h("div.facts");
   const close = h(

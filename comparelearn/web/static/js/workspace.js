@@ -1,4 +1,4 @@
-// What the workspace holds. It is asked now and then, as the command line may change it too.
+// The workspace's status and concepts. They are polled, since the command line may change them.
 
 import { get } from "./api.js";
 

@@ -3,7 +3,7 @@
 import { coalesced, get, post, report } from "./api.js";
 import { empty, fill, h, icon, isTyping, named, toast } from "./dom.js";
 import { Grid } from "./grid.js";
-import { Offers } from "./offers.js";
+import { Suggestions } from "./suggestions.js";
 import { qualityView } from "./quality.js";
 import { link, remember } from "./route.js";
 import { openViewer } from "./viewer.js";
@@ -11,28 +11,28 @@ import { standsAlone, workspace } from "./workspace.js";
 
 const TABS = { ranking: "Ranking", likes: "Likes", unlikes: "Unlikes" };
 
-export function lessonPage(parameters, signal) {
+export function teachingPage(parameters, signal) {
   const subject = Object.fromEntries(
     ["name", "attribute", "start"].map((key) => [key, parameters.get(key)]),
   );
   let tab = Object.keys(TABS).find((each) => each === parameters.get("tab")) ?? "ranking";
-  let lesson;
-  let held = new Map();
+  let concept;
+  let shownMarks = new Map();
   let requests = Promise.resolve();
   let unanswered = 0;
 
   const marks = {
-    get: (id) => held.get(id),
+    get: (id) => shownMarks.get(id),
     set(id, holds) {
-      if ((held.get(id) ?? null) === holds) return;
-      held.set(id, holds); // Shown at once. The server's answer confirms it or takes it back.
+      if ((shownMarks.get(id) ?? null) === holds) return;
+      shownMarks.set(id, holds); // The server's answer confirms or reverts this.
       showMarks();
       send(() => post("lesson/mark", { ...subject, image: id, holds }));
     },
   };
   const options = { onOpen: openViewer, marks };
   const grid = new Grid("Images", options, signal);
-  const offers = new Offers((skip) => get("lesson/offers", { ...subject, skip }), options);
+  const suggestions = new Suggestions((skip) => get("lesson/offers", { ...subject, skip }), options);
   const [title, quality, note] = [h("h1"), h("div.quality", { role: "status" }), h("div.note")];
   const undoButton = h("button", { onclick: undo, disabled: true }, icon("undo"), "Undo");
   const searchLink = h("a.button", { hidden: true }, icon("search"), "Search");
@@ -40,23 +40,23 @@ export function lessonPage(parameters, signal) {
     h("button", { "data-tab": name, onclick: () => choose(name) }),
   );
   const element = h(
-    "div.lesson",
+    "div.teaching",
     {},
     h("header.bar", {}, title, quality, h("div.tools", {}, undoButton, searchLink)),
-    offers.element,
+    suggestions.element,
     h("div.tabs", { role: "group", "aria-label": "Images to list" }, tabs),
     note,
     grid.element,
   );
 
-  /** Requests go one by one and in order, so that Undo takes back the last mark made. */
+  /** Requests go one by one and in order, so that Undo reverses the last mark made. */
   function send(request, { isUndo = false } = {}) {
     unanswered++;
     element.classList.add("learning");
     requests = requests.then(async () => {
       const answer = await request().catch((error) => {
         report(error);
-        return get("lesson", subject).catch(() => lesson);
+        return get("lesson", subject).catch(() => concept);
       });
       unanswered--;
       if (!signal.aborted && answer) show(answer, isUndo);
@@ -64,10 +64,10 @@ export function lessonPage(parameters, signal) {
   }
 
   function undo() {
-    if (!lesson?.can_undo && !unanswered) return;
+    if (!concept?.can_undo && !unanswered) return;
     const request = async () => {
       const answer = await post("lesson/undo", subject);
-      toast("Took back the last mark.");
+      toast("Undid the last mark.");
       return answer;
     };
     send(request, { isUndo: true });
@@ -81,31 +81,31 @@ export function lessonPage(parameters, signal) {
   }
 
   function show(answer, isUndone = false) {
-    lesson = answer;
-    const parent = !standsAlone(lesson) && h("span.quiet", {}, named(lesson.attribute), ": ");
-    fill(title, parent, named(lesson.word));
-    fill(offers.heading, "Which of these show “", named(lesson.word), "”?");
-    undoButton.disabled = !lesson.can_undo;
+    concept = answer;
+    const parent = !standsAlone(concept) && h("span.quiet", {}, named(concept.attribute), ": ");
+    fill(title, parent, named(concept.word));
+    fill(suggestions.heading, "Which of these show “", named(concept.word), "”?");
+    undoButton.disabled = !concept.can_undo;
     Object.assign(searchLink, {
-      hidden: !lesson.taught,
-      href: link("search", { q: lesson.query }),
+      hidden: !concept.taught,
+      href: link("search", { q: concept.query }),
     });
     showTabs();
     relist();
-    if (unanswered) return; // Later marks are on their way, and this answer knows nothing of them.
+    if (unanswered) return; // This answer does not include the marks that are still being sent.
     element.classList.remove("learning");
-    held = new Map([
-      ...lesson.likes.map((id) => [id, true]),
-      ...lesson.unlikes.map((id) => [id, false]),
+    shownMarks = new Map([
+      ...concept.likes.map((id) => [id, true]),
+      ...concept.unlikes.map((id) => [id, false]),
     ]);
     showMarks();
-    if (isUndone) offers.retreat();
-    offers.advance();
+    if (isUndone) suggestions.goBack();
+    suggestions.advance();
     estimate();
   }
 
   function showMarks() {
-    offers.showMarks();
+    suggestions.showMarks();
     grid.showMarks();
   }
 
@@ -113,13 +113,13 @@ export function lessonPage(parameters, signal) {
     for (const button of tabs) {
       const name = button.dataset.tab;
       const number =
-        lesson?.[name] && h("span.badge", {}, lesson[name].length.toLocaleString("en"));
+        concept?.[name] && h("span.badge", {}, concept[name].length.toLocaleString("en"));
       fill(button, TABS[name], number && " ", number).ariaPressed = name === tab;
     }
   }
 
   async function list(keepPlace) {
-    const { query, taught, [tab]: ids } = lesson;
+    const { query, taught, [tab]: ids } = concept;
     const ranked = (offset, limit) => get("search", { q: query, threshold: 0, offset, limit });
     const marked = async (offset, limit) => ({
       total: ids.length,
@@ -142,19 +142,19 @@ export function lessonPage(parameters, signal) {
 
   const relist = coalesced(() => list(true));
   const estimate = coalesced(async () => {
-    const asked = lesson;
+    const asked = concept;
     const answer = await get("lesson/quality", subject);
-    if (asked === lesson) fill(quality, qualityView(answer, lesson));
+    if (asked === concept) fill(quality, qualityView(answer, concept));
   });
 
   function onKey(event) {
     if (isTyping(event) || event.defaultPrevented || event.repeat) return;
     if (event.key.toLowerCase() === "z" && !event.shiftKey) undo();
-    else offers.markByKey(event);
+    else suggestions.markByKey(event);
   }
 
   function refresh() {
-    if (lesson && !unanswered && lesson.revision !== workspace.revision)
+    if (concept && !unanswered && concept.revision !== workspace.revision)
       send(() => get("lesson", subject));
   }
 

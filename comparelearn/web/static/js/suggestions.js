@@ -1,6 +1,6 @@
-// A round of the images that a concept would learn most from.
+// One round of suggestions: the images that a concept would learn most from.
 //
-// A round stands still while it is being marked. The next comes when it is finished or skipped.
+// A round does not change while it is being marked. The next loads when it is finished or skipped.
 
 import { coalesced } from "./api.js";
 import { fill, h } from "./dom.js";
@@ -8,13 +8,13 @@ import { Tile, step } from "./tile.js";
 
 const MOST_SKIPPED = 96;
 
-export class Offers {
+export class Suggestions {
   #tiles = [];
   #finished = [];
   #skipped = [];
   #source;
   #options;
-  #list = h("div.offers", {
+  #list = h("div.suggestions", {
     role: "list",
     "aria-label": "Images to mark",
     onkeydown: (event) => this.#onKey(event),
@@ -72,8 +72,8 @@ export class Offers {
     this.#list.ariaBusy = false;
   });
 
-  /** After an undo: back to the image that has lost its mark, though its round be over. */
-  retreat() {
+  /** After an undo, returns to the image that lost its mark, even if its round is over. */
+  goBack() {
     if (this.#finished.at(-1)?.some((hit) => this.#options.marks.get(hit.id) == null))
       this.#show(this.#finished.pop());
     const [tile] = this.#unmarked();

@@ -32,8 +32,8 @@ def test_marks_teach_what_the_command_line_would(indexed, photos, api, tmp_path)
     twin = Workspace(shutil.copytree(indexed.folder, tmp_path / "twin"))
     likes, unlikes = ([photos / f"{c}/bar-{n}.png" for n in range(3)] for c in ("red", "blue"))
     for path in unlikes:
-        lesson = api.mark("Rosy", path, False)
-    assert (lesson["taught"], len(lesson["unlikes"]), indexed.concepts()) == (False, 3, [])
+        marks = api.mark("Rosy", path, False)
+    assert (marks["taught"], len(marks["unlikes"]), indexed.concepts()) == (False, 3, [])
     for path in likes:
         api.mark("Rosy", path, True)
     twin.teach("rosy", like=likes, unlike=unlikes)
@@ -64,8 +64,8 @@ def test_undo_leads_back_through_every_earlier_state(taught, photos, api, subjec
     rng = random.Random(1)
 
     def state():
-        lesson = api.get("lesson", **subject)
-        return stored(taught), lesson["likes"], lesson["unlikes"], lesson["can_undo"]
+        marks = api.get("lesson", **subject)
+        return stored(taught), marks["likes"], marks["unlikes"], marks["can_undo"]
 
     states = []
     for holds in [False, False, True, None, True, False, True, None, False, True]:
@@ -90,7 +90,7 @@ def test_undo_restores_a_model_that_teaching_again_would_not_give(indexed, photo
     assert stored(indexed) == before
 
 
-def test_undo_outlives_reclaim_but_never_overrules_another_lesson(indexed, photos, api):
+def test_undo_outlives_reclaim_but_never_overrules_later_teaching(indexed, photos, api):
     first, second = photos / "red/bar-0.png", photos / "red/bar-1.png"
     for path, holds in [(first, True), (second, True), (second, False)]:
         api.mark("rosy", path, holds)
@@ -121,7 +121,7 @@ def test_a_mark_that_would_lose_something_is_refused(indexed, photos, api):
     assert indexed.concepts() == []
 
 
-def test_a_few_rounds_of_offers_lead_to_the_concept(taught, photos, api):
+def test_a_few_rounds_of_suggestions_lead_to_the_concept(taught, photos, api):
     paths = {id_of(path): path for path in photos.rglob("*.png")}
     wanted = {each for each, path in paths.items() if path.match("green/post-*")}
     subject, seen = {"name": "sprout", "start": "green or post"}, set()
@@ -130,10 +130,10 @@ def test_a_few_rounds_of_offers_lead_to_the_concept(taught, photos, api):
     api.mark("sprout", photos / "green/post-0.png", True)
     assert api.get("lesson/quality", name="sprout")["quality"] is None
     for _ in range(3):
-        offered = {each["id"] for each in api.get("lesson/offers", **subject)}
-        assert len(offered - seen) == 8
-        seen |= offered
-        for each in offered:
+        suggested = {each["id"] for each in api.get("lesson/offers", **subject)}
+        assert len(suggested - seen) == 8
+        seen |= suggested
+        for each in suggested:
             api.mark("sprout", paths[each], each in wanted)
     assert {hit["id"] for hit in api.get("search", q="sprout")["hits"]} == wanted
     quality = api.get("lesson/quality", name="sprout")["quality"]
