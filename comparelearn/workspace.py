@@ -8,7 +8,7 @@ import functools
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from comparelearn.arguments import argument, method
 from comparelearn.concepts import listing
@@ -615,8 +615,9 @@ class Workspace:
         search = _search(query, like, changes, threshold)
         return self._store.read(lambda now: self._rankings.page(now, search, offset, limit))
 
-    def stream_csv(
+    def stream_hits(
         self,
+        kind: Literal["csv", "zip"],
         query: str = "",
         *,
         like: PathLike | None = None,
@@ -624,46 +625,25 @@ class Workspace:
         threshold: float = 0.5,
         top: int = 0,
     ) -> Iterator[bytes]:
-        """Stream a search's hits as a CSV table in UTF-8, with a row for each file.
+        """Stream all the hits of a search as one file.
 
         Args:
+            kind: "csv" for a table with a row for each file, and the columns `path`, `probability`
+                and each `P(term)`. "zip" for the files, with their rank in front of their names;
+                `left-out.txt` in it names those that are gone or changed.
             query, like, changes, threshold: The search, as for `page`.
             top: The most images to include; 0 for all.
 
         Returns:
-            The table, in chunks. Its columns are `path`, `probability` and each `P(term)`.
+            The file's content, in chunks.
         """
-        from comparelearn.search.streams import stream_csv
+        from comparelearn.search.streams import STREAMS
 
         _check_at_least(0, top=top)
-        return stream_csv(
-            self._store, self._rankings, _search(query, like, changes, threshold), top
-        )
-
-    def stream_zip(
-        self,
-        query: str = "",
-        *,
-        like: PathLike | None = None,
-        changes: Mapping[str, str | bool] | None = None,
-        threshold: float = 0.5,
-        top: int = 0,
-    ) -> Iterator[bytes]:
-        """Stream a search's files as a zip archive, with their rank in front of their names.
-
-        Args:
-            query, like, changes, threshold: The search, as for `page`.
-            top: The most images to include; 0 for all.
-
-        Returns:
-            The archive, in chunks. `left-out.txt` in it names the files that are gone or changed.
-        """
-        from comparelearn.search.streams import stream_zip
-
-        _check_at_least(0, top=top)
-        return stream_zip(
-            self._store, self._rankings, _search(query, like, changes, threshold), top
-        )
+        if kind not in STREAMS:
+            raise ComparelearnError(f"{argument('kind')} must be 'csv' or 'zip', not {kind!r}.")
+        search = _search(query, like, changes, threshold)
+        return STREAMS[kind](self._store, self._rankings, search, top)
 
     def image(self, image: PathLike) -> ImageInfo:
         """Look up a stored image, without reading its file.

@@ -15,7 +15,7 @@ from comparelearn.store import Snapshot, Store
 _BYTES_AT_ONCE = 1 << 20
 
 
-def stream_csv(store: Store, rankings: Rankings, search: Search, top: int) -> Iterator[bytes]:
+def _stream_csv(store: Store, rankings: Rankings, search: Search, top: int) -> Iterator[bytes]:
     """The table goes to a temporary file first, so that teaching cannot change it halfway."""
 
     def write(snapshot: Snapshot) -> IO[bytes]:
@@ -34,7 +34,7 @@ def stream_csv(store: Store, rankings: Rankings, search: Search, top: int) -> It
     return _chunks(store.read(write))
 
 
-def stream_zip(store: Store, rankings: Rankings, search: Search, top: int) -> Iterator[bytes]:
+def _stream_zip(store: Store, rankings: Rankings, search: Search, top: int) -> Iterator[bytes]:
     def digests(snapshot: Snapshot) -> list[bytes]:
         rows = rankings.of(snapshot, search).rows(0, top or None)
         return [*map(snapshot.images.digest_of, rows.tolist())]
@@ -46,3 +46,6 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
     with file:
         file.seek(0)
         yield from iter(lambda: file.read(_BYTES_AT_ONCE), b"")
+
+
+STREAMS = {"csv": _stream_csv, "zip": _stream_zip}

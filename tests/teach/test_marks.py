@@ -63,6 +63,7 @@ def test_mistakes_are_named_and_change_nothing(taught, photos):
         (lambda: taught.mark("red", like=path, clear=ids([path])), "two different marks"),
         (lambda: taught.mark("new", unlike=path), "no image that shows 'new'"),
         (lambda: taught.suggest("red", count=0), "`count` must be 1 or more"),
+        (lambda: taught.stream_hits("tar"), "must be 'csv' or 'zip'"),
         (lambda: taught.page(offset=-1), "`offset` must be 0 or more"),
         (lambda: taught.page(changes={"color": "red"}), "give one with `like`"),
     ]:

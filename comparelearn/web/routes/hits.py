@@ -40,14 +40,18 @@ def search(served: Served, asked: Annotated[Paging, Query()]) -> Page:
 @router.get("/hits.csv", **_gives("text/csv"))
 def download_table(served: Served, asked: Annotated[Download, Query()]) -> StreamingResponse:
     """A row for each file, as `comparelearn search --csv` prints it."""
-    table = served.workspace.stream_csv(**_arguments(served.workspace, asked), top=asked.top)
+    table = served.workspace.stream_hits(
+        "csv", **_arguments(served.workspace, asked), top=asked.top
+    )
     return _attachment(table, "hits.csv", "text/csv")
 
 
 @router.get("/hits.zip", **_gives("application/zip"))
 def download_images(served: Served, asked: Annotated[Download, Query()]) -> StreamingResponse:
     """The files themselves, with their rank in front of their names."""
-    archive = served.workspace.stream_zip(**_arguments(served.workspace, asked), top=asked.top)
+    archive = served.workspace.stream_hits(
+        "zip", **_arguments(served.workspace, asked), top=asked.top
+    )
     return _attachment(archive, "hits.zip", "application/zip")
 
 
