@@ -1,7 +1,8 @@
 // Show the page that the address names, and refresh it when the workspace changes.
 //
 // A page is a function of the address's parameters. It returns its element and its title, and may
-// return `refresh`, called when the workspace has changed, and `onKey`. Its signal aborts on leaving.
+// return `refresh`, called when the workspace has changed, and `onKey`. Its signal is aborted
+// when the user leaves it.
 
 import { report } from "./api.js";
 import { conceptsPage } from "./concepts.js";

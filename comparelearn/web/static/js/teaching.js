@@ -32,7 +32,10 @@ export function teachingPage(parameters, signal) {
   };
   const options = { onOpen: openViewer, marks };
   const grid = new Grid("Images", options, signal);
-  const suggestions = new Suggestions((skip) => get("lesson/offers", { ...subject, skip }), options);
+  const suggestions = new Suggestions(
+    (skip) => get("lesson/offers", { ...subject, skip }),
+    options,
+  );
   const [title, quality, note] = [h("h1"), h("div.quality", { role: "status" }), h("div.note")];
   const undoButton = h("button", { onclick: undo, disabled: true }, icon("undo"), "Undo");
   const searchLink = h("a.button", { hidden: true }, icon("search"), "Search");

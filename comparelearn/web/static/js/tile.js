@@ -26,7 +26,7 @@ export function picture(id, size = "thumbnail") {
   return image;
 }
 
-/** The rows under a hit: its overall probability (unless it has only one term), then each term's. */
+/** The rows under a hit: its probability, unless the query is one term, then each term's. */
 export function chancesOf({ terms = {}, probability }) {
   const rows = Object.entries(terms);
   const isSaid = !rows.length || (rows.length === 1 && Math.abs(rows[0][1] - probability) < 1e-4);
