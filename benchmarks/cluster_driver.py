@@ -28,7 +28,7 @@ WIDTHS = {"final": 512, "middle": 1536}
 def main() -> None:
     rng = np.random.default_rng(0)
     features = ({k: rng.random(n, np.float32) for k, n in WIDTHS.items()} for _ in range(IN_A_TASK))
-    result = pickle.dumps([ImageFile("", Stamp("0"), features=each) for each in features])
+    result = pickle.dumps([ImageFile("", Stamp("0"), features={"crop": each}) for each in features])
     with tempfile.TemporaryDirectory() as folder:
         context = Context(Store(Path(folder, "workspace")), None, None, silent)
         context.backbone()

@@ -2,7 +2,8 @@
 
 import os
 
-from comparelearn.backbones.base import PRECISIONS, Backbone, TextEncoder
+from comparelearn.backbones.base import PRECISIONS, Backbone, TextEncoder, View
+from comparelearn.backbones.downloaded import has_text_encoder
 from comparelearn.backbones.identity import Identity
 from comparelearn.backbones.loading import fingerprint, load, load_text_encoder
 from comparelearn.backbones.names import (
@@ -19,9 +20,11 @@ __all__ = [
     "Backbone",
     "Identity",
     "TextEncoder",
+    "View",
     "embedding_width",
     "fingerprint",
     "folder_stamp",
+    "has_text_encoder",
     "is_folder",
     "load",
     "load_text_encoder",

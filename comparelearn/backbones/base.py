@@ -1,7 +1,7 @@
 """What the rest of the package needs of a backbone."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,12 @@ if TYPE_CHECKING:
 
 PRECISIONS = ("int8", "fp16", "fp32")
 
+View: TypeAlias = Literal["frame", "crop"]
+"""What a backbone is shown: the whole picture, or what its standard preprocessing keeps."""
+
+PATCHES = "patches"
+"""(images, rows, columns, width of FINAL): each patch's embedding, at unit length. Never stored."""
+
 
 class Encoder(Protocol):
     name: str
@@ -23,6 +29,14 @@ class Encoder(Protocol):
 
 class TextEncoder(Encoder, Protocol):
     phrase_curve: PhraseCurve
+    is_multilingual: bool
+    """Whether its vocabulary has over 100,000 tokens."""
+    is_sigmoid: bool
+    """Whether it was trained with SigLIP's loss."""
+
+    @property
+    def reference(self) -> Floats:
+        """(2, width): the `reference_vectors` of this encoder."""
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
         """Return unnormalised vectors of shape (texts, width of the final layer)."""
@@ -36,8 +50,11 @@ class Backbone(Encoder, Protocol):
     uses_one_core: bool
     """Whether `encode_images` is to be called on as many threads as there are cores."""
     widths: dict[str, int]
-    """Layer name -> width, for the layers that `encode_images` returns."""
+    """Layer name -> width, for the layers that describe the whole image."""
     preprocess: "Preprocess"
 
-    def encode_images(self, pixels: NDArray[np.uint8]) -> Features:
-        """Return unnormalised features of `preprocess`'s output, (images, height, width, 3)."""
+    def encode_images(self, pixels: NDArray[np.uint8], patches: bool = False) -> Features:
+        """Return unnormalised features of `preprocess`'s output, (images, height, width, 3).
+
+        With `patches`, a backbone that has them adds PATCHES.
+        """

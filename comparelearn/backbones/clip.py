@@ -8,13 +8,17 @@ import huggingface_hub
 import open_clip
 import tokenizers
 import torch
+from torch.nn import functional
 
 from comparelearn.arrays import FINAL, MIDDLE
 from comparelearn.backbones import tokens
+from comparelearn.backbones.base import PATCHES
 from comparelearn.backbones.hub import cache_first, how_to_fetch
 from comparelearn.backbones.names import FOLDER_PREFIX, HUB_PREFIX
 from comparelearn.backbones.on_torch import Tokenize, TorchBackbone, middle_block
+from comparelearn.backbones.patches import attend, embed_patches
 from comparelearn.backbones.preprocess import Preprocess
+from comparelearn.backbones.text_batches import EndToken
 from comparelearn.errors import BackboneError
 from comparelearn.extras import import_extra
 
@@ -24,7 +28,17 @@ class OpenClipBackbone(TorchBackbone):
         model = _create_model(name)
         super().__init__(name, model, _preprocess_of(model), device, precision)
 
+    @property
+    def end_token(self) -> EndToken:
+        model = self.model
+        if not isinstance(model, open_clip.CLIP) or model.attn_mask is None:
+            return None
+        by_pooling: dict[str, EndToken] = {"argmax": "highest", "eos": model.text_eos_id}
+        return by_pooling.get(model.text_pool_type)
+
     def text_tower(self, tokens: torch.Tensor) -> torch.Tensor:
+        if self.end_token is not None:
+            return _encode_short_text(self.model, tokens)
         vectors: torch.Tensor = self.model.encode_text(tokens, normalize=False)
         return vectors
 
@@ -52,8 +66,8 @@ class OpenClipBackbone(TorchBackbone):
         middle = torch.cat([classes[0][:, 0], patches[0].mean(dim=1)], dim=1)
         if not shortened:
             return {FINAL: output["image_features"], MIDDLE: middle}
-        class_token = _class_token_after(blocks[-1], torch.cat([classes[-1], patches[-1]], dim=1))
-        return {FINAL: tower.ln_post(class_token) @ tower.proj, MIDDLE: middle}
+        final, embedded = _last_block(tower, torch.cat([classes[-1], patches[-1]], dim=1))
+        return {FINAL: final, MIDDLE: middle, PATCHES: embedded}
 
 
 def _reads_only_class_token(tower: Any) -> bool:
@@ -62,15 +76,45 @@ def _reads_only_class_token(tower: Any) -> bool:
     return is_plain and tower.pool_type == "tok" and tower.attn_pool is None
 
 
-def _class_token_after(block: Any, states: torch.Tensor) -> torch.Tensor:
-    """Run a block for the class token alone: (images, tokens, width) -> (images, width).
+def _last_block(tower: Any, states: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """Return the final layer and the patches' embeddings, from the last block's input.
 
-    The other tokens need only their keys and values, which is a sixth of the block's work.
+    Only the class token goes through the whole block. Both use the same keys and values.
     """
-    normed = block.ln_1(states)
-    token = states[:, 0] + block.ls_1(block.attention(normed[:, :1], normed, normed))[:, 0]
-    result: torch.Tensor = token + block.ls_2(block.mlp(block.ln_2(token)))
-    return result
+    block = tower.transformer.resblocks[-1]
+    attention, normed = block.attn, block.ln_1(states)
+    query, keys, values = map(
+        functional.linear,
+        (normed[:, :1], normed, normed),
+        attention.in_proj_weight.chunk(3),
+        attention.in_proj_bias.chunk(3),
+    )
+
+    def output(attended: torch.Tensor) -> Any:
+        return block.ls_1(attention.out_proj(attended))
+
+    def head(tokens: torch.Tensor) -> Any:
+        return tower.ln_post(tokens) @ tower.proj
+
+    token = states[:, 0] + output(attend(query, keys, values, attention.num_heads))[:, 0]
+    final = head(token + block.ls_2(block.mlp(block.ln_2(token))))
+    return final, embed_patches(
+        keys, values, attention.num_heads, lambda attended: head(output(attended)), tower.grid_size
+    )
+
+
+def _encode_short_text(model: Any, tokens: torch.Tensor) -> torch.Tensor:
+    """Do what `CLIP.encode_text` does, which accepts only the full context length."""
+    length = tokens.shape[1]
+    states = model.token_embedding(tokens) + model.positional_embedding[:length]
+    states = model.ln_final(model.transformer(states, attn_mask=model.attn_mask[:length, :length]))
+    pooled: torch.Tensor = open_clip.transformer.text_global_pool(
+        states, tokens, model.text_pool_type, eos_token_id=model.text_eos_id
+    )
+    projection = model.text_projection
+    if projection is not None:
+        pooled = projection(pooled) if callable(projection) else pooled @ projection
+    return pooled
 
 
 def _open_clip_name(name: str) -> str:

@@ -10,12 +10,17 @@ from PIL import Image
 
 from comparelearn.arrays import FINAL, MIDDLE
 from comparelearn.backbones import names, tokens
+from comparelearn.backbones.base import PATCHES
 from comparelearn.backbones.hub import cache_first, how_to_fetch
 from comparelearn.backbones.on_torch import Tokenize, TorchBackbone, middle_block
+from comparelearn.backbones.patches import attend, embed_patches
 from comparelearn.backbones.preprocess import Preprocess
+from comparelearn.backbones.text_batches import EndToken
 from comparelearn.errors import BackboneError
 
 _KINDS = ("clip", "siglip")
+_UNSET_END_TOKEN = 2
+"""Older CLIP configurations give this id, and transformers then reads the highest token."""
 
 
 class TransformersBackbone(TorchBackbone):
@@ -37,6 +42,13 @@ class TransformersBackbone(TorchBackbone):
         side = model.config.vision_config.image_size
         super().__init__(name, model, _preprocess_of(processor, side, source), device, precision)
 
+    @property
+    def end_token(self) -> EndToken:
+        if self.model.config.model_type != "clip":
+            return None
+        token: int = self.model.config.text_config.eos_token_id
+        return "highest" if token == _UNSET_END_TOKEN else token
+
     def text_tower(self, tokens: torch.Tensor) -> torch.Tensor:
         # No attention mask: CLIP is causal, and SigLIP was trained to attend to its padding.
         vectors: torch.Tensor = self.model.get_text_features(tokens).pooler_output
@@ -51,13 +63,38 @@ class TransformersBackbone(TorchBackbone):
         return lambda texts: torch.from_numpy(tokens.token_ids(tokenizer, texts))
 
     def _layers(self, batch: torch.Tensor) -> dict[str, torch.Tensor]:
+        if self.model.config.model_type == "clip":
+            return _clip_layers(self.model, batch)
         output = self.model.get_image_features(batch, output_hidden_states=True)
         _, *after_blocks = output.hidden_states
         states = after_blocks[middle_block(len(after_blocks))]
-        if self.model.config.model_type == "siglip":  # It has no class token.
-            return {FINAL: output.pooler_output, MIDDLE: states.mean(dim=1)}
-        middle = torch.cat([states[:, 0], states[:, 1:].mean(dim=1)], dim=1)
-        return {FINAL: output.pooler_output, MIDDLE: middle}
+        return {FINAL: output.pooler_output, MIDDLE: states.mean(dim=1)}  # It has no class token.
+
+
+def _clip_layers(model: Any, batch: torch.Tensor) -> dict[str, torch.Tensor]:
+    """Run CLIP's image tower block by block, so that the patches share the last keys and values."""
+    tower = model.vision_model
+    *blocks, last = tower.encoder.layers
+    states = [tower.pre_layrnorm(tower.embeddings(batch))]
+    for block in blocks:
+        states.append(block(states[-1], None))
+    attention, normed = last.self_attn, last.layer_norm1(states[-1])
+    keys, values, heads = attention.k_proj(normed), attention.v_proj(normed), attention.num_heads
+    after = states[-1] + attention.out_proj(attend(attention.q_proj(normed), keys, values, heads))
+    states.append(after + last.mlp(last.layer_norm2(after)))
+
+    def head(tokens: torch.Tensor) -> Any:
+        return model.visual_projection(tower.post_layernorm(tokens))
+
+    middle = states[1 + middle_block(len(states) - 1)]
+    side = tower.config.image_size // tower.config.patch_size
+    return {
+        FINAL: head(states[-1][:, 0]),
+        MIDDLE: torch.cat([middle[:, 0], middle[:, 1:].mean(dim=1)], dim=1),
+        PATCHES: embed_patches(
+            keys, values, heads, lambda attended: head(attention.out_proj(attended)), (side, side)
+        ),
+    }
 
 
 def _load(source: str) -> tuple[Any, Any, Any]:

@@ -45,7 +45,9 @@ def load(name: str, device: str | None = None, precision: str | None = "fp32") -
         fallback = load_on_torch(name, "cpu")
         fallback.export_failed = True
         return fallback
-    return backbone if precision or backbone.cosine >= _LEAST_COSINE else load_on_torch(name, "cpu")
+    cosines = (backbone.cosine, backbone.patch_cosine)
+    is_accurate = all(cosine is None or cosine >= _LEAST_COSINE for cosine in cosines)
+    return backbone if precision or is_accurate else load_on_torch(name, "cpu")
 
 
 def load_text_encoder(name: str) -> TextEncoder:

@@ -12,8 +12,9 @@ FOLDER_PREFIX = "local-dir:"
 HUB_PREFIX = "hf-hub:"
 TRANSFORMERS_PREFIX = "transformers:"
 _DEFAULT_WIDTH = 512
-_OPEN_CLIP_CONFIG, _TRANSFORMERS_CONFIG = "open_clip_config.json", "config.json"
-_MODEL_FILES = (".json", ".safetensors", ".bin", ".pt", ".pth", ".model")
+OPEN_CLIP_CONFIG, _TRANSFORMERS_CONFIG = "open_clip_config.json", "config.json"
+WEIGHT_FILES = (".safetensors", ".bin", ".pt", ".pth")
+_MODEL_FILES = (*WEIGHT_FILES, ".json", ".model")
 _QUICK_GELU = "-quickgelu"
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
@@ -26,11 +27,11 @@ def resolve(name: str) -> str:
         return name
     bare = name.removeprefix(FOLDER_PREFIX).removeprefix(TRANSFORMERS_PREFIX)
     folder = Path(bare).expanduser()
-    if any((folder / config).is_file() for config in (_OPEN_CLIP_CONFIG, _TRANSFORMERS_CONFIG)):
+    if any((folder / config).is_file() for config in (OPEN_CLIP_CONFIG, _TRANSFORMERS_CONFIG)):
         return f"{FOLDER_PREFIX}{folder.resolve()}"
     if is_folder(name) or folder.is_absolute() or folder.is_dir():
         raise BackboneError(
-            f"{folder} is not a backbone folder: it must hold {_OPEN_CLIP_CONFIG} or "
+            f"{folder} is not a backbone folder: it must hold {OPEN_CLIP_CONFIG} or "
             f"{_TRANSFORMERS_CONFIG}, and the weights."
         )
     if _REPOSITORY.fullmatch(bare) and (bare != name or _is_owner(bare.split("/")[0])):
@@ -44,7 +45,7 @@ def is_folder(name: str) -> bool:
 
 def is_transformers(name: str) -> bool:
     if is_folder(name):
-        return not Path(location(name), _OPEN_CLIP_CONFIG).is_file()
+        return not Path(location(name), OPEN_CLIP_CONFIG).is_file()
     return name.startswith(TRANSFORMERS_PREFIX)
 
 
@@ -72,7 +73,7 @@ def weights_stamp(name: str) -> list[object]:
         return []
     from huggingface_hub import try_to_load_from_cache
 
-    config = _TRANSFORMERS_CONFIG if is_transformers(name) else _OPEN_CLIP_CONFIG
+    config = _TRANSFORMERS_CONFIG if is_transformers(name) else OPEN_CLIP_CONFIG
     cached = try_to_load_from_cache(location(name), config)
     return [Path(cached).parent.name] if isinstance(cached, str) else []
 

@@ -12,16 +12,19 @@ import torch
 from numpy.typing import NDArray
 
 from comparelearn.arguments import argument
-from comparelearn.arrays import Features, Floats
+from comparelearn.arrays import Features, Floats, Ints
+from comparelearn.backbones.base import PATCHES
 from comparelearn.backbones.devices import choose_device
 from comparelearn.backbones.preprocess import Preprocess
+from comparelearn.backbones.text_batches import EndToken, encode_trimmed
 from comparelearn.errors import BackboneError, ComparelearnError
-from comparelearn.logic.phrases import CLIP_CURVE, sigmoid_curve
+from comparelearn.logic.phrases import CLIP_CURVE, reference_vectors, sigmoid_curve
 
 Tokenize = Callable[[Sequence[str]], torch.Tensor]
 """Turns texts into token ids of shape (texts, context length)."""
 
 _TEXT_BATCH = 64
+_MOST_TOKENS_OF_ONE_LANGUAGE = 100_000
 
 
 class TorchBackbone(ABC):
@@ -35,6 +38,12 @@ class TorchBackbone(ABC):
         self.model = model.eval().requires_grad_(False)
         self.fingerprint = _fingerprint(model, preprocess)
         bias = getattr(model, "logit_bias", None)
+        self.is_sigmoid = bias is not None
+        self.is_multilingual = any(
+            isinstance(module, torch.nn.Embedding)
+            and module.num_embeddings > _MOST_TOKENS_OF_ONE_LANGUAGE
+            for module in model.modules()
+        )
         self.phrase_curve = (
             CLIP_CURVE
             if bias is None
@@ -51,7 +60,7 @@ class TorchBackbone(ABC):
         self.widths = {layer: row.shape[1] for layer, row in self.encode_images(blank).items()}
 
     @torch.inference_mode()
-    def encode_images(self, pixels: NDArray[np.uint8]) -> Features:
+    def encode_images(self, pixels: NDArray[np.uint8], patches: bool = False) -> Features:
         batch = torch.from_numpy(pixels)  # Copied as bytes, a quarter of the size of floats.
         if self.device.type == "cuda":
             batch = batch.pin_memory()
@@ -59,15 +68,23 @@ class TorchBackbone(ABC):
         layers = self._run(batch, self.is_half)
         if self.is_half and not all(values.isfinite().all() for values in layers.values()):
             layers = self._run(batch, half=False)  # Some models overflow in half precision.
+        if not patches:
+            layers.pop(PATCHES, None)
         return {layer: values.float().cpu().numpy() for layer, values in layers.items()}
 
     @torch.inference_mode()
     def encode_texts(self, texts: Sequence[str]) -> Floats:
-        batches = self.tokenize(texts).to(self.device).split(_TEXT_BATCH)
-        return torch.cat([self.text_tower(batch) for batch in batches]).cpu().numpy()
+        def tower(ids: Ints) -> Floats:
+            return self.text_tower(torch.from_numpy(ids).to(self.device)).cpu().numpy()
+
+        return encode_trimmed(tower, self.tokenize(texts).numpy(), self.end_token, _TEXT_BATCH)
+
+    @functools.cached_property
+    def reference(self) -> Floats:
+        return reference_vectors(self.encode_texts)
 
     def image_tower(self, pixels: torch.Tensor) -> dict[str, torch.Tensor]:
-        """(images, height, width, 3) bytes -> layer -> (images, width)"""
+        """(images, height, width, 3) bytes -> each layer, and PATCHES if it has them"""
         return self._layers(
             pixels.permute(0, 3, 1, 2).contiguous().float() * self._scale + self._shift
         )
@@ -94,9 +111,13 @@ class TorchBackbone(ABC):
         except (ComparelearnError, ImportError, OSError, ValueError) as error:
             raise BackboneError(f"Cannot load the tokenizer of {self.name}: {error}") from error
 
+    @property
+    @abstractmethod
+    def end_token(self) -> EndToken: ...
+
     @abstractmethod
     def text_tower(self, tokens: torch.Tensor) -> torch.Tensor:
-        """(texts, context length) -> (texts, width)"""
+        """(texts, tokens) -> (texts, width). Only with an `end_token` may padding be left out."""
 
     @abstractmethod
     def portable_tokenizer(self) -> tokenizers.Tokenizer:

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from comparelearn.arrays import Floats
+
 
 @dataclass(frozen=True)
 class Preprocess:
@@ -26,6 +28,14 @@ class Preprocess:
             return np.asarray(self._padded(image, resample))
         box = self._centre(image) if self.resize_mode == "shortest" else None
         return np.asarray(image.resize((self.width, self.height), resample, box))
+
+    def squash(self, image: Image.Image, tiles: Floats) -> list[NDArray[np.uint8]]:
+        """Resize each tile to (height, width, 3). `tiles` are boxes, as shares of the picture."""
+        size, resample = (self.width, self.height), Image.Resampling[self.interpolation.upper()]
+        # Reducing first bounds the memory for a picture of 1 x 1,000,000 pixels.
+        gap = 3.0 if len(tiles) > 1 else None
+        boxes = (tiles * (*image.size, *image.size)).tolist()
+        return [np.asarray(image.resize(size, resample, tuple(box), gap)) for box in boxes]
 
     def _centre(self, image: Image.Image) -> tuple[float, float, float, float]:
         """Return the box that resizing and then cropping would keep.

@@ -126,6 +126,8 @@ def _encode(replica: Replica, threads: int, paths: list[str]) -> list[ImageFile]
     """Embed files on a worker. They are hashed again, since another machine hashed them first."""
     backbone = replica.load()
     files = list(map_ahead(identify, paths, threads))
-    encoded = encode_files(backbone, [file for file in files if not file.problem], threads)
+    encoded = encode_files(
+        backbone, [file for file in files if not file.problem], ("crop",), threads
+    )
     by_path = {file.path: file for file in encoded}
     return [by_path.get(file.path, file) for file in files]

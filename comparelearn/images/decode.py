@@ -16,6 +16,7 @@ import pillow_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from comparelearn.errors import UnreadableImageError
+from comparelearn.images.dates import exif_date
 
 MAX_PIXELS = 250_000_000
 MAX_SIDE = 1_000_000
@@ -65,6 +66,13 @@ def check_header(source: Path) -> None:
         pass
 
 
+def date_taken(source: Path | str) -> str | None:
+    """Return the date in the file's header as "YYYY-MM-DDTHH:MM:SS", or None if there is none."""
+    with contextlib.suppress(UnreadableImageError), _opened(Path(source)) as image:
+        return exif_date(image)
+    return None
+
+
 def decode(
     source: Path | BinaryIO, *, shrink: bool = False, least_side: int = LOSSLESS_SIDE
 ) -> Image.Image:
@@ -73,6 +81,13 @@ def decode(
     With `shrink`, a large picture comes back smaller, with sides of about `least_side` or more, and
     memory stays bounded on any number of threads.
     """
+    return decode_with_date(source, shrink=shrink, least_side=least_side)[0]
+
+
+def decode_with_date(
+    source: Path | BinaryIO, *, shrink: bool = False, least_side: int = LOSSLESS_SIDE
+) -> tuple[Image.Image, str | None]:
+    """Return what `decode` and `date_taken` do, opening the file once."""
     with _opened(source) as image:
         pixels = image.width * image.height
         if shrink:
@@ -82,9 +97,8 @@ def decode(
         # Closing frees the full picture before the next thread may start.
         with _BUDGET.hold(pixels), contextlib.closing(image):
             image.load()
-            return _upright(
-                _in_bands(image, _shrink_factor(image, least_side) if shrink else 1), image
-            )
+            picture = _in_bands(image, _shrink_factor(image, least_side) if shrink else 1)
+            return _upright(picture, image), exif_date(image)
 
 
 def _upright(picture: Image.Image, original: Image.Image) -> Image.Image:

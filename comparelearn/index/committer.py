@@ -42,7 +42,7 @@ class Committer:
         """Buffer a file that has features, a problem, or content that was added before."""
         self._files.append(file)
         if file.features is not None:
-            self._features.setdefault(file.digest, file.features)
+            self._features.setdefault(file.digest, file.features["crop"])
         is_due = time.monotonic() - self._last_commit > _COMMIT_SECONDS
         if is_due or len(self._files) >= _MOST_FILES_IN_A_COMMIT:
             self.commit()

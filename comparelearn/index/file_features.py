@@ -4,19 +4,19 @@ import contextlib
 import functools
 import hashlib
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from comparelearn.arrays import Features
-from comparelearn.backbones import Backbone
+from comparelearn.arrays import Features, take
+from comparelearn.backbones import Backbone, View
+from comparelearn.backbones.views import ViewInputs
 from comparelearn.errors import UnreadableImageError
 from comparelearn.images import folders
-from comparelearn.images.decode import LOSSLESS_SIDE, check_header, decode
-from comparelearn.parallel import batched, cores, map_ahead
+from comparelearn.images.decode import LOSSLESS_SIDE, check_header, decode_with_date
+from comparelearn.parallel import cores, map_ahead
 from comparelearn.store import Stamp
 
 _MOST_DECODERS = 32
@@ -36,11 +36,13 @@ class ImageFile:
     """None if the problem may be temporary, so that the next scan tries the file again."""
     digest: bytes = b""
     problem: str | None = None
-    features: Features | None = None
-    """Layer -> (width,)"""
+    features: Mapping[View, Features] | None = None
+    """View -> layer -> this image's array."""
+    taken: str | None = None
+    """The date taken, as "YYYY-MM-DDTHH:MM:SS". It is read when the file is decoded."""
 
 
-_Decoded = tuple[ImageFile, NDArray[np.uint8] | None]
+_Decoded = tuple[ImageFile, ViewInputs | None]
 
 
 def identify(path: str) -> ImageFile:
@@ -67,45 +69,79 @@ def check_file(file: ImageFile) -> None:
 
 
 def encode_files(
-    backbone: Backbone, files: Iterable[ImageFile], threads: int | None = None
+    backbone: Backbone,
+    files: Iterable[ImageFile],
+    views: Sequence[View],
+    threads: int | None = None,
 ) -> Generator[ImageFile, None, None]:
-    """Yield each file in order, with its features or its problem. Decoding overlaps inference."""
+    """Yield each file in order, with its features in each view or its problem.
+
+    A file is decoded once for all views. Decoding, inference and finding regions overlap.
+    """
     threads = threads or cores()
     queued = _QUEUED_FOR_EACH_THREAD * threads
-    read, encode = functools.partial(_decode, backbone), functools.partial(_encode, backbone)
+    read = functools.partial(_decode, backbone, views)
+    encode = functools.partial(_encode, backbone, views)
     if backbone.uses_one_core:
-        yield from map_ahead(lambda file: encode([read(file)])[0], files, threads, queued)
+        yield from map_ahead(lambda file: _finish(encode([read(file)]))[0], files, threads, queued)
         return
     decoded = map_ahead(read, files, min(threads, _MOST_DECODERS), queued)
-    batches = map_ahead(encode, batched(decoded, backbone.batch_size), threads=1)
-    with contextlib.closing(decoded), contextlib.closing(batches):
-        for batch in batches:
-            yield from batch
+    encoded = map_ahead(encode, _batches(decoded, backbone.batch_size), threads=1)
+    with contextlib.closing(decoded), contextlib.closing(encoded):
+        for batch in encoded:
+            yield from _finish(batch)
 
 
-def _decode(backbone: Backbone, file: ImageFile) -> _Decoded:
-    """Decode and preprocess a file. If that fails, it gets a problem and no pixels."""
+def _decode(backbone: Backbone, views: Sequence[View], file: ImageFile) -> _Decoded:
+    """Decode and preprocess a file. If that fails, it gets a problem and no inputs."""
     fit = backbone.preprocess
+    # This bounds the shorter side, so it is enough for each tile of a long picture too.
     side = round(_MARGIN * max(fit.height, fit.width))
     if backbone.precision == "fp32":
         side = max(side, LOSSLESS_SIDE)
     with _recording_problems(file):
-        pixels = fit(decode(Path(file.path), shrink=True, least_side=side))
+        picture, taken = decode_with_date(Path(file.path), shrink=True, least_side=side)
         if folders.stamp(file.path) == file.stamp:
-            return file, pixels
+            file.taken = taken
+            return file, ViewInputs(picture, fit, views)
         file.problem = "changed while it was being read"
     return file, None
 
 
-def _encode(backbone: Backbone, batch: list[_Decoded]) -> list[ImageFile]:
-    if usable := [(file, pixels) for file, pixels in batch if pixels is not None]:
-        layers = backbone.encode_images(np.stack([pixels for _, pixels in usable]))
-        for row, (file, _) in enumerate(usable):
-            features = {name: values[row] for name, values in layers.items()}
-            if all(np.abs(values).max() <= _LARGEST for values in features.values()):
-                file.features = features
-            else:
-                file.stamp, file.problem = None, "its embedding is not finite in half precision"
+def _batches(decoded: Iterable[_Decoded], size: int) -> Iterator[list[_Decoded]]:
+    """Group files into batches of about `size` inputs. A long picture has several."""
+    batch: list[_Decoded] = []
+    count = 0
+    for file, inputs in decoded:
+        batch.append((file, inputs))
+        count += len(inputs.pixels) if inputs else 1
+        if count >= size:
+            yield batch
+            batch, count = [], 0
+    if batch:
+        yield batch
+
+
+def _encode(
+    backbone: Backbone, views: Sequence[View], batch: list[_Decoded]
+) -> tuple[list[_Decoded], Features]:
+    """Return the batch, and the backbone's outputs for all of its inputs."""
+    pixels = [each for _, inputs in batch if inputs for each in inputs.pixels]
+    return batch, backbone.encode_images(np.stack(pixels), "frame" in views) if pixels else {}
+
+
+def _finish(encoded: tuple[list[_Decoded], Features]) -> list[ImageFile]:
+    """Give each file of a batch its features."""
+    batch, outputs = encoded
+    start = 0
+    for file, inputs in batch:
+        if inputs is None:
+            continue
+        own = take(outputs, slice(start, start := start + len(inputs.pixels)))
+        if all(np.abs(values).max() <= _LARGEST for values in own.values()):
+            file.features = inputs.features(own)
+        else:
+            file.stamp, file.problem = None, "its embedding is not finite in half precision"
     return [file for file, _ in batch]
 
 

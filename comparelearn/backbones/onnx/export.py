@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from comparelearn.arrays import FINAL, Floats, unit_rows
 from comparelearn.backbones import tokens
+from comparelearn.backbones.base import PATCHES
 from comparelearn.backbones.on_torch import TorchBackbone
 from comparelearn.backbones.onnx.cache import MODEL, TOKENIZER
 from comparelearn.backbones.onnx.probes import TEXTS, dead_leaves
 from comparelearn.backbones.onnx.quantise import quantise
-from comparelearn.backbones.onnx.runtime import open_session
+from comparelearn.backbones.onnx.runtime import open_session, run_text_tower
 
 _CALIBRATION_PICTURES, _CHECK_PICTURES = 16, 8
 
@@ -48,33 +49,45 @@ def _is_machine_failure(error: BaseException) -> bool:
 def _export_image_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]:
     pictures = dead_leaves(_CALIBRATION_PICTURES + _CHECK_PICTURES, backbone.preprocess)
     calibration, check = np.split(pictures, [_CALIBRATION_PICTURES])
+    exact = backbone.encode_images(check, patches=True)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         traced = Path(scratch, MODEL)
-        _trace(backbone, backbone.image_tower, pictures[:1], [*backbone.widths], traced)
+        _trace(backbone, backbone.image_tower, pictures[:1], [*exact], traced)
         quantise(traced, [{"input": each[None]} for each in calibration], folder / MODEL)
-    exact = backbone.encode_images(check)[FINAL]
-    # Centre first: in some models the mean dominates every vector, and would hide the error.
-    cosines = _cosines(_run(folder, check) - exact.mean(axis=0), exact - exact.mean(axis=0))
+    session = open_session(folder / MODEL)
+
+    def accuracy(layer: str) -> float:
+        actual = np.vstack([session.run([layer], {"input": each[None]})[0] for each in check])
+        # Centre first: in some models the mean dominates every vector, and would hide the error.
+        mean = exact[layer].reshape(-1, actual.shape[-1]).mean(axis=0)
+        return float(np.nan_to_num(_cosines(actual - mean, exact[layer] - mean)).mean())
+
     return {
         "preprocess": asdict(backbone.preprocess),
         "widths": backbone.widths,
-        "cosine": float(np.nan_to_num(cosines).mean()),
+        "cosine": accuracy(FINAL),
+        "patch_cosine": accuracy(PATCHES) if PATCHES in exact else None,
     }
 
 
 def _export_text_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]:
-    tokenizer = backbone.portable_tokenizer()
+    tokenizer, end_token = backbone.portable_tokenizer(), backbone.end_token
     ids = tokens.token_ids(tokenizer, TEXTS)
-    _trace(backbone, backbone.text_tower, ids[:1], [FINAL], folder / MODEL)
-    if not _cosines(_run(folder, ids), backbone.encode_texts(TEXTS)).min() > 0.9999:
+    is_causal = end_token is not None
+    # torch would fix a dimension that is 1, or the whole context, in the example.
+    example = ids[:2, :-1].copy() if is_causal else ids[:1]
+    _trace(backbone, backbone.text_tower, example, [FINAL], folder / MODEL, any_shape=is_causal)
+    actual = run_text_tower(open_session(folder / MODEL), ids, end_token)
+    if not _cosines(actual, backbone.encode_texts(TEXTS)).min() > 0.9999:
         raise ValueError("the exported text tower gives other vectors")
     (folder / TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
-    return {"phrase_curve": backbone.phrase_curve}
-
-
-def _run(folder: Path, inputs: NDArray[Any]) -> Floats:
-    session = open_session(folder / MODEL)
-    return np.vstack([session.run([FINAL], {"input": each[None]})[0] for each in inputs])
+    return {
+        "phrase_curve": backbone.phrase_curve,
+        "end_token": end_token,
+        "is_multilingual": backbone.is_multilingual,
+        "is_sigmoid": backbone.is_sigmoid,
+        "reference": backbone.reference.tolist(),
+    }
 
 
 def _cosines(actual: Floats, expected: Floats) -> Floats:
@@ -96,8 +109,9 @@ def _trace(
     example: NDArray[Any],
     outputs: list[str],
     target: Path,
+    any_shape: bool = False,
 ) -> None:
-    """Write `run` as an ONNX model for a batch of one, with its constants folded."""
+    """Write `run` as an ONNX model with its constants folded, for the example's shape or any."""
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         raw = Path(scratch, MODEL)
         tower, inputs = _Tower(backbone.model, run).eval(), (torch.from_numpy(example),)
@@ -107,6 +121,7 @@ def _trace(
             raw,
             input_names=["input"],
             output_names=outputs,
+            dynamic_shapes=([torch.export.Dim.DYNAMIC] * example.ndim,) if any_shape else None,
             dynamo=True,
             verbose=False,
         )

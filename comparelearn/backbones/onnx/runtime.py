@@ -8,9 +8,12 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from comparelearn.arrays import Features, Floats
+from comparelearn.arrays import Features, Floats, Ints
 from comparelearn.backbones.onnx.cache import MODEL, TOKENIZER, obtain
+from comparelearn.backbones.text_batches import EndToken, encode_trimmed
 from comparelearn.logic.phrases import PhraseCurve
+
+_TEXT_BATCH = 64
 
 
 class Int8Backbone:
@@ -32,11 +35,14 @@ class Int8Backbone:
         self.widths = manifest["widths"]
         self.cosine: float = manifest["cosine"]
         """Mean cosine with the fp32 final layer, both centred, on held-out pictures."""
+        self.patch_cosine: float | None = manifest["patch_cosine"]
+        """The same for the patches, if it has them."""
         self.preprocess = Preprocess(**manifest["preprocess"])
 
-    def encode_images(self, pixels: NDArray[np.uint8]) -> Features:
-        runs = [self._session.run([*self.widths], {"input": each[None]}) for each in pixels]
-        return {layer: np.vstack([run[n] for run in runs]) for n, layer in enumerate(self.widths)}
+    def encode_images(self, pixels: NDArray[np.uint8], patches: bool = False) -> Features:
+        layers = [each.name for each in self._session.get_outputs()] if patches else [*self.widths]
+        runs = [self._session.run(layers, {"input": each[None]}) for each in pixels]
+        return {layer: np.vstack([run[n] for run in runs]) for n, layer in enumerate(layers)}
 
 
 class OnnxTextEncoder:
@@ -48,13 +54,24 @@ class OnnxTextEncoder:
         self._session = open_session(folder / MODEL, packed=False)
         self.name, self.fingerprint = name, manifest["fingerprint"]
         self.phrase_curve = PhraseCurve(*manifest["phrase_curve"])
+        self.is_multilingual, self.is_sigmoid = manifest["is_multilingual"], manifest["is_sigmoid"]
+        self.reference: Floats = np.array(manifest["reference"], np.float32)
+        self._end_token = manifest["end_token"]
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
         from comparelearn.backbones.tokens import token_ids
 
-        rows = token_ids(self._tokenizer, texts)
-        return np.vstack([self._session.run(None, {"input": row[None]})[0] for row in rows])
+        return run_text_tower(self._session, token_ids(self._tokenizer, texts), self._end_token)
+
+
+def run_text_tower(session: Any, ids: Ints, end_token: EndToken) -> Floats:
+    """Encode token ids. A tower with no `end_token` was exported for one padded text at a time."""
+
+    def tower(batch: Ints) -> Floats:
+        return np.asarray(session.run(None, {"input": batch})[0])
+
+    return encode_trimmed(tower, ids, end_token, 1 if end_token is None else _TEXT_BATCH)
 
 
 def open_session(model: Path, threads: int = 0, packed: bool = True) -> Any:

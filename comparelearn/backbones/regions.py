@@ -1,0 +1,98 @@
+"""Cluster one image's patches into a few regions, each with an embedding and a box.
+
+Products use `vecdot` and `einsum`. `@` would wake BLAS's threads, which then spin on the cores that
+are embedding other images.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from comparelearn.arrays import (
+    BOXES,
+    FINAL,
+    REGION_SCALE,
+    REGIONS,
+    Bools,
+    Features,
+    Floats,
+    unit_rows,
+)
+
+_BYTES_AN_IMAGE = 10_000
+_FEWEST, _MOST = 4, 11
+_ITERATIONS = 4
+
+
+def region_count(widths: Mapping[str, int]) -> int:
+    """Return how many regions fit an image's bytes, beside these layers in float16."""
+    room = _BYTES_AN_IMAGE - 2 * sum(widths.values())
+    return min(max(room // (widths[FINAL] + 4), _FEWEST), _MOST)
+
+
+def find_regions(patches: Floats, finals: Floats, tiles: Floats, count: int) -> Features:
+    """Return the REGIONS and BOXES of one image.
+
+    Args:
+        patches: (tiles, rows, columns, width), at unit length.
+        finals: (tiles, width), each tile's final layer.
+        tiles: (tiles, 4), each tile's left, top, right and bottom, as shares of the image.
+        count: the number of regions. If there are fewer clusters, some are repeated.
+    """
+    points = patches.reshape(-1, patches.shape[-1])
+    shares = _k_means(unit_rows(points - points.mean(axis=0)), count)
+    vectors = unit_rows(_mix(shares, points))
+    if len(tiles) > 1:
+        # With this, the whole image plus a region scores as the region's tile alone would.
+        offsets = unit_rows(finals) - unit_rows(finals.mean(axis=0))
+        vectors += _mix(shares.reshape(len(shares), len(tiles), -1).sum(axis=2), offsets)
+    vectors = np.clip(np.rint(vectors * REGION_SCALE), -REGION_SCALE, REGION_SCALE)
+    boxes = _bounds(shares > 0, _patch_boxes(tiles, *patches.shape[1:3]))
+    repeated = np.arange(count) % len(shares)
+    return {REGIONS: vectors.astype(np.int8)[repeated], BOXES: boxes.astype(np.uint8)[repeated]}
+
+
+def _k_means(points: Floats, count: int) -> Floats:
+    """Cluster unit vectors. Return (clusters, points), each point's share of its cluster's mean."""
+    shares = _assign(points, points[_seeds(points, count)])
+    for _ in range(_ITERATIONS - 1):
+        shares = _assign(points, _mix(shares, points))
+    return shares
+
+
+def _seeds(points: Floats, count: int) -> list[int]:
+    """Choose the most central point, and then always the one farthest from those chosen."""
+    seeds = [int(np.vecdot(points, points.mean(axis=0)).argmax())]
+    nearest = np.full(len(points), -np.inf, np.float32)
+    for _ in range(count - 1):
+        np.maximum(nearest, np.vecdot(points, points[seeds[-1]]), out=nearest)
+        seeds.append(int(nearest.argmin()))
+    return seeds
+
+
+def _assign(points: Floats, centres: Floats) -> Floats:
+    """Give each point to its nearest centre, and drop the clusters that stay empty."""
+    closeness = np.vecdot(points[:, np.newaxis], centres) - np.vecdot(centres, centres) / 2
+    labels = closeness.argmax(axis=1)
+    sizes = np.bincount(labels)
+    used = sizes.nonzero()[0][:, np.newaxis]
+    return np.asarray((labels == used) / sizes[used], np.float32)
+
+
+def _mix(shares: Floats, vectors: Floats) -> Floats:
+    return np.asarray(np.einsum("cp,pw->cw", shares, vectors))
+
+
+def _patch_boxes(tiles: Floats, rows: int, columns: int) -> Floats:
+    """-> (patches of all tiles, 4), as shares of the image."""
+    row, column = np.divmod(np.arange(rows * columns), columns)
+    in_tile = np.array([column, row, column + 1, row + 1]).T / (columns, rows, columns, rows)
+    starts, ends = tiles[:, np.newaxis, [0, 1, 0, 1]], tiles[:, np.newaxis, [2, 3, 2, 3]]
+    return np.asarray(starts + in_tile * (ends - starts)).reshape(-1, 4)
+
+
+def _bounds(members: Bools, boxes: Floats) -> Floats:
+    """-> (clusters, 4): the box around each cluster's patches, in 255ths, rounded outwards."""
+    starts = np.where(members[:, np.newaxis], boxes.T[:2], 1).min(axis=2)
+    ends = np.where(members[:, np.newaxis], boxes.T[2:], 0).max(axis=2)
+    return np.hstack([np.floor(starts * 255), np.ceil(ends * 255)]).clip(0, 255)
