@@ -1,7 +1,7 @@
 """The types of the arrays that pass between the packages, and a few operations on them."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,9 @@ BOXES = "boxes"
 """(images, regions, 4) uint8: each region's left, top, right and bottom, in 255ths of the image."""
 
 REGION_SCALE = 127
+
+View: TypeAlias = Literal["frame", "crop"]
+"""What the backbone sees of a picture: all of it, or the centre crop that it was trained on."""
 
 _REGIONS_AT_ONCE = 512
 """Few enough that their floats stay in a core's cache."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from comparelearn import backbones
 from comparelearn.arguments import argument
-from comparelearn.arrays import Floats
+from comparelearn.arrays import Floats, View
 from comparelearn.backbones import Backbone, Identity, TextEncoder
 from comparelearn.backbones.base import Encoder
 from comparelearn.backbones.loading import check_precision
@@ -17,6 +17,7 @@ from comparelearn.errors import BackboneError
 from comparelearn.logic.phrases import PhraseCurve
 from comparelearn.progress import Progress
 from comparelearn.store import BackboneRecord, Snapshot, Store
+from comparelearn.store.images import DEFAULT_VIEW
 
 _TEXTS_KEPT = 10_000
 _PROVISIONAL = "provisional fp32"
@@ -41,13 +42,16 @@ class Context:
         device: str | None,
         progress: Progress,
         precision: str | None = None,
+        view: View = DEFAULT_VIEW,
     ) -> None:
+        """`view` is for a new workspace. An existing one keeps its own."""
         check_precision(precision, device)
         self.store = store
         self.progress = progress
         self.device = device
         self.asked_backbone = backbone
         self.asked_precision = precision
+        self._new_view = view
         self._loaded: Backbone | None = None
         self._fingerprint: str | None = None
         self._text_encoder: TextEncoder | None = None
@@ -73,6 +77,10 @@ class Context:
     def precision(self) -> str:
         return self.backbone().precision
 
+    def view(self) -> View:
+        record = self._record()
+        return record.view if record else self._new_view
+
     def backbone(self) -> Backbone:
         loaded = self._load(self.name())
         self._check(loaded)
@@ -88,7 +96,9 @@ class Context:
         fingerprint = loaded.fingerprint if loaded else self._fingerprint
         if record is None:
             precision = self._precision_to_record(precision)
-            snapshot.images.set_backbone(BackboneRecord(name, fingerprint, precision))
+            snapshot.images.set_backbone(
+                BackboneRecord(name, fingerprint, precision, self._new_view)
+            )
             return
         self._refuse_other(record, name, fingerprint)
         # Follow a folder that has moved, but never replace a public name with a local copy's.
@@ -96,7 +106,7 @@ class Context:
         fingerprint = record.fingerprint or fingerprint
         is_open = record.precision == _PROVISIONAL and loaded is not None
         precision = self._precision_to_record(precision) if is_open else record.precision
-        snapshot.images.set_backbone(BackboneRecord(name, fingerprint, precision))
+        snapshot.images.set_backbone(BackboneRecord(name, fingerprint, precision, record.view))
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
         with self._lock:

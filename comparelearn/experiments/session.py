@@ -44,7 +44,9 @@ class Session:
         # A folder's weights may be replaced under the same name.
         key = digest([self.backbone, *backbones.folder_stamp(self.backbone)])
         store = embeddings or cache_folder() / "embeddings" / key
-        self.context = Context(Store(store, progress), self.backbone, device, progress, "fp32")
+        self.context = Context(
+            Store(store, progress), self.backbone, device, progress, "fp32", "crop"
+        )
         self._checkpoints = out.absolute() / "checkpoints"
         self._ray = ray
 

@@ -43,6 +43,7 @@ def index(context: Context, sources: Sequence[str], embed: "Embed | None" = None
         # Missing files stay listed, so that an unplugged drive is not embedded again later.
         snapshot.images.put_listings([*changes.returned, *changes.gone])
         missing += _unlist_old_paths(snapshot, changes.returned)
+        snapshot.sources.remember(sources, dropped=False)
         if snapshot.images.backbone():
             context.record(snapshot, name)
 
@@ -82,6 +83,8 @@ def drop(store: Store, sources: Sequence[str]) -> int:
     with store.write() as snapshot:
         listings = listed(snapshot)
         snapshot.images.remove_listings(listings)
+        spellings = {*map(absolute, sources), *map(as_linked, sources)}
+        snapshot.sources.remember(spellings, dropped=True)
     return sum(map(_is_searchable, listings.values()))
 
 

@@ -15,13 +15,17 @@ from typing import TypeVar
 
 from comparelearn.errors import StoreError
 from comparelearn.progress import Progress, silent
+from comparelearn.store import migrations
+from comparelearn.store.checksums import update_checksums
 from comparelearn.store.compaction import Compacted, compact
 from comparelearn.store.concepts import Concepts
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.examples import ExampleTable
 from comparelearn.store.images import Images
-from comparelearn.store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA
+from comparelearn.store.migrations import FORMAT_VERSION
+from comparelearn.store.migrations.format_1 import APPLICATION_ID
 from comparelearn.store.snapshot import Snapshot
+from comparelearn.store.sources import SourceTable
 
 _CATALOGUE = "catalogue.sqlite"
 _CACHE_KILOBYTES = 131_072
@@ -55,9 +59,12 @@ class Store:
         missing: set[str] = set()
         while True:
             with self._connect(create=False) as db:
+                db.execute("PRAGMA temp_store = MEMORY")  # The overlay must not need a disk.
                 db.execute("BEGIN")
+                migrations.overlay(db)
                 snapshot = self._snapshot(db, self._files)
-                self._refuse_if_damaged(missing & snapshot.file_names())
+                if missing:
+                    self._refuse_if_damaged(missing & snapshot.file_names())
                 try:
                     return reader(snapshot)
                 except FileNotFoundError:
@@ -109,11 +116,14 @@ class Store:
             # The index of digests gets random writes, so it should fit in the cache.
             db.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
             self._lock(db)
-            used = self._snapshot(db, files).file_names
+            migrations.upgrade(db)
+            snapshot = self._snapshot(db, files)
+            used = snapshot.file_names
             self._refuse_if_damaged(used().difference(files.names()))
             files.remove_all_but(used())  # A killed writer's leftovers may be filling the disk.
             try:
                 yield db, files
+                update_checksums(db, files, snapshot.file_sizes(), self._progress)
             except BaseException:
                 files.remove_new()
                 raise
@@ -124,7 +134,9 @@ class Store:
                 files.remove_all_but(used())
 
     def _snapshot(self, db: sqlite3.Connection, files: DataFiles) -> Snapshot:
-        snapshot = Snapshot(Images(db, files), Concepts(db, files), ExampleTable(db))
+        snapshot = Snapshot(
+            Images(db, files), Concepts(db, files), ExampleTable(db), SourceTable(db)
+        )
         seen = self._seen.numberings
         if seen is not None and (numbering := snapshot.images.numbering()):
             seen.add(numbering)
@@ -234,9 +246,12 @@ def _create_schema(db: sqlite3.Connection) -> bool:
     """Create the tables. Returns False while another process is creating the same workspace."""
     try:
         db.execute("PRAGMA journal_mode = WAL")
-        db.executescript(SCHEMA)
+        db.execute("BEGIN IMMEDIATE")
+        migrations.upgrade(db)
+        db.execute("COMMIT")
     except sqlite3.OperationalError as error:
         if _is_busy(error):
+            db.rollback()
             return False
         raise
     return True

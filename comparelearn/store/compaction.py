@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comparelearn.arrays import FINAL, Ints
+from comparelearn.arrays import FINAL, Bools, Ints
 from comparelearn.progress import Progress
 from comparelearn.store.concepts import Concepts
 from comparelearn.store.data_files import DataFiles
@@ -48,17 +48,18 @@ def _copy_matrices(
 ) -> None:
     has_all_layers = np.ones(count, bool)
     has_all_layers[_rows(db, "SELECT row FROM images WHERE final_only")] = False
-    layers, attributes = Images(db, files).matrices(), Concepts(db, files).attributes()
-    matrices: list[tuple[str, str, str, Matrix]] = [
-        *(("layers", "file", name, matrix) for name, matrix in layers.items()),
-        *(("attributes", "scores_file", name, each.scores) for name, each in attributes.items()),
+    images, attributes = Images(db, files), Concepts(db, files).attributes()
+    matrices: list[tuple[str, str, Matrix, Bools | None]] = [
+        ("layers", "file", matrix, None if name == FINAL else has_all_layers)
+        for view in images.layers.views()
+        for name, matrix in images.matrices(view).items()
     ]
-    for done, (table, column, name, matrix) in enumerate(matrices):
+    matrices += [("attributes", "scores_file", each.scores, None) for each in attributes.values()]
+    for done, (table, column, matrix, written) in enumerate(matrices):
         progress(_TASK, done, len(matrices))
         file = files.new(matrix.path.suffix.removeprefix("."))
-        may_have_gaps = table == "layers" and name != FINAL
-        matrix.copy(kept, files[file], has_all_layers if may_have_gaps else None)
-        db.execute(f"UPDATE {table} SET {column} = ? WHERE name = ?", (file, name))
+        matrix.copy(kept, files[file], written)
+        db.execute(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", (file, matrix.path.name))
     progress(_TASK, len(matrices), len(matrices))
 
 

@@ -2,9 +2,10 @@
 
 import json
 import sqlite3
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from comparelearn.arrays import View
 from comparelearn.logic import Concept, Vocabulary
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.matrix import Matrix
@@ -22,12 +23,16 @@ class Attribute:
     learner: str
     against_index: bool
     """Whether the other indexed images also serve as negative examples. False for a table's."""
+    sketch: bytes | None = None
+    """The index's sketch when it was last fitted. None if the fit does not depend on the index."""
+    view: View | None = None
+    """The view that a pack's attribute was taught in. None for one that is taught here."""
 
 
 @dataclass(frozen=True)
 class TaughtAttribute(Attribute):
-    model_file: str
-    scores: Matrix
+    model_file: str = field(kw_only=True)
+    scores: Matrix = field(kw_only=True)
     """(rows, words + 1): each image's probability of each word, and of none of them."""
 
 
@@ -40,12 +45,15 @@ class Concepts:
 
     def attributes(self) -> dict[str, TaughtAttribute]:
         found = {}
-        for name, listed, learner, against, model_file, scores_file in self._db.execute(
-            "SELECT * FROM attributes ORDER BY rowid"
+        for name, listed, learner, against, sketch, view, model, scores_file in self._db.execute(
+            """SELECT name, words, learner, against_index, sketch, view, model_file, scores_file
+               FROM attributes ORDER BY rowid"""
         ):
             words = json.loads(listed)
             scores = Matrix(self._files[scores_file], len(words) + 1, "<f4")
-            found[name] = TaughtAttribute(name, words, learner, bool(against), model_file, scores)
+            found[name] = TaughtAttribute(
+                name, words, learner, bool(against), sketch, view, model_file=model, scores=scores
+            )
         return found
 
     def vocabulary(self) -> Vocabulary:
@@ -58,11 +66,12 @@ class Concepts:
         self._files[scores_file].touch()
         fields = json.dumps(attribute.words), attribute.learner, attribute.against_index
         self._db.execute(
-            """INSERT INTO attributes VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET
-               words = excluded.words, learner = excluded.learner,
+            """INSERT INTO attributes VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+               ON CONFLICT (name) DO UPDATE SET words = excluded.words, learner = excluded.learner,
                against_index = excluded.against_index, model_file = excluded.model_file,
-               scores_file = excluded.scores_file""",
-            (attribute.name, *fields, model_file, scores_file),
+               scores_file = excluded.scores_file, sketch = excluded.sketch,
+               view = excluded.view""",
+            (attribute.name, *fields, model_file, scores_file, attribute.sketch, attribute.view),
         )
 
     def remove_attribute(self, name: str) -> None:
@@ -78,6 +87,8 @@ class Concepts:
     def load_model(self, model_file: str) -> dict[str, Any]:
         return read_tensor_file(self._files[model_file], _KIND)
 
-    def file_names(self) -> list[str]:
-        taught = self.attributes().values()
-        return [name for each in taught for name in (each.model_file, each.scores.path.name)]
+    def model_files(self) -> set[str]:
+        """The concept files that an attribute or the history points at."""
+        query = """SELECT model_file FROM attributes
+                   UNION SELECT model_file FROM history_attributes WHERE model_file IS NOT NULL"""
+        return {name for (name,) in self._db.execute(query)}

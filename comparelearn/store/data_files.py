@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Collection
 from pathlib import Path
 
-_OURS = re.compile(r"[0-9a-f]{32}\.(f16|f32|safetensors)(\.partial)?")
+_OURS = re.compile(r"[0-9a-f]{32}\.(f16|f32|i8|u8|safetensors)(\.partial)?")
 
 
 class DataFiles:

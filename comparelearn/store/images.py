@@ -8,12 +8,17 @@ from typing import Any, NamedTuple, NewType
 
 import numpy as np
 
-from comparelearn.arrays import FINAL, MIDDLE, Bools, Features, Ints
+from comparelearn.arrays import BOXES, FINAL, Bools, Features, Ints, View
 from comparelearn.parallel import batched
 from comparelearn.store.data_files import DataFiles
+from comparelearn.store.layers import Layers
 from comparelearn.store.matrix import Matrix
+from comparelearn.store.sources import path_range
+
+DEFAULT_VIEW: View = "frame"
 
 _VALUES_AT_ONCE = 4096
+_SKETCH_IMAGES, _SKETCH_BYTES = 256, 4
 
 Stamp = NewType("Stamp", str)
 """A file's size and times. While it stays the same, the file is not read again."""
@@ -25,6 +30,7 @@ class BackboneRecord:
     fingerprint: str | None
     """None while all features came from imported embeddings."""
     precision: str
+    view: View = DEFAULT_VIEW
 
 
 class Listing(NamedTuple):
@@ -40,41 +46,54 @@ class Listing(NamedTuple):
 class Images:
     def __init__(self, db: sqlite3.Connection, files: DataFiles) -> None:
         self._db = db
-        self._files = files
+        self.layers = Layers(db, files)
 
     def __len__(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(row) + 1, 0) FROM images").fetchone()[0])
 
     def backbone(self) -> BackboneRecord | None:
-        found = self._db.execute("SELECT name, fingerprint, precision FROM backbone").fetchone()
+        found = self._db.execute(
+            "SELECT name, fingerprint, precision, view FROM backbone"
+        ).fetchone()
         return BackboneRecord(*found) if found else None
 
     def set_backbone(self, record: BackboneRecord) -> None:
         self._db.execute("DELETE FROM backbone")
-        self._db.execute("INSERT INTO backbone VALUES (?, ?, ?)", astuple(record))
+        self._db.execute("INSERT INTO backbone VALUES (?, ?, ?, ?)", astuple(record))
 
-    def common_layers(self) -> list[str]:
-        """The layers that every image has."""
+    def view(self) -> View:
+        """The workspace's own view, in which it teaches and compares images."""
+        record = self.backbone()
+        return record.view if record else DEFAULT_VIEW
+
+    def matrices(self, view: View | None = None) -> dict[str, Matrix]:
+        """Layer -> its features, by default in the workspace's own view."""
+        return self.layers.matrices(view or self.view())
+
+    def common_layers(self, view: View | None = None) -> list[str]:
+        """The layers that every image has, and that a model may read."""
         partial = self._db.execute("SELECT 1 FROM images WHERE final_only LIMIT 1").fetchone()
-        return [FINAL] if partial else list(self.matrices())
+        return [FINAL] if partial else [name for name in self.matrices(view) if name != BOXES]
 
-    def features(self, rows: Ints | slice, layers: Iterable[str]) -> Features:
-        matrices = self.matrices()
+    def features(
+        self, rows: Ints | slice, layers: Iterable[str], view: View | None = None
+    ) -> Features:
+        matrices = self.matrices(view)
         return {layer: matrices[layer].read(rows) for layer in layers}
 
-    def append(self, digests: Sequence[bytes], features: Features) -> None:
-        """Add new contents as the next rows."""
-        start = len(self)
-        complete = self.common_layers()
-        for layer, values in features.items():
-            if layer not in self.matrices():
-                layout = layer, values.shape[1], self._files.new("f16")
-                self._db.execute("INSERT INTO layers VALUES (?, ?, ?)", layout)
-            self.matrices()[layer].write(start, values, after_gap=layer not in complete)
-        final_only = MIDDLE not in features
+    def append(
+        self,
+        digests: Sequence[bytes],
+        features: Features,
+        taken: Sequence[str | None] | None = None,
+    ) -> None:
+        """Add new contents as the next rows, with their features in the workspace's own view."""
+        start, final_only = len(self), features.keys() == {FINAL}
+        self.layers.write(self.view(), start, features, gapless=self.common_layers())
+        dated = zip(digests, taken or [None] * len(digests), strict=True)
         self._db.executemany(
-            "INSERT INTO images (row, digest, final_only) VALUES (?, ?, ?)",
-            ((row, digest, final_only) for row, digest in enumerate(digests, start)),
+            "INSERT INTO images (row, digest, taken, final_only) VALUES (?, ?, ?, ?)",
+            ((row, *image, final_only) for row, image in enumerate(dated, start)),
         )
 
     def row_of(self, digest: bytes) -> int | None:
@@ -96,6 +115,30 @@ class Images:
         unlisted = self._db.execute("SELECT row FROM images WHERE listings = 0")
         mask[np.fromiter((row for (row,) in unlisted), np.intp)] = False
         return mask
+
+    def sample(self, count: int) -> Ints:
+        """The rows of the first `count` searchable images, in order of digest.
+
+        That is a random sample which does not depend on the order of indexing.
+        """
+        return np.array([row for row, _ in self._first_by_digest(count)], np.intp)
+
+    def sketch(self) -> bytes:
+        """Short digests of a sample of the index. Two sketches show how much it has changed."""
+        first = self._first_by_digest(_SKETCH_IMAGES)
+        return b"".join(digest[:_SKETCH_BYTES] for _, digest in first)
+
+    def by_digest(self, rows: Ints) -> Ints:
+        """These rows, sorted by their images' digests."""
+        listed = np.asarray(rows).tolist()
+        return np.array(sorted(listed, key=self.digests_of(listed).__getitem__), np.intp)
+
+    def digests_of(self, rows: Sequence[int]) -> dict[int, bytes]:
+        return dict(self._among("SELECT row, digest FROM images WHERE row", rows))
+
+    def dates_taken(self, rows: Sequence[int]) -> dict[int, str | None]:
+        """Row -> when its picture was taken, as ISO text. None if that is unknown."""
+        return dict(self._among("SELECT row, taken FROM images WHERE row", rows))
 
     def paths_of(self, row: int) -> list[str]:
         return self.paths_with([row]).get(row, [])
@@ -120,9 +163,7 @@ class Images:
         return self._listings("present AND row IS NOT NULL")
 
     def listings_under(self, folder: str) -> Iterator[Listing]:
-        prefix = os.fsencode(os.path.join(folder, ""))
-        after = prefix[:-1] + bytes([prefix[-1] + 1])
-        return self._listings("path >= ? AND path < ?", prefix, after)
+        return self._listings("path >= ? AND path < ?", *path_range(folder))
 
     def put_listings(self, listings: Iterable[Listing]) -> None:
         self._db.executemany(
@@ -140,8 +181,17 @@ class Images:
         matrix = self.matrices().get(FINAL)
         return matrix.path.name if matrix else None
 
-    def file_names(self) -> list[str]:
-        return [matrix.path.name for matrix in self.matrices().values()]
+    def file_sizes(self) -> dict[str, int]:
+        """Data file -> the number of its bytes that count."""
+        return {
+            matrix.path.name: matrix.row_bytes * (len(self) if rows is None else rows)
+            for view, rows in self.layers.views().items()
+            for matrix in self.matrices(view).values()
+        }
+
+    def _first_by_digest(self, count: int) -> Iterator[tuple[int, bytes]]:
+        query = "SELECT row, digest FROM images WHERE listings ORDER BY digest LIMIT ?"
+        return self._db.execute(query, (count,))
 
     def _listings(self, condition: str, *values: bytes) -> Iterator[Listing]:
         found = self._db.execute(f"SELECT * FROM files WHERE {condition} ORDER BY path", values)
@@ -151,10 +201,6 @@ class Images:
         """Run `query IN (values)`, in batches that fit SQLite's limit on parameters."""
         for part in batched(values, _VALUES_AT_ONCE):
             yield from self._db.execute(f"{query} IN ({','.join('?' * len(part))})", part)
-
-    def matrices(self) -> dict[str, Matrix]:
-        found = self._db.execute("SELECT name, width, file FROM layers ORDER BY name")
-        return {name: Matrix(self._files[file], width, "<f2") for name, width, file in found}
 
 
 def _listing(record: tuple[bytes, Stamp | None, int | None, str | None, int]) -> Listing:

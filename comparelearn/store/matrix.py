@@ -3,13 +3,15 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from comparelearn.arrays import Bools, Floats, Ints
 from comparelearn.errors import StoreError
 
-_NUMBERS_AT_ONCE = 8_000_000
+_BYTES_AT_ONCE = 16_000_000
 _NUMBERS_IN_CACHE = 65_536
 
 
@@ -21,38 +23,47 @@ class Matrix:
     path: Path
     width: int
     dtype: str
+    regions: int | None = None
+    """The number of vectors in a row, if it has one for each region."""
 
     @property
-    def _row_bytes(self) -> int:
-        return self.width * np.dtype(self.dtype).itemsize
+    def row_shape(self) -> tuple[int, ...]:
+        return (self.width,) if self.regions is None else (self.regions, self.width)
 
-    def read(self, rows: Ints | slice) -> Floats:
-        """-> (rows, width) float32. Unlike a memory map, this keeps no pages resident."""
+    @property
+    def row_bytes(self) -> int:
+        return (self.regions or 1) * self.width * np.dtype(self.dtype).itemsize
+
+    def read(self, rows: Ints | slice) -> NDArray[Any]:
+        """-> (rows, *row_shape), with floats as float32.
+
+        Unlike a memory map, this keeps no pages resident.
+        """
         if isinstance(rows, slice):
             runs = [(rows.start, rows.stop - rows.start)]
         else:
             firsts = np.flatnonzero(np.diff(rows, prepend=-2) != 1)
             lengths = np.diff(firsts, append=len(rows))
             runs = list(zip(rows[firsts].tolist(), lengths.tolist(), strict=True))
-        values = np.empty((sum(count for _, count in runs), self.width), self.dtype)
+        values = np.empty((sum(count for _, count in runs), *self.row_shape), self.dtype)
         filled = 0
         with self.path.open("rb") as file:
             for start, count in runs:
-                file.seek(start * self._row_bytes)
-                if file.readinto(values[filled : filled + count].data) < count * self._row_bytes:
+                file.seek(start * self.row_bytes)
+                if file.readinto(values[filled : filled + count].data) < count * self.row_bytes:
                     raise self._cut_short()
                 filled += count
         return _widened(values) if values.itemsize == 2 else values
 
-    def write(self, start: int, values: Floats, *, after_gap: bool = False) -> None:
+    def write(self, start: int, values: NDArray[Any], *, after_gap: bool = False) -> None:
         """Write rows from `start` on, durably. Earlier rows must exist, unless `after_gap`."""
-        if values.shape[1] != self.width:
-            raise ValueError(f"Rows of width {values.shape[1]} do not fit {self.width}")
-        if start and not after_gap and self.path.stat().st_size < start * self._row_bytes:
+        if values.shape[1:] != self.row_shape:
+            raise ValueError(f"Rows of shape {values.shape[1:]} do not fit {self.row_shape}")
+        if start and not after_gap and self.path.stat().st_size < start * self.row_bytes:
             raise self._cut_short()
         self.path.touch()
         with self.path.open("r+b") as file:
-            file.seek(start * self._row_bytes)
+            file.seek(start * self.row_bytes)
             file.write(np.ascontiguousarray(values, self.dtype).data)
             file.flush()
             os.fsync(file.fileno())
@@ -60,10 +71,10 @@ class Matrix:
     def copy(self, rows: Ints, path: Path, written: Bools | None = None) -> None:
         """Copy these rows to a new matrix. Those that were never `written` become zeros."""
         path.touch()
-        step = 1 + _NUMBERS_AT_ONCE // self.width
+        step = 1 + _BYTES_AT_ONCE // self.row_bytes
         for start in range(0, len(rows), step):
             part = rows[start : start + step]
-            values = np.zeros((len(part), self.width), np.float32)
+            values = np.zeros((len(part), *self.row_shape), self.dtype)
             present = slice(None) if written is None else written[part]
             values[present] = self.read(part[present])
             replace(self, path=path).write(start, values)

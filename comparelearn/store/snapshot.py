@@ -1,10 +1,14 @@
-"""One consistent view of a workspace."""
+"""The contents of a workspace at one commit."""
 
+import sys
 from dataclasses import dataclass
 
 from comparelearn.store.concepts import Concepts
 from comparelearn.store.examples import ExampleTable
 from comparelearn.store.images import Images
+from comparelearn.store.sources import SourceTable
+
+_ALL = sys.maxsize
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,13 @@ class Snapshot:
     images: Images
     concepts: Concepts
     examples: ExampleTable
+    sources: SourceTable
 
     def file_names(self) -> set[str]:
-        return {*self.images.file_names(), *self.concepts.file_names()}
+        return set(self.file_sizes())
+
+    def file_sizes(self) -> dict[str, int]:
+        """Each data file in use -> how many of its first bytes count, at most."""
+        count, taught = len(self.images), self.concepts.attributes().values()
+        scores = {each.scores.path.name: each.scores.row_bytes * count for each in taught}
+        return self.images.file_sizes() | scores | dict.fromkeys(self.concepts.model_files(), _ALL)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from comparelearn.errors import StoreError
 from comparelearn.saving import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "comparelearn"
 
 
