@@ -25,7 +25,7 @@ BOXES = "boxes"
 REGION_SCALE = 127
 
 View: TypeAlias = Literal["frame", "crop"]
-"""What the backbone sees of a picture: all of it, or the centre crop that it was trained on."""
+"""What the backbone sees of a picture: all of it, or what its standard preprocessing keeps."""
 
 _REGIONS_AT_ONCE = 512
 """Few enough that their floats stay in a core's cache."""

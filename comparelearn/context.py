@@ -51,7 +51,7 @@ class Context:
         self.device = device
         self.asked_backbone = backbone
         self.asked_precision = precision
-        self._new_view = view
+        self._view = view
         self._loaded: Backbone | None = None
         self._fingerprint: str | None = None
         self._text_encoder: TextEncoder | None = None
@@ -77,9 +77,9 @@ class Context:
     def precision(self) -> str:
         return self.backbone().precision
 
-    def view(self) -> View:
-        record = self._record()
-        return record.view if record else self._new_view
+    def views(self) -> list[View]:
+        """Return the views in which to embed new images, the workspace's own first."""
+        return self.store.read(lambda now: now.views() if now.images.backbone() else [self._view])
 
     def backbone(self) -> Backbone:
         loaded = self._load(self.name())
@@ -96,9 +96,7 @@ class Context:
         fingerprint = loaded.fingerprint if loaded else self._fingerprint
         if record is None:
             precision = self._precision_to_record(precision)
-            snapshot.images.set_backbone(
-                BackboneRecord(name, fingerprint, precision, self._new_view)
-            )
+            snapshot.images.set_backbone(BackboneRecord(name, fingerprint, precision, self._view))
             return
         self._refuse_other(record, name, fingerprint)
         # Follow a folder that has moved, but never replace a public name with a local copy's.

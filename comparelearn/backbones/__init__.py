@@ -2,7 +2,7 @@
 
 import os
 
-from comparelearn.backbones.base import PRECISIONS, Backbone, TextEncoder, View
+from comparelearn.backbones.base import PRECISIONS, Backbone, TextEncoder
 from comparelearn.backbones.downloaded import has_text_encoder
 from comparelearn.backbones.identity import Identity
 from comparelearn.backbones.loading import fingerprint, load, load_text_encoder
@@ -20,7 +20,6 @@ __all__ = [
     "Backbone",
     "Identity",
     "TextEncoder",
-    "View",
     "embedding_width",
     "fingerprint",
     "folder_stamp",

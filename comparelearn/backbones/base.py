@@ -1,7 +1,7 @@
 """What the rest of the package needs of a backbone."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,6 @@ if TYPE_CHECKING:
     from comparelearn.backbones.preprocess import Preprocess
 
 PRECISIONS = ("int8", "fp16", "fp32")
-
-View: TypeAlias = Literal["frame", "crop"]
-"""What a backbone is shown: the whole picture, or what its standard preprocessing keeps."""
 
 PATCHES = "patches"
 """(images, rows, columns, width of FINAL): each patch's embedding, at unit length. Never stored."""

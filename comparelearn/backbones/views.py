@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from comparelearn.arrays import FINAL, Features, Floats, take
-from comparelearn.backbones.base import PATCHES, View
+from comparelearn.arrays import FINAL, Features, Floats, View, take
+from comparelearn.backbones.base import PATCHES
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.backbones.regions import find_regions, region_count
 

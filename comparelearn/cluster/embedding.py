@@ -10,6 +10,7 @@ import functools
 import math
 from collections.abc import Callable, Generator, Sequence
 
+from comparelearn.arrays import View
 from comparelearn.cluster.connection import connected
 from comparelearn.cluster.replica import Replica
 from comparelearn.cluster.spreading import Slots, spread
@@ -71,7 +72,7 @@ class _Embedding:
         precision = "fp16" if slots.gpus and own.precision == "int8" else own.precision
         self._committer.precision = precision
         replica = Replica(own.name, own.fingerprint, precision, slots.device)
-        encode = functools.partial(_encode, replica, slots.cpus)
+        encode = functools.partial(_encode, replica, self._context.views(), slots.cpus)
         with contextlib.closing(_on_workers("embed", encode, files, slots)) as encoded:
             for sent, file in zip(files, encoded, strict=True):
                 self._known.finish(sent.digest, file)
@@ -122,12 +123,10 @@ def _verified(sent: ImageFile, seen: ImageFile, machine: str) -> ImageFile:
     )
 
 
-def _encode(replica: Replica, threads: int, paths: list[str]) -> list[ImageFile]:
+def _encode(replica: Replica, views: list[View], threads: int, paths: list[str]) -> list[ImageFile]:
     """Embed files on a worker. They are hashed again, since another machine hashed them first."""
     backbone = replica.load()
     files = list(map_ahead(identify, paths, threads))
-    encoded = encode_files(
-        backbone, [file for file in files if not file.problem], ("crop",), threads
-    )
+    encoded = encode_files(backbone, [file for file in files if not file.problem], views, threads)
     by_path = {file.path: file for file in encoded}
     return [by_path.get(file.path, file) for file in files]

@@ -59,17 +59,28 @@ class Scorer:
         self, snapshot: Snapshot, attributes: Collection[str], if_familiar: bool = False
     ) -> Callable[[Ints | slice], dict[str, Floats]]:
         """Return a function that scores rows. It uses no connection, so any thread may call it."""
-        taught, matrices = snapshot.concepts.attributes(), snapshot.images.matrices()
+        taught, own = snapshot.concepts.attributes(), snapshot.images.view()
         files = {name: taught[name].model_file for name in attributes}
-        models = {file: self.model(snapshot, file) for file in files.values()}
-        layers = {layer for model in models.values() for layer in model.layers}
+        views = {taught[name].model_file: taught[name].view or own for name in attributes}
+        models = {file: self.model(snapshot, file) for file in views}
+        matrices = {
+            view: {
+                layer: matrix
+                for layer, matrix in snapshot.images.matrices(view).items()
+                if any(layer in models[file].layers for file in views if views[file] == view)
+            }
+            for view in set(views.values())
+        }
 
         def outcomes(rows: Ints | slice) -> dict[str, Floats]:
-            features = {layer: matrices[layer].read(rows) for layer in layers}
-            tables = {
-                file: (model.outcomes_if_familiar if if_familiar else model.outcomes)(features)
-                for file, model in models.items()
+            features = {
+                view: {layer: matrix.read(rows) for layer, matrix in layers.items()}
+                for view, layers in matrices.items()
             }
+            tables = {}
+            for file, model in models.items():
+                score = model.outcomes_if_familiar if if_familiar else model.outcomes
+                tables[file] = score(features[views[file]])
             return {name: tables[file][name] for name, file in files.items()}
 
         return outcomes

@@ -1,12 +1,15 @@
 """Append new images to the store: their features, and their probability of every concept."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from comparelearn.arrays import Features
+import numpy as np
+
+from comparelearn.arrays import Features, View, take
 from comparelearn.concepts.probabilities import Scorer
 from comparelearn.context import Context
+from comparelearn.errors import StoreError
 from comparelearn.store import Snapshot
 
 
@@ -24,15 +27,33 @@ class RowAppender:
         self._context = context
         self._scorer = Scorer()
 
-    def append(self, snapshot: Snapshot, digests: Sequence[bytes], features: Features) -> Appended:
-        """Give a row to each digest that has none. `features` has one row for each digest."""
+    def append(
+        self,
+        snapshot: Snapshot,
+        digests: Sequence[bytes],
+        features: Mapping[View, Features],
+        taken: Sequence[str | None] | None = None,
+    ) -> Appended:
+        """Give a row to each digest that has none.
+
+        `features` and `taken`, the dates of the pictures, have one entry for each digest.
+        """
+        own, *others = snapshot.views()
+        if not features.keys() >= {own, *others}:
+            raise StoreError(
+                f"Another command changed how {self._context.store.folder} embeds images while "
+                "this one ran. Run it again."
+            )
         rows = snapshot.images.rows_with(digests)
         new = {digest: position for position, digest in enumerate(digests) if digest not in rows}
         if new:
-            first, positions = len(snapshot.images), list(new.values())
-            snapshot.images.append(list(new), {k: each[positions] for k, each in features.items()})
+            first, positions = len(snapshot.images), np.array([*new.values()])
+            dates = taken and [taken[position] for position in new.values()]
+            snapshot.images.append(list(new), take(features[own], positions), dates)
+            for view in others:
+                snapshot.images.append_in(view, take(features[view], positions))
             rows.update(zip(new, itertools.count(first)))
-            self._refit_without_missing_layers(snapshot, set(features))
+            self._refit_without_missing_layers(snapshot, set(features[own]))
             self._scorer.score(snapshot, snapshot.concepts.attributes(), first)
         return Appended(rows, len(new))
 

@@ -1,11 +1,11 @@
 """Collect embedded files, and commit them to the store every few seconds."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from comparelearn.arrays import Features
+from comparelearn.arrays import Features, View
 from comparelearn.context import Context
 from comparelearn.index.append_rows import RowAppender
 from comparelearn.index.file_features import ImageFile
@@ -31,18 +31,18 @@ class Committer:
         self._on_commit = on_commit
         self._appender = RowAppender(context)
         self._files: list[ImageFile] = []
-        self._features: dict[bytes, Features] = {}
+        self._encoded: dict[bytes, ImageFile] = {}
         self._last_commit = time.monotonic()
 
     def __contains__(self, digest: bytes) -> bool:
         """Whether features of this content are buffered for the next commit."""
-        return digest in self._features
+        return digest in self._encoded
 
     def add(self, file: ImageFile) -> None:
         """Buffer a file that has features, a problem, or content that was added before."""
         self._files.append(file)
         if file.features is not None:
-            self._features.setdefault(file.digest, file.features["crop"])
+            self._encoded.setdefault(file.digest, file)
         is_due = time.monotonic() - self._last_commit > _COMMIT_SECONDS
         if is_due or len(self._files) >= _MOST_FILES_IN_A_COMMIT:
             self.commit()
@@ -51,13 +51,15 @@ class Committer:
         """Store the buffered files in one transaction."""
         if not self._files:
             return
-        name = self._context.backbone().name if self._features else ""
+        name = self._context.backbone().name if self._encoded else ""
         with self._context.store.write() as snapshot:
             rows = snapshot.images.rows_with([f.digest for f in self._files if f.features is None])
             new = 0
-            if self._features:
+            if self._encoded:
                 self._context.record(snapshot, name, self.precision)
-                appended, new = self._appender.append(snapshot, [*self._features], self._stacked())
+                taken = [file.taken for file in self._encoded.values()]
+                features = stacked_features(self._encoded.values())
+                appended, new = self._appender.append(snapshot, [*self._encoded], features, taken)
                 rows |= appended
             listings = [
                 Listing(f.path, f.stamp, None if f.problem else rows[f.digest], f.problem)
@@ -65,8 +67,13 @@ class Committer:
             ]
             self._on_commit(snapshot, listings)
         self.embedded += new
-        self._files, self._features, self._last_commit = [], {}, time.monotonic()
+        self._files, self._encoded, self._last_commit = [], {}, time.monotonic()
 
-    def _stacked(self) -> Features:
-        vectors = list(self._features.values())
-        return {layer: np.stack([each[layer] for each in vectors]) for layer in vectors[0]}
+
+def stacked_features(files: Iterable[ImageFile]) -> dict[View, Features]:
+    """View -> the features of the files that have any, with a row for each."""
+    images = [file.features for file in files if file.features]
+    return {
+        view: {layer: np.stack([each[view][layer] for each in images]) for layer in layers}
+        for view, layers in images[0].items()
+    }

@@ -36,7 +36,8 @@ def embed_files(context: Context, paths: Sequence[str], on_commit: OnCommit) -> 
             if first.problem:
                 known.finish(first.digest, first)
                 continue
-            encoded = encode_files(context.backbone(), itertools.chain([first], new), ("crop",))
+            files = itertools.chain([first], new)
+            encoded = encode_files(context.backbone(), files, context.views())
             with contextlib.closing(encoded):
                 for file in encoded:
                     known.finish(file.digest, file)

@@ -26,7 +26,13 @@ def export_embeddings(store: Store, target: Path) -> int:
         width = snapshot.images.features(rows[:1], [FINAL])[FINAL].shape[1]
         with replacing(target) as file:
             paths = [listing.path for listing in listings]
-            np.savez(file, paths=paths, backbone=backbone.name, precision=backbone.precision)
+            np.savez(
+                file,
+                paths=paths,
+                backbone=backbone.name,
+                precision=backbone.precision,
+                view=backbone.view,
+            )
             with (
                 zipfile.ZipFile(file, "a") as archive,
                 archive.open("embeddings.npy", "w", force_zip64=True) as member,
@@ -45,6 +51,6 @@ def _is_export(path: Path) -> bool:
     with contextlib.suppress(zipfile.BadZipFile):
         if path.is_file():
             with zipfile.ZipFile(path) as archive:
-                names = set(archive.namelist()) - {"precision.npy"}
+                names = set(archive.namelist()) - {"precision.npy", "view.npy"}
                 return names == {"paths.npy", "embeddings.npy", "backbone.npy"}
     return False

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from comparelearn.arrays import Features, take
-from comparelearn.backbones import Backbone, View
+from comparelearn.arrays import Features, View, take
+from comparelearn.backbones import Backbone
 from comparelearn.backbones.views import ViewInputs
 from comparelearn.errors import UnreadableImageError
 from comparelearn.images import folders

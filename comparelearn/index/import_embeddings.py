@@ -32,22 +32,36 @@ def import_embeddings(context: Context, source: Path) -> IndexReport:
     precision = context.asked_precision or ready.precision
     context = _context_for(ready, context)
     name, appender = context.name(), RowAppender(context)
-    own = context.store.read(lambda snapshot: snapshot.images.backbone())
-    if own and ready.precision and (own.precision == "int8") != (ready.precision == "int8"):
-        _LOG.warning(
-            "The workspace is in %s and these embeddings in %s, so answers differ a little.",
-            own.precision,
-            ready.precision,
-        )
+    context.store.read(lambda snapshot: _warn_of_differences(snapshot, ready))
     embedded, skipped = 0, list[Skipped]()
     parts = _usable(ready, skipped, context.progress)
     for first in parts:
         # A commit rewrites the whole index of digests, so each one covers many parts.
         with context.store.write() as snapshot:
             context.record(snapshot, name, precision)
+            if not len(snapshot.images):
+                snapshot.images.set_view(ready.view)
             for part in itertools.chain([first], itertools.islice(parts, _PARTS_A_COMMIT - 1)):
                 embedded += _store(snapshot, appender, *part)
     return IndexReport(embedded, ready.rows - embedded - len(skipped), 0, skipped)
+
+
+def _warn_of_differences(snapshot: Snapshot, ready: ReadyEmbeddings) -> None:
+    if (own := snapshot.images.backbone()) is None:
+        return
+    if ready.precision and (own.precision == "int8") != (ready.precision == "int8"):
+        _LOG.warning(
+            "The workspace is in %s and these embeddings in %s, so answers differ a little.",
+            own.precision,
+            ready.precision,
+        )
+    if len(snapshot.images) and own.view != ready.view:
+        _LOG.warning(
+            "The workspace has the view %r and these embeddings %r, so answers differ for pictures "
+            "that are not square.",
+            own.view,
+            ready.view,
+        )
 
 
 def _usable(
@@ -92,7 +106,9 @@ def _store(snapshot: Snapshot, appender: RowAppender, paths: list[str], vectors:
     changed = np.flatnonzero(~_are_stored(snapshot, paths, vectors))
     vectors = vectors[changed]
     digests = [hashlib.sha256(vector.data).digest() for vector in vectors]
-    rows, new = appender.append(snapshot, digests, {FINAL: vectors})
+    rows, new = appender.append(
+        snapshot, digests, {view: {FINAL: vectors} for view in snapshot.views()}
+    )
     snapshot.images.put_listings(
         Listing(paths[n], _stamp(paths[n]), rows[digest])
         for n, digest in zip(changed.tolist(), digests, strict=True)

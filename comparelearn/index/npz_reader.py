@@ -7,12 +7,12 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from comparelearn.arrays import Floats
+from comparelearn.arrays import Floats, View
 from comparelearn.backbones import PRECISIONS
 from comparelearn.errors import ComparelearnError
 
@@ -85,6 +85,10 @@ class ReadyEmbeddings:
             self.backbone = os.fsdecode(file["backbone"].item()) if "backbone" in file else None
             named = str(file["precision"]) if "precision" in file else None
             self.precision = named if named in PRECISIONS else None
+            view = os.fsdecode(file["view"].item()) if "view" in file else "crop"
+            if view not in get_args(View):
+                raise ComparelearnError(f'`view` in {self.source} must be "frame" or "crop".')
+            self.view = cast(View, view)
             if damaged := file.zip.testzip():
                 raise ValueError(f"{damaged} in it is damaged")
         paths, vectors = _Array(self.source, "paths"), _Array(self.source, "embeddings")

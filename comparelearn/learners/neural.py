@@ -12,7 +12,7 @@ import pydantic
 import torch
 from torch import Tensor
 
-from comparelearn.arrays import FINAL, Features, Floats, unit_rows
+from comparelearn.arrays import FINAL, MIDDLE, Features, Floats, unit_rows
 from comparelearn.data.batches import ComparisonBatches
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources, one_blas_thread
@@ -198,7 +198,8 @@ class NeuralLearner(Learner):
             self._platt = dict(zip(self.vocabulary, platt, strict=True))
 
     def _start(self, examples: Examples, sources: list[ComparisonBatches]) -> None:
-        self.layers = sorted(examples.features) if self.settings.middle_layer else [FINAL]
+        has_middle = self.settings.middle_layer and MIDDLE in examples.features
+        self.layers = [FINAL, MIDDLE] if has_middle else [FINAL]
         self.text_width = examples.features[FINAL].shape[1]
         inputs = self._unscaled(examples.features)
         self._scaling = Scaling.none(inputs.shape[1])

@@ -66,6 +66,12 @@ class Images:
         record = self.backbone()
         return record.view if record else DEFAULT_VIEW
 
+    def set_view(self, view: View) -> None:
+        """Choose the view of a workspace that has a backbone, and no image."""
+        for stored in self.layers.views():  # `reclaim` leaves empty matrices.
+            self.layers.remove(stored)
+        self._db.execute("UPDATE backbone SET view = ?", (view,))
+
     def matrices(self, view: View | None = None) -> dict[str, Matrix]:
         """Layer -> its features, by default in the workspace's own view."""
         return self.layers.matrices(view or self.view())
@@ -95,6 +101,17 @@ class Images:
             "INSERT INTO images (row, digest, taken, final_only) VALUES (?, ?, ?, ?)",
             ((row, *image, final_only) for row, image in enumerate(dated, start)),
         )
+
+    def rows_in(self, view: View) -> int:
+        """How many of the first rows have features in this view."""
+        rows = len(self) if view == self.view() else self.layers.views().get(view)
+        return rows or 0
+
+    def append_in(self, view: View, features: Features) -> None:
+        """Add the next rows of a view that is not the workspace's own."""
+        start = self.rows_in(view)
+        self.layers.write(view, start, features, gapless=self.common_layers(view))
+        self.layers.set_rows(view, start + len(features[FINAL]))
 
     def row_of(self, digest: bytes) -> int | None:
         found = self._db.execute("SELECT row FROM images WHERE digest = ?", (digest,)).fetchone()

@@ -3,6 +3,7 @@
 import sys
 from dataclasses import dataclass
 
+from comparelearn.arrays import View
 from comparelearn.store.concepts import Concepts
 from comparelearn.store.examples import ExampleTable
 from comparelearn.store.images import Images
@@ -19,6 +20,11 @@ class Snapshot:
     concepts: Concepts
     examples: ExampleTable
     sources: SourceTable
+
+    def views(self) -> list[View]:
+        """The views that every image has: the workspace's own, then any that a pack needs."""
+        loaded = [each.view for each in self.concepts.attributes().values() if each.view]
+        return list(dict.fromkeys([self.images.view(), *loaded]))
 
     def file_names(self) -> set[str]:
         return set(self.file_sizes())

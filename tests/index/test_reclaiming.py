@@ -85,7 +85,7 @@ def test_reclaiming_among_ready_embeddings(workspace, photos):
     workspace.drop("/b")
     workspace.reclaim()
     layers = Store(workspace.folder).read(lambda snapshot: snapshot.images.common_layers())
-    assert layers == ["final", "middle"]
+    assert layers == ["final", "middle", "regions"]
 
 
 def test_teaching_is_refused_rather_than_given_renumbered_rows(taught, photos, monkeypatch):
