@@ -127,7 +127,8 @@ def test_ready_embeddings_move_concepts_off_the_middle_layer(workspace, photos, 
 
     def all_layers(self, examples):
         values = examples.labels.values("color")
-        return self._fit(examples, values, np.arange(len(values)) % 2, ["final", "middle"])
+        layers = [layer for layer in examples.features if layer != "regions"]
+        return self._fit(examples, values, np.arange(len(values)) % 2, layers)
 
     monkeypatch.setattr(Discriminant, "_fit_best_layers", all_layers)
     workspace.index(photos)
