@@ -74,7 +74,10 @@ def weights_stamp(name: str) -> list[object]:
     from huggingface_hub import try_to_load_from_cache
 
     config = _TRANSFORMERS_CONFIG if is_transformers(name) else OPEN_CLIP_CONFIG
-    cached = try_to_load_from_cache(location(name), config)
+    try:
+        cached = try_to_load_from_cache(location(name), config)
+    except ValueError:  # No repository can have this name, as loading it will say.
+        return []
     return [Path(cached).parent.name] if isinstance(cached, str) else []
 
 

@@ -16,6 +16,7 @@ from comparelearn.arrays import (
     Bools,
     Features,
     Floats,
+    Ints,
     unit_rows,
 )
 
@@ -54,26 +55,34 @@ def find_regions(patches: Floats, finals: Floats, tiles: Floats, count: int) -> 
 
 def _k_means(points: Floats, count: int) -> Floats:
     """Cluster unit vectors. Return (clusters, points), each point's share of its cluster's mean."""
-    shares = _assign(points, points[_seeds(points, count)])
+    labels = _nearest_seeds(points, count)
+    shares = _shares(labels)
     for _ in range(_ITERATIONS - 1):
-        shares = _assign(points, _mix(shares, points))
+        centres = _mix(shares, points)
+        closeness = np.vecdot(points[:, np.newaxis], centres) - np.vecdot(centres, centres) / 2
+        labels, before = closeness.argmax(axis=1), labels
+        if (labels == before).all():
+            break
+        shares = _shares(labels)
     return shares
 
 
-def _seeds(points: Floats, count: int) -> list[int]:
-    """Choose the most central point, and then always the one farthest from those chosen."""
-    seeds = [int(np.vecdot(points, points.mean(axis=0)).argmax())]
+def _nearest_seeds(points: Floats, count: int) -> Ints:
+    """Return each point's nearest seed.
+
+    The first seed is the most central point, and each next one is the farthest from those chosen.
+    """
+    cosines = np.empty((count, len(points)), np.float32)
     nearest = np.full(len(points), -np.inf, np.float32)
-    for _ in range(count - 1):
-        np.maximum(nearest, np.vecdot(points, points[seeds[-1]]), out=nearest)
-        seeds.append(int(nearest.argmin()))
-    return seeds
+    seed = np.vecdot(points, points.sum(axis=0)).argmax()
+    for row in cosines:
+        np.vecdot(points, points[seed], out=row)
+        seed = np.maximum(nearest, row, out=nearest).argmin()
+    return np.asarray(cosines.argmax(axis=0))
 
 
-def _assign(points: Floats, centres: Floats) -> Floats:
-    """Give each point to its nearest centre, and drop the clusters that stay empty."""
-    closeness = np.vecdot(points[:, np.newaxis], centres) - np.vecdot(centres, centres) / 2
-    labels = closeness.argmax(axis=1)
+def _shares(labels: Ints) -> Floats:
+    """-> (clusters, points), without the clusters that are empty."""
     sizes = np.bincount(labels)
     used = sizes.nonzero()[0][:, np.newaxis]
     return np.asarray((labels == used) / sizes[used], np.float32)

@@ -140,9 +140,13 @@ def _shrink_factor(image: Image.Image, least_side: int) -> int:
 
 def _in_bands(image: Image.Image, factor: int) -> Image.Image:
     """Convert to sRGB and shrink by `factor`, in bands of rows because each step makes a copy."""
-    picture = Image.new("RGB", (math.ceil(image.width / factor), math.ceil(image.height / factor)))
     white = _white_level(image)
     rows = factor * max(1, _BAND_PIXELS // (image.width * factor))
+    if factor == 1 and image.height <= rows:  # Cutting and pasting one band would only copy it.
+        picture = _as_displayed(image, white)
+        picture.info = {}
+        return picture
+    picture = Image.new("RGB", (math.ceil(image.width / factor), math.ceil(image.height / factor)))
     for top in range(0, image.height, rows):
         band = image.crop((0, top, image.width, min(image.height, top + rows)))
         picture.paste(_as_displayed(band, white).reduce(factor), (0, top // factor))

@@ -166,6 +166,13 @@ def test_a_backbone_that_fails_the_accuracy_check_stays_in_fp32(
     assert recorded_precision(without_export) == "fp32"
 
 
+def test_inaccurate_patches_fail_the_accuracy_check(own_exports, tiny_backbone):
+    manifest = cache.read_manifest(own_exports / "image")
+    assert 0.97 < manifest["patch_cosine"] < 1
+    (own_exports / "image/about.json").write_text(json.dumps(manifest | {"patch_cosine": 0.9}))
+    assert backbones.load(str(tiny_backbone), "cpu", None).precision == "fp32"
+
+
 def test_a_pack_made_before_the_export_works_is_in_fp32(without_export, photos):
     without_export.teach(labels=photos / "train.csv")
     without_export.save_pack("pack")

@@ -3,10 +3,12 @@ import socket
 
 import huggingface_hub.constants
 import numpy as np
+import open_clip
 import pytest
 
 from comparelearn import BackboneError, backbones
 from comparelearn.backbones.hub import cache_first
+from comparelearn.backbones.onnx.cache import folder_of
 
 
 @pytest.fixture
@@ -60,3 +62,47 @@ def test_the_users_own_offline_mode_is_kept(monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     assert cache_first(huggingface_hub.is_offline_mode)
     assert huggingface_hub.is_offline_mode()
+
+
+def put_in_cache(cache, repository, file, text=""):
+    home, commit = cache / f"models--{repository.replace('/', '--')}", "0" * 40
+    for path, content in [(home / "snapshots" / commit / file, text), (home / "refs/main", commit)]:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content)
+
+
+@pytest.mark.parametrize(
+    ("name", "repository", "files"),
+    [
+        (backbones.DEFAULT_BACKBONE, None, ["open_clip_model.safetensors"]),
+        ("ViT-B-32/laion2b_s34b_b79k", None, ["open_clip_pytorch_model.bin"]),
+        ("ViT-B-16-SigLIP/webli", None, ["open_clip_model.safetensors", "tokenizer_config.json"]),
+        ("hf-hub:a/b", "a/b", ["open_clip_config.json", "open_clip_model.safetensors"]),
+        ("transformers:a/b", "a/b", ["config.json", "tokenizer_config.json", "model.safetensors"]),
+    ],
+)
+def test_a_text_encoder_is_at_hand_once_its_last_file_is_cached(
+    cache, attempts, monkeypatch, tmp_path, name, repository, files
+):
+    monkeypatch.setenv("COMPARELEARN_MODELS", str(tmp_path / "no exports"))
+    repository = repository or open_clip.get_pretrained_cfg(*name.split("/"))["hf_hub"].rstrip("/")
+    for file in files:
+        assert not backbones.has_text_encoder(name)
+        put_in_cache(cache, repository, file, '{"model_cfg": {"text_cfg": {}}}')
+    assert backbones.has_text_encoder(name)
+    assert attempts == []
+
+
+@pytest.mark.parametrize("name", ["local-dir:/gone", "hf-hub:not a name", "unknown", ""])
+def test_an_unknown_backbone_has_no_text_encoder(cache, name):
+    assert not backbones.has_text_encoder(name)
+
+
+def test_an_export_is_a_text_encoder_without_the_weights(
+    cache, tiny_backbone, monkeypatch, tmp_path
+):
+    name = backbones.load_text_encoder(str(tiny_backbone)).name
+    export = folder_of(name, "text")
+    monkeypatch.setenv("COMPARELEARN_MODELS", str(tmp_path / "models"))
+    shutil.copytree(export, folder_of(backbones.DEFAULT_BACKBONE, "text"))
+    assert backbones.has_text_encoder(backbones.DEFAULT_BACKBONE)

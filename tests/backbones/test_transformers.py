@@ -12,8 +12,11 @@ import torch
 from benchmarks.free_text import sample_photographs
 from comparelearn import BackboneError, ComparelearnError, Workspace, backbones
 from comparelearn.arrays import unit_rows
+from comparelearn.backbones.onnx import runtime
 from comparelearn.images.decode import decode
 from tests.backbones.test_backbones import smooth_picture
+from tests.backbones.test_patches import key_attention
+from tests.backbones.test_precision import assert_alike
 
 SIGLIP = "google/siglip-base-patch16-224"
 
@@ -61,6 +64,45 @@ def assert_equals_transformers(source, image, tokens, text, least):
 def test_features_equal_those_of_transformers(folder):
     tokens = [52, 26, 3, 14, 32, *11 * [53]]  # a</w> d o g</w>
     assert_equals_transformers(folder, smooth_picture((96, 64)), tokens, "A  Dog", 0.999)
+
+
+@torch.no_grad()
+def test_the_middle_layer_and_clips_patches_equal_the_formulas(folder):
+    import transformers
+
+    model, picture = transformers.AutoModel.from_pretrained(folder), smooth_picture((32, 32))
+    pixels = transformers.AutoImageProcessor.from_pretrained(folder)(picture, return_tensors="pt")
+    states = model.vision_model(**pixels, output_hidden_states=True).hidden_states
+    backbone = backbones.load(str(folder), "cpu")
+    actual = backbone.encode_images(np.stack([picture]), patches=True)
+    assert backbone.is_sigmoid == (model.config.model_type == "siglip")
+    if backbone.is_sigmoid:
+        assert set(actual) == {"final", "middle"}
+        np.testing.assert_allclose(actual["middle"], states[2].mean(dim=1), atol=1e-4)
+        return
+    middle = torch.cat([states[2][:, 0], states[2][:, 1:].mean(dim=1)], dim=1)
+    np.testing.assert_allclose(actual["middle"], middle, atol=1e-4)
+    block = model.vision_model.encoder.layers[-1]
+    attention, normed = block.self_attn, block.layer_norm1(states[-2][0])
+    attended = key_attention(attention.k_proj(normed), attention.v_proj(normed), heads=2)
+    patches = model.visual_projection(
+        model.vision_model.post_layernorm(attention.out_proj(attended))
+    )
+    np.testing.assert_allclose(
+        actual["patches"][0], unit_rows(patches.view(4, 4, -1).numpy()), atol=1e-5
+    )
+
+
+@pytest.mark.slow
+def test_both_towers_are_exported(folder):
+    fast, exact = (backbones.load(str(folder), "cpu", each) for each in ("int8", "fp32"))
+    pixels = np.stack([smooth_picture((32, 32))])
+    assert_alike(fast.encode_images(pixels, True), exact.encode_images(pixels, True), 0.99)
+    encoder, texts = backbones.load_text_encoder(str(folder)), ["a long text " * 9, "", "a dog"]
+    assert isinstance(encoder, runtime.OnnxTextEncoder)
+    assert encoder.is_sigmoid == exact.is_sigmoid
+    expected = exact.model.get_text_features(exact.tokenize(texts)).pooler_output
+    np.testing.assert_allclose(encoder.encode_texts(texts), expected, atol=1e-4)
 
 
 def test_it_teaches_and_searches(folder, photos):

@@ -9,6 +9,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from comparelearn.arrays import Features, Floats, Ints
+from comparelearn.backbones.base import PATCHES
 from comparelearn.backbones.onnx.cache import MODEL, TOKENIZER, obtain
 from comparelearn.backbones.text_batches import EndToken, encode_trimmed
 from comparelearn.logic.phrases import PhraseCurve
@@ -40,7 +41,9 @@ class Int8Backbone:
         self.preprocess = Preprocess(**manifest["preprocess"])
 
     def encode_images(self, pixels: NDArray[np.uint8], patches: bool = False) -> Features:
-        layers = [each.name for each in self._session.get_outputs()] if patches else [*self.widths]
+        layers = [*self.widths]
+        if patches and self.patch_cosine is not None:
+            layers.append(PATCHES)
         runs = [self._session.run(layers, {"input": each[None]}) for each in pixels]
         return {layer: np.vstack([run[n] for run in runs]) for n, layer in enumerate(layers)}
 
