@@ -16,12 +16,14 @@ from comparelearn.backbones.views import ViewInputs
 from comparelearn.errors import UnreadableImageError
 from comparelearn.images import folders
 from comparelearn.images.decode import LOSSLESS_SIDE, check_header, decode_with_date
-from comparelearn.parallel import cores, map_ahead
+from comparelearn.parallel import batched, cores, map_ahead
 from comparelearn.store import Stamp
 
 _MOST_DECODERS = 32
 _QUEUED_FOR_EACH_THREAD = 16
 """Enough to keep the threads busy while the caller commits."""
+_FINISHED_AT_ONCE = 16
+"""Finding regions takes twice as long right after a forward pass, which empties the CPU's cache."""
 _LARGEST = float(np.finfo(np.float16).max)
 _MARGIN = 1.5
 """Below full precision, a picture is decoded at no less than this many times the input's size."""
@@ -83,7 +85,10 @@ def encode_files(
     read = functools.partial(_decode, backbone, views)
     encode = functools.partial(_encode, backbone, views)
     if backbone.uses_one_core:
-        yield from map_ahead(lambda file: _finish(encode([read(file)]))[0], files, threads, queued)
+        singles = map_ahead(lambda file: encode([read(file)]), files, threads, queued)
+        with contextlib.closing(singles):
+            for several in batched(singles, _FINISHED_AT_ONCE):
+                yield from [file for single in several for file in _finish(single)]
         return
     decoded = map_ahead(read, files, min(threads, _MOST_DECODERS), queued)
     encoded = map_ahead(encode, _batches(decoded, backbone.batch_size), threads=1)
