@@ -64,6 +64,8 @@ def _configured(tokenizer: Tokenizer, cleaning: list[Any], length: int, pad_id: 
 def _byte_pairs(original: Any) -> Tokenizer:
     merges = list(original.bpe_ranks)
     tokenizer = Tokenizer(models.BPE(original.encoder, merges, end_of_word_suffix="</w>"))
+    # open_clip reads "<end_of_text>" in a text as that token.
+    tokenizer.add_tokens([original.decoder[token] for token in original.all_special_ids])
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
         [
             pre_tokenizers.Split(Regex(original.pat.pattern), "removed", invert=True),

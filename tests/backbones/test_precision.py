@@ -137,6 +137,7 @@ def tokenizers():
 
 @given(st.text(st.characters(max_codepoint=0x36F) | st.sampled_from("' sд犬🐕\u2019"), max_size=40))
 @example("ΟΔΟΣ ΣΟΦΟΣ.")
+@example("<start_of_text>a <END_OF_TEXT> dog")
 def test_the_portable_tokenizer_equals_open_clips(tokenizers, text):
     original, portable = tokenizers
     np.testing.assert_array_equal(tokens.token_ids(portable, [text]), original([text]))
