@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from comparelearn import backbones
-from comparelearn.arguments import argument
+from comparelearn.arguments import argument, method
 from comparelearn.arrays import Floats, View
 from comparelearn.backbones import Backbone, Identity, TextEncoder
 from comparelearn.backbones.base import Encoder
@@ -51,7 +51,10 @@ class Context:
         self.device = device
         self.asked_backbone = backbone
         self.asked_precision = precision
+        self.extra_views: list[View] = []
+        """Views to embed new images in, although no concept of this store needs them."""
         self._view = view
+        self._numbering: str | None = None
         self._loaded: Backbone | None = None
         self._fingerprint: str | None = None
         self._text_encoder: TextEncoder | None = None
@@ -79,7 +82,14 @@ class Context:
 
     def views(self) -> list[View]:
         """Return the views in which to embed new images, the workspace's own first."""
-        return self.store.read(lambda now: now.views() if now.images.backbone() else [self._view])
+        needed = self.store.read(lambda now: now.views() if now.images.backbone() else [self._view])
+        return list(dict.fromkeys([*needed, *self.extra_views]))
+
+    def switch(self, backbone: str | None, precision: str | None) -> None:
+        """Ask from now on for the backbone and precision that `reindex` was given, if any."""
+        if backbone is not None:
+            self.asked_backbone, self._fingerprint = backbone, None
+        self.asked_precision = precision or self.asked_precision
 
     def backbone(self) -> Backbone:
         loaded = self._load(self.name())
@@ -108,6 +118,7 @@ class Context:
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
         with self._lock:
+            self._record()
             if len(self._texts) > _TEXTS_KEPT:
                 self._texts.clear()
             if new := [text for text in dict.fromkeys(texts) if text not in self._texts]:
@@ -118,7 +129,13 @@ class Context:
         return self._load_text().phrase_curve
 
     def _record(self) -> BackboneRecord | None:
-        return self.store.read(lambda snapshot: snapshot.images.backbone())
+        """Read the workspace's backbone, and unload ours if `reindex` may have replaced it."""
+        record, numbering = self.store.read(lambda s: (s.images.backbone(), s.images.numbering()))
+        if self._numbering not in (None, numbering):
+            with self._lock:
+                self._loaded, self._text_encoder, self._texts = None, None, {}
+        self._numbering = numbering
+        return record
 
     def _precision_to_record(self, given: str | None) -> str:
         loaded = self._loaded
@@ -144,6 +161,7 @@ class Context:
 
     def _load_text(self) -> TextEncoder:
         with self._lock:
+            self._record()
             if self._text_encoder is None:
                 name = self.name()
                 if self.asked_precision == "fp32" or hasattr(self._loaded, "encode_texts"):
@@ -171,6 +189,6 @@ class Context:
         other = name if name != record.name else f"{name} as it is now, with other weights"
         raise BackboneError(
             f"The workspace {self.store.folder} was built with the backbone {record.name}, and "
-            f"cannot use {other}. Use that backbone, or start another workspace with "
-            f"{argument('folder')}."
+            f"cannot use {other}. Use that backbone, move the workspace to the other with "
+            f"`{method('reindex')}`, or start another workspace with {argument('folder')}."
         )

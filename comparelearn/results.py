@@ -36,6 +36,37 @@ class IndexReport:
 
 
 @dataclass(frozen=True)
+class DroppedExample:
+    """An example that `reindex` dropped, because no readable file has its content.
+
+    Attributes:
+        path: The file that it was taught from.
+        concept: The concept that it was an example of.
+        holds: Whether it showed that concept.
+    """
+
+    path: Path
+    concept: str
+    holds: bool
+
+
+@dataclass(frozen=True)
+class ReindexReport(IndexReport):
+    """The result of `reindex`. What an interrupted run had embedded counts as unchanged.
+
+    Attributes:
+        dropped_examples: The examples whose files are gone, changed or unreadable.
+        dropped_embeddings: The paths of the imported embeddings that have no usable file.
+        dropped_concepts: The concepts that lost their last like, and those from packs for the old
+            backbone.
+    """
+
+    dropped_examples: list[DroppedExample]
+    dropped_embeddings: list[Path]
+    dropped_concepts: list[str]
+
+
+@dataclass(frozen=True)
 class ReclaimReport:
     """The result of `reclaim`.
 

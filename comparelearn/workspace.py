@@ -32,6 +32,7 @@ from comparelearn.results import (
     Page,
     QualityEstimate,
     ReclaimReport,
+    ReindexReport,
     Relations,
     Status,
     Suggestion,
@@ -57,7 +58,7 @@ class Workspace:
         folder: By default `$COMPARELEARN_WORKSPACE`, else `./.comparelearn`. It is created by the
             first method that stores anything.
         backbone: A name of open_clip or transformers, or a folder. A workspace keeps the backbone
-            that it started with, and refuses any other.
+            that it started with, and refuses any other. `reindex` moves it to another.
         device: Where the backbone runs. By default CUDA, MPS or the CPU, as available.
         precision: "int8", "fp16" or "fp32". By default the workspace's own; a new one takes the
             fastest one that passes an accuracy check against fp32.
@@ -137,6 +138,38 @@ class Workspace:
         from comparelearn.index.import_embeddings import import_embeddings
 
         return import_embeddings(self._context, Path(absolute(embeddings)))
+
+    def reindex(
+        self,
+        *,
+        backbone: PathLike | None = None,
+        precision: str | None = None,
+        ray: str | None = None,
+        drop_missing: bool = False,
+    ) -> ReindexReport:
+        """Embed every image anew, and teach the concepts again from their examples.
+
+        This gives an old workspace the whole frame and its regions, or moves a workspace to another
+        backbone. It answers as before until the last step, and an interrupted run resumes.
+
+        Args:
+            backbone: The backbone to move to. By default, the workspace's own.
+            precision: By default the workspace's own, or a new backbone's fastest accurate one.
+            ray: The address of a Ray cluster, as "HOST:PORT", whose machines do the embedding.
+            drop_missing: Drop what cannot be carried over: examples whose files are gone or
+                changed, imported embeddings without files, and concepts from packs for the old
+                backbone. Without it, any of those is an error, and nothing changes.
+
+        Returns:
+            The counts of `index`, and what was dropped.
+
+        Example:
+            >>> report = ws.reindex(backbone="ViT-B-16/openai")
+        """
+        from comparelearn.index.reindex.run import reindex
+
+        name = None if backbone is None else os.fspath(backbone)
+        return reindex(self._context, name, precision, drop_missing, _on_cluster(ray))
 
     def drop(self, *sources: Images) -> int:
         """Take folders or files out of the index.

@@ -13,7 +13,7 @@ from comparelearn.cli.output import print_json, tell
 from comparelearn.extras import import_extra
 
 
-@app.command(group=DAILY, sort_key=14)
+@app.command(group=DAILY, sort_key=15)
 def serve(
     *,
     port: int = 8765,

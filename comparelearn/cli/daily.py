@@ -261,3 +261,34 @@ def reclaim(*, missing: Flag = False, common: Common = COMMON) -> None:
     with common.open() as workspace:
         report = workspace.reclaim(missing=missing)
     show.result(report, common, show.reclaim_report)
+
+
+@app.command(group=DAILY, sort_key=11)
+def reindex(
+    *,
+    backbone: str | None = None,
+    precision: str | None = None,
+    device: str | None = None,
+    ray: str | None = None,
+    drop_missing: Flag = False,
+    common: Common = COMMON,
+) -> None:
+    """Embed every image anew, and teach the concepts again from their examples.
+
+    This gives an old workspace the whole frame and its regions, or moves a workspace to another
+    backbone. It answers as before until the last step, and an interrupted run resumes.
+
+    Args:
+        backbone: The backbone to move to, named as for `index`. By default, the workspace's own.
+        precision: int8, fp16 or fp32. By default the workspace's own, or the fastest accurate one
+            of a new backbone.
+        device: Where the backbone runs: cpu, cuda, cuda:1, mps. By default the best available.
+        ray: Embed on the Ray cluster at this address, as HOST:PORT.
+        drop_missing: Drop what cannot be carried over: examples whose files are gone or changed,
+            imported embeddings without files, and concepts from packs for the old backbone.
+    """
+    with common.open(Embedding(device=device)) as workspace:
+        report = workspace.reindex(
+            backbone=backbone, precision=precision, ray=ray, drop_missing=drop_missing
+        )
+    show.result(report, common, show.reindex_report)

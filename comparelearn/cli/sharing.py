@@ -7,7 +7,7 @@ from comparelearn.paths import absolute
 from comparelearn.results import PackReport
 
 
-@app.command(group=DAILY, sort_key=11)
+@app.command(group=DAILY, sort_key=12)
 def relations(
     *names: str, threshold: float = 0.5, out: str | None = None, common: Common = COMMON
 ) -> None:
@@ -25,7 +25,7 @@ def relations(
         tell(f"Wrote {absolute(out)}")
 
 
-@app.command(group=DAILY, sort_key=12)
+@app.command(group=DAILY, sort_key=13)
 def pack(target: str, /, *names: str, public: Flag = False, common: Common = COMMON) -> None:
     """Save concepts as a pack, to use on another collection.
 
@@ -41,7 +41,7 @@ def pack(target: str, /, *names: str, public: Flag = False, common: Common = COM
     _report(report, common, "Saved the pack")
 
 
-@app.command(group=DAILY, sort_key=13)
+@app.command(group=DAILY, sort_key=14)
 def load(
     source: str,
     /,

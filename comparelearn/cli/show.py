@@ -12,6 +12,7 @@ from comparelearn.results import (
     Hit,
     IndexReport,
     ReclaimReport,
+    ReindexReport,
     Relation,
     Relations,
 )
@@ -31,6 +32,16 @@ def index_report(report: IndexReport) -> None:
         f"{report.embedded:,} embedded, {report.unchanged:,} unchanged, "
         f"{report.missing:,} missing, {len(report.skipped):,} skipped"
     )
+
+
+def reindex_report(report: ReindexReport) -> None:
+    for example in report.dropped_examples:
+        tell(f"Dropped an example of {example.concept}: {printable(example.path)}")
+    for path in report.dropped_embeddings:
+        tell(f"Dropped the imported embedding of {printable(path)}")
+    for name in report.dropped_concepts:
+        tell(f"Dropped the concept {name}")
+    index_report(report)
 
 
 def reclaim_report(report: ReclaimReport) -> None:

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from comparelearn.arrays import Floats, Ints
+from comparelearn.arrays import REGIONS, Features, Floats, Ints, take
 from comparelearn.parallel import batched, map_rows
-from comparelearn.store import Snapshot
+from comparelearn.store import Snapshot, TaughtAttribute
+from comparelearn.store.concepts import FINAL_LAYER_MODELS
 
 if TYPE_CHECKING:
     from comparelearn.learners import Model
@@ -21,12 +22,16 @@ class Scorer:
 
     def __init__(self) -> None:
         self._models: dict[str, Model] = {}
+        self._final_layer_models: dict[str, list[Model]] = {}
 
     def model(self, snapshot: Snapshot, model_file: str) -> "Model":
         from comparelearn.learners import Model  # Slow to import, so only when needed.
 
         if model_file not in self._models:
-            self._models[model_file] = Model.from_tree(snapshot.concepts.load_model(model_file))
+            tree = snapshot.concepts.load_model(model_file)
+            second = tree.get(FINAL_LAYER_MODELS, {}).values()
+            self._final_layer_models[model_file] = [*map(Model.from_tree, second)]
+            self._models[model_file] = Model.from_tree(tree)
         return self._models[model_file]
 
     def outcomes(
@@ -79,8 +84,30 @@ class Scorer:
             }
             tables = {}
             for file, model in models.items():
-                score = model.outcomes_if_familiar if if_familiar else model.outcomes
-                tables[file] = score(features[views[file]])
+                second = self._final_layer_models[file] if views[file] != own else []
+                tables[file] = _outcomes(model, second, features[views[file]], if_familiar)
             return {name: tables[file][name] for name, file in files.items()}
 
         return outcomes
+
+
+def _outcomes(
+    model: "Model", on_final_layer: list["Model"], features: Features, if_familiar: bool
+) -> dict[str, Floats]:
+    """Score images. In a second view, one whose file was gone has zeros in place of regions."""
+    tables = model.outcomes_if_familiar(features) if if_familiar else model.outcomes(features)
+    if on_final_layer and len(lacking := np.flatnonzero(~features[REGIONS][:, 0].any(axis=1))):
+        for each in on_final_layer:
+            for name, table in _outcomes(each, [], take(features, lacking), if_familiar).items():
+                tables[name][lacking] = table
+    return tables
+
+
+def use_final_layer_model(snapshot: Snapshot, attribute: TaughtAttribute) -> bool:
+    """Switch a pack's attribute to its model for images without regions. False if it has none."""
+    trees = snapshot.concepts.load_model(attribute.model_file).get(FINAL_LAYER_MODELS, {})
+    if attribute.name not in trees:
+        return False
+    snapshot.concepts.put_attribute(attribute, snapshot.concepts.save_model(trees[attribute.name]))
+    Scorer().score(snapshot, [attribute.name])
+    return True

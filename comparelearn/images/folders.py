@@ -1,5 +1,6 @@
 """Find image files on disk."""
 
+import contextlib
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -62,3 +63,9 @@ def find_images(folder: str, on_error: Callable[[OSError], None]) -> Iterator[st
             for name in sorted(files):
                 if not name.startswith(".") and name.lower().endswith(IMAGE_SUFFIXES):
                     yield os.path.join(parent, name)
+
+
+def stamp_if_reachable(path: str) -> Stamp | None:
+    with contextlib.suppress(OSError):
+        return stamp(path)
+    return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comparelearn.arrays import Features, View, take
-from comparelearn.concepts.probabilities import Scorer
+from comparelearn.concepts.probabilities import Scorer, use_final_layer_model
 from comparelearn.context import Context
 from comparelearn.errors import StoreError
 from comparelearn.store import Snapshot
@@ -38,8 +38,8 @@ class RowAppender:
 
         `features` and `taken`, the dates of the pictures, have one entry for each digest.
         """
-        own, *others = snapshot.views()
-        if not features.keys() >= {own, *others}:
+        own = snapshot.images.view()
+        if not features.keys() >= {*snapshot.views()}:
             raise StoreError(
                 f"Another command changed how {self._context.store.folder} embeds images while "
                 "this one ran. Run it again."
@@ -50,20 +50,24 @@ class RowAppender:
             first, positions = len(snapshot.images), np.array([*new.values()])
             dates = taken and [taken[position] for position in new.values()]
             snapshot.images.append(list(new), take(features[own], positions), dates)
-            for view in others:
-                snapshot.images.append_in(view, take(features[view], positions))
+            for view in {*snapshot.views(), *self._context.extra_views} - {own}:
+                if snapshot.images.rows_in(view) == first:
+                    snapshot.images.append_in(view, take(features[view], positions))
             rows.update(zip(new, itertools.count(first)))
-            self._refit_without_missing_layers(snapshot, set(features[own]))
+            self._refit_without_missing_layers(snapshot, features)
             self._scorer.score(snapshot, snapshot.concepts.attributes(), first)
         return Appended(rows, len(new))
 
-    def _refit_without_missing_layers(self, snapshot: Snapshot, layers: set[str]) -> None:
+    def _refit_without_missing_layers(
+        self, snapshot: Snapshot, features: Mapping[View, Features]
+    ) -> None:
         """Refit the models that read a layer which the new images lack, as imported ones do."""
-        stale = [
-            attribute
-            for attribute in snapshot.concepts.attributes().values()
-            if not layers.issuperset(self._scorer.model(snapshot, attribute.model_file).layers)
-        ]
+        stale = []
+        for attribute in snapshot.concepts.attributes().values():
+            layers = features[attribute.view or snapshot.images.view()].keys()
+            model = self._scorer.model(snapshot, attribute.model_file)
+            if not (layers >= {*model.layers} or use_final_layer_model(snapshot, attribute)):
+                stale.append(attribute)
         if stale:
             from comparelearn.concepts.fit import refit  # Slow to import, and rarely needed.
 

@@ -1,7 +1,5 @@
 """Import precomputed embeddings from an .npz file into the index."""
 
-import contextlib
-import hashlib
 import itertools
 import logging
 from collections.abc import Iterator
@@ -19,7 +17,8 @@ from comparelearn.index.append_rows import RowAppender
 from comparelearn.index.npz_reader import ReadyEmbeddings
 from comparelearn.progress import Progress
 from comparelearn.results import IndexReport, Skipped
-from comparelearn.store import Listing, Snapshot, Stamp
+from comparelearn.store import Listing, Snapshot
+from comparelearn.store.images import digest_of_vector
 
 _LOG = logging.getLogger(__name__)
 _ROWS_AT_ONCE = 16_384
@@ -105,12 +104,12 @@ def _store(snapshot: Snapshot, appender: RowAppender, paths: list[str], vectors:
     """Index these paths with these vectors. Returns the number of new vectors."""
     changed = np.flatnonzero(~_are_stored(snapshot, paths, vectors))
     vectors = vectors[changed]
-    digests = [hashlib.sha256(vector.data).digest() for vector in vectors]
+    digests = [*map(digest_of_vector, vectors)]
     rows, new = appender.append(
         snapshot, digests, {view: {FINAL: vectors} for view in snapshot.views()}
     )
-    snapshot.images.put_listings(
-        Listing(paths[n], _stamp(paths[n]), rows[digest])
+    snapshot.images.put_listings(  # With a stamp, a later scan need not embed the file again.
+        Listing(paths[n], folders.stamp_if_reachable(paths[n]), rows[digest])
         for n, digest in zip(changed.tolist(), digests, strict=True)
     )
     return new
@@ -126,10 +125,3 @@ def _are_stored(snapshot: Snapshot, paths: list[str], vectors: Floats) -> Bools:
         stored = snapshot.images.features(rows[same], [FINAL])[FINAL]
         same[same] = (stored == vectors[same]).all(axis=1)
     return same
-
-
-def _stamp(path: str) -> Stamp | None:
-    """The file's stamp, if it exists, so that a later scan need not embed it again."""
-    with contextlib.suppress(OSError):
-        return folders.stamp(path)
-    return None

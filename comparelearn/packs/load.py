@@ -8,17 +8,20 @@ import numpy as np
 
 from comparelearn import backbones
 from comparelearn.arguments import argument
+from comparelearn.arrays import FINAL, REGIONS, Features
 from comparelearn.backbones import Identity
 from comparelearn.concepts.listing import list_concepts, named_concepts
 from comparelearn.concepts.probabilities import Scorer
 from comparelearn.context import Context, stored_precision
 from comparelearn.errors import BackboneError, ComparelearnError
+from comparelearn.index.second_view import embed_second_view
 from comparelearn.learners import LEARNERS, Model
 from comparelearn.logic import Concept, Vocabulary, normalise
 from comparelearn.packs import hub
 from comparelearn.paths import absolute
 from comparelearn.results import PackReport
 from comparelearn.store import Attribute, BackboneRecord, Snapshot
+from comparelearn.store.concepts import FINAL_LAYER_MODELS
 from comparelearn.store.pack import (
     MANIFEST,
     MODELS,
@@ -42,24 +45,24 @@ def load_pack(context: Context, source: str, names: Sequence[str], replace: bool
 
     def check(snapshot: Snapshot) -> None:
         _check_backbone(snapshot.images.backbone() or own, own, pack.manifest.backbone, source)
-        _check_layers(snapshot, pack, {each.name: models[each.model] for each in attributes})
+        for each in attributes:
+            _needs_final_layer_model(snapshot, pack, each, models[each.model])
         _check_names(snapshot.concepts.vocabulary(), chosen, replace)
 
     context.store.read(check)  # Before a write creates anything.
-    with context.store.write() as snapshot:
-        check(snapshot)
-        before = snapshot.concepts.vocabulary()
-        if snapshot.images.backbone() is None:
-            snapshot.images.set_backbone(own)
-        files = {number: snapshot.concepts.save_model(pack.models[number]) for number in models}
-        for each in attributes:
-            snapshot.concepts.remove_attribute(each.name)
-            attribute = Attribute(each.name, each.words, each.learner, against_index=False)
-            snapshot.concepts.put_attribute(attribute, files[each.model])
-        context.progress("Scoring the index", 0, None)
-        Scorer().score(snapshot, chosen.attributes)
-        context.progress("Scoring the index", 1, 1)
-        after, infos = snapshot.concepts.vocabulary(), list_concepts(snapshot, chosen)
+    views, without_file = sorted({each.view for each in attributes}), 0
+    while True:
+        without_file += sum(embed_second_view(context, view) for view in views)
+        with context.store.write() as snapshot:
+            if any(snapshot.images.rows_in(view) < len(snapshot.images) for view in views):
+                continue  # Another writer has added images meanwhile.
+            check(snapshot)
+            before = snapshot.concepts.vocabulary()
+            if snapshot.images.backbone() is None:
+                snapshot.images.set_backbone(own)
+            on_final_layer = _store(context, snapshot, pack, attributes, models)
+            after, infos = snapshot.concepts.vocabulary(), list_concepts(snapshot, chosen)
+        break
     words = {concept.word for concept in chosen} & {concept.word for concept in before}
     shared = [after.name(c) for c in after if c.word in words and after.name(c) != c.word]
     notes = [f"Attributes now share a word, so write: {', '.join(shared[:10])}."] if shared else []
@@ -69,7 +72,43 @@ def load_pack(context: Context, source: str, names: Sequence[str], replace: bool
             f"The pack was taught on {taught_in} embeddings, and this workspace has "
             f"{precision} ones, so its probabilities differ a little from the author's."
         )
+    if without_file:
+        notes.append(
+            f"The pack was taught on another view of the pictures. {without_file:,} images have no "
+            "file to embed in that view, so their probabilities may differ from the author's."
+        )
+    if on_final_layer:
+        notes.append(
+            "Some images have no regions, so these are answered from whole images: "
+            f"{', '.join(on_final_layer)}."
+        )
     return PackReport(source, infos, notes)
+
+
+def _store(
+    context: Context,
+    snapshot: Snapshot,
+    pack: Pack,
+    attributes: list[PackedAttribute],
+    models: dict[int, Model],
+) -> list[str]:
+    """Store the attributes and score the index. Returns those that got their second model."""
+    files: dict[int, str] = {}
+    on_final_layer = []
+    for each in attributes:
+        tree = pack.models[each.model]
+        if _needs_final_layer_model(snapshot, pack, each, models[each.model]):
+            on_final_layer.append(each.name)
+            file = snapshot.concepts.save_model(tree[FINAL_LAYER_MODELS][each.name])
+        else:
+            file = files[each.model] = files.get(each.model) or snapshot.concepts.save_model(tree)
+        snapshot.concepts.remove_attribute(each.name)
+        attribute = Attribute(each.name, each.words, each.learner, False, view=each.view)
+        snapshot.concepts.put_attribute(attribute, file)
+    context.progress("Scoring the index", 0, None)
+    Scorer().score(snapshot, [each.name for each in attributes])
+    context.progress("Scoring the index", 1, 1)
+    return on_final_layer
 
 
 def _fetch(source: str) -> tuple[str, Pack]:
@@ -90,17 +129,30 @@ def _checked_models(pack: Pack, attributes: list[PackedAttribute], source: str) 
     try:
         models = {n: Model.from_tree(pack.models[n]) for n in {a.model for a in attributes}}
         image = {layer: np.ones((1, width)) for layer, width in pack.manifest.layers.items()}
+        whole = {FINAL: image[FINAL]}
+        if REGIONS in image:
+            image[REGIONS] = image[REGIONS][np.newaxis].astype(np.int8)
         for each in attributes:
-            model, names = models[each.model], [each.name, *each.words]
-            if (
-                [concept.word for concept in model.vocabulary.attributes[each.name]] != each.words
-                or names != [*map(normalise, names)]
-                or not np.isfinite(model.outcomes(image)[each.name]).all()
-            ):
-                raise ValueError(f"the model of {each.name!r} is not as {MANIFEST} says")
+            _check_model(models[each.model], each, image)
+            second = pack.models[each.model].get(FINAL_LAYER_MODELS, {})
+            if second and REGIONS not in models[each.model].layers:
+                raise ValueError(f"the model of {each.name!r} has a second one that it cannot use")
+            for name, tree in second.items():
+                (other,) = [a for a in pack.manifest.attributes if a.name == name]
+                _check_model(Model.from_tree(tree), other, whole)
     except Exception as error:  # A learner's `restore` may raise anything on a foreign state.
         raise damaged(source, repr(error)) from error
     return models
+
+
+def _check_model(model: Model, attribute: PackedAttribute, image: Features) -> None:
+    names = [attribute.name, *attribute.words]
+    if (
+        [each.word for each in model.vocabulary.attributes[attribute.name]] != attribute.words
+        or names != [*map(normalise, names)]
+        or not np.isfinite(model.outcomes(image)[attribute.name]).all()
+    ):
+        raise ValueError(f"the model of {attribute.name!r} is not as {MANIFEST} says")
 
 
 def _own_backbone(context: Context, theirs: PackedBackbone, source: str) -> BackboneRecord:
@@ -141,19 +193,29 @@ def _check_backbone(
     )
 
 
-def _check_layers(snapshot: Snapshot, pack: Pack, models: dict[str, Model]) -> None:
-    if not len(snapshot.images):
-        return
-    stored, common = snapshot.images.matrices(), snapshot.images.common_layers()
-    for name, model in models.items():
-        for layer in model.layers:
-            if layer not in common or stored[layer].width != pack.manifest.layers[layer]:
-                raise ComparelearnError(
-                    f"The pack's {name!r} reads the backbone's {layer} layer, which this workspace "
-                    "does not have for every image, as after indexing with "
-                    f"{argument('embeddings')}. Name the other concepts to load, or index the "
-                    "images themselves in a new workspace."
-                )
+def _needs_final_layer_model(
+    snapshot: Snapshot, pack: Pack, attribute: PackedAttribute, model: Model
+) -> bool:
+    """Whether some image lacks a layer that the model reads. Raises if it has no second model."""
+    images = snapshot.images
+    if not len(images):
+        return False
+    # Until the pack's view is complete, the workspace's own shows which layers it will have.
+    view = attribute.view if images.rows_in(attribute.view) == len(images) else None
+    stored, common = images.matrices(view), images.common_layers(view)
+    usable = {layer for layer in common if stored[layer].width == pack.manifest.layers.get(layer)}
+    if not (lacking := [layer for layer in model.layers if layer not in usable]):
+        return False
+    if FINAL in usable and attribute.name in pack.models[attribute.model].get(
+        FINAL_LAYER_MODELS, {}
+    ):
+        return True
+    raise ComparelearnError(
+        f"The pack's {attribute.name!r} reads the backbone's {lacking[0]} layer, which this "
+        "workspace does not have for every image, as after indexing with "
+        f"{argument('embeddings')}. Name the other concepts to load, or index the images "
+        "themselves in a new workspace."
+    )
 
 
 def _check_names(taught: Vocabulary, new: Vocabulary, replace: bool) -> None:

@@ -88,10 +88,11 @@ def _pack(context: Context, snapshot: Snapshot, chosen: Vocabulary) -> Pack:
             examples=[i.examples for i in list_concepts(snapshot, chosen.only([name]))]
             if snapshot.examples.exist_for(name)
             else None,
+            view=taught[name].view or snapshot.images.view(),
         )
         for name in chosen.attributes
     ]
-    stored = snapshot.images.matrices()
+    stored = {n: m for view in snapshot.views() for n, m in snapshot.images.matrices(view).items()}
     widths = {n: stored[n].width for model in models for n in model.layers if n in stored}
     if not widths:
         raise ComparelearnError(

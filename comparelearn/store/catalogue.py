@@ -82,7 +82,7 @@ class Store:
     def same_rows(self) -> Iterator[None]:
         """Keep row numbers valid from one transaction of this thread to the next.
 
-        A transaction inside the block is refused if `reclaim` has renumbered the rows meanwhile.
+        A transaction inside the block is refused if another command has renumbered them meanwhile.
         """
         outer = self._seen.numberings
         self._seen.numberings = set() if outer is None else outer
@@ -94,6 +94,8 @@ class Store:
     def reclaim(self, forget_missing: bool) -> Compacted:
         """Remove the images that are neither indexed nor examples."""
         with self._transaction() as (db, files):
+            snapshot = self._snapshot(db, files)
+            snapshot.remove_unused_views(snapshot.images.layers.views())
             compacted = compact(db, files, forget_missing, self._progress)
         # VACUUM only shrinks the catalogue, so it may fail on a busy workspace or a full disk.
         with self._connect(create=True) as db, contextlib.suppress(sqlite3.OperationalError):
@@ -121,8 +123,11 @@ class Store:
             used = snapshot.file_names
             self._refuse_if_damaged(used().difference(files.names()))
             files.remove_all_but(used())  # A killed writer's leftovers may be filling the disk.
+            views = snapshot.views()
             try:
                 yield db, files
+                # Only the views that were in use, as `load` fills one before anything uses it.
+                snapshot.remove_unused_views(views)
                 update_checksums(db, files, snapshot.file_sizes(), self._progress)
             except BaseException:
                 files.remove_new()
@@ -142,7 +147,8 @@ class Store:
             seen.add(numbering)
             if len(seen) > 1:
                 raise StoreError(
-                    f"Space was reclaimed in {self.folder} while this command ran. Run it again."
+                    f"{self.folder} was reindexed, or space was reclaimed in it, while this "
+                    "command ran. Run it again."
                 )
         return snapshot
 

@@ -34,7 +34,7 @@ def compact(
         db.execute("DELETE FROM files WHERE NOT present")
     count, kept = len(Images(db, files)), _rows(db, _USED)
     if len(kept) < count:
-        _copy_matrices(db, files, kept, count, progress)
+        _copy_matrices(db, files, kept, progress)
         _renumber(db, kept)
     return Compacted(count - len(kept), len(kept), db.execute(_ONLY_MISSING).fetchone()[0])
 
@@ -44,11 +44,10 @@ def _rows(db: sqlite3.Connection, query: str) -> Ints:
 
 
 def _copy_matrices(
-    db: sqlite3.Connection, files: DataFiles, kept: Ints, count: int, progress: Progress
+    db: sqlite3.Connection, files: DataFiles, kept: Ints, progress: Progress
 ) -> None:
-    has_all_layers = np.ones(count, bool)
-    has_all_layers[_rows(db, "SELECT row FROM images WHERE final_only")] = False
     images, attributes = Images(db, files), Concepts(db, files).attributes()
+    has_all_layers = images.have_all_layers()
     matrices: list[tuple[str, str, Matrix, Bools | None]] = [
         ("layers", "file", matrix, None if name == FINAL else has_all_layers)
         for view in images.layers.views()
@@ -64,6 +63,7 @@ def _copy_matrices(
 
 
 def _renumber(db: sqlite3.Connection, kept: Ints) -> None:
+    db.execute("UPDATE layers SET rows = ? WHERE rows IS NOT NULL", (len(kept),))
     db.execute(f"DELETE FROM images WHERE row NOT IN ({_USED})")
     # In rising order each row moves down to a number that is free by then.
     moves = [(new, old) for new, old in enumerate(kept.tolist()) if new != old]

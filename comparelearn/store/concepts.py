@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,9 @@ from comparelearn.logic import Concept, Vocabulary
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.matrix import Matrix
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
+
+FINAL_LAYER_MODELS = "final_layer_models"
+"""The key, in a pack's model that reads regions, of each attribute's model for FINAL alone."""
 
 _KIND = "concepts"
 
@@ -78,6 +82,13 @@ class Concepts:
         """Remove an attribute, with any examples that it still has."""
         self._db.execute("DELETE FROM attributes WHERE name = ?", (name,))
         self._db.execute("DELETE FROM examples WHERE attribute = ?", (name,))
+
+    def reorder(self, names: Sequence[str]) -> None:
+        """List these attributes last, in this order."""
+        self._db.executemany(
+            "UPDATE attributes SET rowid = (SELECT max(rowid) + 1 FROM attributes) WHERE name = ?",
+            ((name,) for name in names),
+        )
 
     def save_model(self, tree: dict[str, Any]) -> str:
         name = self._files.new("safetensors")

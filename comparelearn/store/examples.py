@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -47,6 +48,14 @@ class ExampleTable:
         """Whether the attribute has examples. One that was loaded from a pack has none."""
         query = "SELECT 1 FROM examples WHERE attribute = ? LIMIT 1"
         return self._db.execute(query, (attribute,)).fetchone() is not None
+
+    def paths_of(self, rows: Collection[int]) -> list[tuple[int, str]]:
+        """Each of these rows that is an example, with each path that it was taught under."""
+        found = self._db.execute(
+            "SELECT DISTINCT row, path FROM examples WHERE row BETWEEN ? AND ?",
+            (min(rows, default=0), max(rows, default=-1)),
+        )
+        return [(row, os.fsdecode(path)) for row, path in found if row in rows]
 
     def row_at(self, path: str) -> int | None:
         """The row of the image that was taught under this path, even if the file is gone."""

@@ -1,5 +1,6 @@
 """The images of a workspace: features keyed by content, and the paths that point at them."""
 
+import hashlib
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,8 +9,9 @@ from typing import Any, NamedTuple, NewType
 
 import numpy as np
 
-from comparelearn.arrays import BOXES, FINAL, Bools, Features, Ints, View
+from comparelearn.arrays import BOXES, FINAL, Bools, Features, Floats, Ints, View
 from comparelearn.parallel import batched
+from comparelearn.progress import Progress
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.layers import Layers
 from comparelearn.store.matrix import Matrix
@@ -17,6 +19,7 @@ from comparelearn.store.sources import path_range
 
 DEFAULT_VIEW: View = "frame"
 
+_INSERT = "INSERT INTO images (row, digest, taken, final_only) VALUES (?, ?, ?, ?)"
 _VALUES_AT_ONCE = 4096
 _SKETCH_IMAGES, _SKETCH_BYTES = 256, 4
 
@@ -34,7 +37,7 @@ class BackboneRecord:
 
 
 class Listing(NamedTuple):
-    """A file that `index` has seen. It has either a row or a problem."""
+    """A file that `index` has seen. Unless it is missing, it has either a row or a problem."""
 
     path: str
     stamp: Stamp | None
@@ -43,7 +46,14 @@ class Listing(NamedTuple):
     present: bool = True
 
 
+def digest_of_vector(vector: Floats) -> bytes:
+    """The digest of an imported embedding, which stands in for that of its file."""
+    return hashlib.sha256(vector.astype("<f2", copy=False).data).digest()
+
+
 class Images:
+    """The catalogue's `backbone`, `images` and `files` tables, and the images' features."""
+
     def __init__(self, db: sqlite3.Connection, files: DataFiles) -> None:
         self._db = db
         self.layers = Layers(db, files)
@@ -98,7 +108,7 @@ class Images:
         self.layers.write(self.view(), start, features, gapless=self.common_layers())
         dated = zip(digests, taken or [None] * len(digests), strict=True)
         self._db.executemany(
-            "INSERT INTO images (row, digest, taken, final_only) VALUES (?, ?, ?, ?)",
+            _INSERT,
             ((row, *image, final_only) for row, image in enumerate(dated, start)),
         )
 
@@ -112,6 +122,38 @@ class Images:
         start = self.rows_in(view)
         self.layers.write(view, start, features, gapless=self.common_layers(view))
         self.layers.set_rows(view, start + len(features[FINAL]))
+
+    def replace_all(
+        self, other: "Images", rows: Ints, views: Sequence[View], progress: Progress
+    ) -> None:
+        """Replace every image with these rows of another store, and remove every listing."""
+        self._db.execute("DELETE FROM images")
+        self._db.execute("DELETE FROM files")
+        for view in self.layers.views():
+            self.layers.remove(view)
+        matrices = [(view, *layer) for view in views for layer in other.matrices(view).items()]
+        for done, (view, name, matrix) in enumerate(matrices, 1):
+            matrix.copy(rows, self.layers.add(view, name, matrix.row_shape).path)
+            if view != self.view():
+                self.layers.set_rows(view, len(rows))
+            progress("Copying features", done, len(matrices))
+        query = "SELECT row, digest, taken, final_only FROM images WHERE row"
+        images = {row: rest for row, *rest in other._among(query, rows.tolist())}
+        self._db.executemany(_INSERT, ((new, *images[old]) for new, old in enumerate(rows)))
+
+    def have_all_layers(self) -> Bools:
+        """(rows,): False for an image that has only FINAL."""
+        return self._all_but("final_only")
+
+    def imported_among(self, rows: Sequence[int]) -> set[int]:
+        """Those of the rows that came as ready embeddings."""
+        found = set()
+        query = "SELECT row, digest FROM images WHERE final_only AND row"
+        for part in batched(self._among(query, rows), _VALUES_AT_ONCE):
+            vectors = self.matrices()[FINAL].read(np.array([row for row, _ in part]))
+            digests = zip(part, map(digest_of_vector, vectors), strict=True)
+            found |= {row for (row, stored), digest in digests if stored == digest}
+        return found
 
     def row_of(self, digest: bytes) -> int | None:
         found = self._db.execute("SELECT row FROM images WHERE digest = ?", (digest,)).fetchone()
@@ -128,10 +170,7 @@ class Images:
 
     def searchable(self) -> Bools:
         """(rows,): whether an indexed file has this content."""
-        mask = np.ones(len(self), bool)
-        unlisted = self._db.execute("SELECT row FROM images WHERE listings = 0")
-        mask[np.fromiter((row for (row,) in unlisted), np.intp)] = False
-        return mask
+        return self._all_but("listings = 0")
 
     def sample(self, count: int) -> Ints:
         """The rows of the first `count` searchable images, in order of digest.
@@ -179,6 +218,14 @@ class Images:
         """The searchable files, by path."""
         return self._listings("present AND row IS NOT NULL")
 
+    def all_listings(self) -> Iterator[Listing]:
+        """Every file that `index` has seen, also the missing and broken ones, by path."""
+        return self._listings("TRUE")
+
+    def listings_of(self, rows: Sequence[int]) -> Iterator[Listing]:
+        """The files that had these rows' content at their last scan, also the missing ones."""
+        return map(_listing, self._among("SELECT * FROM files WHERE row", rows))
+
     def listings_under(self, folder: str) -> Iterator[Listing]:
         return self._listings("path >= ? AND path < ?", *path_range(folder))
 
@@ -205,6 +252,12 @@ class Images:
             for view, rows in self.layers.views().items()
             for matrix in self.matrices(view).values()
         }
+
+    def _all_but(self, condition: str) -> Bools:
+        mask = np.ones(len(self), bool)
+        found = self._db.execute(f"SELECT row FROM images WHERE {condition}")
+        mask[np.fromiter((row for (row,) in found), np.intp)] = False
+        return mask
 
     def _first_by_digest(self, count: int) -> Iterator[tuple[int, bytes]]:
         query = "SELECT row, digest FROM images WHERE listings ORDER BY digest LIMIT ?"

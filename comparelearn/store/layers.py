@@ -30,15 +30,20 @@ class Layers:
             for name, width, regions, file in self._db.execute(query, (view,))
         }
 
+    def add(self, view: View, name: str, row_shape: tuple[int, ...]) -> Matrix:
+        """Point a new layer at a new file, which the caller writes."""
+        *regions, width = row_shape
+        file = self._files.new(_TYPES.get(name, _FLOATS)[1])
+        self._db.execute(
+            "INSERT INTO layers VALUES (?, ?, ?, ?, ?, NULL)",
+            (view, name, width, regions[0] if regions else None, file),
+        )
+        return self.matrices(view)[name]
+
     def write(self, view: View, start: int, features: Features, gapless: Collection[str]) -> None:
         """Write rows from `start` on. Only the `gapless` layers must have the earlier rows."""
         for layer in features.keys() - self.matrices(view).keys():
-            *regions, width = features[layer].shape[1:]
-            file = self._files.new(_TYPES.get(layer, _FLOATS)[1])
-            self._db.execute(
-                "INSERT INTO layers VALUES (?, ?, ?, ?, ?, NULL)",
-                (view, layer, width, regions[0] if regions else None, file),
-            )
+            self.add(view, layer, features[layer].shape[1:])
         matrices = self.matrices(view)
         for layer, values in features.items():
             matrices[layer].write(start, values, after_gap=layer not in gapless)

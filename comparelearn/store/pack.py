@@ -9,11 +9,12 @@ from typing import Any, Literal
 
 import pydantic
 
+from comparelearn.arrays import View
 from comparelearn.errors import ComparelearnError, StoreError
 from comparelearn.saving import replacing
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, MODELS, CARD = "concepts.json", "concepts.safetensors", "README.md"
 
 _KIND = "comparelearn-pack"
@@ -35,6 +36,8 @@ class PackedAttribute(pydantic.BaseModel):
     """Its position among the pack's models."""
     examples: list[int] | None
     """The count for each word. None for an attribute that itself came from a pack."""
+    view: View = "crop"
+    """The view that it was taught in, and must be answered in. Format 1 had only the crop."""
 
 
 class Manifest(pydantic.BaseModel):

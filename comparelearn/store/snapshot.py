@@ -1,6 +1,7 @@
 """The contents of a workspace at one commit."""
 
 import sys
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from comparelearn.arrays import View
@@ -25,6 +26,19 @@ class Snapshot:
         """The views that every image has: the workspace's own, then any that a pack needs."""
         loaded = [each.view for each in self.concepts.attributes().values() if each.view]
         return list(dict.fromkeys([self.images.view(), *loaded]))
+
+    def remove_unused_views(self, among: Iterable[View]) -> None:
+        for view in set(among).difference(self.views()):
+            self.images.layers.remove(view)
+
+    def known_paths(self, rows: Sequence[int]) -> dict[int, list[str]]:
+        """Row -> the paths that it was indexed or taught under, for the rows that have any."""
+        listed = [(each.row, each.path) for each in self.images.listings_of(rows)]
+        paths: dict[int, list[str]] = {}
+        for row, path in dict.fromkeys([*listed, *self.examples.paths_of(set(rows))]):
+            assert row is not None
+            paths.setdefault(row, []).append(path)
+        return paths
 
     def file_names(self) -> set[str]:
         return set(self.file_sizes())

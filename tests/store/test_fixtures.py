@@ -10,9 +10,7 @@ import pytest
 from comparelearn import Workspace
 from comparelearn.experiments.trial import Checkpoint
 from tests.fixtures import make
-
-FIXTURES = Path(make.__file__).parent
-EXPECTED = json.loads((FIXTURES / "workspace-1.json").read_text())
+from tests.store.released import FIXTURES, assert_answers, copy
 
 
 @pytest.fixture(scope="module")
@@ -22,17 +20,12 @@ def backbone(tmp_path_factory):
 
 @pytest.fixture
 def released():
-    return shutil.copytree(FIXTURES / "workspace-1", Path("released"))
-
-
-def assert_answers_as_released(workspace, tolerance):
-    for word, chances in make.answers(workspace).items():
-        assert chances == pytest.approx(EXPECTED[word], abs=tolerance), word
+    return copy("released")
 
 
 def test_the_workspace_answers_without_its_backbone_or_images(released):
     workspace = Workspace(released)
-    assert_answers_as_released(workspace, 2e-6)
+    assert_answers(workspace, 2e-6)
     assert {info.name: (info.examples, info.learner) for info in workspace.concepts()} == {
         **dict.fromkeys(make.COLOURS, (6, "discriminant")),
         **dict.fromkeys(make.BOXES, (9, "orthogonal")),
@@ -45,7 +38,7 @@ def test_the_workspace_goes_on_indexing_and_learning(released, backbone):
     workspace.drop(make.HOME / "photos")
     assert workspace.reclaim().removed > 0
     assert workspace.index(photos).embedded > 0
-    assert_answers_as_released(workspace, 5e-3)
+    assert_answers(workspace, 5e-3)
     workspace.teach("bar", like=photos / "red-bar-4.png")
     hits = workspace.search("bar", top=15, threshold=0)
     assert all("bar" in hit.path.name for hit in hits)
@@ -55,7 +48,7 @@ def test_the_pack_gives_its_workspaces_answers(backbone):
     workspace = Workspace("new", backbone=backbone)
     workspace.load_pack(FIXTURES / "pack-1")
     workspace.index(make.save_photos(Path("photos")))
-    assert_answers_as_released(workspace, 5e-3)
+    assert_answers(workspace, 5e-3)
 
 
 def test_the_checkpoint_answers_and_resumes():

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import os
 import resource
 import shutil
@@ -21,6 +22,7 @@ from comparelearn.store import Store
 from tests.drawings import draw
 from tests.index.test_indexing import counts, exported
 from tests.index.test_reclaiming import example_features, ranking
+from tests.store import released
 
 WRITING_CODE = tuple(str(Path(comparelearn.__file__).parent / p) for p in ("store", "saving.py"))
 
@@ -191,3 +193,47 @@ def test_kills_while_reclaiming(taught, photos):
         assert_same_work(killed, taught)
         assert killed.reclaim().kept == 52
         assert len(os.listdir(killed.folder / "data")) == len(os.listdir(taught.folder / "data"))
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("_ready_to_fork")
+def test_kills_while_migrating():
+    def migrate(folder):
+        with Store(folder).write():
+            pass
+
+    versions, unbroken = set(), released.copy("unbroken")
+    for number, point in enumerate(kill_points(lambda: migrate(unbroken), 80, seed=0)):
+        folder = released.copy(f"killed-{number}")
+        kill_at(functools.partial(migrate, folder), point)
+        versions.add(released.version(folder))
+        released.assert_answers(Workspace(folder), 2e-6)
+        migrate(folder)
+        assert released.dump(folder) == released.dump(unbroken)
+    assert versions == {1, 2}
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("_ready_to_fork")
+def test_kills_while_reindexing(tiny_backbone, photos, monkeypatch):
+    def copy(name):
+        return Workspace(shutil.copytree(old.folder, name))
+
+    def state(workspace):
+        return Store(workspace.folder).read(lambda now: now.images.view())
+
+    monkeypatch.setattr(committer, "_COMMIT_SECONDS", 1e9)
+    monkeypatch.setattr(committer, "_MOST_FILES_IN_A_COMMIT", 16)
+    old = released.crop_workspace("old", tiny_backbone, photos)
+    old.teach(labels=photos / "train.csv")
+    unbroken, states = copy("unbroken"), set()
+    for number, point in enumerate(kill_points(unbroken.reindex, 60, seed=0)):
+        killed = copy(f"killed-{number}")
+        kill_at(killed.reindex, point)
+        view = state(killed)
+        assert_same_work(killed, old if view == "crop" else unbroken)
+        states.add((view, killed.reindex().embedded))
+        assert_same_work(killed, unbroken)
+        assert len(os.listdir(killed.folder / "data")) == len(os.listdir(unbroken.folder / "data"))
+        assert not (killed.folder / "reindex").exists()
+    assert {("crop", 60), ("crop", 0), ("frame", 0)} < states

@@ -1,0 +1,61 @@
+"""Workspaces as earlier releases made them."""
+
+import contextlib
+import json
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+from PIL import Image, ImageOps
+
+from comparelearn import Workspace
+from comparelearn.context import Context
+from comparelearn.index import scan
+from comparelearn.progress import silent
+from comparelearn.store import Store
+from tests.fixtures import make
+
+FIXTURES = Path(make.__file__).parent
+
+
+def copy(name, format_version=1):
+    return shutil.copytree(FIXTURES / f"workspace-{format_version}", Path(name).absolute())
+
+
+def assert_answers(workspace, tolerance, format_version=1):
+    expected = json.loads((FIXTURES / f"workspace-{format_version}.json").read_text())
+    for word, chances in make.answers(workspace).items():
+        assert chances == pytest.approx(expected[word], abs=tolerance), word
+
+
+def catalogue(folder):
+    return contextlib.closing(sqlite3.connect(folder / "catalogue.sqlite", isolation_level=None))
+
+
+def version(folder):
+    with catalogue(folder) as db:
+        return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+def dump(folder):
+    with catalogue(folder) as db:
+        return list(db.iterdump())
+
+
+def crop_workspace(folder, backbone, photos, precision=None):
+    """An index of centre crops, as a workspace of format 1 has."""
+    context = Context(
+        Store(Path(folder).absolute()), str(backbone), None, silent, precision, "crop"
+    )
+    scan.index(context, [str(photos)])
+    return Workspace(folder)
+
+
+def widened(photos):
+    """Add black at the sides of every picture, so that only its centre crop stays as it was."""
+    for path in photos.rglob("*.png"):
+        with Image.open(path) as picture:
+            wide = ImageOps.expand(picture, (picture.width // 4, 0))
+        wide.save(path)
+    return photos
