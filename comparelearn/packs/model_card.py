@@ -27,10 +27,11 @@ comparelearn concepts
 
 ## Concepts
 
-The values of one attribute exclude each other.
+The values of one attribute exclude each other. The view is what the encoder saw of each picture:
+the whole frame, or the centre crop.
 
-| Attribute | Concept | Examples | Learner |
-|---|---|---|---|
+| Attribute | Concept | Examples | Learner | View |
+|---|---|---|---|---|
 {rows}
 
 ## Backbone
@@ -53,7 +54,7 @@ concepts cannot be taught further.
 def model_card(manifest: Manifest, source: str) -> str:
     rows = [
         f"| {_text(a.name)} | {_text(word)} | {a.examples[n] if a.examples else 'unknown'} "
-        f"| {_text(a.learner)} |"
+        f"| {_text(a.learner)} | {a.view} |"
         for a in manifest.attributes
         for n, word in enumerate(a.words)
     ]

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.slow
 def contents(workspace):
     """Every row and every listing of a workspace."""
     features = Store(Path(workspace)).read(
-        lambda now: now.images.features(slice(0, len(now.images)), ["final", "middle"])
+        lambda now: now.images.features(slice(0, len(now.images)), now.images.matrices())
     )
     with closing(sqlite3.connect(Path(workspace, "catalogue.sqlite"))) as catalogue:
         tables = {
@@ -42,12 +42,20 @@ def test_the_workspace_is_that_of_a_local_run(cluster, photos, tiny_backbone, co
     (photos / "cut.png").write_bytes((photos / "red/bar-0.png").read_bytes()[:500])
     shutil.copy(photos / "red/bar-1.png", photos / "copy.png")
     (photos / "dead.png").symlink_to("nowhere.png")
+    exif = Image.Exif()
+    exif.get_ifd(0x8769)[0x9003] = "2021:03:04 05:06:07"
+    draw("red", "bar", 98).resize((200, 50)).save(photos / "panorama.jpg", exif=exif)
     draw("red", "bar", 99).save(photos / os.fsdecode(b"caf\xe9 & co.png"))
     index = "index", photos, "--backbone", tiny_backbone
     report = cluster.head.json(*index, "--ray", HEAD, "--workspace", "spread")
     assert report == command.json(*index, "--workspace", "local")
-    assert report["embedded"] == 61
+    assert report["embedded"] == 62
     assert {"empty.png", "text.png", "cut.png"} <= {Path(s["path"]).name for s in report["skipped"]}
+    np.testing.assert_equal(contents("spread"), contents("local"))
+    assert {"regions", "boxes"} < contents("spread").keys()
+    assert "2021-03-04T05:06:07" in [image[-1] for image in contents("spread")["images"]]
+    anew = cluster.head.json("reindex", "--ray", HEAD, "--workspace", "spread")
+    assert (anew["embedded"], anew["skipped"]) == (62, report["skipped"])
     np.testing.assert_equal(contents("spread"), contents("local"))
 
 

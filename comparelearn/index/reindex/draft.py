@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,8 +19,8 @@ from comparelearn.store.images import DEFAULT_VIEW
 
 _FOLDER = "reindex"
 
-Wanted = Mapping[str, Stamp | None]
-"""The files that a workspace uses, each with the stamp that it has listed."""
+Wanted = dict[str, Stamp | None]
+"""The files that a workspace uses, each with a stamp. Under a new stamp it is checked again."""
 
 
 class Draft:
@@ -52,6 +52,8 @@ class Draft:
 
     def add(self, wanted: Wanted, embed: Embed) -> None:
         """Embed those of the files that the draft does not have as they are now."""
+        for view in self.context.extra_views:  # For the images stored before it was asked for.
+            embed_second_view(self.context, view)
         paths = self.store.read(lambda draft: self.lacking(draft, wanted))
         listed = self.store.read(lambda draft: draft.images.listings_at(paths))
         changed, gone = [], set()
@@ -67,13 +69,11 @@ class Draft:
         with self.store.write() as draft:
             draft.images.remove_listings(gone)
             self.context.record(draft, self.context.backbone().name)
-        for view in self.context.extra_views:  # It may have been asked for after some were stored.
-            embed_second_view(self.context, view)
         self._gone = self._gone.difference(paths) | gone
         self._checked.update((path, wanted[path]) for path in paths)
 
     def lacking(self, draft: Snapshot, wanted: Wanted) -> list[str]:
-        """The files that this run has not added, or that the workspace has listed anew since."""
+        """The files that this run has not added, or that have a new stamp since."""
         stored = self._gone.union(draft.images.listings_at([*wanted]))
         checked = self._checked.items()
         return [each[0] for each in wanted.items() if each not in checked or each[0] not in stored]

@@ -1,5 +1,6 @@
 """Fill a draft, and then replace the workspace's features with it."""
 
+import functools
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from comparelearn.index.embed_files import Embed, embed_files
 from comparelearn.index.reindex.carry_over import CarryOver, same_backbone
 from comparelearn.index.reindex.draft import Draft, Wanted
 from comparelearn.results import DroppedExample, ReindexReport, Skipped
-from comparelearn.store import BackboneRecord, ExampleChange, Listing, Snapshot, Stamp
+from comparelearn.store import BackboneRecord, ExampleChange, Listing, Snapshot
 from comparelearn.store.images import DEFAULT_VIEW
 
 
@@ -37,24 +38,24 @@ def reindex(
 
     def carry_over(snapshot: Snapshot, new: Snapshot) -> CarryOver:
         plan = CarryOver.of(snapshot, new)
-        if not drop_missing:
+        # An example that another writer has just added is not lost, but still to be embedded.
+        if not drop_missing and not draft.lacking(new, _example_files(snapshot)):
             plan.refuse_any_loss()
         return plan
 
-    def planned() -> CarryOver:
-        return store.read(lambda now: draft.store.read(lambda new: carry_over(now, new)))
-
     # The examples come first, so that a refusal does not wait for the whole index.
-    draft.add(store.read(_files_of_examples), embed)
+    draft.add(store.read(lambda now: _changed_files(now) | _example_files(now)), embed)
     while True:
-        draft.context.extra_views = _extra_views(planned())
+        plan = store.read(lambda now: draft.store.read(functools.partial(carry_over, now)))
+        draft.context.extra_views = _extra_views(plan)
         draft.add(store.read(_files), embed)
         with store.write() as snapshot, draft.store.write() as new:
-            if draft.lacking(new, _files(snapshot)):  # Another writer has added some.
-                continue
-            plan = carry_over(snapshot, new)
-            if any(new.images.rows_in(view) < len(new.images) for view in _extra_views(plan)):
-                continue
+            plan = CarryOver.of(snapshot, new)
+            has_views = all(new.images.rows_in(v) == len(new.images) for v in _extra_views(plan))
+            if draft.lacking(new, _files(snapshot)) or not has_views:
+                continue  # Another writer has added something.
+            if not drop_missing:
+                plan.refuse_any_loss()
             report = _replace(draft, snapshot, new, plan)
         context.switch(backbone, precision)
         draft.discard()
@@ -62,25 +63,21 @@ def reindex(
 
 
 def _files(snapshot: Snapshot) -> Wanted:
-    """The indexed files, and every file that an example is known under."""
     indexed = {each.path: each.stamp for each in snapshot.images.all_listings() if each.present}
-    return _example_paths(snapshot) | indexed
+    return indexed | _example_files(snapshot)
 
 
-def _files_of_examples(snapshot: Snapshot) -> Wanted:
-    """The files that may have an example's content: its own, and any that has changed."""
+def _changed_files(snapshot: Snapshot) -> Wanted:
+    """The indexed files that have changed since their scan. They may have an example's content."""
     listings = (each for each in snapshot.images.all_listings() if each.present and each.stamp)
-    changed = {
-        each.path: each.stamp for each in listings if each.stamp != stamp_if_reachable(each.path)
-    }
-    return _example_paths(snapshot) | changed
+    return {e.path: e.stamp for e in listings if e.stamp != stamp_if_reachable(e.path)}
 
 
-def _example_paths(snapshot: Snapshot) -> dict[str, Stamp | None]:
+def _example_files(snapshot: Snapshot) -> Wanted:
+    """Every file that an example is known under. `teach` lists no stamp, so each is read here."""
     rows = {e.row for name in snapshot.concepts.attributes() for e in snapshot.examples.of(name)}
-    paths = [path for each in snapshot.known_paths(sorted(rows)).values() for path in each]
-    listed = snapshot.images.listings_at(paths)
-    return {path: listed[path].stamp if path in listed else None for path in paths}
+    known = snapshot.known_paths(sorted(rows)).values()
+    return {path: stamp_if_reachable(path) for paths in known for path in paths}
 
 
 def _extra_views(plan: CarryOver) -> list[View]:
