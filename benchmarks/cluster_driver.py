@@ -15,6 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
+from comparelearn.arrays import BOXES, REGIONS, Features
+from comparelearn.backbones.regions import region_count
 from comparelearn.context import Context
 from comparelearn.index.committer import Committer
 from comparelearn.index.file_features import ImageFile
@@ -25,10 +27,18 @@ IMAGES, IN_A_TASK = 100_000, 250
 WIDTHS = {"final": 512, "middle": 1536}
 
 
+def made_up(rng: np.random.Generator) -> Features:
+    count = region_count(WIDTHS)
+    return {layer: rng.random(width, np.float32) for layer, width in WIDTHS.items()} | {
+        REGIONS: rng.integers(-9, 9, (count, WIDTHS["final"]), np.int8),
+        BOXES: rng.integers(0, 255, (count, 4), np.uint8),
+    }
+
+
 def main() -> None:
     rng = np.random.default_rng(0)
-    features = ({k: rng.random(n, np.float32) for k, n in WIDTHS.items()} for _ in range(IN_A_TASK))
-    result = pickle.dumps([ImageFile("", Stamp("0"), features={"crop": each}) for each in features])
+    files = [ImageFile("", Stamp("0"), features={"frame": made_up(rng)}) for _ in range(IN_A_TASK)]
+    result = pickle.dumps(files)
     with tempfile.TemporaryDirectory() as folder:
         context = Context(Store(Path(folder, "workspace")), None, None, silent)
         context.backbone()

@@ -274,7 +274,7 @@ SPOILERS = {
     "is not JSON": lambda p: (p / "concepts.json").write_text("{"),
     "is missing, or not the file": lambda p: (p / "concepts.safetensors").write_bytes(b"cut"),
     "not a file of comparelearn's": swap_models,
-    "newer comparelearn": lambda p: edit_manifest(p, lambda m: m.update(version=2, layers=0)),
+    "newer comparelearn": lambda p: edit_manifest(p, lambda m: m.update(version=3, layers=0)),
     "in concepts.json, layers": lambda p: edit_manifest(p, lambda m: m.pop("layers")),
     "damaged: ValueError": lambda p: edit_manifest(p, lambda m: m["layers"].update(final=7)),
     "is not as": lambda p: edit_manifest(p, lambda m: m["attributes"][0]["words"].reverse()),
