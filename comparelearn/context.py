@@ -14,7 +14,7 @@ from comparelearn.backbones import Backbone, Identity, TextEncoder
 from comparelearn.backbones.base import Encoder
 from comparelearn.backbones.loading import check_precision
 from comparelearn.errors import BackboneError
-from comparelearn.logic.phrases import PhraseCurve
+from comparelearn.logic.phrases import text_directions
 from comparelearn.progress import Progress
 from comparelearn.store import BackboneRecord, Snapshot, Store
 from comparelearn.store.images import DEFAULT_VIEW
@@ -122,11 +122,17 @@ class Context:
             if len(self._texts) > _TEXTS_KEPT:
                 self._texts.clear()
             if new := [text for text in dict.fromkeys(texts) if text not in self._texts]:
-                self._texts.update(zip(new, self._load_text().encode_texts(new), strict=True))
+                self._texts.update(zip(new, self.text_encoder().encode_texts(new), strict=True))
             return np.stack([self._texts[text] for text in texts])
 
-    def phrase_curve(self) -> PhraseCurve:
-        return self._load_text().phrase_curve
+    def text_directions(self, texts: Sequence[str]) -> Floats:
+        """Return the direction by which images are scored against each phrase or name."""
+        encoder = self.text_encoder()
+        return text_directions(self.encode_texts, encoder.reference, texts, encoder.is_sigmoid)
+
+    def has_text_encoder(self) -> bool:
+        """Return whether text can be read without downloading the backbone."""
+        return bool(self._text_encoder or self._loaded) or backbones.has_text_encoder(self.name())
 
     def _record(self) -> BackboneRecord | None:
         """Read the workspace's backbone, and unload ours if `reindex` may have replaced it."""
@@ -159,7 +165,7 @@ class Context:
                     self._loaded = backbones.load(name, self.device, self._wanted_precision())
             return self._loaded
 
-    def _load_text(self) -> TextEncoder:
+    def text_encoder(self) -> TextEncoder:
         with self._lock:
             self._record()
             if self._text_encoder is None:

@@ -27,12 +27,14 @@ class IndexReport:
         unchanged: The number of files whose content was stored already, under any name.
         missing: The number of files that have gone since the last scan, and so leave the results.
         skipped: The broken files and unreadable folders.
+        taught_again: The attributes that were taught again, because the index has changed.
     """
 
     embedded: int
     unchanged: int
     missing: int
     skipped: list[Skipped]
+    taught_again: list[str] = field(default_factory=list, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from comparelearn.arguments import argument, method
 from comparelearn.concepts import listing
+from comparelearn.concepts.refresh import refit_stale
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
 from comparelearn.index import scan
@@ -114,6 +115,7 @@ class Workspace:
         """Embed the new and changed images, and make them searchable.
 
         `search` ranks the indexed images and no others. Folders that were indexed earlier stay so.
+        If the index has changed by more than a few percent, the concepts are taught again on it.
 
         Args:
             sources: Folders, files, data sets or in-memory images.
@@ -132,12 +134,14 @@ class Workspace:
             raise ComparelearnError(f"Give either folders to index or {argument('embeddings')}.")
         if embeddings is None:
             with self._store.same_rows():
-                return scan.index(self._context, paths, _on_cluster(ray))
-        if ray is not None:
+                report = scan.index(self._context, paths, _on_cluster(ray))
+        elif ray is not None:
             raise ComparelearnError(f"Importing needs no cluster. Leave {argument('ray')} out.")
-        from comparelearn.index.import_embeddings import import_embeddings
+        else:
+            from comparelearn.index.import_embeddings import import_embeddings
 
-        return import_embeddings(self._context, Path(absolute(embeddings)))
+            report = import_embeddings(self._context, Path(absolute(embeddings)))
+        return dataclasses.replace(report, taught_again=refit_stale(self._context))
 
     def reindex(
         self,
@@ -184,7 +188,9 @@ class Workspace:
         """
         if not (paths := self._sources.to_drop(sources)):
             raise ComparelearnError("Give the folders or files to drop from the index.")
-        return scan.drop(self._store, paths)
+        dropped = scan.drop(self._store, paths)
+        refit_stale(self._context)
+        return dropped
 
     def reclaim(self, *, missing: bool = False) -> ReclaimReport:
         """Free the space of the images that are neither indexed nor examples.
@@ -602,7 +608,7 @@ class Workspace:
         """
         from comparelearn.teach.quality import estimate_quality
 
-        return self._store.read(lambda now: estimate_quality(now, name, attribute))
+        return self._store.read(lambda now: estimate_quality(self._context, now, name, attribute))
 
     # Browsing, for a user interface. Identical files are one image.
 

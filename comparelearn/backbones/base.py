@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comparelearn.arrays import Features, Floats
-from comparelearn.logic.phrases import PhraseCurve
 
 if TYPE_CHECKING:
     from comparelearn.backbones.preprocess import Preprocess
@@ -25,7 +24,6 @@ class Encoder(Protocol):
 
 
 class TextEncoder(Encoder, Protocol):
-    phrase_curve: PhraseCurve
     is_multilingual: bool
     """Whether its vocabulary has over 100,000 tokens."""
     is_sigmoid: bool

@@ -18,7 +18,7 @@ from comparelearn.backbones.devices import choose_device
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.backbones.text_batches import EndToken, encode_trimmed
 from comparelearn.errors import BackboneError, ComparelearnError
-from comparelearn.logic.phrases import CLIP_CURVE, reference_vectors, sigmoid_curve
+from comparelearn.logic.phrases import reference_vectors
 
 Tokenize = Callable[[Sequence[str]], torch.Tensor]
 """Turns texts into token ids of shape (texts, context length)."""
@@ -37,17 +37,11 @@ class TorchBackbone(ABC):
         self.name, self.preprocess, self.precision = name, preprocess, precision
         self.model = model.eval().requires_grad_(False)
         self.fingerprint = _fingerprint(model, preprocess)
-        bias = getattr(model, "logit_bias", None)
-        self.is_sigmoid = bias is not None
+        self.is_sigmoid = getattr(model, "logit_bias", None) is not None
         self.is_multilingual = any(
             isinstance(module, torch.nn.Embedding)
             and module.num_embeddings > _MOST_TOKENS_OF_ONE_LANGUAGE
             for module in model.modules()
-        )
-        self.phrase_curve = (
-            CLIP_CURVE
-            if bias is None
-            else sigmoid_curve(model.logit_scale.exp().item(), bias.item())
         )
         self.device = choose_device(device)
         self.model.to(self.device)

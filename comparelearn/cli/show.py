@@ -32,6 +32,8 @@ def index_report(report: IndexReport) -> None:
         f"{report.embedded:,} embedded, {report.unchanged:,} unchanged, "
         f"{report.missing:,} missing, {len(report.skipped):,} skipped"
     )
+    if report.taught_again:
+        tell(f"Taught again, as the index has changed: {', '.join(report.taught_again)}")
 
 
 def reindex_report(report: ReindexReport) -> None:

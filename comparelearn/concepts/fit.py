@@ -8,18 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from comparelearn.arguments import argument
-from comparelearn.arrays import Features, Ints
+from comparelearn.arrays import FINAL, Ints
 from comparelearn.concepts.probabilities import Scorer
+from comparelearn.concepts.training_data import TrainingData
 from comparelearn.context import Context
-from comparelearn.data.labels import Examples, Labels
 from comparelearn.errors import ComparelearnError
 from comparelearn.learners import LEARNERS, Learner, Model, Resources
 from comparelearn.learners.privacy import FEWEST_IMAGES
-from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary
 from comparelearn.store import Attribute, Snapshot, TaughtAttribute
-
-_COLLECTION_SAMPLE = 4096
-_SMALLEST_USEFUL_COLLECTION = 20
 
 
 def refit(context: Context, snapshot: Snapshot, attributes: Sequence[Attribute]) -> None:
@@ -34,24 +30,39 @@ def refit(context: Context, snapshot: Snapshot, attributes: Sequence[Attribute])
     resources = Resources(encode_texts=context.encode_texts, progress=context.progress)
     rescored = []
     for name in dict.fromkeys(attribute.learner for attribute in attributes):
-        kind, own = LEARNERS[name], [each for each in attributes if each.learner == name]
+        kind, data = LEARNERS[name], TrainingData(context, snapshot, LEARNERS[name])
+        own = [
+            replace(each, sketch=snapshot.images.sketch() if data.needs_index(each) else None)
+            for each in attributes
+            if each.learner == name
+        ]
         if kind.shares_weights:
             given = {attribute.name for attribute in attributes}
             others = [each for each in _taught_with(snapshot, kind) if each.name not in given]
-            rescored += _teach_shared(snapshot, kind, resources, own, others)
+            rescored += _teach_shared(snapshot, kind, resources, data, own, others)
             continue
-        for group in _fitted_together(own):
-            model = Model.fit(kind(resources=resources), stored_examples(snapshot, group))
+        for done, group in enumerate(groups := _fitted_together(own)):
+            context.progress("Fitting", done, len(groups))
+            model = Model.fit(kind(resources=resources), data.examples(group))
             rescored += _save(snapshot, model, group)
+        context.progress("Fitting", len(groups), len(groups))
     context.progress("Scoring the index", 0, None)
     Scorer().score(snapshot, rescored)
     context.progress("Scoring the index", 1, 1)
+
+
+def fit_on_final_layer(context: Context, snapshot: Snapshot, attribute: Attribute) -> Model:
+    """Fit a model that reads the final layer alone, without storing it."""
+    kind = LEARNERS[attribute.learner]
+    examples = TrainingData(context, snapshot, kind, [FINAL]).examples([attribute])
+    return Model.fit(kind(resources=Resources(encode_texts=context.encode_texts)), examples)
 
 
 def _teach_shared(
     snapshot: Snapshot,
     kind: type[Learner],
     resources: Resources,
+    data: TrainingData,
     changed: list[Attribute],
     others: Sequence[Attribute],
 ) -> list[str]:
@@ -76,7 +87,7 @@ def _teach_shared(
     else:
         model, changed = Model(kind(resources=resources)), everything
     for group in _fitted_together(changed):
-        model.teach(stored_examples(snapshot, group))
+        model.teach(data.examples(group))
     return _save(snapshot, model, everything, taught=checksums, too_few=too_few)
 
 
@@ -111,10 +122,10 @@ def _checksums(snapshot: Snapshot, attributes: Sequence[Attribute]) -> Ints:
 
 
 def _fitted_together(attributes: Sequence[Attribute]) -> list[list[Attribute]]:
-    """Group the attributes for fitting. Those from tables go together, so that one pass trains all
-    their words. One that uses the indexed images as negative examples goes alone."""
-    together = [attribute for attribute in attributes if not attribute.against_index]
-    alone = [[attribute] for attribute in attributes if attribute.against_index]
+    """Group the attributes, so that one pass trains all the words of a group. One that is compared
+    with the index goes alone."""
+    together = [attribute for attribute in attributes if attribute.sketch is None]
+    alone = [[attribute] for attribute in attributes if attribute.sketch is not None]
     return [together, *alone] if together else alone
 
 
@@ -126,40 +137,3 @@ def _save(
         words = [concept.word for concept in model.vocabulary.attributes[attribute.name]]
         snapshot.concepts.put_attribute(replace(attribute, words=words), model_file)
     return [attribute.name for attribute in attributes]
-
-
-def stored_examples(snapshot: Snapshot, attributes: Sequence[Attribute]) -> Examples:
-    vocabulary = Vocabulary(Concept(each.name, word) for each in attributes for word in each.words)
-    rows, labels = _stored_labels(snapshot, vocabulary)
-    examples = Examples(snapshot.images.features(rows, snapshot.images.common_layers()), labels)
-    without_unlikes = [concept for concept in vocabulary if not (labels.of(concept) == NO).any()]
-    if without_unlikes or any(attribute.against_index for attribute in attributes):
-        least = 1 if without_unlikes else _SMALLEST_USEFUL_COLLECTION
-        examples = replace(examples, collection=_sample_of_index(snapshot, rows, least))
-    if without_unlikes and examples.collection is None:
-        raise ComparelearnError(
-            f"There is nothing to compare {without_unlikes[0].word!r} with. Give some images that "
-            f"do not show it with {argument('unlike')}, or index a folder first."
-        )
-    return examples
-
-
-def _stored_labels(snapshot: Snapshot, vocabulary: Vocabulary) -> tuple[Ints, Labels]:
-    examples = [each for name in vocabulary.attributes for each in snapshot.examples.of(name)]
-    rows, positions = np.unique([each.row for each in examples], return_inverse=True)
-    truth = np.full((len(rows), len(vocabulary)), UNKNOWN, np.int8)
-    for position, (concept, _, holds, _) in zip(positions, examples, strict=True):
-        if holds:
-            truth[position, vocabulary.columns(concept.attribute)] = NO
-        truth[position, vocabulary.column(concept)] = YES if holds else NO
-    return rows, Labels(vocabulary, truth)
-
-
-def _sample_of_index(snapshot: Snapshot, examples: Ints, least: int) -> Features | None:
-    """Sample the indexed images that are not examples, shuffled so that any prefix is a sample."""
-    others = snapshot.images.searchable()
-    others[examples] = False
-    if others.sum() < least:
-        return None
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(others))[:_COLLECTION_SAMPLE]
-    return snapshot.images.features(rows, snapshot.images.common_layers())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from comparelearn.arrays import FINAL, Bools, Features, Ints, take
+from comparelearn.arrays import FINAL, Bools, Features, Floats, Ints, take
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Formula, Vocabulary, truth
 
 
@@ -15,7 +15,7 @@ class Labels:
     truth: Ints
     """(images, concepts) of YES, NO and UNKNOWN. A YES makes the attribute's other values NO."""
     context: Ints | None = None
-    """(images, circumstances): codes for what no word names, such as the view and the light."""
+    """(images, circumstances): codes for what no concept names, such as the view and the light."""
 
     @classmethod
     def from_columns(
@@ -71,14 +71,23 @@ class Examples:
     features: Features
     labels: Labels
     collection: Features | None = None
-    """A sample of the unlabelled images that will be searched, given where the examples may not
-    show all that the concepts must be told from."""
+    """A random sample of the images that will be searched."""
+    places_in_collection: Ints | None = None
+    """(examples,): each one's row in `collection`, or -1. None if no example is in it."""
+    names: Mapping[Concept, Floats] | None = None
+    """The direction of each concept's name, from `logic.phrases.text_directions`."""
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Ints | Bools) -> "Examples":
-        return Examples(take(self.features, rows), self.labels.take(rows), self.collection)
+        places = self.places_in_collection
+        return replace(
+            self,
+            features=take(self.features, rows),
+            labels=self.labels.take(rows),
+            places_in_collection=None if places is None else places[rows],
+        )
 
     def only(self, vocabulary: Vocabulary) -> "Examples":
         """The images of which something is known under these concepts."""
@@ -93,7 +102,7 @@ class Examples:
         return self.collection is None and not without_value.any()
 
     def with_contrast(self, most: int = 256) -> "Examples":
-        """Where nothing shows what has none of the values, presume that the collection does."""
+        """If every example has a value, add some of the collection as negative examples."""
         if self.collection is None or not (self.labels.truth == YES).any(axis=1).all():
             return self
         contrast = take(self.collection, slice(most))

@@ -31,19 +31,36 @@ class Resources:
     """Texts -> (texts, width), by the backbone's text tower."""
     progress: Progress = silent
     checkpoint: Callable[[], None] = lambda: None
-    """Called whenever `to_tree` would capture a point from which the lesson can go on."""
+    """Called at each point where training could resume from what `to_tree` returns."""
 
 
 def one_blas_thread() -> Any:
-    """BLAS threads spin while they wait for each other. On a machine that is busy with anything
-    else, that makes many small factorisations a hundred times slower than on one thread."""
+    """Return a context in which BLAS uses one thread.
+
+    Its threads spin while they wait for each other. On a busy machine, that makes many small
+    factorisations a hundred times slower.
+    """
     return threadpoolctl.threadpool_limits(limits=1, user_api="blas")
 
 
 class Learner(ABC):
     """Learns a score for each concept from examples.
 
-    A subclass implements `fit`, `scores`, `state` and `restore`.
+    A subclass sets `name`, and implements `fit`, `scores`, `state` and `restore`.
+
+    Args:
+        settings: An instance of the class's `settings_type`. By default, its defaults.
+        resources: The seed, the text encoder and the progress callback.
+
+    Example:
+        >>> from comparelearn.data.labels import Labels
+        >>> from comparelearn.learners import LEARNERS
+        >>> labels = Labels.from_columns({"color": ["blue", "red"]})
+        >>> examples = Examples({"final": np.eye(2, dtype=np.float32)}, labels)
+        >>> learner = LEARNERS["discriminant"]()
+        >>> learner.learn(Lesson.of(examples))
+        >>> learner.scores(examples.features).argmax(axis=1).tolist()
+        [0, 1]
     """
 
     name: ClassVar[str]
@@ -54,6 +71,9 @@ class Learner(ABC):
     """Whether a lesson adds to what the learner knows. Otherwise each needs a new learner."""
     shares_weights: ClassVar[bool] = False
     """Whether teaching one concept may change the answers for all the others."""
+    uses_collection: ClassVar[bool] = False
+    """Whether a workspace always gives it a sample of the index, with the images' regions and the
+    concepts' names. Otherwise it gets a sample only for a concept without negative examples."""
 
     def __init__(
         self, settings: Settings | None = None, resources: Resources | None = None
@@ -83,7 +103,7 @@ class Learner(ABC):
         """The inverse of `state`. The vocabulary and the layers are already in place."""
 
     def learn(self, lesson: Lesson) -> None:
-        """Fit and calibrate."""
+        """Fit the lesson's concepts, and calibrate their scores."""
         if not all(isinstance(formula, Concept) for formula in lesson.formulas):
             raise ComparelearnError(f"The learner {self.name} learns words, not whole formulas.")
         examples = lesson.examples.only(lesson.vocabulary)
@@ -105,6 +125,10 @@ class Learner(ABC):
         The last column is "none of these"."""
         return self._calibrated().outcomes(self.scores(features), self.vocabulary)
 
+    def outcomes_in_collection(self, features: Features) -> dict[str, Floats]:
+        """As `outcomes`, but allowing for values that the collection has and no example shows."""
+        return self.outcomes(features)
+
     def formula_scores(self, features: Features, formulas: Sequence[Formula]) -> Floats:
         """-> (images, formulas), each formula answered as a whole rather than composed."""
         raise ComparelearnError(f"The learner {self.name} answers a formula only by its words.")
@@ -122,7 +146,7 @@ class Learner(ABC):
         """For a pack: drop from `state` what only further lessons need, such as stored examples."""
 
     def parameter_count(self) -> int:
-        """The numbers that were learned, CLIP's aside."""
+        """How many numbers were learned. The backbone's do not count."""
         return _count_numbers(self.state())
 
     def buffer_bytes(self) -> int:

@@ -1,22 +1,36 @@
-"""Cross-validation folds that hold out whole clusters of look-alikes."""
+"""Divide examples into folds for cross-validation."""
 
 import warnings
 
 import numpy as np
 import scipy.cluster.vq
 
-from comparelearn.arrays import Floats, Ints, unit_rows
+from comparelearn.arrays import Bools, Floats, Ints, unit_rows
 
 FOLDS = 5
 _CLUSTERS = 10
 
 
-def cluster_folds(embeddings: Floats, classes: Ints) -> Ints:
-    """(examples,) of folds. The only example of a class gets -1: it is never held out.
+def training_sets(classes: Ints) -> Bools:
+    """(1 + folds, examples): all examples, and then those outside each fold.
 
-    A random fold leaves near twins of each held-out image in training, which flatters whatever
-    memorises. A cluster within a class is typically one combination with other attributes, or one
-    sitting, so holding it out asks what users will ask, and needs no other attribute's labels.
+    Each class is dealt out in turn, so held-out examples are as typical as any, which calibration
+    needs. The only example of a class is never held out.
+    """
+    order = np.argsort(classes, kind="stable")
+    folds = np.empty(len(classes), int)
+    folds[order] = np.arange(len(classes)) % FOLDS
+    _, class_of, sizes = np.unique(classes, return_inverse=True, return_counts=True)
+    folds[sizes[class_of] == 1] = -1
+    return np.array([folds != fold for fold in (FOLDS, *np.unique(folds[folds >= 0]))])
+
+
+def cluster_folds(embeddings: Floats, classes: Ints) -> Ints:
+    """(examples,): folds that hold out whole clusters of similar images, to compare models on.
+
+    A random fold leaves near copies of each held-out image in training, which favours a model that
+    memorises. A cluster within a class is typically one photo session, or one combination with
+    other attributes. The only example of a class gets -1: it is never held out.
     """
     folds = np.full(len(classes), -1)
     sizes = np.zeros(FOLDS, int)

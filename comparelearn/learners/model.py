@@ -1,6 +1,6 @@
-"""A taught learner together with its sense of what is familiar: what a concept file holds."""
+"""A fitted learner together with its test of familiarity: what a concept file holds."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from comparelearn.arrays import FINAL, Features, Floats, row_lengths
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources, one_blas_thread
-from comparelearn.learners.familiarity import Region, familiarity, fit_regions
+from comparelearn.learners.familiarity import Subspace, familiarity, fit_subspaces
 from comparelearn.learners.registry import LEARNERS
 from comparelearn.logic import Vocabulary
 from comparelearn.training.lessons import Lesson
@@ -17,7 +17,7 @@ from comparelearn.training.lessons import Lesson
 @dataclass(frozen=True)
 class Model:
     learner: Learner
-    regions: dict[str, list[Region]] = field(default_factory=dict)
+    subspaces: dict[str, list[Subspace]] = field(default_factory=dict)
     """Attribute -> where its familiar images lie."""
 
     @classmethod
@@ -27,11 +27,11 @@ class Model:
         return model
 
     def teach(self, examples: Examples) -> None:
-        """One lesson with every word of the examples."""
+        """Learn every concept of the examples."""
         self.learner.learn(Lesson.of(examples))
         with one_blas_thread():
             for attribute in examples.labels.vocabulary.attributes:
-                self.regions[attribute] = fit_regions(examples, attribute)
+                self.subspaces[attribute] = fit_subspaces(examples, attribute)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -42,24 +42,36 @@ class Model:
         return sorted({FINAL, *self.learner.layers})
 
     def outcomes_if_familiar(self, features: Features) -> dict[str, Floats]:
-        """Attribute -> (images, values + 1) probabilities; the last is "none of these"."""
+        """Attribute -> (images, values + 1) probabilities, for images like the examples.
+
+        The last column is "none of these".
+        """
         return self.learner.outcomes(features)
 
     def outcomes(self, features: Features) -> dict[str, Floats]:
-        """The same, with an unfamiliar image's share moved to "none of these"."""
-        tables = self.outcomes_if_familiar(features)
+        """The same for any image. An unfamiliar one's probability goes to "none of these"."""
+        tables = self.learner.outcomes_in_collection(features)
         lengths = row_lengths(features[FINAL])
         for attribute, table in tables.items():
-            familiar = familiarity(self.regions[attribute], features[FINAL], lengths)
+            familiar = familiarity(self.subspaces[attribute], features[FINAL], lengths)
             table *= familiar[:, np.newaxis]
             table[:, -1] += 1 - familiar
         return tables
 
     def to_tree(self) -> dict[str, Any]:
-        regions = [[name, [*map(asdict, each)]] for name, each in self.regions.items()]
-        return self.learner.to_tree() | {"regions": regions}
+        saved = [[name, [*map(_saved, own)]] for name, own in self.subspaces.items()]
+        return self.learner.to_tree() | {"regions": saved}
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], resources: Resources | None = None) -> "Model":
-        regions = {name: [Region(**fields) for fields in each] for name, each in tree["regions"]}
-        return cls(LEARNERS[tree["learner"]].from_tree(tree, resources), regions)
+        subspaces = {
+            name: [Subspace(each["centre"], each["directions"], each["reach"]) for each in own]
+            for name, own in tree["regions"]
+        }
+        return cls(LEARNERS[tree["learner"]].from_tree(tree, resources), subspaces)
+
+
+def _saved(subspace: Subspace) -> dict[str, Any]:
+    """A subspace under the keys of the concept file."""
+    centre, directions, threshold = subspace.centre, subspace.directions, subspace.threshold
+    return {"centre": centre, "directions": directions, "reach": threshold}

@@ -1,17 +1,17 @@
-"""Make a model fit to give away: the same answers, and nothing of any single image."""
+"""Prepare a model for sharing, and check that it reveals no single image."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from comparelearn.arrays import FINAL, Features, Floats, cosines, unit_rows
-from comparelearn.learners.familiarity import Region
+from comparelearn.arrays import FINAL, REGIONS, Features, Floats, cosines, unit_rows
+from comparelearn.learners.familiarity import Subspace
 from comparelearn.learners.model import Model
 from comparelearn.logic import Vocabulary
 
 FEWEST_IMAGES = 4
-"""In any group that is averaged. The mean of one image is its embedding, and the region of two or
+"""In any group that is averaged. The mean of one image is its embedding, and the subspace of two or
 three is a line, which meets the unit sphere at or near theirs."""
 
 _SAME_DIRECTION = 0.99999
@@ -21,8 +21,10 @@ _COSINES_AT_ONCE = 4_000_000
 
 
 def narrowed(model: Model, kept: Vocabulary) -> Model | None:
-    """Only these attributes, or None if the learner cannot part them from its others. It uses up
-    `model`, and the result can score but not go on learning."""
+    """Keep only these attributes, or return None if the learner cannot separate them.
+
+    It changes `model`'s learner, which can then score but not go on learning.
+    """
     learner = model.learner
     assert learner.calibration is not None
     columns = [learner.vocabulary.column(concept) for concept in kept]
@@ -36,34 +38,41 @@ def narrowed(model: Model, kept: Vocabulary) -> Model | None:
         exhaustive=[name for name in learner.calibration.exhaustive if name in kept.attributes],
     )
     learner.forget_training()
-    return Model(learner, {name: model.regions[name] for name in kept.attributes})
+    return Model(learner, {name: model.subspaces[name] for name in kept.attributes})
 
 
-def has_thin_region(model: Model) -> bool:
-    return any(len(region.directions) < 2 for each in model.regions.values() for region in each)
+def has_thin_subspace(model: Model) -> bool:
+    """Whether it has a subspace of so few images that they lie on it."""
+    return any(
+        len(subspace.directions) < 2 for each in model.subspaces.values() for subspace in each
+    )
 
 
 def gives_away(model: Model, features: Features) -> bool:
     """Whether the embedding of one of these images can be read off the model: from a learner that
-    keeps its examples, or at the end of a region's axis that one unusual example has set."""
-    for region in (region for regions in model.regions.values() for region in regions):
-        gaps = 1 - cosines(features[FINAL], np.vstack([region.centre, _tips(region)]))
+    keeps its examples, or at the end of a subspace's axis that one unusual example has set."""
+    for subspace in (subspace for subspaces in model.subspaces.values() for subspace in subspaces):
+        gaps = 1 - cosines(features[FINAL], np.vstack([subspace.centre, _tips(subspace)]))
         if (gaps[:, 1:] < _SHARE_OF_GAP * gaps[:, :1]).any():
             return True
-    layers, tree = [unit_rows(values) for values in features.values()], model.to_tree()
+    layers = [unit_rows(values) for name, values in features.items() if name != REGIONS]
+    layers.append(np.hstack(layers))
+    if REGIONS in features:
+        layers.append(features[REGIONS].reshape(-1, features[FINAL].shape[1]))
+    tree = model.to_tree()
     return any(
         _any_alike(vectors, images)
-        for images in (*layers, np.hstack(layers))
+        for images in layers
         for vectors in _vectors(tree, images.shape[1])
     )
 
 
-def _tips(region: Region) -> Floats:
+def _tips(subspace: Subspace) -> Floats:
     """(2 * directions, width): where the axes through the centre meet the unit sphere."""
-    along = region.directions @ region.centre
-    half = np.sqrt(np.maximum(along**2 + 1 - region.centre @ region.centre, 0))
+    along = subspace.directions @ subspace.centre
+    half = np.sqrt(np.maximum(along**2 + 1 - subspace.centre @ subspace.centre, 0))
     steps = np.stack([half - along, -half - along])[..., np.newaxis]
-    return np.asarray(region.centre + steps * region.directions).reshape(-1, len(region.centre))
+    return np.vstack([*(subspace.centre + steps * subspace.directions)])
 
 
 def _any_alike(vectors: Floats, images: Floats) -> bool:

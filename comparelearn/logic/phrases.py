@@ -1,45 +1,85 @@
-"""The probability of free text, from its cosine with an image."""
+"""Score images against text: a phrase in a query, or a concept's name.
+
+A raw cosine mostly says how well an image suits any caption. So a text's direction is what sets it
+apart from everyday nouns, less whatever it shares with nonsense.
+"""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from comparelearn.arrays import Floats, unit_rows
+from comparelearn.arrays import (
+    FINAL,
+    REGIONS,
+    Features,
+    Floats,
+    best_region_scores,
+    project_unit_rows,
+    unit_rows,
+)
 from comparelearn.logic.prompts import phrase_prompts
 from comparelearn.logic.reference_words import NONSENSE, NOUNS
 
+EncodeTexts: TypeAlias = Callable[[Sequence[str]], Floats]
 
-class PhraseCurve(NamedTuple):
-    """A logistic curve."""
 
-    midpoint: float
+class Curve(NamedTuple):
+    """`slope * score + bias` is the log-odds."""
+
     slope: float
-
-    def log_odds(self, cosines: Floats) -> Floats:
-        return self.slope * (cosines - self.midpoint)
+    bias: float
 
 
 # Both are fitted by benchmarks/free_text.py.
-CLIP_CURVE = PhraseCurve(midpoint=0.238, slope=128.0)
-_SIGMOID_OFFSET = 8.0
+WITH_REGIONS = Curve(slope=13.5, bias=-4.4)
+WHOLE_IMAGE = Curve(slope=39.0, bias=-4.0)
+SIGMOID_LENGTH = 1.0
+"""Puts the cosines of a model that was trained with SigLIP's loss on the same curves."""
+
+_LENGTH_BY_NONSENSE = (0.35, 0.8), (1.0, 0.25)
+"""How far a text lies on the way from nouns to nonsense, and the length of its direction there."""
 
 
-def sigmoid_curve(scale: float, bias: float) -> PhraseCurve:
-    """For a model that was trained with a sigmoid loss, from its own scale and bias.
-
-    Those give the chance that a text is the image's one caption among thousands. A text is
-    merely true of an image far more often.
-    """
-    return PhraseCurve(midpoint=-(bias + _SIGMOID_OFFSET) / scale, slope=scale)
-
-
-def reference_vectors(encode_texts: Callable[[Sequence[str]], Floats]) -> Floats:
+def reference_vectors(encode_texts: EncodeTexts) -> Floats:
     """-> (2, width): the mean embeddings of everyday nouns and of nonsense."""
     return np.stack([_embed(encode_texts, words).mean(axis=0) for words in (NOUNS, NONSENSE)])
 
 
-def _embed(encode_texts: Callable[[Sequence[str]], Floats], texts: Sequence[str]) -> Floats:
+def text_directions(
+    encode_texts: EncodeTexts, reference: Floats, texts: Sequence[str], is_sigmoid: bool = False
+) -> Floats:
+    """-> (texts, width). A direction has the length 1, and less if its text is close to nonsense.
+
+    `reference` is the backbone's `reference_vectors`.
+    """
+    nouns, nonsense = reference
+    offsets, axis = _embed(encode_texts, texts) - nouns, nonsense - nouns
+    nonsensical = offsets @ axis / (axis @ axis)
+    lengths = np.interp(nonsensical, *_LENGTH_BY_NONSENSE).astype(np.float32)
+    lengths *= SIGMOID_LENGTH if is_sigmoid else 1
+    return np.asarray(unit_rows(offsets - np.outer(nonsensical, axis)) * lengths[:, np.newaxis])
+
+
+def curve_for(features: Features) -> Curve:
+    return WITH_REGIONS if REGIONS in features else WHOLE_IMAGE
+
+
+def text_scores(features: Features, directions: Floats) -> Floats:
+    """-> (images, texts): the cosine with the whole image, plus that with its best region."""
+    scores = project_unit_rows(features[FINAL], directions.T)
+    if REGIONS in features:
+        scores += best_region_scores(features[REGIONS], directions.T)
+    return scores
+
+
+def phrase_log_odds(features: Features, directions: Floats) -> Floats:
+    """-> (images, texts): the log-odds that each text is true of each image."""
+    slope, bias = curve_for(features)
+    return slope * text_scores(features, directions) + bias
+
+
+def _embed(encode_texts: EncodeTexts, texts: Sequence[str]) -> Floats:
     """-> (texts, width): the mean over each text's prompts, at unit length."""
     vectors = unit_rows(encode_texts([each for text in texts for each in phrase_prompts(text)]))
     return unit_rows(vectors.reshape(len(texts), -1, vectors.shape[1]).mean(axis=1))

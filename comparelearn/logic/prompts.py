@@ -1,7 +1,7 @@
 """The texts that CLIP is given for a phrase, a formula and a concept.
 
-The templates differ, and none may change: the phrase curve, stored networks and the published
-figures were each made with theirs.
+The templates differ, and none may change: the curves of free text, stored networks and the
+published figures were each made with theirs.
 """
 
 import re
@@ -13,11 +13,6 @@ ZERO_SHOT_TEMPLATE = "a photo of an object that is {}"
 _PHRASE_TEMPLATES = ("a photo of {}", "{}", "there is a {} in the scene.")
 _ARTICLE = re.compile(r"^(an?|the) +(?=\S)", re.IGNORECASE)
 _NEUTRAL_WORDS = ("big", "old", "soft", "dark", "round", "wooden", "alive", "wet", "new", "plain")
-
-
-def phrase_prompt(text: str) -> str:
-    """The prompt for free text in a query, which is kept exactly as it was typed."""
-    return f"a photo of {text}"
 
 
 def phrase_prompts(text: str) -> list[str]:
@@ -47,7 +42,7 @@ def network_prompts(text: str) -> list[str]:
     The embeddings of all short texts lie close together. Subtracting the mean of the neutral ones
     leaves what is particular to the concept.
     """
-    return [phrase_prompt(f"something {_with_spaces(each)}") for each in (text, *_NEUTRAL_WORDS)]
+    return [f"a photo of something {_with_spaces(each)}" for each in (text, *_NEUTRAL_WORDS)]
 
 
 def _with_spaces(name: str) -> str:

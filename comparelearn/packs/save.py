@@ -112,7 +112,7 @@ def _shareable(snapshot: Snapshot, file: str, names: list[str]) -> Model:
             f"and cannot be separated from it. Pack them together, or teach {listed} again: with "
             "another learner, or after forgetting the rest."
         )
-    if privacy.has_thin_region(model):
+    if privacy.has_thin_subspace(model):
         raise ComparelearnError(
             f"The index had so few images when {listed} was compared with it, that a pack would "
             "give their embeddings away. Index more images, and teach it again."

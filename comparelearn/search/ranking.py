@@ -6,18 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from comparelearn.arguments import argument, method
-from comparelearn.arrays import FINAL, Floats, Ints, cosines, sigmoid
+from comparelearn.arrays import Floats, Ints, sigmoid
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import And, Circuit, Concept, Phrase, parse, terms
 from comparelearn.logic.probability import Variable
-from comparelearn.logic.prompts import phrase_prompt
 from comparelearn.parallel import map_rows
+from comparelearn.search.free_text import FreeText
 from comparelearn.search.similar import Reference, distances
 from comparelearn.store import Snapshot
 
 _NUMBERS_AT_ONCE = 500_000
 """The size of a chunk, which should fit in a core's cache."""
+_LEAST_CHUNK = 1024
 _ALWAYS = And(())
 
 
@@ -69,15 +70,13 @@ class Ranking:
             for name, attribute in snapshot.concepts.attributes().items()
             if name in self._circuit.variables
         }
-        self._embeddings = snapshot.images.matrices()[FINAL]
         self._distances = distances(snapshot, like) if like else None
         self.phrases = [term for term in self._terms if isinstance(term, Phrase)]
-        if self.phrases:
-            self._texts = context.encode_texts([phrase_prompt(each.text) for each in self.phrases])
-            self._curve = context.phrase_curve()
+        self._free_text = FreeText(context, snapshot, self.phrases) if self.phrases else None
         numbers = sum(each.width for each in self._scores.values()) + 2 * len(self._circuit)
-        numbers += bool(self.phrases) * self._embeddings.width + 2 * len(self.phrases)
-        self._chunk = max(1024, _NUMBERS_AT_ONCE // numbers)
+        self._chunk = (
+            _LEAST_CHUNK if self.phrases else max(_LEAST_CHUNK, _NUMBERS_AT_ONCE // numbers)
+        )
         self._log_odds = self._all_log_odds(len(searchable))
         with np.errstate(divide="ignore"):
             least = np.log(threshold) - np.log1p(-threshold)
@@ -122,9 +121,8 @@ class Ranking:
 
     def _outcomes(self, rows: Ints | slice) -> dict[Variable, Floats]:
         outcomes: dict[Variable, Floats] = {n: each.read(rows) for n, each in self._scores.items()}
-        if self.phrases:
-            log_odds = self._curve.log_odds(cosines(self._embeddings.read(rows), self._texts))
-            for phrase, column in zip(self.phrases, log_odds.T, strict=True):
+        if self._free_text:
+            for phrase, column in zip(self.phrases, self._free_text.log_odds(rows).T, strict=True):
                 outcomes[phrase] = sigmoid(np.outer(column, [1.0, -1.0]))
         return outcomes
 

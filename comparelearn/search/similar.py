@@ -1,6 +1,6 @@
 """Measure each image's distance from a reference image, optionally with changed attributes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +9,10 @@ from comparelearn.arrays import FINAL, Floats, Ints, cosines
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept, Vocabulary, grammar, normalise
 from comparelearn.parallel import map_rows
-from comparelearn.store import Snapshot
+from comparelearn.store import Example, Snapshot
 
 _ROWS_AT_ONCE = 1024
-_MOST_EXAMPLES = 5000
+_ENOUGH_EXAMPLES, _MOST_EXAMPLES = 50, 5000
 
 
 @dataclass(frozen=True)
@@ -78,13 +78,17 @@ def distances(snapshot: Snapshot, like: Reference) -> Floats:
 
 
 def _example_rows(snapshot: Snapshot) -> Ints:
-    """The rows to fit the latent on: the examples, plus a sample of the index if a concept uses it
-    as negative examples or came from a pack."""
+    """The rows to fit the latent on: the examples, and a sample of the index if they are few."""
     rng, examples = np.random.default_rng(0), snapshot.examples
     attributes = snapshot.concepts.attributes().values()
     rows = np.array([each.row for a in attributes for each in examples.of(a.name)], np.intp)
     rows = rng.permutation(np.unique(rows))[:_MOST_EXAMPLES]
-    if any(each.against_index or not examples.exist_for(each.name) for each in attributes):
+    if any(_are_too_few(examples.of(each.name)) for each in attributes):
         indexed = rng.permutation(np.flatnonzero(snapshot.images.searchable()))
         rows = np.concatenate([rows, indexed[:_MOST_EXAMPLES]])
     return np.unique(rows)
+
+
+def _are_too_few(examples: Sequence[Example]) -> bool:
+    """Whether they show too little of how the attribute varies. A pack's attribute has none."""
+    return len(examples) < _ENOUGH_EXAMPLES or len({(e.concept, e.holds) for e in examples}) == 1

@@ -27,10 +27,11 @@ def teach_by_comparison(
     attribute: str | None,
     learner: str | None,
 ) -> TeachReport:
+    """Add likes and unlikes to a concept. With neither, teach it again from those that it has."""
     taught = context.store.read(lambda snapshot: snapshot.concepts.vocabulary())
     concept = concept_named(name, attribute, taught)
     _check_before_embedding(context, Vocabulary([concept]), learner)
-    if not like and (concept not in taught or not unlike):
+    if not like and concept not in taught:
         raise ComparelearnError(
             f"Give some images that show {concept.word!r}, with {argument('like')}."
         )
@@ -42,7 +43,7 @@ def teach_by_comparison(
             duplicate = "" if liked[row] == path else f", the same picture as {liked[row]},"
             raise ComparelearnError(f"{path}{duplicate} is given both as like and as unlike.")
     examples = [Example(concept, r, r in liked, path) for r, path in zip(rows, paths, strict=True)]
-    return _teach(context, examples, learner, against_index=True, notes=[])
+    return _teach(context, Vocabulary([concept]), examples, learner, notes=[])
 
 
 def teach_from_table(
@@ -70,21 +71,21 @@ def teach_from_table(
             f"Rows contradict each other in {len(contradicted):,} places, and the later row won: "
             + "; ".join(contradicted[:5])
         )
-    return _teach(context, list(latest.values()), learner, against_index=False, notes=notes)
+    given = Vocabulary(example.concept for example in latest.values())
+    return _teach(context, given, list(latest.values()), learner, notes=notes)
 
 
 def _teach(
     context: Context,
+    given: Vocabulary,
     examples: list[Example],
     learner: str | None,
-    against_index: bool,
     notes: list[str],
 ) -> TeachReport:
-    given = Vocabulary(example.concept for example in examples)
     with context.store.write() as snapshot:
         before = snapshot.concepts.vocabulary()
         attributes = [
-            Attribute(old.name, [], learner or old.learner, against_index and old.against_index)
+            Attribute(old.name, [], learner or old.learner, False)
             for old in attributes_to_edit(snapshot, given.attributes)
         ]
         edit_examples(context, snapshot, attributes, add=examples)

@@ -187,4 +187,4 @@ def _checksum(snapshot: Snapshot, name: str) -> int:
     """Hash an attribute's examples and settings. The result is valid within one process only."""
     taught = snapshot.concepts.attributes().get(name)
     labels = [(each.concept, each.holds, each.path) for each in snapshot.examples.of(name)]
-    return hash((taught and (taught.learner, taught.against_index), frozenset(labels)))
+    return hash((taught and (taught.learner, taught.sketch), frozenset(labels)))

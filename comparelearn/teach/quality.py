@@ -3,7 +3,8 @@
 import numpy as np
 
 from comparelearn.arrays import FINAL, take
-from comparelearn.concepts.fit import stored_examples
+from comparelearn.concepts.training_data import TrainingData
+from comparelearn.context import Context
 from comparelearn.data.labels import Examples
 from comparelearn.learners import DEFAULT_LEARNER, LEARNERS, Model
 from comparelearn.learners.folds import FOLDS, cluster_folds
@@ -18,11 +19,13 @@ LEAST_MARKS = FOLDS
 _MOST_OF_A_VALUE = 300
 
 
-def estimate_quality(snapshot: Snapshot, name: str, attribute: str | None) -> QualityEstimate:
+def estimate_quality(
+    context: Context, snapshot: Snapshot, name: str, attribute: str | None
+) -> QualityEstimate:
     concept = concept_named(name, attribute, snapshot.concepts.vocabulary())
     available = can_estimate(snapshot, concept)
     return QualityEstimate(
-        available, LEAST_MARKS, estimate(snapshot, concept) if available else None
+        available, LEAST_MARKS, estimate(context, snapshot, concept) if available else None
     )
 
 
@@ -32,7 +35,7 @@ def can_estimate(snapshot: Snapshot, concept: Concept) -> bool:
     return attribute is None or attribute.learner == DEFAULT_LEARNER
 
 
-def estimate(snapshot: Snapshot, concept: Concept) -> Quality | None:
+def estimate(context: Context, snapshot: Snapshot, concept: Concept) -> Quality | None:
     """Cross-validate a concept. Returns None while it has too few examples."""
     attribute = snapshot.concepts.attributes().get(concept.attribute)
     if concept not in snapshot.concepts.vocabulary() or attribute is None:
@@ -41,7 +44,8 @@ def estimate(snapshot: Snapshot, concept: Concept) -> Quality | None:
     likes = sum(each.holds and each.concept == concept for each in known)
     if likes < LEAST_MARKS or len(known) - likes < LEAST_MARKS:
         return None
-    return cross_validate(stored_examples(snapshot, [attribute]), concept)
+    data = TrainingData(context, snapshot, LEARNERS[DEFAULT_LEARNER])
+    return cross_validate(data.examples([attribute]), concept)
 
 
 def cross_validate(examples: Examples, concept: Concept) -> Quality | None:

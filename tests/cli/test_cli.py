@@ -8,7 +8,13 @@ from tests.drawings import draw
 
 def test_every_command_prints_its_documented_json(command, photos, tiny_backbone):
     indexed = command.json("index", "photos", "--backbone", tiny_backbone)
-    assert indexed == {"embedded": 60, "unchanged": 0, "missing": 0, "skipped": []}
+    assert indexed == {
+        "embedded": 60,
+        "unchanged": 0,
+        "missing": 0,
+        "skipped": [],
+        "taught_again": [],
+    }
     taught = command.json("teach", "--labels", "photos/train.csv", "--attributes", "color, Shape")
     assert taught["concepts"] == command.json("concepts")
     expected = {"name": "blue", "attribute": "color", "examples": 12, "learner": "discriminant"}

@@ -123,14 +123,13 @@ def test_an_export_serves_another_workspace_without_the_files(taught, photos):
 
 
 def test_ready_embeddings_move_concepts_off_the_middle_layer(workspace, photos, monkeypatch):
-    from comparelearn.learners.discriminant.learner import Discriminant
+    from comparelearn.learners.discriminant import learner, values
 
-    def all_layers(self, examples):
-        values = examples.labels.values("color")
-        layers = [layer for layer in examples.features if layer != "regions"]
-        return self._fit(examples, values, np.arange(len(values)) % 2, layers)
+    def on_both_layers(features, classes, shrinkage, margin):
+        layers = [layer for layer in ("final", "middle") if layer in features]
+        return values._fit(features, layers, classes, np.arange(len(classes)) % 2, shrinkage)
 
-    monkeypatch.setattr(Discriminant, "_fit_best_layers", all_layers)
+    monkeypatch.setattr(learner, "fit_values", on_both_layers)
     workspace.index(photos)
     workspace.teach(labels=photos / "train.csv", attributes=["color"])
     vector = exported(workspace)[f"{photos}/red/bar-9.png"]

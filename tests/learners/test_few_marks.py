@@ -3,13 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 from comparelearn.arrays import project_unit_rows, row_lengths, unit_rows
 from comparelearn.data.labels import Examples, Labels
 from comparelearn.learners import LEARNERS, Model
-from comparelearn.learners.discriminant.fisher import Moments, Prior, fit_and_validate
-from comparelearn.learners.familiarity import Region
+from comparelearn.learners.discriminant.fisher import Moments, fit_and_validate
+from comparelearn.learners.familiarity import Subspace
 from comparelearn.logic import NO, YES, Concept, Vocabulary
 from comparelearn.teach.quality import cross_validate
 from comparelearn.teach.suggestions import spread_out
@@ -28,20 +27,20 @@ def test_products_that_make_no_unit_rows_equal_those_that_do():
     vectors, matrix = 7 * rng.normal(size=(50, 20)), rng.normal(size=(20, 3))
     points = unit_rows(vectors)
     np.testing.assert_allclose(project_unit_rows(vectors, matrix), points @ matrix, atol=1e-5)
-    region = Region(points.mean(axis=0), np.linalg.qr(matrix).Q.T, 1.0)
-    residues = np.linalg.lstsq(matrix, (points - region.centre).T)[1]
-    np.testing.assert_allclose(region.distances(vectors, row_lengths(vectors)), residues, atol=1e-5)
+    subspace = Subspace(points.mean(axis=0), np.linalg.qr(matrix).Q.T, 1.0)
+    residues = np.linalg.lstsq(matrix, (points - subspace.centre).T)[1]
+    np.testing.assert_allclose(
+        subspace.distances(vectors, row_lengths(vectors)), residues, atol=1e-5
+    )
 
 
-@pytest.mark.parametrize("background", [0, 10])
-def test_solving_in_the_span_of_few_examples_changes_nothing(background):
+def test_solving_in_the_span_of_few_examples_changes_nothing():
     rng = np.random.default_rng(0)
     inputs, classes, folds = rng.normal(size=(15, 80)), np.arange(15) % 2, np.arange(15) % 3
-    prior = Prior(0.1, rng.normal(size=(10, 80)), 5, 2) if background else Prior(0.1)
-    weights, biases, held_out = fit_and_validate(inputs, classes, 2, folds, prior)
-    whole = Moments.of(inputs, classes, 2).discriminant(prior)
+    weights, biases, held_out = fit_and_validate(inputs, classes, 2, folds, 0.1)
+    whole = Moments.of(inputs, classes, 2).discriminant(0.1)
     np.testing.assert_allclose(np.vstack([weights, biases]), np.vstack(whole), rtol=1e-4, atol=1e-5)
-    weights, biases = Moments.of(inputs[folds > 0], classes[folds > 0], 2).discriminant(prior)
+    weights, biases = Moments.of(inputs[folds > 0], classes[folds > 0], 2).discriminant(0.1)
     np.testing.assert_allclose(held_out[folds == 0], inputs[folds == 0] @ weights + biases, 1e-4)
 
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from comparelearn.data.labels import Examples, Labels
 from comparelearn.learners import LEARNERS, Model, Resources
 from comparelearn.learners.calibration import fit_platt
-from comparelearn.learners.discriminant.fisher import Moments, Prior
+from comparelearn.learners.discriminant.fisher import Moments
 from comparelearn.learners.networks.heads import HeadsNetwork, comparative_loss
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary
 from comparelearn.metrics.evaluation import Evaluator
@@ -143,7 +143,7 @@ def test_from_likes_alone_the_threshold_lies_between_the_kind_and_the_rest(name)
 def test_the_discriminant_is_fishers():
     classes = TRAIN.labels.values("color")
     inputs = TRAIN.features["final"].astype(np.float64)
-    weights, _ = Moments.of(inputs, classes, 3).discriminant(Prior(shrinkage=1e-9))
+    weights, _ = Moments.of(inputs, classes, 3).discriminant(shrinkage=1e-9)
     reference = LinearDiscriminantAnalysis(solver="lsqr").fit(inputs, classes).coef_.T
     np.testing.assert_allclose(weights / weights[0, 0], reference / reference[0, 0], rtol=1e-3)
 

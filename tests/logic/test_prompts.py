@@ -4,7 +4,11 @@ from comparelearn.logic import And, Concept, Not, prompts
 
 
 def test_a_phrase_is_kept_as_it_was_typed():
-    assert prompts.phrase_prompt("a {snow_cat}") == "a photo of a {snow_cat}"
+    assert prompts.phrase_prompts("a {snow_cat}") == [
+        "a photo of {snow cat}",
+        "{snow cat}",
+        "there is a {snow cat} in the scene.",
+    ]
 
 
 def test_the_zero_shot_baseline_reads_a_formula_as_a_sentence():

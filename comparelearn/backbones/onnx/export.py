@@ -82,7 +82,6 @@ def _export_text_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]:
         raise ValueError("the exported text tower gives other vectors")
     (folder / TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
     return {
-        "phrase_curve": backbone.phrase_curve,
         "end_token": end_token,
         "is_multilingual": backbone.is_multilingual,
         "is_sigmoid": backbone.is_sigmoid,

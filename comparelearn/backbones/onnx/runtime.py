@@ -12,7 +12,6 @@ from comparelearn.arrays import Features, Floats, Ints
 from comparelearn.backbones.base import PATCHES
 from comparelearn.backbones.onnx.cache import MODEL, TOKENIZER, obtain
 from comparelearn.backbones.text_batches import EndToken, encode_trimmed
-from comparelearn.logic.phrases import PhraseCurve
 
 _TEXT_BATCH = 64
 
@@ -56,7 +55,6 @@ class OnnxTextEncoder:
         # Unpacked weights are mapped from their file, so that the first text comes sooner.
         self._session = open_session(folder / MODEL, packed=False)
         self.name, self.fingerprint = name, manifest["fingerprint"]
-        self.phrase_curve = PhraseCurve(*manifest["phrase_curve"])
         self.is_multilingual, self.is_sigmoid = manifest["is_multilingual"], manifest["is_sigmoid"]
         self.reference: Floats = np.array(manifest["reference"], np.float32)
         self._end_token = manifest["end_token"]

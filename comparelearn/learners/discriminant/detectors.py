@@ -1,0 +1,172 @@
+"""A detector for each word: its log-odds against everything else in the collection.
+
+It adds up three kinds of evidence: the word's name read as text, the examples' direction in the
+whole image, and their direction in the image's best region.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from comparelearn.arrays import (
+    FINAL,
+    REGIONS,
+    Features,
+    Floats,
+    best_region_scores,
+    take,
+    unit_rows,
+)
+from comparelearn.data.labels import Examples
+from comparelearn.learners.discriminant.case_control import Sample
+from comparelearn.learners.discriminant.directions import image_directions, region_directions
+from comparelearn.learners.discriminant.linear import LinearMap, Standardiser
+from comparelearn.learners.discriminant.weighing import CORRECTION, NO_NAME, judge_name, weigh
+from comparelearn.learners.folds import training_sets
+from comparelearn.logic import UNKNOWN, YES
+from comparelearn.logic.phrases import curve_for, phrase_log_odds
+
+_SMALL_COLLECTION = 20
+_LONE_LIKE_QUANTILE = 0.95
+"""A lone like cannot be held out. Other true images are assumed to score about this high."""
+
+
+@dataclass(frozen=True)
+class Detectors:
+    image: LinearMap
+    regions: Floats | None
+    """(terms, width, words). Each term adds its score on the region that suits it best."""
+
+    @property
+    def layers(self) -> list[str]:
+        return [*self.image.layers, *([] if self.regions is None else [REGIONS])]
+
+    def __call__(self, features: Features) -> Floats:
+        """-> (images, words) log-odds."""
+        log_odds = self.image(features)
+        if self.regions is not None:
+            best = best_region_scores(features[REGIONS], np.hstack([*self.regions]))
+            log_odds += best.reshape(len(best), len(self.regions), log_odds.shape[1]).sum(axis=1)
+        return log_odds
+
+    def state(self) -> dict[str, Any]:
+        return {"image": list(self.image), "regions": self.regions}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Detectors":
+        return cls(LinearMap(*state["image"]), state["regions"])
+
+
+@dataclass(frozen=True)
+class DetectorFit:
+    detectors: Detectors
+    held_out: Floats
+    """(examples, words): the log-odds, from directions that were fitted without the example."""
+    collection: Floats
+    """(images, words): the log-odds of the reference images."""
+    correction: float
+    """How far the collection, rather than the examples, says how common a word is."""
+
+
+class _Evidence(NamedTuple):
+    """One kind of score for every word."""
+
+    examples: Floats
+    """(examples, words), held out."""
+    reference: Floats
+    """(reference images, words)"""
+
+
+def fit_detectors(examples: Examples, layers: list[str]) -> DetectorFit:
+    """Fit the words of one attribute, on these whole-image layers and on any regions."""
+    validation, vocabulary = _Validation(examples), examples.labels.vocabulary
+    features, reference, truth = examples.features, validation.reference, examples.labels.truth
+    words = range(len(vocabulary))
+
+    names = np.zeros((len(words), features[FINAL].shape[1]), np.float32)
+    if examples.names:
+        names[:] = [examples.names[concept] for concept in vocabulary]
+    evidence = [_Evidence(phrase_log_odds(features, names), phrase_log_odds(reference, names))]
+    judged = [
+        judge_name(validation.sample(word, evidence)) if examples.names else NO_NAME
+        for word in words
+    ]
+
+    standardise = Standardiser(reference, layers)
+    inputs = standardise(features), standardise(reference)
+    of_images = image_directions(*inputs, truth, validation.training)
+    evidence.append(validation.score(np.matmul, *inputs, of_images))
+
+    if REGIONS in features:
+        regions = features[REGIONS], reference[REGIONS]
+        hints = unit_rows(names) * np.array([[name.trust] for name in judged], np.float32)
+        of_regions, centre = region_directions(*regions, truth, validation.training, hints)
+        evidence.append(
+            validation.score(
+                lambda r, d: best_region_scores(r, d) - centre @ d, *regions, of_regions
+            )
+        )
+
+    correction = validation.correction
+    lines = [weigh(validation.sample(word, evidence), judged[word], correction) for word in words]
+    weights = np.column_stack([line.weights for line in lines])
+    biases = np.array([line.bias for line in lines])
+    totals = [
+        np.einsum("kiw,kw->iw", side, weights) + biases for side in zip(*evidence, strict=True)
+    ]
+
+    slope, bias = curve_for(features)
+    of_names = (slope * weights[0] * names.T).astype(np.float32)
+    image = standardise.on_raw_features(weights[1] * of_images[0], biases + bias * weights[0])
+    image.weights[: len(of_names)] += of_names  # The final layer comes first.
+    terms = None
+    if REGIONS in features:
+        terms = np.array([of_names, weights[2] * of_regions[0]], np.float32)
+        image.biases[:] -= centre @ terms[1]
+    return DetectorFit(Detectors(image, terms), totals[0], totals[1], correction)
+
+
+class _Validation:
+    """The folds of one attribute's examples, and the reference images that they are compared with.
+
+    Those are the collection, together with the examples if it is small.
+    """
+
+    def __init__(self, examples: Examples) -> None:
+        (attribute,) = examples.labels.vocabulary.attributes
+        self.training = training_sets(examples.labels.values(attribute))
+        self.reference = examples.collection or take(examples.features, slice(0))
+        size, places = len(self.reference[FINAL]), examples.places_in_collection
+        self.correction = CORRECTION * min(1.0, size / _SMALL_COLLECTION)
+        self._truth = examples.labels.truth
+        self._places = np.full(len(examples), -1) if places is None else places.copy()
+        if size < _SMALL_COLLECTION:
+            outside = self._places < 0
+            self._places[outside] = size + np.arange(outside.sum())
+            self.reference = {
+                layer: np.concatenate([self.reference[layer], values[outside]])
+                for layer, values in examples.features.items()
+            }
+
+    def score(
+        self, project: Callable[[Any, Floats], Floats], examples: Any, reference: Any, fits: Floats
+    ) -> _Evidence:
+        """Project the images on the directions of `fits`. No example meets a fit that used it."""
+        own, others = project(examples, fits[0]), project(reference, fits[0])
+        for used, directions in zip(self.training[1:], fits[1:], strict=True):
+            own[~used] = project(examples[~used], directions)
+        is_lone = (self._truth == YES) & np.all(self.training, axis=0)[:, np.newaxis]
+        own = np.where(is_lone, np.quantile(others, _LONE_LIKE_QUANTILE, axis=0), own)
+        others[self._places[self._places >= 0]] = own[self._places >= 0]
+        return _Evidence(own, others)
+
+    def sample(self, word: int, evidence: list[_Evidence]) -> Sample:
+        """One word's part of the evidence."""
+        known = self._truth[:, word] != UNKNOWN
+        return Sample(
+            np.column_stack([kind.examples[known, word] for kind in evidence]),
+            self._truth[known, word] == YES,
+            np.column_stack([kind.reference[:, word] for kind in evidence]),
+        )

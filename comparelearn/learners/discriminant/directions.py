@@ -1,0 +1,117 @@
+"""For each word, the direction that sets its likes apart: in whole images, and in their regions.
+
+Each function fits several times at once. `training` is (fits, examples), and says which examples
+each fit may use. The result is (fits, width, words). Every direction has a variance of 1 among the
+reference images, so that the scores of one fit can calibrate another's.
+"""
+
+import numpy as np
+import scipy.special
+
+from comparelearn.arrays import REGION_SCALE, Bools, Floats, Ints
+from comparelearn.learners.discriminant.fisher import solve_with_ridge
+from comparelearn.logic import NO, YES
+
+_COLLECTION_AS_UNLIKES = 10
+"""The mean of the reference images counts as this many unlikes."""
+
+# The scatter of whole images is that of the examples, plus one example's worth of the reference
+# images', plus a ridge with a fixed part and a part that grows with the scatter.
+_REFERENCE_ROWS, _RIDGE, _SHRINKAGE = 256, 25.0, 0.5
+
+_REGION_REFERENCE_ROWS = 512
+_REGION_RIDGE = 4.0
+"""In mean variances. With less, a few likes pick directions that hold mostly noise."""
+_REGION_ROUNDS = 2
+_REGION_TEMPERATURE = 0.7
+"""In standard deviations. An image's regions that score this close to its best also count."""
+_REGION_EXAMPLES, _LEAST_REGION_EXAMPLES = 1024, 32
+"""The most likes, and the most unlikes, that an attribute's words use together, and each alone."""
+
+
+def image_directions(inputs: Floats, reference: Floats, truth: Ints, training: Bools) -> Floats:
+    """Fisher's direction of each word against its unlikes and the reference images.
+
+    Args:
+        inputs: (examples, width), standardised on the reference images.
+        reference: (images, width), standardised likewise.
+        truth: (examples, words) of YES, NO and UNKNOWN.
+        training: Which examples each fit may use.
+    """
+    few = reference[:_REFERENCE_ROWS]
+    background = few / np.float32(np.sqrt(len(few)))
+    fits = []
+    for used in training:
+        likes, unlikes = truth[used] == YES, truth[used] == NO
+        deviations = _within_groups(inputs[used], likes)
+        ridge = _RIDGE + _SHRINKAGE * float(np.vdot(deviations, deviations)) / inputs.shape[1]
+        gaps = inputs[used].T @ _gap_weights(likes, unlikes)
+        directions = _solve(np.vstack([deviations, background]), ridge, gaps)
+        fits.append(directions / ((reference @ directions).std(axis=0) + 1e-12))
+    return np.stack(fits)
+
+
+def region_directions(
+    regions: Ints, reference: Ints, truth: Ints, training: Bools, hints: Floats
+) -> tuple[Floats, Floats]:
+    """Find the region that shows each word in its likes, and the direction that sets those apart.
+
+    No example has a box. So each round weighs an image's regions by the last round's direction,
+    starting from the word's name, and compares the likes' best regions with the unlikes' best.
+
+    Args:
+        regions: The examples' REGIONS.
+        reference: The reference images' REGIONS.
+        truth: (examples, words) of YES, NO and UNKNOWN.
+        training: Which examples each fit may use.
+        hints: (words, width): the direction of each name, as long as the trust in it.
+
+    Returns:
+        The directions, and the mean reference region.
+    """
+    width = regions.shape[2]
+    sample = reference[:_REGION_REFERENCE_ROWS].reshape(-1, width) / np.float32(REGION_SCALE)
+    centre = sample.mean(axis=0)
+    sample -= centre
+    covariance = sample.T @ sample / len(sample)
+    ridge = _REGION_RIDGE * np.trace(covariance) / width + 1e-9
+    whitening = solve_with_ridge(covariance.copy(), ridge, np.eye(width, dtype=np.float32))
+
+    def standard(rows: Floats) -> Floats:
+        return np.asarray(rows / np.sqrt(np.vecdot(rows @ covariance, rows) + 1e-20)[..., None])
+
+    most = max(_LEAST_REGION_EXAMPLES, _REGION_EXAMPLES // truth.shape[1])
+    hints = standard(hints) * np.linalg.norm(hints, axis=1, keepdims=True)
+    words = []
+    for column, hint in zip(truth.T, hints, strict=True):
+        rows = np.concatenate([np.flatnonzero(column == side)[:most] for side in (YES, NO)])
+        points = regions[rows].reshape(-1, width) / np.float32(REGION_SCALE) - centre
+        used, is_like = training[:, rows].T, column[rows, None] == YES
+        weights = _gap_weights(used & is_like, used & ~is_like)[:, np.newaxis]
+        directions = np.zeros((len(training), width), np.float32)
+        for _ in range(_REGION_ROUNDS):
+            scores = (points @ (hint + directions).T).reshape(len(rows), -1, len(training))
+            shares = weights * scipy.special.softmax(scores / _REGION_TEMPERATURE, axis=1)
+            directions = standard(shares.reshape(len(points), -1).T @ points @ whitening)
+        words.append(directions)
+    return np.stack(words, axis=-1), centre
+
+
+def _gap_weights(likes: Bools, unlikes: Bools) -> Floats:
+    """Weights on the examples that give, for each column, the mean like less the mean unlike."""
+    against = unlikes / (unlikes.sum(axis=0) + _COLLECTION_AS_UNLIKES)
+    return np.asarray(likes / likes.sum(axis=0) - against, np.float32)
+
+
+def _within_groups(inputs: Floats, likes: Bools) -> Floats:
+    """Each example less the mean of those with the same value. Those with none form one group."""
+    groups = np.column_stack([likes, ~likes.any(axis=1)]).astype(np.float32)
+    means = groups.T @ inputs / np.maximum(groups.sum(axis=0), 1)[:, None]
+    return np.asarray(inputs - means[groups.argmax(axis=1)])
+
+
+def _solve(rows: Floats, ridge: float, targets: Floats) -> Floats:
+    """Solve `(rows.T @ rows + ridge * I) @ x = targets`, by the smaller of the two products."""
+    if len(rows) >= rows.shape[1]:
+        return solve_with_ridge(rows.T @ rows, ridge, targets)
+    return (targets - rows.T @ solve_with_ridge(rows @ rows.T, ridge, rows @ targets)) / ridge
