@@ -199,8 +199,9 @@ def test_kills_while_reclaiming(taught, photos):
 @pytest.mark.usefixtures("_ready_to_fork")
 def test_kills_while_migrating():
     def migrate(folder):
-        with Store(folder).write():
-            pass
+        for _ in range(2):  # So that some kills come after the migration's commit.
+            with Store(folder).write():
+                pass
 
     versions, unbroken = set(), released.copy("unbroken")
     for number, point in enumerate(kill_points(lambda: migrate(unbroken), 80, seed=0)):
