@@ -129,17 +129,19 @@ def _checked_models(pack: Pack, attributes: list[PackedAttribute], source: str) 
     try:
         models = {n: Model.from_tree(pack.models[n]) for n in {a.model for a in attributes}}
         image = {layer: np.ones((1, width)) for layer, width in pack.manifest.layers.items()}
-        whole = {FINAL: image[FINAL]}
         if REGIONS in image:
             image[REGIONS] = image[REGIONS][np.newaxis].astype(np.int8)
         for each in attributes:
             _check_model(models[each.model], each, image)
-            second = pack.models[each.model].get(FINAL_LAYER_MODELS, {})
-            if second and REGIONS not in models[each.model].layers:
-                raise ValueError(f"the model of {each.name!r} has a second one that it cannot use")
-            for name, tree in second.items():
-                (other,) = [a for a in pack.manifest.attributes if a.name == name]
-                _check_model(Model.from_tree(tree), other, whole)
+        for number, model in models.items():
+            for name, tree in pack.models[number].get(FINAL_LAYER_MODELS, {}).items():
+                second = Model.from_tree(tree)
+                if (
+                    REGIONS not in model.layers
+                    or second.vocabulary != model.vocabulary.only([name])
+                    or not np.isfinite(second.outcomes({FINAL: image[FINAL]})[name]).all()
+                ):
+                    raise ValueError(f"the second model of {name!r} does not match the first")
     except Exception as error:  # A learner's `restore` may raise anything on a foreign state.
         raise damaged(source, repr(error)) from error
     return models

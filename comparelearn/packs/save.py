@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from comparelearn import backbones
 from comparelearn.arguments import argument
-from comparelearn.concepts.fit import why_too_few
+from comparelearn.arrays import FINAL, REGIONS
+from comparelearn.concepts.fit import fit_on_final_layer, why_too_few
 from comparelearn.concepts.listing import list_concepts, named_concepts
 from comparelearn.context import Context, stored_precision
 from comparelearn.errors import ComparelearnError, list_problems
@@ -17,7 +19,8 @@ from comparelearn.packs import hub
 from comparelearn.packs.model_card import model_card
 from comparelearn.paths import absolute
 from comparelearn.results import PackReport
-from comparelearn.store import Snapshot
+from comparelearn.store import Snapshot, TaughtAttribute
+from comparelearn.store.concepts import FINAL_LAYER_MODELS
 from comparelearn.store.pack import (
     CARD,
     Manifest,
@@ -75,8 +78,12 @@ def _pack(context: Context, snapshot: Snapshot, chosen: Vocabulary) -> Pack:
         )
         raise ComparelearnError(list_problems(heading, problems))
     files = list(dict.fromkeys(taught[name].model_file for name in chosen.attributes))
-    models = [
-        _shareable(snapshot, file, [n for n in chosen.attributes if taught[n].model_file == file])
+    trees = [
+        _packed_tree(
+            context,
+            snapshot,
+            [taught[n] for n in chosen.attributes if taught[n].model_file == file],
+        )
         for file in files
     ]
     attributes = [
@@ -93,17 +100,36 @@ def _pack(context: Context, snapshot: Snapshot, chosen: Vocabulary) -> Pack:
         for name in chosen.attributes
     ]
     stored = {n: m for view in snapshot.views() for n, m in snapshot.images.matrices(view).items()}
-    widths = {n: stored[n].width for model in models for n in model.layers if n in stored}
+    widths = {n: stored[n].width for tree in trees for n in [FINAL, *tree["layers"]] if n in stored}
     if not widths:
         raise ComparelearnError(
             "No image is indexed, and every concept came from a pack. Copy that."
         )
     manifest = Manifest(backbone=_backbone(context, snapshot), layers=widths, attributes=attributes)
-    return Pack(manifest, [model.to_tree() for model in models])
+    return Pack(manifest, trees)
 
 
-def _shareable(snapshot: Snapshot, file: str, names: list[str]) -> Model:
-    whole, listed = Model.from_tree(snapshot.concepts.load_model(file)), ", ".join(names)
+def _packed_tree(
+    context: Context, snapshot: Snapshot, attributes: list[TaughtAttribute]
+) -> dict[str, Any]:
+    """The attributes' shared model. If it reads regions, each gets a second one that does not."""
+    stored = snapshot.concepts.load_model(attributes[0].model_file)
+    model = _shareable(snapshot, Model.from_tree(stored), [each.name for each in attributes])
+    if REGIONS not in model.layers:
+        return model.to_tree()
+    second = {}
+    for each in attributes:
+        if snapshot.examples.exist_for(each.name):
+            fitted = fit_on_final_layer(context, snapshot, each)
+            second[each.name] = _shareable(snapshot, fitted, [each.name]).to_tree()
+        elif each.name in stored.get(FINAL_LAYER_MODELS, {}):
+            second[each.name] = stored[FINAL_LAYER_MODELS][each.name]
+    return model.to_tree() | {FINAL_LAYER_MODELS: second}
+
+
+def _shareable(snapshot: Snapshot, whole: Model, names: list[str]) -> Model:
+    """Narrow a model to these attributes. Raises if it would reveal an image."""
+    listed = ", ".join(names)
     others = ", ".join(name for name in whole.vocabulary.attributes if name not in names)
     kept = Vocabulary(concept for concept in whole.vocabulary if concept.attribute in names)
     if (model := privacy.narrowed(whole, kept)) is None:

@@ -1,5 +1,6 @@
 """A pack's concepts are answered in the view that they were taught in."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -7,10 +8,15 @@ import numpy as np
 import pytest
 
 from comparelearn import ComparelearnError, StoreError, Workspace
+from comparelearn.concepts.probabilities import Scorer
 from comparelearn.index import second_view
+from comparelearn.learners import Model
+from comparelearn.packs import save
 from comparelearn.store import Store
+from comparelearn.store.tensor_file import read_tensor_file
 from tests import drawings
 from tests.fixtures import make
+from tests.index.test_reclaiming import ranking
 from tests.store import released
 
 PACK = released.FIXTURES / "pack-1"
@@ -137,3 +143,74 @@ def test_a_pack_cannot_move_to_another_backbone(new, wide, tiny_backbone):
         new.reindex(backbone=tiny_backbone)
     assert new.reindex(backbone=tiny_backbone, drop_missing=True).dropped_concepts == ["warm"]
     assert views(new) == {"frame": None}
+
+
+@pytest.fixture
+def with_regions(workspace, photos):
+    """A pack whose model reads regions, and the answers of the same examples without any."""
+    workspace.index(released.widened(photos))
+    workspace.export("frame.npz")
+    ready = Workspace("ready")
+    ready.index(embeddings="frame.npz")
+    for each in (workspace, ready):
+        each.teach("red", like=sorted(photos.glob("red/*"))[:8])
+    workspace.save_pack("pack")
+    assert "regions" in json.loads(Path("pack/concepts.json").read_text())["layers"]
+    assert ranking(ready, "red") != pytest.approx(ranking(workspace, "red"), abs=1e-3)
+    return ranking(ready, "red")
+
+
+@pytest.mark.parametrize("is_loaded_first", [False, True])
+def test_ready_embeddings_get_the_model_of_the_final_layer(
+    with_regions, tiny_backbone, is_loaded_first
+):
+    passed_on, other = (Workspace(name, backbone=tiny_backbone) for name in ("between", "other"))
+    passed_on.index("photos/red/bar-0.png")
+    passed_on.load_pack("pack")
+    passed_on.save_pack("again")
+    steps = [lambda: other.index(embeddings="frame.npz"), lambda: other.load_pack("again")]
+    for step in steps[::-1] if is_loaded_first else steps:
+        step()
+    assert ranking(other, "red") == pytest.approx(with_regions, abs=1e-3)
+
+
+def test_a_workspace_of_crops_answers_a_new_pack_on_the_frame(
+    with_regions, workspace, photos, tiny_backbone
+):
+    old = released.crop_workspace("old", tiny_backbone, photos)
+    expected = ranking(workspace, "red")
+    (photos / "blue/bar-0.png").rename("away.png")
+    old.load_pack("pack")
+    tree = read_tensor_file(Path("pack/concepts.safetensors"), "pack")["models"][0]
+
+    def crop(now):
+        return now.images.features(np.array([now.images.listing(gone).row]), ["final"])
+
+    gone = f"{photos}/blue/bar-0.png"
+    second = Model.from_tree(tree["final_layer_models"]["red"])
+    expected[Path(gone)] = second.outcomes(Store(old.folder).read(crop))["red"][0, 0]
+    assert ranking(old, "red") == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_second_model_that_reveals_an_example_is_refused(with_regions, workspace, monkeypatch):
+    def revealing(context, snapshot, attribute, fit=save.fit_on_final_layer):
+        model, row = fit(context, snapshot, attribute), snapshot.examples.of("red")[0].row
+        vector = snapshot.images.features(np.array([row]), ["final"])["final"][0]
+        model.learner._attributes[0].detectors.image.weights[:, 0] = vector
+        return model
+
+    monkeypatch.setattr(save, "fit_on_final_layer", revealing)
+    with pytest.raises(ComparelearnError, match="gives the embedding of an example away"):
+        workspace.save_pack("revealing")
+
+
+def test_a_model_that_reveals_a_region_is_refused(with_regions, workspace):
+    with Store(workspace.folder).write() as now:
+        red = now.concepts.attributes()["red"]
+        tree, row = now.concepts.load_model(red.model_file), now.examples.of("red")[0].row
+        region = now.images.features(np.array([row]), ["regions"])["regions"][0, 1]
+        tree["state"]["detectors"][0]["regions"][1, :, 0] = region
+        now.concepts.put_attribute(red, now.concepts.save_model(tree))
+        Scorer().score(now, ["red"])
+    with pytest.raises(ComparelearnError, match="gives the embedding of an example away"):
+        workspace.save_pack("revealing")
