@@ -22,7 +22,7 @@ def fill(store: Store) -> None:
         snapshot.images.append(digests, {"final": np.ones((IMAGES, 1))})
         snapshot.images.put_listings(Listing(f"/{row}.jpg", None, row) for row in range(IMAGES))
         for name in (f"a{number}" for number in range(ATTRIBUTES)):
-            attribute = Attribute(name, [f"{name}v{n}" for n in range(VALUES)], "linear", False)
+            attribute = Attribute(name, [f"{name}v{n}" for n in range(VALUES)], "linear")
             snapshot.concepts.put_attribute(attribute, snapshot.concepts.save_model({}))
             outcomes = certain[rng.integers(VALUES + 1, size=IMAGES)]
             snapshot.concepts.attributes()[name].scores.write(0, outcomes)

@@ -25,7 +25,7 @@ def result(found: _Result, common: Common, for_people: Callable[[_Result], None]
     (print_json if common.json else for_people)(found)
 
 
-def index_report(report: IndexReport) -> None:
+def index_report(report: IndexReport, why: str = "as the index has changed") -> None:
     for skipped in report.skipped:
         tell(f"Skipped {printable(skipped.path)}: {skipped.reason}")
     print(
@@ -33,7 +33,7 @@ def index_report(report: IndexReport) -> None:
         f"{report.missing:,} missing, {len(report.skipped):,} skipped"
     )
     if report.taught_again:
-        tell(f"Taught again, as the index has changed: {', '.join(report.taught_again)}")
+        tell(f"Taught again, {why}: {', '.join(report.taught_again)}")
 
 
 def reindex_report(report: ReindexReport) -> None:
@@ -43,7 +43,7 @@ def reindex_report(report: ReindexReport) -> None:
         tell(f"Dropped the imported embedding of {printable(path)}")
     for name in report.dropped_concepts:
         tell(f"Dropped the concept {name}")
-    index_report(report)
+    index_report(report, why="from the same examples")
 
 
 def reclaim_report(report: ReclaimReport) -> None:

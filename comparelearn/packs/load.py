@@ -103,7 +103,7 @@ def _store(
         else:
             file = files[each.model] = files.get(each.model) or snapshot.concepts.save_model(tree)
         snapshot.concepts.remove_attribute(each.name)
-        attribute = Attribute(each.name, each.words, each.learner, False, view=each.view)
+        attribute = Attribute(each.name, each.words, each.learner, view=each.view)
         snapshot.concepts.put_attribute(attribute, file)
     context.progress("Scoring the index", 0, None)
     Scorer().score(snapshot, [each.name for each in attributes])

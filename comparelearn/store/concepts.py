@@ -16,6 +16,7 @@ FINAL_LAYER_MODELS = "final_layer_models"
 """The key, in a pack's model that reads regions, of each attribute's model for FINAL alone."""
 
 _KIND = "concepts"
+_COLUMNS = "words, learner, sketch, view, model_file, scores_file"
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,6 @@ class Attribute:
     name: str
     words: list[str]
     learner: str
-    against_index: bool
-    """Whether the other indexed images also serve as negative examples. False for a table's."""
     sketch: bytes | None = None
     """The index's sketch when it was last fitted. None if the fit does not depend on the index."""
     view: View | None = None
@@ -49,14 +48,13 @@ class Concepts:
 
     def attributes(self) -> dict[str, TaughtAttribute]:
         found = {}
-        for name, listed, learner, against, sketch, view, model, scores_file in self._db.execute(
-            """SELECT name, words, learner, against_index, sketch, view, model_file, scores_file
-               FROM attributes ORDER BY rowid"""
+        for name, listed, learner, sketch, view, model_file, scores_file in self._db.execute(
+            f"SELECT name, {_COLUMNS} FROM attributes ORDER BY rowid"
         ):
             words = json.loads(listed)
             scores = Matrix(self._files[scores_file], len(words) + 1, "<f4")
             found[name] = TaughtAttribute(
-                name, words, learner, bool(against), sketch, view, model_file=model, scores=scores
+                name, words, learner, sketch, view, model_file=model_file, scores=scores
             )
         return found
 
@@ -68,14 +66,12 @@ class Concepts:
         """Point an attribute at a model. The caller fills the new, empty matrix of scores."""
         scores_file = self._files.new("f32")
         self._files[scores_file].touch()
-        fields = json.dumps(attribute.words), attribute.learner, attribute.against_index
+        fields = json.dumps(attribute.words), attribute.learner, attribute.sketch, attribute.view
+        values = *fields, model_file, scores_file
         self._db.execute(
-            """INSERT INTO attributes VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-               ON CONFLICT (name) DO UPDATE SET words = excluded.words, learner = excluded.learner,
-               against_index = excluded.against_index, model_file = excluded.model_file,
-               scores_file = excluded.scores_file, sketch = excluded.sketch,
-               view = excluded.view""",
-            (attribute.name, *fields, model_file, scores_file, attribute.sketch, attribute.view),
+            f"""INSERT INTO attributes VALUES (?, ?, ?, ?, ?, ?, ?)
+                ON CONFLICT (name) DO UPDATE SET ({_COLUMNS}) = (?, ?, ?, ?, ?, ?)""",
+            (attribute.name, *values, *values),
         )
 
     def remove_attribute(self, name: str) -> None:

@@ -85,7 +85,7 @@ def _teach(
     with context.store.write() as snapshot:
         before = snapshot.concepts.vocabulary()
         attributes = [
-            Attribute(old.name, [], learner or old.learner, False)
+            Attribute(old.name, [], learner or old.learner)
             for old in attributes_to_edit(snapshot, given.attributes)
         ]
         edit_examples(context, snapshot, attributes, add=examples)

@@ -77,7 +77,7 @@ def attributes_to_edit(snapshot: Snapshot, names: Iterable[str]) -> list[Attribu
     from comparelearn.learners import DEFAULT_LEARNER
 
     taught = snapshot.concepts.attributes()
-    return [taught.get(n) or Attribute(n, [], DEFAULT_LEARNER, False) for n in names]
+    return [taught.get(n) or Attribute(n, [], DEFAULT_LEARNER) for n in names]
 
 
 def _edited(stored: Collection[Example], added: Collection[Example]) -> set[Example]:

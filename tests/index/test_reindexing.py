@@ -12,6 +12,7 @@ from comparelearn.index import committer
 from comparelearn.learners import LEARNERS
 from comparelearn.store import Store
 from tests import drawings
+from tests.fixtures import make
 from tests.index.test_indexing import counts, exported
 from tests.index.test_reclaiming import ranking
 from tests.store import released
@@ -21,7 +22,7 @@ from tests.store import released
 def old(tiny_backbone, photos):
     """Taught on centre crops, where the command line looks by default."""
     workspace = released.crop_workspace(
-        ".comparelearn", tiny_backbone, released.widened(photos), "fp32"
+        ".comparelearn", tiny_backbone, make.widened(photos), "fp32"
     )
     workspace.teach(labels=photos / "train.csv")
     return workspace
@@ -61,6 +62,7 @@ def test_an_old_workspace_becomes_a_new_one(old, photos, tiny_backbone, command)
     assert command.json("reindex") == {
         **{"embedded": 60, "unchanged": 0, "missing": 0, "skipped": []},
         **{"dropped_examples": [], "dropped_embeddings": [], "dropped_concepts": []},
+        "taught_again": ["color", "shape"],
     }
     assert examples(old) == before
     assert_alike(old, afresh(tiny_backbone, photos))
@@ -83,7 +85,7 @@ def test_it_moves_to_another_backbone_under_an_open_workspace(old, photos, tiny_
 def test_a_shared_network_starts_afresh(tiny_backbone, photos, monkeypatch):
     kind = LEARNERS["orthogonal"]
     monkeypatch.setattr(kind, "settings_type", functools.partial(kind.settings_type, steps=5))
-    old = released.crop_workspace("old", tiny_backbone, released.widened(photos), "fp32")
+    old = released.crop_workspace("old", tiny_backbone, make.widened(photos), "fp32")
     old.teach(labels=photos / "train.csv", learner="orthogonal")
     old.reindex()
     assert_alike(old, afresh(tiny_backbone, photos, learner="orthogonal"))

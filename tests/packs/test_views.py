@@ -29,7 +29,7 @@ def backbone(tmp_path_factory):
 
 @pytest.fixture
 def wide():
-    return released.widened(make.save_photos(Path("wide").absolute()))
+    return make.widened(make.save_photos(Path("wide").absolute()))
 
 
 @pytest.fixture
@@ -148,14 +148,15 @@ def test_a_pack_cannot_move_to_another_backbone(new, wide, tiny_backbone):
 @pytest.fixture
 def with_regions(workspace, photos):
     """A pack whose model reads regions, and the answers of the same examples without any."""
-    workspace.index(released.widened(photos))
+    workspace.index(make.widened(photos))
     workspace.export("frame.npz")
-    ready = Workspace("ready")
-    ready.index(embeddings="frame.npz")
-    for each in (workspace, ready):
-        each.teach("red", like=sorted(photos.glob("red/*"))[:8])
+    workspace.teach("red", like=sorted(photos.glob("red/*"))[:8])
     workspace.save_pack("pack")
     assert "regions" in json.loads(Path("pack/concepts.json").read_text())["layers"]
+    ready = Workspace(shutil.copytree(workspace.folder, "ready"))
+    np.savez("one.npz", paths=["/a.png"], embeddings=np.eye(1, 48), view="frame")
+    ready.index(embeddings="one.npz")  # This refits it on the final layer.
+    ready.drop("/a.png")
     assert ranking(ready, "red") != pytest.approx(ranking(workspace, "red"), abs=1e-3)
     return ranking(ready, "red")
 
@@ -171,7 +172,7 @@ def test_ready_embeddings_get_the_model_of_the_final_layer(
     steps = [lambda: other.index(embeddings="frame.npz"), lambda: other.load_pack("again")]
     for step in steps[::-1] if is_loaded_first else steps:
         step()
-    assert ranking(other, "red") == pytest.approx(with_regions, abs=1e-3)
+    assert ranking(other, "red") == pytest.approx(with_regions, abs=1e-5)
 
 
 def test_a_workspace_of_crops_answers_a_new_pack_on_the_frame(

@@ -27,7 +27,7 @@ def store_with(folder, truths, unlisted=0):
         snapshot.images.put_listings(Listing(f"/{n}", None, n) for n in range(count - unlisted))
         for name, words in truths.items():
             model = snapshot.concepts.save_model({})
-            snapshot.concepts.put_attribute(Attribute(name, [*words], "discriminant", False), model)
+            snapshot.concepts.put_attribute(Attribute(name, [*words], "discriminant"), model)
             chances = np.column_stack([*words.values(), np.zeros(count)]) * 0.8 + 0.01
             snapshot.concepts.attributes()[name].scores.write(0, chances)
     return store

@@ -7,7 +7,6 @@ import sqlite3
 from pathlib import Path
 
 import pytest
-from PIL import Image, ImageOps
 
 from comparelearn import Workspace
 from comparelearn.context import Context
@@ -50,12 +49,3 @@ def crop_workspace(folder, backbone, photos, precision=None):
     )
     scan.index(context, [str(photos)])
     return Workspace(folder)
-
-
-def widened(photos):
-    """Add black at the sides of every picture, so that only its centre crop stays as it was."""
-    for path in photos.rglob("*.png"):
-        with Image.open(path) as picture:
-            wide = ImageOps.expand(picture, (picture.width // 4, 0))
-        wide.save(path)
-    return photos

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from comparelearn import Workspace
+from comparelearn.concepts import refresh
 from comparelearn.experiments.trial import Checkpoint
 from tests.fixtures import make
 from tests.store.released import FIXTURES, assert_answers, copy
@@ -18,14 +19,25 @@ def backbone(tmp_path_factory):
     return make.save_backbone(tmp_path_factory.mktemp("backbone"))
 
 
+@pytest.fixture(params=[1, 2])
+def version(request):
+    return request.param
+
+
 @pytest.fixture
-def released():
-    return copy("released")
+def released(version):
+    return copy("released", version)
 
 
-def test_the_workspace_answers_without_its_backbone_or_images(released):
+@pytest.fixture
+def photos(version):
+    square = make.save_photos(Path("photos"))
+    return square if version == 1 else make.widened(square)
+
+
+def test_the_workspace_answers_without_its_backbone_or_images(released, version):
     workspace = Workspace(released)
-    assert_answers(workspace, 2e-6)
+    assert_answers(workspace, 2e-6, version)
     assert {info.name: (info.examples, info.learner) for info in workspace.concepts()} == {
         **dict.fromkeys(make.COLOURS, (6, "discriminant")),
         **dict.fromkeys(make.BOXES, (9, "orthogonal")),
@@ -33,22 +45,26 @@ def test_the_workspace_answers_without_its_backbone_or_images(released):
     }
 
 
-def test_the_workspace_goes_on_indexing_and_learning(released, backbone):
-    workspace, photos = Workspace(released, backbone=backbone), make.save_photos(Path("photos"))
+def test_the_workspace_goes_on_indexing_and_learning(
+    released, version, backbone, photos, monkeypatch
+):
+    # Another Pillow may save other bytes, which would count as another index.
+    monkeypatch.setattr(refresh, "_MOST_CHANGE", 1)
+    workspace = Workspace(released, backbone=backbone)
     workspace.drop(make.HOME / "photos")
     assert workspace.reclaim().removed > 0
     assert workspace.index(photos).embedded > 0
-    assert_answers(workspace, 5e-3)
+    assert_answers(workspace, 5e-3, version)
     workspace.teach("bar", like=photos / "red-bar-4.png")
     hits = workspace.search("bar", top=15, threshold=0)
     assert all("bar" in hit.path.name for hit in hits)
 
 
-def test_the_pack_gives_its_workspaces_answers(backbone):
+def test_the_pack_gives_its_workspaces_answers(version, backbone, photos):
     workspace = Workspace("new", backbone=backbone)
-    workspace.load_pack(FIXTURES / "pack-1")
-    workspace.index(make.save_photos(Path("photos")))
-    assert_answers(workspace, 5e-3)
+    workspace.load_pack(FIXTURES / f"pack-{version}")
+    workspace.index(photos)
+    assert_answers(workspace, 5e-3, version)
 
 
 def test_the_checkpoint_answers_and_resumes():

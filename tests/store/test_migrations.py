@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from comparelearn import ComparelearnError, Workspace
+from comparelearn.concepts import refresh
 from comparelearn.store import Store, checksums
 from tests.drawings import draw
 from tests.fixtures import make
@@ -84,11 +85,12 @@ def test_a_refused_write_does_not_migrate():
     assert released.version(folder) == 1
 
 
-def test_an_old_workspace_goes_on_embedding_the_crop(tmp_path):
+def test_an_old_workspace_goes_on_embedding_the_crop(tmp_path, monkeypatch):
+    monkeypatch.setattr(refresh, "_MOST_CHANGE", 1)  # Keep the released models.
     workspace = Workspace(released.copy("old"), backbone=make.save_backbone(tmp_path / "backbone"))
     workspace.drop(make.HOME / "photos")
     workspace.reclaim()
-    workspace.index(released.widened(make.save_photos(Path("photos"))))
+    workspace.index(make.widened(make.save_photos(Path("photos"))))
     released.assert_answers(workspace, 5e-3)
 
 

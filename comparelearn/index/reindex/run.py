@@ -122,6 +122,7 @@ def _replace(draft: Draft, snapshot: Snapshot, new: Snapshot, plan: CarryOver) -
         unchanged=max(0, len(found) - len(skipped) - draft.embedded),
         missing=sum(each.present and each.path not in found for each in old_listings),
         skipped=sorted(skipped, key=lambda each: each.path),
+        taught_again=[each.name for each in taught],
         dropped_examples=[
             DroppedExample(Path(each.path), before.name(each.concept), each.holds)
             for each in plan.lost_examples

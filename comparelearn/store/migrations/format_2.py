@@ -53,55 +53,61 @@ _NEW_TABLES = (
     ) WITHOUT ROWID""",
 )
 
-# `regions` is NULL for a layer with one vector for each image. `rows` is NULL in the workspace's
-# own view, which has a row for every image.
-_LAYERS = """(
-    view TEXT NOT NULL,
-    name TEXT NOT NULL,
-    width INTEGER NOT NULL,
-    regions INTEGER,
-    file TEXT NOT NULL,
-    rows INTEGER,
-    PRIMARY KEY (view, name)
-)"""
-_OLD_LAYERS = "SELECT 'crop' AS view, name, width, NULL AS regions, file, NULL AS rows FROM"
-_IS_TAUGHT = "EXISTS (SELECT 1 FROM examples WHERE attribute = name)"
+_REBUILT_TABLES = {
+    "backbone": "name TEXT NOT NULL, fingerprint TEXT, precision TEXT NOT NULL, view TEXT NOT NULL",
+    # `regions` is NULL for a layer with one vector for each image. `rows` is NULL in the
+    # workspace's own view, which has a row for every image.
+    "layers": """
+        view TEXT NOT NULL,
+        name TEXT NOT NULL,
+        width INTEGER NOT NULL,
+        regions INTEGER,
+        file TEXT NOT NULL,
+        rows INTEGER,
+        PRIMARY KEY (view, name)
+    """,
+    "attributes": """
+        name TEXT PRIMARY KEY,
+        words TEXT NOT NULL,
+        learner TEXT NOT NULL,
+        sketch BLOB,
+        view TEXT,
+        model_file TEXT NOT NULL,
+        scores_file TEXT NOT NULL
+    """,
+}
 
 
 def upgrade(db: sqlite3.Connection) -> None:
     for table in _NEW_TABLES:
         db.execute(f"CREATE TABLE {table}")
-    db.execute("ALTER TABLE layers RENAME TO old_layers")
-    db.execute(f"CREATE TABLE layers {_LAYERS}")
-    db.execute(f"INSERT INTO layers {_OLD_LAYERS} old_layers")
-    db.execute("DROP TABLE old_layers")
-    for table, columns in _new_columns(db).items():
-        for name, (kind, value) in columns.items():
-            db.execute(f"ALTER TABLE {table} ADD COLUMN {name} {kind}")
-            if value != "NULL":
-                db.execute(f"UPDATE {table} SET {name} = {value}")
+    for name, values in _converted_rows(db).items():
+        db.execute(f"CREATE TABLE rebuilt ({_REBUILT_TABLES[name]})")
+        db.execute(f"INSERT INTO rebuilt SELECT {values} FROM {name} ORDER BY rowid")
+        db.execute(f"DROP TABLE {name}")
+        db.execute(f"ALTER TABLE rebuilt RENAME TO {name}")
+    db.execute("ALTER TABLE images ADD COLUMN taken TEXT")
 
 
 def overlay(db: sqlite3.Connection) -> None:
     """SQLite looks a name up among the temporary tables and views first."""
     for table in _NEW_TABLES:
         db.execute(f"CREATE TEMP TABLE {table}")
-    db.execute(f"CREATE TEMP VIEW layers AS {_OLD_LAYERS} main.layers")
-    for table, columns in _new_columns(db).items():
-        added = ", ".join(f"{value} AS {name}" for name, (_, value) in columns.items())
-        db.execute(f"CREATE TEMP VIEW {table} AS SELECT *, {added}, rowid FROM main.{table}")
+    for name, values in _converted_rows(db).items():
+        db.execute(f"CREATE TEMP TABLE {name} ({_REBUILT_TABLES[name]})")
+        db.execute(f"INSERT INTO temp.{name} SELECT {values} FROM main.{name} ORDER BY rowid")
+    db.execute("CREATE TEMP VIEW images AS SELECT *, NULL AS taken FROM main.images")
 
 
-def _new_columns(db: sqlite3.Connection) -> dict[str, dict[str, tuple[str, str]]]:
-    """Table -> column -> its type, and the expression that gives an existing row's value."""
+def _converted_rows(db: sqlite3.Connection) -> dict[str, str]:
+    """Rebuilt table -> the expressions that turn a row of format 1 into one of format 2."""
     first = db.execute("SELECT digest FROM images WHERE listings ORDER BY digest LIMIT 256")
     sketch = b"".join(digest[:4] for (digest,) in first).hex()
-    uses_index = f"{_IS_TAUGHT} AND (learner = 'discriminant' OR against_index)"
+    is_taught = "EXISTS (SELECT 1 FROM examples WHERE attribute = name)"
+    uses_index = f"{is_taught} AND (learner = 'discriminant' OR against_index)"
     return {
-        "backbone": {"view": ("TEXT", "'crop'")},
-        "images": {"taken": ("TEXT", "NULL")},
-        "attributes": {
-            "sketch": ("BLOB", f"CASE WHEN {uses_index} THEN x'{sketch}' END"),
-            "view": ("TEXT", f"CASE WHEN NOT {_IS_TAUGHT} THEN 'crop' END"),
-        },
+        "backbone": "name, fingerprint, precision, 'crop'",
+        "layers": "'crop', name, width, NULL, file, NULL",
+        "attributes": f"""name, words, learner, CASE WHEN {uses_index} THEN x'{sketch}' END,
+                          CASE WHEN NOT {is_taught} THEN 'crop' END, model_file, scores_file""",
     }
