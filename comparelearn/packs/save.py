@@ -141,7 +141,7 @@ def _shareable(snapshot: Snapshot, whole: Model, names: list[str]) -> Model:
     if privacy.has_thin_subspace(model):
         raise ComparelearnError(
             f"The index had so few images when {listed} was compared with it, that a pack would "
-            "give their embeddings away. Index more images, and teach it again."
+            "give their embeddings away. Index more images."
         )
     rows = np.unique([each.row for name in names for each in snapshot.examples.of(name)])
     rows = rows[:: 1 + len(rows) // _MOST_CHECKED]

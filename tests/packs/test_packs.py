@@ -135,10 +135,11 @@ def test_too_few_images_are_refused(mine, drawn, tiny_backbone):
     small = Workspace("small", backbone=tiny_backbone, precision="fp32")
     small.index(blue[:2])
     small.teach("warm", like=red)
-    small.index(drawn)
     with pytest.raises(ComparelearnError, match="index had so few images"):
         small.save_pack("pack")
     assert not Path("pack").exists()
+    small.index(drawn)  # This teaches it again.
+    small.save_pack("pack")
 
 
 def test_a_network_that_began_with_two_images_does_not_keep_their_mean(mine, drawn):
