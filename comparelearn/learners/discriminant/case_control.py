@@ -16,10 +16,12 @@ from scipy.special import expit, logit
 from comparelearn.arrays import Bools, Floats
 
 _EDGE = 1e-9
+_TAIL = 4.0
+"""The prior on a weight has Student's heavy tails, so that clear evidence overrides it."""
 
 
 class Belief(NamedTuple):
-    """A normal prior."""
+    """A prior's centre and scale."""
 
     mean: Floats | float
     spread: Floats | float
@@ -71,13 +73,14 @@ class Sample:
                 np.logaddexp(0, np.where(self.holds, -log_odds, log_odds)).sum()
                 + likes * np.log(mean)
                 + unlikes * np.log1p(-mean)
-                + (weights_off @ weights_off + share_off**2) / 2
+                + np.log1p(weights_off**2 / _TAIL).sum() * _TAIL / 2
+                + share_off**2 / 2
             )
             by_mean = likes / mean - unlikes / (1 - mean)
             by_mean += share_off / share.spread / (mean * (1 - mean))
             gradient = (expit(log_odds) - self.holds) @ examples
             gradient += by_mean / len(collection) * (chances * (1 - chances)) @ collection
-            gradient[:-1] += weights_off / weights.spread
+            gradient[:-1] += weights_off / weights.spread / (1 + weights_off**2 / _TAIL)
             return cost, gradient
 
         start = np.append(weights.mean, share.mean)

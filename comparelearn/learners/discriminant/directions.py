@@ -17,7 +17,9 @@ _COLLECTION_AS_UNLIKES = 10
 
 # The scatter of whole images is that of the examples, plus one example's worth of the reference
 # images', plus a ridge with a fixed part and a part that grows with the scatter.
-_REFERENCE_ROWS, _RIDGE, _SHRINKAGE = 256, 25.0, 0.5
+_REFERENCE_ROWS, _SHRINKAGE = 256, 0.5
+_RIDGE = 0.05
+"""A share of the total variance. Only directions that hold more than this are damped."""
 
 _REGION_REFERENCE_ROWS = 512
 _REGION_RIDGE = 4.0
@@ -38,13 +40,13 @@ def image_directions(inputs: Floats, reference: Floats, truth: Ints, training: B
         truth: (examples, words) of YES, NO and UNKNOWN.
         training: Which examples each fit may use.
     """
-    few = reference[:_REFERENCE_ROWS]
+    few, width = reference[:_REFERENCE_ROWS], inputs.shape[1]
     background = few / np.float32(np.sqrt(len(few)))
     fits = []
     for used in training:
         likes, unlikes = truth[used] == YES, truth[used] == NO
         deviations = _within_groups(inputs[used], likes)
-        ridge = _RIDGE + _SHRINKAGE * float(np.vdot(deviations, deviations)) / inputs.shape[1]
+        ridge = _RIDGE * width + _SHRINKAGE * float(np.vdot(deviations, deviations)) / width
         gaps = inputs[used].T @ _gap_weights(likes, unlikes)
         directions = _solve(np.vstack([deviations, background]), ridge, gaps)
         fits.append(directions / ((reference @ directions).std(axis=0) + 1e-12))
@@ -69,7 +71,7 @@ def region_directions(
     Returns:
         The directions, and the mean reference region.
     """
-    width = regions.shape[2]
+    _, count, width = regions.shape
     sample = reference[:_REGION_REFERENCE_ROWS].reshape(-1, width) / np.float32(REGION_SCALE)
     centre = sample.mean(axis=0)
     sample -= centre
@@ -87,11 +89,13 @@ def region_directions(
         rows = np.concatenate([np.flatnonzero(column == side)[:most] for side in (YES, NO)])
         points = regions[rows].reshape(-1, width) / np.float32(REGION_SCALE) - centre
         used, is_like = training[:, rows].T, column[rows, None] == YES
-        weights = _gap_weights(used & is_like, used & ~is_like)[:, np.newaxis]
+        weights = _gap_weights(used & is_like, used & ~is_like)
         directions = np.zeros((len(training), width), np.float32)
         for _ in range(_REGION_ROUNDS):
-            scores = (points @ (hint + directions).T).reshape(len(rows), -1, len(training))
-            shares = weights * scipy.special.softmax(scores / _REGION_TEMPERATURE, axis=1)
+            scores = (points @ (hint + directions).T).reshape(-1, count, len(training))
+            shares = weights[:, np.newaxis] * scipy.special.softmax(
+                scores / _REGION_TEMPERATURE, axis=1
+            )
             directions = standard(shares.reshape(len(points), -1).T @ points @ whitening)
         words.append(directions)
     return np.stack(words, axis=-1), centre
