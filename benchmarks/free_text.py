@@ -1,8 +1,9 @@
-"""Fit the curve that turns a phrase's cosine into a probability (comparelearn/logic/phrases.py).
+"""Fit the curves that turn a phrase's score into a probability, and count false hits.
 
-    python -m benchmarks.free_text DATA [--backbone NAME]
+    python -m benchmarks.free_text DATA [--backbone NAME] [--keep FOLDER] [--every N]
 
-DATA is as for benchmarks.set_cards. Only its training cards are used.
+DATA holds voc/, grocery/, trashnet/ and set_cards/. Only their training rows are used. The curves
+in use are those of comparelearn/logic/phrases.py.
 """
 
 import argparse
@@ -12,12 +13,28 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
 
-from benchmarks.set_cards import save_digits
-from comparelearn import Workspace, backbones
-from comparelearn.arrays import unit_rows
-from comparelearn.logic.prompts import phrase_prompt
-from comparelearn.tables.read import read_table
+from benchmarks.labelled import Split
+from comparelearn.arrays import FINAL, REGIONS, Features
+from comparelearn.context import Context
+from comparelearn.index.embed_files import rows_of
+from comparelearn.logic.phrases import curve_for, phrase_log_odds, text_scores
+from comparelearn.progress import silent
+from comparelearn.store import Store
+
+SETS = "voc", "grocery", "trashnet", "set_cards"
+_FITTED_ON = "voc", "grocery", "trashnet"
+"""The cards' words, such as "two" and "empty", mean little on their own."""
+ABSENT = [
+    *("a giraffe", "a penguin", "a volcano", "a submarine", "a violin", "an octopus", "a zebra"),
+    *("an astronaut", "a windmill", "a kangaroo", "a chess board", "a hot air balloon", "an igloo"),
+    *("a waterfall", "an x-ray", "a microscope", "a jellyfish", "a snowman", "a dinosaur", "sushi"),
+]
+NONSENSE = [
+    *("asdf qwer", "blorf", "qqq", "lorem ipsum", "hjkl", "wibble wobble", "zxcvbnm", "flurbnax"),
+    *("12345", "glorp snarf"),
+]
 
 # Sample photographs of scikit-image and scikit-learn, with model-written captions.
 CAPTIONS = {
@@ -40,7 +57,6 @@ CAPTIONS = {
     "sklearn/datasets/images/china.jpg": "a pagoda",
     "sklearn/datasets/images/flower.jpg": "a flower",
 }
-_OF_EACH_KIND = 20
 
 
 def sample_photographs() -> dict[Path, str]:
@@ -50,37 +66,48 @@ def sample_photographs() -> dict[Path, str]:
     return {locate(*name.partition("/")): caption for name, caption in CAPTIONS.items()}
 
 
+def report(context: Context, sets: dict[str, tuple[Split, Features]]) -> None:
+    scores, truth = [], []
+    for name, (split, features) in sets.items():
+        directions = context.text_directions(list(split.truth))
+        wanted = np.column_stack(list(split.truth.values()))
+        known = ~np.isnan(wanted)
+        if name in _FITTED_ON:
+            scores.append(text_scores(features, directions)[known])
+            truth.append(wanted[known])
+        passes = phrase_log_odds(features, directions) > 0
+        f1 = np.mean(
+            [f1_score(w[k], p[k]) for w, p, k in zip(wanted.T, passes.T, known.T, strict=True)]
+        )
+        absent, nonsense = (
+            1000 * np.mean(phrase_log_odds(features, context.text_directions(texts)) > 0)
+            for texts in (ABSENT, NONSENSE)
+        )
+        print(f"  {name:10} F1 {f1:.2f}; of 1,000: absent {absent:.1f}, nonsense {nonsense:.1f}")
+    line = LogisticRegression(C=1e9).fit(np.concatenate(scores)[:, None], np.concatenate(truth))
+    print(f"  In use: {curve_for(features)}")
+    print(f"  Fitted: slope {line.coef_[0, 0]:.1f}, bias {line.intercept_[0]:.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--backbone", default=backbones.DEFAULT_BACKBONE)
-    arguments = parser.parse_args()
-    data = arguments.data
-    cards = read_table(data / "set_cards/train.csv").paths
+    parser.add_argument("--backbone")
+    parser.add_argument("--keep", type=Path, help="a folder for the embeddings")
+    parser.add_argument("--every", type=int, default=1, help="take only every Nth image")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        digits = save_digits(data, Path(scratch).resolve() / "digits", _OF_EACH_KIND)
-        captions = sample_photographs() | dict.fromkeys(digits.iterdir(), "a handwritten digit")
-        for path in np.random.default_rng(0).choice(cards, _OF_EACH_KIND, replace=False):
-            captions[Path(path)] = "a playing card"
-        workspace = Workspace(Path(scratch, "workspace"), backbone=arguments.backbone)
-        workspace.index(captions)
-        workspace.export(Path(scratch, "index.npz"))
-        with np.load(Path(scratch, "index.npz")) as file:
-            own = np.array([captions[Path(path)] for path in file["paths"]])
-            images = unit_rows(file["embeddings"])
-    phrases = np.unique(own)
-    backbone = backbones.load_text_encoder(arguments.backbone)
-    cosines = images @ unit_rows(backbone.encode_texts([*map(phrase_prompt, phrases)])).T
-    matches = own[:, None] == phrases
-    curve = LogisticRegression(C=1e9, class_weight="balanced", tol=1e-8)
-    curve.fit(cosines.reshape(-1, 1), matches.ravel())
-    slope, midpoint = curve.coef_[0, 0], -curve.intercept_[0] / curve.coef_[0, 0]
-    print(f"{matches.size} pairs: midpoint {midpoint:.3f}, slope {slope:.0f}")
-    print(f"With the curve in use, {backbone.phrase_curve}:")
-    for name, pairs in (("matching", matches), ("other", ~matches)):
-        print(
-            f"  {np.mean(cosines[pairs] > backbone.phrase_curve.midpoint):.1%} of {name} pairs pass"
-        )
+        context = Context(Store(options.keep or Path(scratch)), options.backbone, None, silent)
+        splits = {name: Split.read(options.data / name / "train.csv") for name in SETS}
+        splits = {n: s.take(np.arange(0, len(s.paths), options.every)) for n, s in splits.items()}
+        rows = {name: rows_of(context, split.paths.tolist()) for name, split in splits.items()}
+        stored = context.store.read(lambda now: now.images.common_layers())
+        for layers in filter(set(stored).issuperset, ([FINAL, REGIONS], [FINAL])):
+            print(" and ".join(layers))
+            read = context.store.read(
+                lambda now, layers=layers: {n: now.images.features(rows[n], layers) for n in SETS}
+            )
+            report(context, {name: (splits[name], read[name]) for name in SETS})
 
 
 if __name__ == "__main__":

@@ -31,9 +31,10 @@ class Curve(NamedTuple):
     bias: float
 
 
-# Both are fitted by benchmarks/free_text.py.
-WITH_REGIONS = Curve(slope=13.5, bias=-4.4)
-WHOLE_IMAGE = Curve(slope=39.0, bias=-4.0)
+# benchmarks/free_text.py fits both on the words of three data sets. The biases are then raised by
+# 0.4, since the cost of a missed image is usually above that of a false hit.
+WITH_REGIONS = Curve(slope=12.8, bias=-4.16)
+WHOLE_IMAGE = Curve(slope=33.1, bias=-3.8)
 SIGMOID_LENGTH = 1.0
 """Puts the cosines of a model that was trained with SigLIP's loss on the same curves."""
 

@@ -15,7 +15,7 @@ from comparelearn.store import Snapshot
 from comparelearn.teach.marks import marks_of
 from comparelearn.teach.names import concept_named, query_for
 
-_CANDIDATES_FOR_EACH = 3
+_CANDIDATES_FOR_EACH = 2
 _NUMBERS_AT_ONCE = 4_000_000
 
 
