@@ -108,13 +108,17 @@ def traced(job, on_step):
         sys.settrace(previous)
 
 
-def kill_points(job, count, seed):
-    """Steps on different lines, so that a rare line is as likely as one inside a loop."""
+def kill_points(job, count, seed, ends=False):
+    """Steps on different lines, so that a rare line is as likely as one inside a loop.
+
+    `ends` adds the first and the last step, which few lines come before or after.
+    """
     steps = []
     traced(job, steps.append)
     rng, lines = np.random.default_rng(seed), sorted(set(steps))
     chosen = [lines[n] for n in rng.choice(len(lines), count, replace=False)]
-    return [(line, int(rng.integers(steps.count(line)))) for line in chosen]
+    points = [(line, int(rng.integers(steps.count(line)))) for line in chosen]
+    return [*points, (steps[0], 0), (steps[-1], steps.count(steps[-1]) - 1)] if ends else points
 
 
 def kill_at(job, point):
@@ -204,7 +208,7 @@ def test_kills_while_migrating():
                 pass
 
     versions, unbroken = set(), released.copy("unbroken")
-    for number, point in enumerate(kill_points(lambda: migrate(unbroken), 80, seed=0)):
+    for number, point in enumerate(kill_points(lambda: migrate(unbroken), 80, seed=0, ends=True)):
         folder = released.copy(f"killed-{number}")
         kill_at(functools.partial(migrate, folder), point)
         versions.add(released.version(folder))
@@ -228,7 +232,7 @@ def test_kills_while_reindexing(tiny_backbone, photos, monkeypatch):
     old = released.crop_workspace("old", tiny_backbone, photos)
     old.teach(labels=photos / "train.csv")
     unbroken, states = copy("unbroken"), set()
-    for number, point in enumerate(kill_points(unbroken.reindex, 60, seed=0)):
+    for number, point in enumerate(kill_points(unbroken.reindex, 60, seed=0, ends=True)):
         killed = copy(f"killed-{number}")
         kill_at(killed.reindex, point)
         view = state(killed)
