@@ -24,6 +24,28 @@ def forgetting(matrix: Floats) -> float:
     return float(np.mean(falls)) if falls else 0.0
 
 
+def value_accuracy(scores: Floats, truth: Bools) -> Floats:
+    """For each value of one attribute, the share of its images in which it beats every other.
+
+    (images, values) each -> (values,). It is NaN for a value with no image, and for a value that
+    has no other to be told from.
+    """
+    is_best = scores == scores.max(axis=1, keepdims=True)
+    wins = is_best & (is_best.sum(axis=1, keepdims=True) == 1)
+    images = truth.sum(axis=0) * (truth.shape[1] > 1)
+    return np.asarray((wins & truth).sum(axis=0) / np.where(images, images, np.nan))
+
+
+def value_forgetting(accuracies: Floats) -> float | None:
+    """The mean fall from a word's best `value_accuracy` before the last lesson to its last.
+
+    `accuracies` is (lessons, words), with NaN where there is none. None if no word has both.
+    """
+    best = np.fmax.reduce(accuracies[:-1], axis=0, initial=np.nan)
+    falls = best - accuracies[-1]
+    return None if np.isnan(falls).all() else float(np.nanmean(falls))
+
+
 def backward_transfer(matrix: Floats) -> float:
     """The mean change from a lesson's accuracy just after it was taught to its last."""
     return float(np.mean((matrix[-1] - np.diag(matrix))[:-1])) if len(matrix) > 1 else 0.0

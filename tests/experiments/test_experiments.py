@@ -79,6 +79,10 @@ def test_results_and_a_self_contained_report(run, photos, command):
     assert measured["long_formulas"]["4"]["total"] == 1.0
     apart = runs["discriminant", "sequential", "default", 0]
     assert (apart["forgetting"], apart["splits"]["test"]["mar"]["all"]) == (0, 1)
+    assert apart["value_forgetting"] == 0
+    first, *_, last = apart["lessons"]
+    assert apart["value_accuracy"][first][0] is None
+    assert apart["value_accuracy"][last] == [None] * 4 + [1]
     assert np.array_equal(np.triu(apart["accuracy_matrix"], 1), np.triu(np.full((5, 5), 0.5), 1))
     assert runs["skills", "der++", "default", 0]["splits"]["test"]["lpr_withheld"]["formulas"] == 3
     page = Page("out/report.html")
@@ -90,6 +94,7 @@ def test_results_and_a_self_contained_report(run, photos, command):
         "1.000 ± 0.000",
         "Worst mistakes",
         "Skill allocation",
+        "value forgetting",
     ):
         assert expected in page.text
 
@@ -199,7 +204,11 @@ def finish(name, checkpoint):
     test = synthetic(2, seed=1)
     training = TrainingRun(method, synthetic(4, seed=0), Resources(3, text_vectors), checkpoint)
     training.run(test)
-    return [training.learner.log_odds(test.features).tolist(), training.accuracy_matrix]
+    return [
+        training.learner.log_odds(test.features).tolist(),
+        training.accuracy_matrix,
+        training.value_accuracies,
+    ]
 
 
 def test_every_learner_resumes_in_a_new_process_exactly(tmp_path):

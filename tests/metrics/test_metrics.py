@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import average_precision_score, recall_score
 
 from comparelearn import metrics
 from comparelearn.data.labels import Labels
 from comparelearn.logic import NO, YES, Vocabulary, families
+from comparelearn.metrics import continual
 from comparelearn.metrics.evaluation import Evaluator
 from tests.drawings import synthetic
 
@@ -84,3 +85,20 @@ def test_the_no_of_a_single_concept_is_an_answer_too():
     )
     says_yes_twice = {"rusty": np.array([[0.9, 0.1], [0.6, 0.4], [0.2, 0.8], [0.1, 0.9]])}
     assert evaluator.composed_mar(says_yes_twice) == {"rusty": 0.75, "all": 0.75}
+
+
+def test_value_accuracy_is_each_values_recall_and_a_tie_is_wrong():
+    rng = np.random.default_rng(0)
+    scores, values = rng.random((60, 4)), rng.integers(3, size=60)
+    shares = continual.value_accuracy(scores, np.eye(4, dtype=bool)[values])
+    recalls = recall_score(values, scores.argmax(axis=1), labels=[0, 1, 2], average=None)
+    np.testing.assert_allclose(shares, [*recalls, np.nan])
+    assert continual.value_accuracy(np.ones((2, 2)), np.eye(2, dtype=bool)).tolist() == [0, 0]
+    assert np.isnan(continual.value_accuracy(np.ones((2, 1)), np.ones((2, 1), bool))).all()
+
+
+def test_value_forgetting_by_hand():
+    accuracies = np.array([[None] * 3, [1, 0.5, None], [0.8, 0.9, None], [0, 0.7, 1]], float)
+    assert continual.value_forgetting(accuracies) == pytest.approx((1 + 0.2) / 2)
+    assert continual.value_forgetting(accuracies[:2]) is None
+    assert continual.value_forgetting(accuracies[3:]) is None

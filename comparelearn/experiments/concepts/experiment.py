@@ -22,6 +22,9 @@ from comparelearn.metrics import continual
 from comparelearn.metrics.evaluation import values_of
 from comparelearn.training.strategies import STRATEGIES, Strategy
 
+_RESULT_FORMAT = 2
+"""Increase it when a trial's result gains a field, so that older results are not reused."""
+
 
 class _Trial(NamedTuple):
     """One method and seed. It holds the classes, so that a cluster's workers get a plugin's."""
@@ -69,7 +72,7 @@ class ConceptExperiment(Experiment):
         data = load_dataset(session, self.data, self.attributes, splits, self.validation)
         queries = [parse(query, data.train.examples.labels.vocabulary) for query in self.queries]
         chosen = self.only or [key for key, method in self.methods.items() if not method.skip]
-        shared = data.digest, self.long_formulas
+        shared = _RESULT_FORMAT, data.digest, self.long_formulas
         trials = [
             ([shared, method.identity(), seed], _Trial.of(method, seed))
             for number, seed in enumerate(self.seeds)
@@ -123,11 +126,19 @@ def _describe(method: Method, variant: str, seed: int, training: TrainingRun) ->
         "seconds": round(training.seconds, 2),
     }
     if training.in_sequence:
-        matrix = np.array(training.accuracy_matrix)
+        matrix, words = np.array(training.accuracy_matrix), training.words
+        by_word = zip(words, zip(*training.value_accuracies, strict=True), strict=True)
         run |= {
             "lessons": [", ".join(map(str, lesson.formulas)) for lesson in training.lessons],
             "accuracy_matrix": matrix.round(4).tolist(),
             "forgetting": continual.forgetting(matrix),
+            "value_accuracy": {
+                words.name(word): [share and round(share, 4) for share in shares]
+                for word, shares in by_word
+            },
+            "value_forgetting": continual.value_forgetting(
+                np.array(training.value_accuracies, float)
+            ),
             "backward_transfer": continual.backward_transfer(matrix),
             "forward_transfer": continual.forward_transfer(matrix),
             "buffer_bytes": learner.buffer_bytes(),

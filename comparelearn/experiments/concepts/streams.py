@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from comparelearn.arrays import Floats
 from comparelearn.experiments import plots
 from comparelearn.experiments.base import Run
 from comparelearn.experiments.concepts.sections import by_method, table
@@ -27,6 +29,7 @@ def _forgetting(runs: Sequence[Run]) -> Section:
         runs,
         {
             "forgetting": lambda run: run["forgetting"],
+            "value forgetting": lambda run: run["value_forgetting"],
             "backward transfer": lambda run: run["backward_transfer"],
             "forward transfer": lambda run: run["forward_transfer"],
             "parameters": lambda run: run["parameters"],
@@ -36,7 +39,10 @@ def _forgetting(runs: Sequence[Run]) -> Section:
     )
     text = (
         f"Accuracy is each lesson's balanced accuracy on "
-        f"{next(iter(runs[0]['splits']))}; 0.5 is chance. Each seed has another order of lessons."
+        f"{next(iter(runs[0]['splits']))}; 0.5 is chance. Each seed has another order of lessons. "
+        "Value accuracy is the share of a word's images in which it beats the other values of its "
+        "attribute that are taught so far. Forgetting and value forgetting are the falls from the "
+        "best of each to the last."
     )
     methods = by_method(runs)
     return Section(
@@ -48,19 +54,29 @@ def _so_far(methods: dict[str, list[Run]]) -> Plot:
     def curve(run: Run) -> list[float]:
         return [np.mean(row[: done + 1]) for done, row in enumerate(run["accuracy_matrix"])]
 
-    figure, (axes,) = plots.panels(1, width=9)
+    def value_curve(run: Run) -> Floats:
+        return _mean_of_known([*run["value_accuracy"].values()])
+
+    figure, (left, right) = plots.panels(2, width=5)
     lines = {name: np.mean([*map(curve, group)], axis=0) for name, group in methods.items()}
-    plots.curves(axes, lines, ("lessons taught", "accuracy"), "")
-    axes.set_ylim(0.45, 1.01)
+    plots.curves(left, lines, ("lessons taught", "accuracy"), "Yes or no")
+    left.set_ylim(0.45, 1.01)
+    lines = {name: _mean_of_known([*map(value_curve, group)]) for name, group in methods.items()}
+    plots.curves(right, lines, ("lessons taught", "value accuracy"), "Telling values apart")
     plots.add_legend(figure)
     return Plot.of("Accuracy on the lessons so far", figure)
 
 
+def _mean_of_known(rows: ArrayLike) -> Floats:
+    """Each column's mean without its None and NaN, or NaN if it has nothing else."""
+    return np.asarray(np.ma.masked_invalid(np.array(rows, float)).mean(axis=0).filled(np.nan))
+
+
 def _bars(methods: dict[str, list[Run]]) -> Plot:
-    measures = ("forgetting", "backward_transfer", "forward_transfer", "seconds")
+    measures = ("forgetting", "value_forgetting", "forward_transfer", "seconds")
     figure, panels = plots.panels(len(measures), width=2.7, height=0.8 + 0.22 * len(methods))
     for axes, measure in zip(panels, measures, strict=True):
-        means = [np.mean([run[measure] for run in group]) for group in methods.values()]
+        means = [_mean_of_known([[run[measure]] for run in group])[0] for group in methods.values()]
         axes.barh([*map(plots.literal, methods)], means)
         axes.invert_yaxis()
         axes.set_title(measure.replace("_", " "), fontsize=10)

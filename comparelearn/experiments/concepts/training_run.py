@@ -13,7 +13,7 @@ from comparelearn.experiments.trial import Checkpoint
 from comparelearn.learners import LEARNERS, Learner, Resources
 from comparelearn.learners.per_lesson import PerLesson
 from comparelearn.logic import NO, YES, Concept, Formula, families
-from comparelearn.metrics.continual import balanced_accuracy
+from comparelearn.metrics.continual import balanced_accuracy, value_accuracy
 from comparelearn.metrics.evaluation import Evaluator, values_of
 from comparelearn.training import scenarios
 from comparelearn.training.lessons import Lesson
@@ -41,12 +41,17 @@ class TrainingRun:
             self.learner = PerLesson(kind, settings, resources)
         self.accuracy_matrix: list[list[float]] = []
         """One row for each finished lesson."""
+        self.value_accuracies: list[list[float | None]] = []
+        """After each finished lesson, the `value_accuracy` of each of `words`, if it has one."""
+        self.words = train.labels.vocabulary
         self.seconds = 0.0
         """The time spent in training."""
         self._checkpoint = checkpoint if STRATEGIES[method.strategy].can_resume else None
         if saved := checkpoint.load():
             self.learner.load_tree(saved["learner"])
             self.accuracy_matrix, self.seconds = saved["accuracy_matrix"], saved["seconds"]
+            unmeasured = [[None] * len(self.words) for _ in self.accuracy_matrix]
+            self.value_accuracies = saved.get("value_accuracies", unmeasured)
 
     def run(self, test: Examples) -> None:
         """Teach the remaining lessons. In a sequence, measure all lessons on `test` after each."""
@@ -55,6 +60,7 @@ class TrainingRun:
             self.learner.learn(lesson)
             self.seconds += time.perf_counter() - self._clock
             self.accuracy_matrix.append(self._accuracies(test) if self.in_sequence else [])
+            self.value_accuracies.append(self._value_accuracies(test) if self.in_sequence else [])
             self._clock = time.perf_counter()
             self._save_if_due()
 
@@ -65,6 +71,16 @@ class TrainingRun:
         )
         of_task = dict(zip(tasks, accuracies, strict=True))
         return [float(np.mean([of_task[task] for task in each.formulas])) for each in self.lessons]
+
+    def _value_accuracies(self, test: Examples) -> list[float | None]:
+        taught = self.learner.vocabulary
+        outcomes = self.learner.outcomes(test.features) if len(taught) else {}
+        found: dict[Concept, float] = {}
+        for attribute, words in taught.attributes.items():
+            truth = np.column_stack([test.labels.of(word) == YES for word in words])
+            shares = value_accuracy(outcomes[attribute][:, :-1], truth)
+            found |= {w: float(s) for w, s in zip(words, shares, strict=True) if not np.isnan(s)}
+        return [found.get(word) for word in self.words]
 
     def _log_odds(self, test: Examples, tasks: list[Formula]) -> Floats:
         scores = self.learner.formula_scores(test.features, tasks).astype(float)
@@ -82,6 +98,7 @@ class TrainingRun:
             return {
                 "learner": self.learner.to_tree(),
                 "accuracy_matrix": self.accuracy_matrix,
+                "value_accuracies": self.value_accuracies,
                 "seconds": self.seconds + time.perf_counter() - self._clock,
             }
 
