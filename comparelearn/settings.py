@@ -17,3 +17,12 @@ class Settings(pydantic.BaseModel):
     """
 
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def explain(error: pydantic.ValidationError) -> str:
+    """Describe a validation error: one line for each mistake, under its dotted key."""
+    return "\n".join(
+        f"  {'.'.join(map(str, each['loc']))}: "
+        + ("unknown key" if each["type"] == "extra_forbidden" else each["msg"])
+        for each in error.errors()
+    )

@@ -13,6 +13,7 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment
 from comparelearn.paths import absolute
 from comparelearn.registry import Registry
+from comparelearn.settings import explain
 from comparelearn.text_files import read_text
 
 KINDS = Registry[Experiment](
@@ -61,15 +62,6 @@ def load_config(name: str | Path, overrides: Sequence[str] = ()) -> Experiment:
         return KINDS[str(fields.setdefault("kind", "concepts"))].model_validate(fields)
     except pydantic.ValidationError as error:
         raise ComparelearnError(f"The config {name} is not valid:\n{explain(error)}") from error
-
-
-def explain(error: pydantic.ValidationError) -> str:
-    """Describe a validation error: one line for each mistake, under its dotted key."""
-    return "\n".join(
-        f"  {'.'.join(map(str, each['loc']))}: "
-        + ("unknown key" if each["type"] == "extra_forbidden" else each["msg"])
-        for each in error.errors()
-    )
 
 
 def _apply(fields: dict[str, Any], override: str) -> None:

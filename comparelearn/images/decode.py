@@ -101,6 +101,11 @@ def decode_with_date(
             return _upright(picture, image), exif_date(image)
 
 
+def as_displayed(image: Image.Image) -> Image.Image:
+    """Return what `decode` does with `shrink`, for a picture that is already open."""
+    return _upright(_in_bands(image, _shrink_factor(image, LOSSLESS_SIDE)), image)
+
+
 def _upright(picture: Image.Image, original: Image.Image) -> Image.Image:
     # Viewers show a picture whose EXIF block is damaged.
     with contextlib.suppress(SyntaxError, ValueError, TypeError, struct.error):

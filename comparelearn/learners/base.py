@@ -1,12 +1,14 @@
 """The contract that every learner keeps."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import pydantic
 import threadpoolctl
+from numpy.typing import NDArray
 
 from comparelearn.arrays import Features, Floats
 from comparelearn.data.labels import Examples
@@ -14,12 +16,20 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.learners.calibration import Calibration
 from comparelearn.logic import Concept, Formula, Vocabulary
 from comparelearn.progress import Progress, silent
-from comparelearn.settings import Settings
+from comparelearn.settings import Settings, explain
 from comparelearn.training.lessons import Lesson
 
 
-def _no_text_tower(texts: Sequence[str]) -> Floats:
-    raise RuntimeError("This learner reads text: pass Resources(encode_texts=...)")
+def no_text_encoder(texts: Sequence[str]) -> Floats:
+    raise ComparelearnError(
+        "This learner reads the concepts' names as text, and these features come without a text "
+        "encoder. Give it one as `encode_texts`, such as `Embedder().encode_texts`, or choose a "
+        "learner that needs none, such as discriminant or orthogonal."
+    )
+
+
+def _no_checkpoint() -> None:
+    """The default. Unlike a lambda, it lets a learner be pickled."""
 
 
 @dataclass(frozen=True)
@@ -27,10 +37,10 @@ class Resources:
     """What a learner may use while it learns. Scoring its concepts needs none of it."""
 
     seed: int = 0
-    encode_texts: Callable[[Sequence[str]], Floats] = _no_text_tower
+    encode_texts: Callable[[Sequence[str]], Floats] = no_text_encoder
     """Texts -> (texts, width), by the backbone's text tower."""
     progress: Progress = silent
-    checkpoint: Callable[[], None] = lambda: None
+    checkpoint: Callable[[], None] = _no_checkpoint
     """Called at each point where training could resume from what `to_tree` returns."""
 
 
@@ -85,6 +95,19 @@ class Learner(ABC):
         """The layers that `scores` reads. `fit` may narrow them."""
         self.calibration: Calibration | None = None
         """`fit` may set this from held-out scores. Otherwise the examples' own scores serve."""
+
+    @classmethod
+    def settings_with(cls, strategy: str | None, given: Mapping[str, Any]) -> Settings:
+        """Check settings that are given by name. A learner in closed form takes no strategy."""
+        fields = cls.settings_type.model_fields
+        chosen = {"strategy": strategy} if strategy and "strategy" in fields else {}
+        try:
+            return cls.settings_type(**{**given, **chosen})
+        except pydantic.ValidationError as error:
+            raise ComparelearnError(
+                f"The settings of {cls.name} are wrong:\n{explain(error)}\n"
+                f"It takes: {', '.join(fields) or 'none'}."
+            ) from None
 
     @abstractmethod
     def fit(self, examples: Examples) -> None:
@@ -147,7 +170,7 @@ class Learner(ABC):
 
     def parameter_count(self) -> int:
         """How many numbers were learned. The backbone's do not count."""
-        return _count_numbers(self.state())
+        return sum(array.size for array in arrays_in(self.state()))
 
     def buffer_bytes(self) -> int:
         return 0
@@ -181,9 +204,10 @@ class Learner(ABC):
         return self.calibration
 
 
-def _count_numbers(tree: object) -> int:
-    if isinstance(tree, dict):
-        return sum(map(_count_numbers, tree.values()))
-    if isinstance(tree, list):
-        return sum(map(_count_numbers, tree))
-    return tree.size if isinstance(tree, np.ndarray) else 0
+def arrays_in(tree: object) -> Iterator[NDArray[Any]]:
+    """The arrays among the leaves of a tree of dictionaries and lists."""
+    if isinstance(tree, np.ndarray):
+        yield tree
+    elif isinstance(tree, dict | list | tuple):
+        for branch in tree.values() if isinstance(tree, dict) else tree:
+            yield from arrays_in(branch)

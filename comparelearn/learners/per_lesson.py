@@ -9,6 +9,7 @@ from comparelearn.arrays import Features, Floats
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources
 from comparelearn.learners.calibration import Calibration
+from comparelearn.learners.registry import LEARNERS
 from comparelearn.logic import Concept, Formula, Vocabulary
 from comparelearn.settings import Settings
 from comparelearn.training.lessons import Lesson
@@ -37,8 +38,11 @@ class PerLesson(Learner):
             self._learners[word] = self._kind(self.settings, self.resources)
             self._learners[word].learn(Lesson([word], lesson.examples))
         self.vocabulary = Vocabulary(self._learners)
-        ones = np.ones(len(self.vocabulary))
-        exhaustive = list(filter(lesson.examples.is_exhaustive, self.vocabulary.attributes))
+        self.layers = sorted({layer for each in self._learners.values() for layer in each.layers})
+        ones, taught = np.ones(len(self.vocabulary)), lesson.vocabulary.attributes
+        earlier = self.calibration.exhaustive if self.calibration else []
+        exhaustive = [name for name in earlier if name not in taught]
+        exhaustive += filter(lesson.examples.is_exhaustive, taught)
         self.calibration = Calibration(ones, 0 * ones, exhaustive)
 
     def scores(self, features: Features) -> Floats:
@@ -59,3 +63,13 @@ class PerLesson(Learner):
     def restore(self, state: dict[str, Any]) -> None:
         learners = [self._kind.from_tree(tree, self.resources) for tree in state["learners"]]
         self._learners = {learner.vocabulary.concepts[0]: learner for learner in learners}
+
+
+def restore_learner(tree: dict[str, Any], resources: Resources) -> Learner:
+    """The inverse of `to_tree`, for a registered learner or for a `PerLesson` of one."""
+    if tree["learner"] != PerLesson.name:
+        return LEARNERS[tree["learner"]].from_tree(tree, resources)
+    kind = LEARNERS[tree["state"]["learners"][0]["learner"]]
+    learner = PerLesson(kind, kind.settings_type(**tree["settings"]), resources)
+    learner.load_tree(tree)
+    return learner

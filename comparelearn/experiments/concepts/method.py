@@ -5,9 +5,8 @@ from typing import Any, Literal
 import pydantic
 
 from comparelearn.errors import ComparelearnError
-from comparelearn.experiments.config import explain
 from comparelearn.learners import LEARNERS
-from comparelearn.settings import Settings
+from comparelearn.settings import Settings, explain
 from comparelearn.training.scenarios import Scenario
 from comparelearn.training.strategies import STRATEGIES
 

@@ -1,0 +1,13 @@
+"""The Python API for training: examples, lessons, and a model that is an `nn.Module`."""
+
+from comparelearn.api.embedder import Embedder
+from comparelearn.api.examples import comparison_batches, examples_from_arrays, load_examples
+from comparelearn.api.model import ConceptModel
+
+__all__ = [
+    "ConceptModel",
+    "Embedder",
+    "comparison_batches",
+    "examples_from_arrays",
+    "load_examples",
+]
