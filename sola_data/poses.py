@@ -20,7 +20,7 @@ from sola_data.solids import Floats
 from sola_data.studio import mi, open_studio
 
 LABELS = "labels.csv"
-VERSION = 1
+VERSION = 2
 """Increase it whenever the pictures change, so that cached ones are not reused."""
 
 _LIMITS = {"azimuth": 90, "elevation": 45, "roll": 45}
@@ -31,6 +31,8 @@ _DISTANCE, _FIELD_OF_VIEW = 3.0, 39.0
 _LIGHT = np.array([0.35, 0.75, -0.56])
 """Towards the lamp, which moves with the camera: above it, and to its left."""
 _AMBIENT = 0.3
+_LIFT = 2e-5
+"""As a share of a mesh's size: far below a pixel, and far above float32's rounding."""
 
 
 @dataclass(frozen=True)
@@ -170,7 +172,22 @@ def _read_mesh(file: Path) -> trimesh.Trimesh:
         raise ValueError(f"cannot read the mesh {file}: {error}") from error
     if not sum(part.area for part in parts) > 0:
         raise ValueError(f"cannot read the mesh {file}: it holds no triangles")
-    return trimesh.util.concatenate(parts)
+    return _cull_coincident_back_faces(trimesh.util.concatenate(parts))
+
+
+def _cull_coincident_back_faces(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
+    """Lift each face slightly along its normal, so that it hides a back face in the same place.
+
+    ShapeNet gives a thin wall a face for each side, often in two colours, and a ray would hit
+    either at random. Unlike culling every back face, this keeps a lone face that is wound wrongly.
+    """
+    corners = mesh.triangles + _LIFT * mesh.scale * mesh.face_normals[:, None]
+    return trimesh.Trimesh(
+        corners.reshape(-1, 3),
+        np.arange(mesh.faces.size).reshape(-1, 3),
+        vertex_colors=mesh.visual.vertex_colors[mesh.faces.ravel()],
+        process=False,
+    )
 
 
 def _colours(visual: Any) -> Any:

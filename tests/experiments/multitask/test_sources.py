@@ -150,3 +150,20 @@ def test_a_damaged_or_absent_mesh_is_named(poses, tmp_path):
     (tmp_path / "meshes/02691156/a/models/model_normalized.obj").write_text("<html>")
     with pytest.raises(ComparelearnError, match=r"cannot read the mesh .*/a/"):
         posed_renders(folder, PoseSettings(), silent)
+
+
+@pytest.mark.parametrize("two_sided", [True, False])
+def test_a_wall_shows_the_face_that_looks_at_the_camera_or_else_its_only_one(
+    poses, tmp_path, two_sided
+):
+    (model := tmp_path / "synset/wall").mkdir(parents=True)
+    (model / "paint.mtl").write_text("newmtl red\nKd 1 0 0\nnewmtl blue\nKd 0 0 1\n")
+    corners = "v -1 -1 0.1\nv -1 1 0.3\nv 1 1 -0.1\nv 1 -1 -0.3\n"
+    faces = "usemtl red\nf 1 2 3\nf 1 3 4\n" + two_sided * "usemtl blue\nf 4 3 2\nf 4 2 1\n"
+    (model / "model.obj").write_text(f"mtllib paint.mtl\n{corners}{faces}")
+    [wall] = poses.shapenet_models(tmp_path, 1, 1)
+    pictures = poses.photograph(wall.load(), np.array([[20.0, 15, 10], [160, 15, 10]]), 48)
+    front, back = (np.asarray(each, int)[18:30, 18:30] for each in pictures)
+    assert not front[..., 2].any()
+    assert not back[..., 0 if two_sided else 2].any()
+    assert min(front.max(axis=2).min(), back.max(axis=2).min()) > 50
