@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comparelearn.arrays import Features, View, take
+from comparelearn.arrays import MIDDLE, Features, View, take
 from comparelearn.concepts.probabilities import Scorer, use_final_layer_model
 from comparelearn.context import Context
 from comparelearn.errors import StoreError
@@ -33,10 +33,12 @@ class RowAppender:
         digests: Sequence[bytes],
         features: Mapping[View, Features],
         taken: Sequence[str | None] | None = None,
+        imported: bool = False,
     ) -> Appended:
         """Give a row to each digest that has none.
 
         `features` and `taken`, the dates of the pictures, have one entry for each digest.
+        `imported` says that the features were read from a file of embeddings.
         """
         own = snapshot.images.view()
         if not features.keys() >= {*snapshot.views()}:
@@ -44,12 +46,13 @@ class RowAppender:
                 f"Another command changed how {self._context.store.folder} embeds images while "
                 "this one ran. Run it again."
             )
+        self._check_middle_width(snapshot, features[own])
         rows = snapshot.images.rows_with(digests)
         new = {digest: position for position, digest in enumerate(digests) if digest not in rows}
         if new:
             first, positions = len(snapshot.images), np.array([*new.values()])
             dates = taken and [taken[position] for position in new.values()]
-            snapshot.images.append(list(new), take(features[own], positions), dates)
+            snapshot.images.append(list(new), take(features[own], positions), dates, imported)
             for view in {*snapshot.views(), *self._context.extra_views} - {own}:
                 if snapshot.images.rows_in(view) == first:
                     snapshot.images.append_in(view, take(features[view], positions))
@@ -57,6 +60,16 @@ class RowAppender:
             self._refit_without_missing_layers(snapshot, features)
             self._scorer.score(snapshot, snapshot.concepts.attributes(), first)
         return Appended(rows, len(new))
+
+    def _check_middle_width(self, snapshot: Snapshot, features: Features) -> None:
+        """An import cannot check this width against the backbone, which it does not load."""
+        stored = snapshot.images.matrices().get(MIDDLE)
+        if stored and MIDDLE in features and features[MIDDLE].shape[1] != stored.width:
+            raise StoreError(
+                f"The middle layer has {stored.width} numbers in {self._context.store.folder}, and "
+                f"{features[MIDDLE].shape[1]} in the new images. Import embeddings without their "
+                "`middle` array, unless it is the backbone's own."
+            )
 
     def _refit_without_missing_layers(
         self, snapshot: Snapshot, features: Mapping[View, Features]

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from comparelearn.arrays import FINAL
+from comparelearn.arrays import Ints
 from comparelearn.errors import ComparelearnError
+from comparelearn.index.npz_reader import MEMBERS
 from comparelearn.saving import check_target, replacing
 from comparelearn.store import Snapshot, Store
+from comparelearn.store.matrix import Matrix
 
 _ROWS_AT_ONCE = 16_384
 
@@ -23,7 +25,7 @@ def export_embeddings(store: Store, target: Path) -> int:
         if not listings or not backbone:
             raise ComparelearnError(f"No image is indexed in {store.folder}.")
         rows = np.array([listing.row for listing in listings])
-        width = snapshot.images.features(rows[:1], [FINAL])[FINAL].shape[1]
+        matrices, common = snapshot.images.matrices(), snapshot.images.common_layers()
         with replacing(target) as file:
             paths = [listing.path for listing in listings]
             np.savez(
@@ -33,17 +35,21 @@ def export_embeddings(store: Store, target: Path) -> int:
                 precision=backbone.precision,
                 view=backbone.view,
             )
-            with (
-                zipfile.ZipFile(file, "a") as archive,
-                archive.open("embeddings.npy", "w", force_zip64=True) as member,
-            ):
-                header = {"descr": "<f4", "fortran_order": False, "shape": (len(rows), width)}
-                np.lib.format.write_array_header_1_0(member, header)
-                for part in np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE):
-                    member.write(snapshot.images.features(part, [FINAL])[FINAL].tobytes())
+            with zipfile.ZipFile(file, "a") as archive:
+                for layer, name in MEMBERS.items():
+                    if layer in common:
+                        _write_array(archive, name, matrices[layer], rows)
         return len(rows)
 
     return store.read(write)
+
+
+def _write_array(archive: zipfile.ZipFile, name: str, matrix: Matrix, rows: Ints) -> None:
+    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+        header = {"descr": "<f4", "fortran_order": False, "shape": (len(rows), matrix.width)}
+        np.lib.format.write_array_header_1_0(member, header)
+        for part in np.array_split(rows, 1 + len(rows) // _ROWS_AT_ONCE):
+            member.write(matrix.read(part).tobytes())
 
 
 def _is_export(path: Path) -> bool:
@@ -51,6 +57,6 @@ def _is_export(path: Path) -> bool:
     with contextlib.suppress(zipfile.BadZipFile):
         if path.is_file():
             with zipfile.ZipFile(path) as archive:
-                names = set(archive.namelist()) - {"precision.npy", "view.npy"}
+                names = set(archive.namelist()) - {"precision.npy", "view.npy", "middle.npy"}
                 return names == {"paths.npy", "embeddings.npy", "backbone.npy"}
     return False

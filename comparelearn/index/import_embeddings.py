@@ -9,7 +9,7 @@ import numpy as np
 
 from comparelearn import backbones
 from comparelearn.arguments import argument
-from comparelearn.arrays import FINAL, Bools, Floats
+from comparelearn.arrays import FINAL, Bools, Features, Floats, take
 from comparelearn.context import Context
 from comparelearn.errors import BackboneError
 from comparelearn.images import folders
@@ -65,18 +65,18 @@ def _warn_of_differences(snapshot: Snapshot, ready: ReadyEmbeddings) -> None:
 
 def _usable(
     ready: ReadyEmbeddings, skipped: list[Skipped], progress: Progress
-) -> Iterator[tuple[list[str], Floats]]:
-    """Yield paths and their float16 vectors in parts. Unusable ones are added to `skipped`."""
+) -> Iterator[tuple[list[str], Features]]:
+    """Yield paths and their float16 features in parts. Unusable ones are added to `skipped`."""
     done = 0
     for paths, given in ready.parts(_ROWS_AT_ONCE):
         with np.errstate(over="ignore"):
-            vectors = given.astype("<f2")
+            features = {layer: vectors.astype("<f2") for layer, vectors in given.items()}
         # Compared as integers, since numpy is slow at half precision.
-        peaks = (vectors.view("<u2") & 0x7FFF).max(axis=1)
-        usable = (peaks > 0) & (peaks < _INFINITY)
+        peaks = np.array([(each.view("<u2") & 0x7FFF).max(axis=1) for each in features.values()])
+        usable = ((peaks > 0) & (peaks < _INFINITY)).all(axis=0)
         reason = "its embedding is all zeros, or not finite in half precision"
         skipped += [Skipped(Path(path), reason) for path in itertools.compress(paths, ~usable)]
-        yield [*itertools.compress(paths, usable)], vectors[usable]
+        yield [*itertools.compress(paths, usable)], take(features, usable)
         done += len(paths)
         progress("Importing", done, len(ready))
 
@@ -100,13 +100,13 @@ def _context_for(ready: ReadyEmbeddings, asked: Context) -> Context:
     return context
 
 
-def _store(snapshot: Snapshot, appender: RowAppender, paths: list[str], vectors: Floats) -> int:
-    """Index these paths with these vectors. Returns the number of new vectors."""
-    changed = np.flatnonzero(~_are_stored(snapshot, paths, vectors))
-    vectors = vectors[changed]
-    digests = [*map(digest_of_vector, vectors)]
+def _store(snapshot: Snapshot, appender: RowAppender, paths: list[str], features: Features) -> int:
+    """Index these paths with these features. Returns the number of new vectors."""
+    changed = np.flatnonzero(~_are_stored(snapshot, paths, features[FINAL]))
+    features = take(features, changed)
+    digests = [*map(digest_of_vector, features[FINAL])]
     rows, new = appender.append(
-        snapshot, digests, {view: {FINAL: vectors} for view in snapshot.views()}
+        snapshot, digests, dict.fromkeys(snapshot.views(), features), imported=True
     )
     snapshot.images.put_listings(  # With a stamp, a later scan need not embed the file again.
         Listing(paths[n], folders.stamp_if_reachable(paths[n]), rows[digest])

@@ -12,9 +12,12 @@ from typing import Any, cast, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from comparelearn.arrays import Floats, View
+from comparelearn.arrays import FINAL, MIDDLE, Features, View
 from comparelearn.backbones import PRECISIONS
 from comparelearn.errors import ComparelearnError
+
+MEMBERS = {FINAL: "embeddings", MIDDLE: "middle"}
+"""Layer -> the name of its array in the file. Only the first is required."""
 
 
 class _Array:
@@ -71,12 +74,14 @@ class ReadyEmbeddings:
         """The number of distinct paths."""
         return int(self._is_last.sum())
 
-    def parts(self, rows: int) -> Iterator[tuple[list[str], Floats]]:
-        """Absolute paths, with their (paths, width) embeddings. Of a path's rows, the last wins."""
-        for turn, vectors in enumerate(self._vectors.parts(rows)):
+    def parts(self, rows: int) -> Iterator[tuple[list[str], Features]]:
+        """Absolute paths, with their features. Of a path's rows, the last wins."""
+        streams = (array.parts(rows) for array in self._layers.values())
+        for turn, blocks in enumerate(zip(*streams, strict=True)):
             part = slice(turn * rows, (turn + 1) * rows)
             kept = self._is_last[part]
-            yield [*itertools.compress(self._paths[part], kept)], vectors[kept]
+            features = {name: each[kept] for name, each in zip(self._layers, blocks, strict=True)}
+            yield [*itertools.compress(self._paths[part], kept)], features
 
     def _read(self) -> None:
         with np.load(self.source, allow_pickle=False) as file:
@@ -89,17 +94,21 @@ class ReadyEmbeddings:
             if view not in get_args(View):
                 raise ComparelearnError(f'`view` in {self.source} must be "frame" or "crop".')
             self.view = cast(View, view)
+            members = {layer: name for layer, name in MEMBERS.items() if name in file.files}
             if damaged := file.zip.testzip():
                 raise ValueError(f"{damaged} in it is damaged")
-        paths, vectors = _Array(self.source, "paths"), _Array(self.source, "embeddings")
-        is_table = len(vectors.shape) == 2 and paths.shape == vectors.shape[:1]
-        if not is_table or paths.dtype.kind not in "US" or vectors.dtype.kind not in "fiu":
-            raise ComparelearnError(
-                f"{self.source} must have one path (a string) for each row of numbers, but `paths` "
-                f"is {paths.dtype} {paths.shape} and `embeddings` is {vectors.dtype} "
-                f"{vectors.shape}."
-            )
-        self._vectors, (self.rows, self.width) = vectors, vectors.shape
+        paths = _Array(self.source, "paths")
+        self._layers = {layer: _Array(self.source, name) for layer, name in members.items()}
+        for layer, vectors in self._layers.items():
+            shape = vectors.shape
+            is_table = len(shape) == 2 and paths.shape == shape[:1] and shape[1] > 0
+            if not is_table or paths.dtype.kind not in "US" or vectors.dtype.kind not in "fiu":
+                raise ComparelearnError(
+                    f"{self.source} must have one path (a string) for each row of numbers, but "
+                    f"`paths` is {paths.dtype} {paths.shape} and `{members[layer]}` is "
+                    f"{vectors.dtype} {shape}."
+                )
+        self.rows, self.width = self._layers[FINAL].shape
         given = (path for part in paths.parts(10_000) for path in part.tolist())
         self._paths = _absolute(self.source.parent, given)
         self._is_last = np.zeros(self.rows, bool)

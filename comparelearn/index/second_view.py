@@ -78,7 +78,7 @@ def _completed(
     features = {layer: np.zeros((count, *shape), kind) for layer, (shape, kind) in shapes.items()}
     features[FINAL] = images.features(slice(start, start + count), [FINAL])[FINAL]
     if middle := images.matrices().get(MIDDLE):
-        stored = np.flatnonzero(images.have_all_layers()[start : start + count])
+        stored = np.flatnonzero(images.have_layer(MIDDLE)[start : start + count])
         features[MIDDLE] = np.zeros((count, middle.width), np.float32)
         features[MIDDLE][stored] = middle.read(start + stored)
     for position, own in embedded.items():

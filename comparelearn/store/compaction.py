@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comparelearn.arrays import FINAL, Bools, Ints
+from comparelearn.arrays import Bools, Ints
 from comparelearn.progress import Progress
 from comparelearn.store.concepts import Concepts
 from comparelearn.store.data_files import DataFiles
@@ -47,9 +47,8 @@ def _copy_matrices(
     db: sqlite3.Connection, files: DataFiles, kept: Ints, progress: Progress
 ) -> None:
     images, attributes = Images(db, files), Concepts(db, files).attributes()
-    has_all_layers = images.have_all_layers()
     matrices: list[tuple[str, str, Matrix, Bools | None]] = [
-        ("layers", "file", matrix, None if name == FINAL else has_all_layers)
+        ("layers", "file", matrix, images.have_layer(name))
         for view in images.layers.views()
         for name, matrix in images.matrices(view).items()
     ]

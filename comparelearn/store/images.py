@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NewType
 
 import numpy as np
 
-from comparelearn.arrays import BOXES, FINAL, Bools, Features, Floats, Ints, View
+from comparelearn.arrays import BOXES, FINAL, MIDDLE, Bools, Features, Floats, Ints, View
 from comparelearn.parallel import batched
 from comparelearn.progress import Progress
 from comparelearn.store.data_files import DataFiles
@@ -20,6 +20,8 @@ from comparelearn.store.sources import path_range
 DEFAULT_VIEW: View = "frame"
 
 _INSERT = "INSERT INTO images (row, digest, taken, final_only) VALUES (?, ?, ?, ?)"
+_ALL_LAYERS, _FINAL_ONLY, _FINAL_AND_MIDDLE = 0, 1, 2
+"""The values of the column `final_only`. An imported embedding has one of the last two."""
 _VALUES_AT_ONCE = 4096
 _SKETCH_IMAGES, _SKETCH_BYTES = 256, 4
 
@@ -88,8 +90,14 @@ class Images:
 
     def common_layers(self, view: View | None = None) -> list[str]:
         """The layers that every image has, and that a model may read."""
-        partial = self._db.execute("SELECT 1 FROM images WHERE final_only LIMIT 1").fetchone()
-        return [FINAL] if partial else [name for name in self.matrices(view) if name != BOXES]
+        query = "SELECT final_only FROM images WHERE final_only LIMIT 1"
+        partial = self._db.execute(query).fetchone()
+        if not partial:
+            return [name for name in self.matrices(view) if name != BOXES]
+        without_middle = f"SELECT 1 FROM images WHERE final_only = {_FINAL_ONLY} LIMIT 1"
+        if partial[0] == _FINAL_ONLY or self._db.execute(without_middle).fetchone():
+            return [FINAL]
+        return [FINAL, MIDDLE]
 
     def features(
         self, rows: Ints | slice, layers: Iterable[str], view: View | None = None
@@ -102,9 +110,16 @@ class Images:
         digests: Sequence[bytes],
         features: Features,
         taken: Sequence[str | None] | None = None,
+        imported: bool = False,
     ) -> None:
         """Add new contents as the next rows, with their features in the workspace's own view."""
-        start, final_only = len(self), features.keys() == {FINAL}
+        start, final_only = len(self), _FINAL_ONLY if features.keys() == {FINAL} else _ALL_LAYERS
+        if imported and MIDDLE in features:
+            final_only = _FINAL_AND_MIDDLE
+            self._db.execute(  # Without it, `common_layers` would now scan every imported row.
+                "CREATE INDEX IF NOT EXISTS images_without_middle ON images (row) "
+                f"WHERE final_only = {_FINAL_ONLY}"
+            )
         self.layers.write(self.view(), start, features, gapless=self.common_layers())
         dated = zip(digests, taken or [None] * len(digests), strict=True)
         self._db.executemany(
@@ -142,8 +157,13 @@ class Images:
         self._db.executemany(_INSERT, ((new, *images[old]) for new, old in enumerate(rows)))
 
     def have_all_layers(self) -> Bools:
-        """(rows,): False for an image that has only FINAL."""
+        """(rows,): False for an image that has only FINAL, or that was imported."""
         return self._all_but("final_only")
+
+    def have_layer(self, layer: str) -> Bools:
+        """(rows,): whether each image has one of the stored layers."""
+        lacking = {FINAL: "FALSE", MIDDLE: f"final_only = {_FINAL_ONLY}"}
+        return self._all_but(lacking.get(layer, "final_only"))
 
     def imported_among(self, rows: Sequence[int]) -> set[int]:
         """Those of the rows that came as ready embeddings."""

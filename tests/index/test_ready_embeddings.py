@@ -6,6 +6,8 @@ import pytest
 from comparelearn import ComparelearnError, Workspace
 from comparelearn.index import import_embeddings
 from comparelearn.search import ranking
+from comparelearn.store import Store
+from tests.drawings import draw
 from tests.index.test_indexing import counts, exported
 
 
@@ -67,3 +69,47 @@ def test_the_last_row_of_a_repeated_path_wins_every_time():
     for embedded in (18, 0):
         assert workspace.index(embeddings="ready.npz").embedded == embedded
         np.testing.assert_array_equal(exported(workspace)[paths[1]], vectors[-1])
+
+
+def layers_of(workspace):
+    workspace.export("layers.npz")
+    with np.load("layers.npz") as file:
+        return {name: file[name] for name in ("embeddings", "middle") if name in file}
+
+
+def test_an_export_carries_the_middle_layer_to_a_network_in_another_workspace(workspace, photos):
+    workspace.index(photos)
+    original, other = layers_of(workspace), Workspace("other")
+    other.index(embeddings="layers.npz")
+    np.testing.assert_array_equal(layers_of(other)["middle"], original["middle"])
+    other.teach(labels=photos / "train.csv", learner="orthogonal")
+    [attribute, _] = Store(other.folder).read(lambda now: [*now.concepts.attributes().values()])
+    tree = Store(other.folder).read(lambda now: now.concepts.load_model(attribute.model_file))
+    assert tree["layers"] == ["final", "middle"]
+
+    draw("red", "post", 50).save(photos / "red/later.png")
+    other.index(photos / "red")
+    other.drop(photos / "blue")
+    other.reclaim()
+    assert other.search("red", top=1)[0].path.parent.name == "red"
+    kept = layers_of(other)["middle"]
+    assert len(kept) == 41
+    assert (kept[:, None] == original["middle"]).all(axis=2).any(axis=1).sum() == 40
+
+    np.savez("plain.npz", paths=["/a.png"], embeddings=np.eye(1, 48))
+    other.index(embeddings="plain.npz")
+    assert [*layers_of(other)] == ["embeddings"]
+    assert other.search("red", top=1)
+
+
+def test_a_wrong_middle_layer_is_refused_or_skipped():
+    (paths, vectors), middle = made_up(10), np.ones((10, 6))
+    np.savez("short.npz", paths=paths, embeddings=vectors, middle=middle[1:])
+    with pytest.raises(ComparelearnError, match=r"`middle` is float64 \(9, 6\)"):
+        Workspace().index(embeddings="short.npz")
+    middle[3, 0] = np.nan
+    np.savez("ready.npz", paths=paths, embeddings=vectors, middle=middle)
+    assert counts(Workspace().index(embeddings="ready.npz")) == (9, 0, 0, 1)
+    np.savez("wide.npz", paths=["/a.png"], embeddings=np.eye(1, 512), middle=np.ones((1, 7)))
+    with pytest.raises(ComparelearnError, match=r"6 numbers in .*, and 7 in the new"):
+        Workspace().index(embeddings="wide.npz")
