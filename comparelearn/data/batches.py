@@ -38,6 +38,7 @@ class ComparisonBatches:
     def __init__(self, formula: Formula, labels: Labels, wrong: float = 0.0) -> None:
         """A share `wrong` of the true images always swap sides with their partners. Mistakes
         drawn afresh each time would average out, as a mislabelled image does not."""
+        self.formula = formula
         self._swapped = (
             np.random.default_rng(zlib.crc32(str(formula).encode())).random(len(labels)) < wrong
         )

@@ -17,6 +17,7 @@ from comparelearn.learners.calibration import Calibration
 from comparelearn.logic import Concept, Formula, Vocabulary
 from comparelearn.progress import Progress, silent
 from comparelearn.settings import Settings, explain
+from comparelearn.training.callbacks import OnStep
 from comparelearn.training.lessons import Lesson
 
 
@@ -42,6 +43,8 @@ class Resources:
     progress: Progress = silent
     checkpoint: Callable[[], None] = _no_checkpoint
     """Called at each point where training could resume from what `to_tree` returns."""
+    on_step: OnStep | None = None
+    """Called after each training step of a network, with a `training.callbacks.TrainingStep`."""
 
 
 def one_blas_thread() -> Any:

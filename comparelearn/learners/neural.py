@@ -220,9 +220,8 @@ class NeuralLearner(Learner):
 
     def _trainer_of(self, network: Network) -> Trainer:
         resources = self.resources
-        return Trainer(
-            network, self.settings, resources.seed, resources.progress, resources.checkpoint
-        )
+        hooks = resources.progress, resources.checkpoint, resources.on_step
+        return Trainer(network, self.settings, resources.seed, *hooks)
 
     def _add_tasks(
         self, network: Network, tasks: dict[Formula, int], formulas: Sequence[Formula]

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from comparelearn.progress import Progress
 from comparelearn.settings import Settings
+from comparelearn.training.callbacks import OnStep, TrainingStep
 from comparelearn.training.network import AdamOptions, Batch, Network
 from comparelearn.training.sampler import BatchSampler, in_groups
 from comparelearn.training.strategies import STRATEGIES, MemorySettings
@@ -35,15 +36,35 @@ class TrainingSettings(Settings):
     wrong_labels: float = pydantic.Field(default=0.0, ge=0, lt=0.5)
     """The share of each batch whose label is flipped, to study label noise."""
     strategy: str = "joint"
-    memory: MemorySettings = MemorySettings()
+    """The name of a registered strategy."""
+    memory: pydantic.SerializeAsAny[MemorySettings] = pydantic.Field(
+        default=MemorySettings(), validate_default=True
+    )
+    """The strategy's settings: the fields of its `settings_type`."""
+
+    @pydantic.field_validator("memory", mode="before")
+    @classmethod
+    def _as_the_strategy_declares(cls, given: Any, info: pydantic.ValidationInfo) -> Any:
+        if "strategy" not in info.data:  # It is invalid, and has an error of its own.
+            return given
+        fields = given.model_dump(exclude_unset=True) if isinstance(given, Settings) else given
+        return STRATEGIES[info.data["strategy"]].settings_type.model_validate(fields)
 
 
 @contextlib.contextmanager
-def seeded(*seed: int) -> Iterator[np.random.Generator]:
-    """Seed torch and numpy for a while, leaving the caller's random state as it was."""
+def seeded(*seed: int, device: torch.device | None = None) -> Iterator[np.random.Generator]:
+    """Seed torch and numpy for a while, leaving the caller's random state as it was.
+
+    A GPU has its own generator, which dropout there draws from. Give its `device` to seed that too.
+    """
     rng = np.random.default_rng(seed)
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(int(rng.integers(2**63)))
+    torch_seed = int(rng.integers(2**63))
+    gpus = [device] if device and device.type != "cpu" else []
+    with torch.random.fork_rng(gpus, device_type=gpus[0].type if gpus else "cuda"):
+        torch.default_generator.manual_seed(torch_seed)
+        for gpu in gpus:
+            state = torch.Generator(gpu).manual_seed(torch_seed).get_state()
+            torch.get_device_module(gpu).set_rng_state(state, gpu)
         yield rng
 
 
@@ -61,6 +82,7 @@ class Trainer:
         seed: int,
         progress: Progress,
         after_round: Callable[[], None],
+        on_step: OnStep | None = None,
     ) -> None:
         self.network = network
         self.settings = settings
@@ -69,6 +91,7 @@ class Trainer:
         self.lessons_done = 0
         self._progress = progress
         self._after_round = after_round
+        self._on_step = on_step
         self._round = 0
         self._finished_tasks: list[int] = []
         self._moments: dict[str, dict[str, Tensor]] = {}
@@ -97,8 +120,12 @@ class Trainer:
                     self._schedule(optimiser, step)
                     for tasks in in_groups(active):
                         batch = sampler.draw(tasks, settings.pairs, rng)
-                        step_losses = self._step(optimiser, batch, replay_rng)
+                        step_losses, extra = self._step(optimiser, batch, replay_rng)
                         losses.update(zip(tasks, step_losses, strict=True))
+                    if self._on_step and active:
+                        named = {sampler.names[task]: losses[task] for task in active}
+                        total = settings.rounds * settings.steps
+                        self._on_step(TrainingStep(self.lessons_done, step, total, named, extra))
                     self._progress("Teaching", step + 1, settings.rounds * settings.steps)
             self._finished_tasks += [task for task in active if losses[task] < settings.stop_below]
             self._round += 1
@@ -130,15 +157,17 @@ class Trainer:
 
     def _step(
         self, optimiser: torch.optim.Optimizer, batch: Batch, rng: np.random.Generator
-    ) -> list[float]:
+    ) -> tuple[list[float], float]:
+        """-> each task's loss, and what the strategy added to it."""
         scores = self.network.compare(batch)
         losses = self.network.loss(scores, batch.truth)
         optimiser.zero_grad()
+        extra = torch.as_tensor(self.strategy.extra_loss(self.network, rng))
         # A sum, so that a task's gradient does not depend on how many share its step.
-        (losses + self.strategy.extra_loss(self.network, rng)).sum().backward()
+        (losses + extra).sum().backward()
         optimiser.step()
         self.strategy.after_step(batch, self.network.outputs(scores.detach()), rng)
-        return losses.tolist()
+        return losses.tolist(), extra.item()
 
     def optimiser(self) -> torch.optim.Optimizer:
         """Create an optimiser that keeps the earlier moments. A lesson may have added weights."""

@@ -19,6 +19,7 @@ class BatchSampler:
         """`inputs` is (images, width), and `sources` has the batches of each task."""
         self.inputs = inputs
         self.tasks = list(sources)
+        self.names = {task: str(source.formula) for task, source in sources.items()}
         self._sources = sources
 
     def rows(self, tasks: Sequence[int], pairs: int, rng: np.random.Generator) -> Ints:

@@ -26,7 +26,10 @@ STRATEGIES = Registry["Strategy"](
 
 
 class MemorySettings(Settings):
-    """The settings of a strategy, which a config gives under `settings.memory`."""
+    """The settings of a strategy, which a config gives under `settings.memory`.
+
+    A strategy with settings of its own subclasses this, and names the class in `settings_type`.
+    """
 
     buffer: pydantic.NonNegativeInt = 2000
     """The most entries that the replay buffer holds."""
@@ -46,22 +49,27 @@ class Strategy:
     A subclass sets `name`, overrides `extra_loss`, and is registered with `STRATEGIES.register`.
 
     Args:
-        settings: The size of the replay buffer and of a draw from it, and the losses' weights.
+        settings: An instance of the class's `settings_type`.
 
     Attributes:
         buffer: A sample of the past training entries. It stays empty unless `keeps_buffer` is set.
 
     Example:
+        >>> class DecaySettings(MemorySettings):
+        ...     decay: float = 1e-4
         >>> class WeightDecay(Strategy):
         ...     name = "weight-decay"
+        ...     settings_type = DecaySettings
         ...
         ...     def extra_loss(self, network, rng):
-        ...         return 1e-4 * sum(each.square().sum() for each in network.parameters())
-        >>> len(WeightDecay(MemorySettings()).buffer)
-        0
+        ...         squares = sum(each.square().sum() for each in network.parameters())
+        ...         return self.settings.decay * squares
+        >>> WeightDecay(DecaySettings(decay=0.01)).settings.decay
+        0.01
     """
 
     name: ClassVar[str]
+    settings_type: ClassVar[type[MemorySettings]] = MemorySettings
     in_sequence: ClassVar[bool] = True
     """Whether lessons come one after another. Otherwise they are merged into one."""
     keeps_buffer: ClassVar[bool] = False

@@ -14,6 +14,7 @@ import pytest
         "latent.pooling",
         "learners.neural",
         "settings",
+        "training.callbacks",
         "training.network",
         "training.strategies",
         pytest.param("training.avalanche", marks=pytest.mark.slow),

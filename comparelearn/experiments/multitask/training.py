@@ -119,7 +119,7 @@ class Trainer:
             if self.epoch + 1 == settings.freeze_after:
                 self.pooling.freeze()
         self.encoder.train()
-        with seeded(self.trial.seed, self.epoch + 1) as rng:
+        with seeded(self.trial.seed, self.epoch + 1, device=self.device) as rng:
             batches = np.array_split(rng.permutation(train), -(-len(train) // settings.batch))
             for step, rows in enumerate(batches):
                 self._schedule((self.epoch + (step + 0.5) / len(batches)) / settings.epochs)
