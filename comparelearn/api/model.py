@@ -1,7 +1,7 @@
 """A learner as an `nn.Module` that takes images or features, and that saves and loads."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -118,8 +118,12 @@ class ConceptModel(nn.Module):
         """Teach one lesson.
 
         Args:
-            lesson: A lesson from `lessons`, or examples, all of whose concepts are then taught.
+            lesson: A lesson from `make_lessons`, or examples, to teach all of their concepts.
         """
+        if not isinstance(lesson, Lesson | Examples):
+            raise ComparelearnError(
+                f"`learn` takes one lesson, or examples, not a {type(lesson).__name__}."
+            )
         lesson = Lesson.of(lesson) if isinstance(lesson, Examples) else lesson
         examples, shapes, embedder = lesson.examples, self._shapes, self.embedder
         if shapes and not self.learner.continues:
@@ -139,10 +143,19 @@ class ConceptModel(nn.Module):
         self._adopt(self.learner, shapes, embedder)
 
     def forward(self, inputs: Any) -> Tensor:
-        """Return the (images, concepts) log-odds of each concept on its own."""
-        log_odds = self.learner.log_odds(self._features(inputs))
-        columns = [*map(self.learner.vocabulary.column, self._taught())]
-        return torch.tensor(log_odds[:, columns], dtype=torch.float32)
+        """Return the (images, concepts) log-odds of each concept on its own.
+
+        A network's have gradients for its parameters, and for features that are given as tensors.
+        """
+        learner, columns = self.learner, [*map(self.learner.vocabulary.column, self._taught())]
+        features = self._features(inputs)
+        if not (isinstance(learner, NeuralLearner) and learner.calibration):
+            return _tensor(learner.log_odds(features))[:, columns]
+        if isinstance(inputs, Tensor | Mapping):
+            features = {FINAL: inputs} if isinstance(inputs, Tensor) else inputs  # type: ignore[dict-item]
+        scores = learner.differentiable_scores({n: _tensor(features[n]) for n in learner.layers})
+        scale, bias = map(_tensor, (learner.calibration.scale, learner.calibration.bias))
+        return (scores * scale + bias)[:, columns]
 
     def predict(self, inputs: Any) -> list[dict[str, str | None]]:
         """Return each image's likeliest word for each attribute, or None for "none of these"."""
@@ -179,6 +192,8 @@ class ConceptModel(nn.Module):
             "images": how many were used. "mar": by attribute, and "all". "lpr": by operator, and
             "total".
         """
+        if not isinstance(examples, Examples):
+            raise ComparelearnError("`evaluate` takes examples, such as `load_examples` returns.")
         self._features(examples)
         return evaluation.evaluate(self.learner, examples, whole_formulas)
 
@@ -227,7 +242,7 @@ class ConceptModel(nn.Module):
                 model.predict(ones)
         except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
             raise damaged(file, f"its learner cannot be restored ({error!r})") from error
-        return model.eval()
+        return model
 
     @property
     def _vocabulary(self) -> Vocabulary:
@@ -238,6 +253,7 @@ class ConceptModel(nn.Module):
     ) -> None:
         self.learner, self._shapes, self._texts.embedder = learner, shapes, embedder
         self.network = learner.network if isinstance(learner, NeuralLearner) else None
+        self.eval()
 
     def _check_trained(self) -> None:
         if not self._shapes:
@@ -256,6 +272,13 @@ class ConceptModel(nn.Module):
     def _features(self, inputs: Any) -> Features:
         """Embed images or check features, and refuse any that the model was not trained on."""
         self._check_trained()
+        if any(
+            each.device.type != "cpu" or each.dtype != torch.float32 for each in self.parameters()
+        ):
+            raise ComparelearnError(
+                "The network runs on the CPU in float32: move it back. Only the backbone takes a "
+                f"{argument('device')}."
+            )
         if isinstance(inputs, ImageExamples) and inputs.embedder and self.embedder:
             own, theirs = self.embedder.record(), inputs.embedder.record()
             if not same_features(own, theirs):
@@ -265,7 +288,12 @@ class ConceptModel(nn.Module):
                     "Load them with `embedder=model.embedder`."
                 )
         inputs = [inputs] if _is_image(inputs) else inputs
-        if isinstance(inputs, Sequence) and all(map(_is_image, inputs)):
+        is_iterable = isinstance(inputs, Iterable) and getattr(inputs, "ndim", 1) == 1
+        if is_iterable and not isinstance(inputs, Mapping):  # Such as a glob, or a column of paths.
+            inputs = list(inputs)
+        if isinstance(inputs, list) and all(map(_is_image, inputs)):
+            if not inputs:
+                raise ComparelearnError("There are no images to answer for.")
             if self.embedder is None:
                 raise ComparelearnError(
                     "The model was trained on arrays, so it has no backbone to embed images with. "
@@ -290,6 +318,11 @@ class ConceptModel(nn.Module):
 
 def _is_image(value: object) -> bool:
     return isinstance(value, str | os.PathLike | Image.Image)
+
+
+def _tensor(values: Any) -> Tensor:
+    tensor = values if isinstance(values, Tensor) else torch.tensor(np.array(values))
+    return tensor.to("cpu", torch.float32)
 
 
 def _shapes_of(features: Features) -> dict[str, tuple[int, ...]]:

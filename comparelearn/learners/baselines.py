@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from comparelearn.arrays import FINAL, Features, Floats, Ints, unit_rows
 from comparelearn.data.labels import Examples
+from comparelearn.errors import ComparelearnError
 from comparelearn.learners.base import Learner
 from comparelearn.learners.calibration import Calibration
 from comparelearn.logic import UNKNOWN, YES, Formula, Vocabulary
@@ -41,6 +42,7 @@ class LinearMap(Learner):
 
 class ZeroShotSettings(Settings):
     prompt: str = ZERO_SHOT_TEMPLATE
+    """The text for a concept or a formula, which takes the place of `{}`."""
 
 
 class ZeroShot(LinearMap):
@@ -51,7 +53,16 @@ class ZeroShot(LinearMap):
 
     def fit(self, examples: Examples) -> None:
         self.layers = [FINAL]
-        self.weights = np.pad(self.text_embeddings(self.vocabulary.concepts).T, ((0, 1), (0, 0)))
+        texts, width = (
+            self.text_embeddings(self.vocabulary.concepts),
+            examples.features[FINAL].shape[1],
+        )
+        if texts.shape[1] != width:
+            raise ComparelearnError(
+                "zero-shot compares images with texts, so both must come from one backbone. The "
+                f"features have width {width}, and the texts {texts.shape[1]}."
+            )
+        self.weights = np.pad(texts.T, ((0, 1), (0, 0)))
 
     def formula_scores(self, features: Features, formulas: Sequence[Formula]) -> Floats:
         """The cosine with the text of the whole formula."""

@@ -1,9 +1,10 @@
 """The base class of the learners that train a neural network."""
 
 import copy
+import functools
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, ClassVar
 
@@ -54,9 +55,6 @@ class NeuralLearner(Learner):
         settings: An instance of the class's `settings_type`. By default, its defaults.
         resources: The seed, CLIP's text encoder, and callbacks for progress and checkpoints.
 
-    Attributes:
-        text_width: The width of a text embedding. It is set before `build` is called.
-
     Example:
         >>> from comparelearn.data.labels import Labels
         >>> from comparelearn.learners.networks.heads import HeadsNetwork
@@ -86,7 +84,6 @@ class NeuralLearner(Learner):
         self._words = WordEmbeddings(self.resources.encode_texts)
         self._scaling = Scaling.none(0)
         self._last_inputs: tuple[Features, Tensor] = {}, torch.empty(0)
-        self.text_width = 0
 
     @abstractmethod
     def build(self, width: int) -> Network:
@@ -99,6 +96,11 @@ class NeuralLearner(Learner):
     @property
     def network(self) -> Network:
         return self.trainer.network
+
+    @functools.cached_property
+    def text_width(self) -> int:
+        """The width of a text embedding, for `build`. Reading it needs a text encoder."""
+        return len(self.resources.encode_texts(["a photo"])[0])
 
     def fit(self, examples: Examples) -> None:
         """Learn every concept of the examples, in one lesson."""
@@ -151,6 +153,20 @@ class NeuralLearner(Learner):
         ]
         return np.asarray(torch.cat(blocks).T)
 
+    def differentiable_scores(self, features: Mapping[str, Tensor]) -> Tensor:
+        """`scores` in torch, with gradients for the network's parameters and for the features."""
+        parts = [features[layer] for layer in self.layers]
+        if self.settings.standardise:
+            parts = [torch.nn.functional.normalize(part) for part in parts]
+        fields: dict[str, Any] = {
+            k: torch.tensor(v).float() for k, v in vars(self._scaling).items()
+        }
+        inputs = Scaling(**fields)(torch.cat(parts, dim=1))  # type: ignore[arg-type]
+        groups = in_groups([self._tasks[concept] for concept in self.vocabulary])
+        shared = torch.as_tensor(inputs)[None]
+        blocks = [self.network(shared.expand(len(g), -1, -1), torch.tensor(g)) for g in groups]
+        return torch.cat(blocks).T
+
     def formula_priors(self, formulas: Sequence[Formula]) -> Floats:
         """-> (formulas,): the prior log-odds of each formula's operator.
 
@@ -176,7 +192,7 @@ class NeuralLearner(Learner):
     def state(self) -> dict[str, Any]:
         return {
             "scaling": asdict(self._scaling),
-            "text_width": self.text_width,
+            "text_width": vars(self).get("text_width", 0),
             "tasks": [*map(to_json, self._tasks)],
             "priors": copy.deepcopy(self._priors),
             "words": self._words.state(),
@@ -200,7 +216,6 @@ class NeuralLearner(Learner):
     def _start(self, examples: Examples, sources: list[ComparisonBatches]) -> None:
         has_middle = self.settings.middle_layer and MIDDLE in examples.features
         self.layers = [FINAL, MIDDLE] if has_middle else [FINAL]
-        self.text_width = examples.features[FINAL].shape[1]
         inputs = self._unscaled(examples.features)
         self._scaling = Scaling.none(inputs.shape[1])
         if self.settings.standardise:
