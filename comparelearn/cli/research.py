@@ -147,7 +147,7 @@ def _command_name() -> str:
 
 def _print_findings(findings: "Findings", out: Path, common: Common) -> None:
     from comparelearn.experiments.report import Table
-    from comparelearn.experiments.runner import REPORT, RESULTS
+    from comparelearn.experiments.runner import REPORT, RESULTS, TABLES
 
     tell(findings.data)
     if common.json:
@@ -157,4 +157,4 @@ def _print_findings(findings: "Findings", out: Path, common: Common) -> None:
         for table in (block for block in section.blocks if isinstance(block, Table)):
             print(f"\n{printable(table.caption)}")
             print_table([table.header, *table.rows])
-    print(f"\nWrote {printable(out / REPORT)} and {RESULTS}")
+    print(f"\nWrote {printable(out / REPORT)}, {RESULTS} and {TABLES}/")

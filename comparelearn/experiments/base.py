@@ -24,6 +24,8 @@ class Findings:
     data: str
     """A sentence that says what the figures were measured on."""
     sections: list[Section]
+    used_backbone: bool = True
+    """False for a file of features, unless a backbone read the text."""
 
 
 class Experiment(Settings, ABC):
@@ -35,6 +37,8 @@ class Experiment(Settings, ABC):
     backbone: str | None = None
     device: str | None = None
     seeds: Annotated[list[pydantic.NonNegativeInt], pydantic.Field(min_length=1)] = [0]
+    save_models: bool = True
+    """Whether to keep each run's trained weights, under models/."""
 
     @pydantic.field_validator("seeds")
     @classmethod

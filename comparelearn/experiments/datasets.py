@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse
 
-from comparelearn.arrays import FINAL, Ints
+from comparelearn.arrays import FINAL, MIDDLE, Features, Ints
 from comparelearn.cache import cache_folder, digest
 from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError
+from comparelearn.experiments.feature_file import is_feature_file, read_feature_file
 from comparelearn.experiments.session import Session
 from comparelearn.logic import YES
+from comparelearn.store import BackboneRecord
 from comparelearn.tables import sola
 from comparelearn.tables.hub_layout import split_named
 from comparelearn.tables.read import read_table
@@ -26,6 +28,7 @@ _HELD_OUT = 0.2
 class Split:
     examples: Examples
     paths: list[str]
+    """Empty for a file of features."""
 
 
 @dataclass(frozen=True)
@@ -33,13 +36,19 @@ class Dataset:
     train: Split
     tests: dict[str, Split]
     description: str
+    backbone: BackboneRecord | None
+    """What embedded the images. None for a file of features."""
 
     @property
     def digest(self) -> str:
         splits = {"": self.train, **self.tests}
         examples = {name: split.examples for name, split in splits.items()}
         words = repr(self.train.examples.labels.vocabulary)
-        return digest(words, {k: (e.features[FINAL], e.labels.truth) for k, e in examples.items()})
+        arrays = {
+            name: [each.features[FINAL], each.features.get(MIDDLE), each.labels.truth]
+            for name, each in examples.items()
+        }
+        return digest(words, arrays)
 
 
 def unpack_bundle(folder: Path) -> Path:
@@ -58,14 +67,24 @@ def load_dataset(
 ) -> Dataset:
     """Read, embed and split labelled images: those of `source`, or else the bundled ones.
 
+    `source` may also be an .npz file of features and labels.
+
     `sola_splits` names the training split and the test splits, if the source is in SOLA's layout.
     With `validate`, the only test split is a held-out part of the training images.
     """
-    table = read_table(
-        source or unpack_bundle(cache_folder() / "bundled"), progress=session.progress
-    )
-    vocabulary, notes = table.vocabulary(attributes)
-    features, contents = session.features(table.paths)
+    source = source or str(unpack_bundle(cache_folder() / "bundled"))
+    features: Features
+    contents: Ints
+    if is_feature_file(source):
+        table, features = read_feature_file(Path(source))
+        vocabulary, notes = table.vocabulary(attributes)
+        contents = np.unique(features[FINAL], axis=0, return_inverse=True)[1].ravel()
+        backbone = None
+    else:
+        table = read_table(source, progress=session.progress)
+        vocabulary, notes = table.vocabulary(attributes)
+        features, contents = session.features(table.paths)
+        backbone = session.context.store.read(lambda now: now.images.backbone())
     everything = Examples(features, table.labels(vocabulary))
     is_sola = Path(table.source).is_dir() and sola.is_sola(Path(table.source))
     train, tests = divide(table, contents, sola_splits if is_sola else None, validate)
@@ -87,12 +106,13 @@ def load_dataset(
         raise ComparelearnError(" ".join([f"{table.source} has no image to test on.", *notes]))
 
     def split(rows: Ints) -> Split:
-        return Split(everything.take(rows), [table.paths[row] for row in rows])
+        return Split(everything.take(rows), [table.paths[row] for row in rows if backbone])
 
     sizes = ", ".join(f"{len(rows):,} {name}" for name, rows in tests.items())
-    origin = _origin(Path(table.source))
+    origin = _origin(Path(table.source)) if backbone else f"The features in {table.source}"
     description = " ".join([f"{origin}: {len(train):,} training images, {sizes}.", *notes])
-    return Dataset(split(train), {name: split(rows) for name, rows in tests.items()}, description)
+    test_splits = {name: split(rows) for name, rows in tests.items()}
+    return Dataset(split(train), test_splits, description, backbone)
 
 
 def divide(

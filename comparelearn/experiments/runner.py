@@ -1,4 +1,4 @@
-"""Run an experiment, and write results.json and report.html."""
+"""Run an experiment, and write results.json, report.html and its tables."""
 
 import contextlib
 import json
@@ -13,10 +13,11 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment, Findings
 from comparelearn.experiments.report import render
 from comparelearn.experiments.session import Session
+from comparelearn.experiments.table_files import table_files
 from comparelearn.progress import Progress, silent
 from comparelearn.saving import replacing
 
-RESULTS, REPORT = "results.json", "report.html"
+RESULTS, REPORT, TABLES = "results.json", "report.html", "tables"
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "open-clip-torch", "pillow")
 
 
@@ -31,7 +32,7 @@ def run_experiment(
 
     Args:
         experiment: A config, from `load_config`.
-        out: The folder for results.json, report.html and the checkpoints.
+        out: The folder for results.json, report.html, the tables, the models and the checkpoints.
         progress: Called with the name of a stage, the number done and the total.
         embeddings: The workspace that caches the features. By default one in the user's cache.
         ray: The address of a Ray cluster, whose machines then do the embedding and the training.
@@ -40,7 +41,8 @@ def run_experiment(
     session = Session(out, experiment.backbone, experiment.device, progress, embeddings, ray)
     with contextlib.nullcontext() if ray is None else connected(ray):
         findings = experiment.run(session)
-    config = experiment.model_dump(mode="json") | {"backbone": session.backbone}
+    backbone = session.backbone if findings.used_backbone else None
+    config = experiment.model_dump(mode="json") | {"backbone": backbone}
     versions = {"comparelearn": __version__, "python": platform.python_version()}
     versions |= {name: metadata.version(name) for name in _LIBRARIES}
     results = {"config": config, "versions": versions, "data": findings.data, "runs": findings.runs}
@@ -48,6 +50,8 @@ def run_experiment(
     _write(
         out / REPORT, render(experiment.title, findings.data, findings.sections, config, versions)
     )
+    for name, text in table_files(findings.sections).items():
+        _write(out / TABLES / name, text)
     return findings
 
 

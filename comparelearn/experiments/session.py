@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from comparelearn import __version__, backbones
+from comparelearn.api.embedder import embedding_cache
 from comparelearn.arrays import Features, Ints
-from comparelearn.cache import cache_folder, digest
+from comparelearn.cache import digest
 from comparelearn.cluster import embedding as on_cluster
 from comparelearn.cluster.replica import Replica
 from comparelearn.cluster.spreading import Slots, spread
@@ -38,16 +39,15 @@ class Session:
 
         `ray` is the address of a cluster, to which the caller has connected.
         """
+        self.out = out.absolute()
         self.device = device
         self.progress = progress
         self.backbone = backbones.resolve(backbone or backbones.DEFAULT_BACKBONE)
-        # A folder's weights may be replaced under the same name.
-        key = digest([self.backbone, *backbones.folder_stamp(self.backbone)])
-        store = embeddings or cache_folder() / "embeddings" / key
+        store = embeddings or embedding_cache(self.backbone)
         self.context = Context(
             Store(store, progress), self.backbone, device, progress, "fp32", "crop"
         )
-        self._checkpoints = out.absolute() / "checkpoints"
+        self._checkpoints = self.out / "checkpoints"
         self._ray = ray
 
     def features(self, paths: Sequence[str]) -> tuple[Features, Ints]:
@@ -59,6 +59,11 @@ class Session:
             return store.read(
                 lambda now: now.images.features(rows, now.images.common_layers())
             ), rows
+
+    def model_path(self, stem: str) -> str:
+        """Return where a run's weights go, relative to `out`, and create that folder."""
+        (self.out / "models").mkdir(parents=True, exist_ok=True)
+        return f"models/{stem}.safetensors"
 
     def once_each(
         self,

@@ -1,6 +1,7 @@
 """What one trial (a method and a seed) may use. It needs no workspace, so it can run remotely."""
 
 import functools
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,10 +10,20 @@ from typing import Any, cast
 
 from comparelearn.arrays import Floats
 from comparelearn.backbones import Backbone, TextEncoder
+from comparelearn.cache import digest
 from comparelearn.progress import Progress, silent
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 
 _CHECKPOINT_SECONDS = 20.0
+_PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_.=+-]{0,99}")
+
+
+def file_stem(name: str) -> str:
+    """A name that is safe for a file. One that loses more than spaces and commas gains a digest."""
+    joined = re.sub(r",? ", "-", name)
+    if _PLAIN_NAME.fullmatch(joined):
+        return joined
+    return "-".join([*re.findall(r"[a-z0-9=]+", joined.lower()[:80]), digest(name)[:8]])
 
 
 class Checkpoint:

@@ -51,6 +51,9 @@ def test_plugins_reach_the_workers_and_only_the_rest_is_run(cluster, photos, tin
     assert len(spread["runs"]) == len(list(finished.parent.iterdir())) == 6
     assert without_times(spread) == without_times(local)
     assert finished.stat().st_mtime_ns == before
+    for each in spread["runs"]:
+        here, there = (Path(out, each["model"]).read_bytes() for out in ("local", "spread"))
+        assert here == there
 
 
 def test_the_other_kinds_and_a_workers_mistake(cluster, command, photos, tiny_backbone, tmp_path):

@@ -1,3 +1,4 @@
+import csv
 import html.parser
 import json
 import os
@@ -8,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.metrics import confusion_matrix
 
 from comparelearn import ComparelearnError, backbones
+from comparelearn.api import ConceptModel
 from comparelearn.data.batches import ComparisonBatches
 from comparelearn.experiments import load_config, run_experiment, trial
 from comparelearn.experiments.concepts.method import Method
@@ -95,6 +98,7 @@ def test_results_and_a_self_contained_report(run, photos, command):
         "Worst mistakes",
         "Skill allocation",
         "value forgetting",
+        "skills, der++ (trained on words and formulas)",
     ):
         assert expected in page.text
 
@@ -106,7 +110,25 @@ def test_another_run_embeds_nothing_and_the_same_run_trains_nothing(run, monkeyp
         run("only=[discriminant]", out="other")["runs"][0]["splits"] == first["runs"][0]["splits"]
     )
     monkeypatch.delattr(TrainingRun, "run")
+    shutil.rmtree("out/models")
     assert run("only=[discriminant]", "seeds=[1]")["runs"] == first["runs"][1:]
+    assert Path("out", first["runs"][1]["model"]).is_file()
+
+
+def test_a_saved_model_classifies_the_test_images_as_the_run_reported(run, photos):
+    with (photos / "test.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    colours = ["blue", "green", "red"]
+    for each in run("only=[one-by-one, skills]")["runs"]:
+        model = ConceptModel.load(Path("out", each["model"]))
+        answers = model.predict([photos / row["file"] for row in rows])
+        confusion = confusion_matrix(
+            *([e["color"] for e in x] for x in (rows, answers)), labels=colours
+        )
+        assert confusion.tolist() == each["splits"]["test"]["confusion"]["color"]
+    assert each["buffer_bytes"] > model.learner.buffer_bytes() == 0
+    assert "model" not in run("only=[discriminant]", "save_models=false", out="bare")["runs"][0]
+    assert not Path("bare/models").exists()
 
 
 def test_changed_labels_are_a_new_run(run, photos):
@@ -146,11 +168,16 @@ def test_an_override_reaches_one_method_though_yaml_shares_its_settings():
     ("arguments", "message"),
     [
         (["solar"], "bundled config: .*sola"),
-        (["sola", "seed=1"], "seed: unknown key"),
+        (["sola", "seed=1"], "seed: unknown key. Known: kind, .*seeds, .*methods"),
         (["sola", "seeds"], "key=value"),
         (["sola", "seeds=[0"], "not valid YAML"),
         (["sola", "only=[magic]"], "must name some of: discriminant"),
-        (["sola", "methods.heads.settings.stepz=1"], "stepz: unknown key"),
+        (["sola", "methods.heads.settings.stepz=1"], "stepz: unknown key. Known: pairs, .*steps"),
+        (["sola", "methods.heads.settings.memory.size=1"], "memory.size: .* Known: buffer, draw"),
+        (["sola", "methods.heads.lerner=x"], "heads.lerner: unknown key. Known: learner, strat"),
+        (["poses", "training.epoch=1"], "training.epoch: unknown key. Known: epochs, batch"),
+        (["sola", "methods.heads.settings.steps=[5, 0]"], "steps: Input should be greater than 0"),
+        (["sola", "methods.heads.settings.steps=[]"], "the sweep of steps has no values"),
         (["sola", "methods.heads.strategy=magic"], "no strategy named"),
         (["sola", "methods.linear.learner=heads"], "name a `variant`"),
         (["sola", "methods.linear.train_on=formulas"], "needs a network"),
@@ -159,6 +186,14 @@ def test_an_override_reaches_one_method_though_yaml_shares_its_settings():
 def test_a_wrong_config_is_refused_before_any_work(arguments, message):
     with pytest.raises(ComparelearnError, match=message):
         load_config(arguments[0], arguments[1:])
+
+
+def test_methods_that_do_not_run_cannot_clash():
+    clash = "methods.linear.learner=heads"
+    for only in ("only=[discriminant]", "only=[linear]", "methods.linear.skip=true"):
+        assert load_config("sola", [clash, only])
+    with pytest.raises(ComparelearnError, match="name a `variant`"):
+        load_config("sola", [clash, "only=[linear, heads]"])
 
 
 def test_another_programs_results_are_not_overwritten(command, tmp_path):

@@ -33,6 +33,8 @@ class CompositionExperiment(Experiment):
     def run(self, session: Session) -> Findings:
         splits = "train", ["novel"]
         data = load_dataset(session, self.data, self.attributes, splits, self.validation)
+        if not data.train.paths:
+            raise ComparelearnError("Composing shows images, so it cannot use a file of features.")
         if len(data.train.examples.labels.vocabulary.attributes) < 2:
             raise ComparelearnError("Composing words needs at least two attributes.")
         key = data.digest, self.heads.model_dump(), self.decoder_steps

@@ -1,100 +1,45 @@
 """Train each method with each seed, and score it on each test split."""
 
-import functools
-from collections import Counter
-from typing import Annotated, Any, NamedTuple
-
 import numpy as np
-import pydantic
 
-from comparelearn.experiments.base import Experiment, Findings, Run
+from comparelearn.experiments.base import Findings, Run
 from comparelearn.experiments.concepts import galleries, sections, streams
 from comparelearn.experiments.concepts.method import Method
 from comparelearn.experiments.concepts.scoring import SplitScorer
 from comparelearn.experiments.concepts.training_run import TrainingRun
-from comparelearn.experiments.datasets import Dataset, load_dataset
-from comparelearn.experiments.session import Session
-from comparelearn.experiments.trial import TrialContext
-from comparelearn.learners import LEARNERS, Learner, Resources
+from comparelearn.experiments.datasets import Dataset
+from comparelearn.experiments.learners.experiment import LearnerExperiment
+from comparelearn.experiments.session import Session, Tree
+from comparelearn.experiments.trial import Checkpoint
+from comparelearn.learners import Learner, Resources
 from comparelearn.learners.networks.skills import Skills
 from comparelearn.logic import parse
 from comparelearn.metrics import continual
 from comparelearn.metrics.evaluation import values_of
-from comparelearn.training.strategies import STRATEGIES, Strategy
-
-_RESULT_FORMAT = 2
-"""Increase it when a trial's result gains a field, so that older results are not reused."""
 
 
-class _Trial(NamedTuple):
-    """One method and seed. It holds the classes, so that a cluster's workers get a plugin's."""
-
-    method: Method
-    seed: int
-    learner: type[Learner]
-    strategy: type[Strategy]
-
-    @classmethod
-    def of(cls, method: Method, seed: int) -> "_Trial":
-        return cls(method, seed, LEARNERS[method.learner], STRATEGIES[method.strategy])
-
-
-class ConceptExperiment(Experiment):
-    methods: Annotated[dict[str, Method], pydantic.Field(min_length=1)]
-    only: list[str] | None = None
-    """The methods to run, by their keys."""
-    attributes: list[str] | None = None
-    train: str = "train"
-    test: list[str] = ["novel", "variation"]
-    """Like `train`, this applies only to SOLA. Other data has its own splits, or random ones."""
-    validation: bool = False
-    """Test on a part cut from the training images instead, to choose settings."""
+class ConceptExperiment(LearnerExperiment[Method]):
     long_formulas: bool = False
     queries: list[str] = []
     """The queries whose hits the report shows. By default, some are made from the vocabulary."""
 
-    @pydantic.model_validator(mode="after")
-    def _check_names(self) -> "ConceptExperiment":
-        all_skipped = self.only is None and all(each.skip for each in self.methods.values())
-        if all_skipped or self.only == [] or set(self.only or []) - set(self.methods):
-            raise ValueError(f"`only` must name some of: {', '.join(self.methods)}")
-        names = Counter(
-            (method.learner, method.strategy, variant)
-            for method in self.methods.values()
-            for variant in filter(None, (method.variant, method.also_raw))
-        )
-        if repeated := [name for name, count in names.items() if count > 1]:
-            raise ValueError(f"two methods are both {', '.join(repeated[0])}: name a `variant`")
-        return self
-
     def run(self, session: Session) -> Findings:
-        splits = self.train, self.test
-        data = load_dataset(session, self.data, self.attributes, splits, self.validation)
+        data = self.load_data(session)
         queries = [parse(query, data.train.examples.labels.vocabulary) for query in self.queries]
-        chosen = self.only or [key for key, method in self.methods.items() if not method.skip]
-        shared = _RESULT_FORMAT, data.digest, self.long_formulas
-        trials = [
-            ([shared, method.identity(), seed], _Trial.of(method, seed))
-            for number, seed in enumerate(self.seeds)
-            for key, method in self.methods.items()
-            if key in chosen and number < (method.seeds or len(self.seeds))
-        ]
-        results = list(session.once_each(functools.partial(self._trial, data), trials))
+        results = self.run_trials(session, data, self.long_formulas)
         runs = [run for result in results for run in result["runs"]]
         parts = [
             *sections.sections(runs, data.train.examples.labels),
             *streams.sections(runs),
-            *galleries.sections(results, data, queries),
+            *(galleries.sections(results, data, queries) if data.train.paths else []),
         ]
-        return Findings(runs, data.description, parts)
+        return Findings(runs, data.description, parts, self.has_text(data))
 
-    def _trial(self, data: Dataset, trial: _Trial, context: TrialContext) -> dict[str, Any]:
-        method, seed = trial.method, trial.seed
-        LEARNERS.register(trial.learner)
-        STRATEGIES.register(trial.strategy)
+    def train_and_score(
+        self, data: Dataset, method: Method, resources: Resources, checkpoint: Checkpoint
+    ) -> tuple[Learner, Tree]:
         train, tests = data.train.examples, {k: split.examples for k, split in data.tests.items()}
-        resources = Resources(seed, context.encode_texts, context.progress)
-        training = TrainingRun(method, train, resources, context.checkpoint)
+        training = TrainingRun(method, train, resources, checkpoint)
         training.run(test=next(iter(tests.values())))
         words = values_of(train.labels)
         scorers = {
@@ -102,7 +47,7 @@ class ConceptExperiment(Experiment):
         }
         rankings = {method.variant: method.ranking, method.also_raw: "raw"}
         runs = [
-            _describe(method, variant, seed, training)
+            _describe(method, variant, resources.seed, training)
             | {
                 "splits": {
                     name: scorer.score(ranking, training.withheld, self.long_formulas)
@@ -112,7 +57,8 @@ class ConceptExperiment(Experiment):
             for variant, ranking in rankings.items()
             if variant
         ]
-        return {"runs": runs, "outcomes": list(next(iter(scorers.values())).outcomes.values())}
+        outcomes = list(next(iter(scorers.values())).outcomes.values())
+        return training.learner, {"runs": runs, "outcomes": outcomes}
 
 
 def _describe(method: Method, variant: str, seed: int, training: TrainingRun) -> Run:
@@ -121,6 +67,7 @@ def _describe(method: Method, variant: str, seed: int, training: TrainingRun) ->
         "learner": method.learner,
         "strategy": method.strategy,
         "variant": variant,
+        "train_on": method.train_on,
         "seed": seed,
         "parameters": learner.parameter_count(),
         "seconds": round(training.seconds, 2),

@@ -13,6 +13,7 @@ from comparelearn.logic import Concept
 from comparelearn.metrics.evaluation import values_of
 
 _SMALL_K = 10
+_TRAINED_ON = {"formulas": "trained on formulas", "both": "trained on words and formulas"}
 
 
 def by_method(runs: Sequence[Run]) -> dict[str, list[Run]]:
@@ -21,8 +22,10 @@ def by_method(runs: Sequence[Run]) -> dict[str, list[Run]]:
     grouped: dict[str, list[Run]] = {}
     for run in runs:
         strategy = f", {run['strategy']}" if show_strategy else ""
-        variant = "" if run["variant"] == "default" else f" ({run['variant']})"
-        grouped.setdefault(run["learner"] + strategy + variant, []).append(run)
+        notes = [run["variant"], _TRAINED_ON.get(run.get("train_on", "words"), "default")]
+        remark = "; ".join(note for note in notes if note != "default")
+        name = run["learner"] + strategy + (f" ({remark})" if remark else "")
+        grouped.setdefault(name, []).append(run)
     return grouped
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 import pydantic
+import safetensors.numpy
 
 from comparelearn.backbones.devices import choose_device
 from comparelearn.cache import cache_folder
@@ -24,6 +25,7 @@ from comparelearn.experiments.multitask.training import Trainer, TrainingSetting
 from comparelearn.experiments.report import Section
 from comparelearn.experiments.session import Session
 from comparelearn.experiments.trial import TrialContext
+from comparelearn.saving import replacing
 from comparelearn.tables.read import read_table
 from comparelearn.training.loop import seeded
 
@@ -58,7 +60,8 @@ class MultiTaskExperiment(Experiment):
             for split, rows in tasks.tests.items()
         }
         trials, runs = self._trials(tasks), []
-        shared = tasks.digest, self.encoder.model_dump(), self.training.model_dump()
+        settings = self.encoder.model_dump(), self.training.model_dump()
+        shared = tasks.digest, self.save_models, settings
         results = session.once_each(
             functools.partial(self._train, tasks),
             [([shared, dataclasses.asdict(trial)], trial) for trial in trials],
@@ -72,6 +75,8 @@ class MultiTaskExperiment(Experiment):
             readout = Readout(result["train"], tasks.targets_of(tasks.train), trial.axes, axes)
             splits = {name: score(readout, latents[name], test) for name, test in tests.items()}
             runs.append(_describe(trial) | result["costs"] | {"splits": splits})
+            if self.save_models:
+                runs[-1]["model"] = _save(session, trial, result["weights"])
             shown_run = figures.ShownRun(sections.title(runs[-1]), readout, result["tests"][0])
             shown.setdefault(trial.is_pooled, shown_run)
         parts = [*sections.sections(runs), *_figure_sections(shown, tasks, tests)]
@@ -158,6 +163,7 @@ class MultiTaskExperiment(Experiment):
             "train": trainer.embed(tasks.train).numpy(),
             "tests": [trainer.embed(rows).numpy() for rows in tasks.tests.values()],
             "axes": [trainer.pooling.axes(name).cpu().numpy() for name in trial.axes],
+            "weights": trainer.weights() if self.save_models else None,
             "costs": {
                 "parameters": sum(weight.numel() for weight in trainer.shared),
                 "seconds": round(trainer.seconds, 2),
@@ -173,6 +179,13 @@ def _describe(trial: Trial) -> Run:
         "seed": trial.seed,
         "axes": trial.axes,
     }
+
+
+def _save(session: Session, trial: Trial, weights: dict[str, Any]) -> str:
+    path = session.model_path(f"{trial.method}-set-{trial.objective_set}-seed-{trial.seed}")
+    with replacing(session.out / path) as file:
+        file.write(safetensors.numpy.save(weights))
+    return path
 
 
 def _figure_sections(

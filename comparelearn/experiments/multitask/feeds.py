@@ -23,11 +23,16 @@ MAX_ANGLE = 90.0
 class Feed:
     """Serves (images, width) features, standardised on the training rows."""
 
+    scaling: Mapping[str, Floats] = {}
+    """The centre and the scale of the features. Pixels have none."""
+
     def __init__(self, features: Floats, train: Ints) -> None:
         features = features.astype(np.float32)
         spread = features[train].std(axis=0)
         scale = np.maximum(spread, 0.01 * spread.mean() + 1e-12)
-        self._features = torch.from_numpy((features - features[train].mean(axis=0)) / scale)
+        centre = features[train].mean(axis=0)
+        self._features = torch.from_numpy((features - centre) / scale)
+        self.scaling = {"centre": centre, "scale": scale}
 
     def inputs(self, rows: Ints, device: torch.device) -> Tensor:
         return self._features[rows].to(device)

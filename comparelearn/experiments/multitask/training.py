@@ -163,6 +163,16 @@ class Trainer:
             "moments": [_arrays(self.optimiser.state[each]) for each in self._trained],
         }
 
+    def weights(self) -> dict[str, Any]:
+        """The encoder's state dict without its frozen weights, and how its inputs are scaled."""
+        frozen = {name for name, each in self.encoder.named_parameters() if not each.requires_grad}
+        own = {name: each for name, each in self.encoder.state_dict().items() if name not in frozen}
+        groups = {"encoder": _arrays(own), "inputs": self.tasks.feed.scaling}
+        if self.trial.is_pooled:
+            groups["axes"] = _arrays({name: self.pooling.axes(name) for name in self.trial.axes})
+            groups["latent"] = _arrays({"mean": self.pooling.mean})
+        return {f"{group}.{k}": v for group, arrays in groups.items() for k, v in arrays.items()}
+
     def restore(self, state: Mapping[str, Any]) -> None:
         self.epoch, self.seconds, self.cpu_seconds = state["clock"]
         self._parts.load_state_dict(_tensors(state["weights"]), strict=False)

@@ -1,9 +1,15 @@
 import json
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.torch
+import torch
 
+from comparelearn.backbones.preprocess import Preprocess
+from comparelearn.experiments.multitask.encoders import EncoderSettings, build_encoder
+from tests.drawings import COLOURS
 from comparelearn.experiments.multitask.training import Trainer
 from tests.experiments.multitask import samples
 
@@ -26,6 +32,18 @@ def run(command, tmp_path):
     return results
 
 
+def assert_the_saved_weights_read_the_tilt(file):
+    weights, tilts = safetensors.torch.load_file(file), np.linspace(-70, 70, 15)
+    fit = Preprocess(16, 16, mean=(), std=())
+    pictures = np.stack([fit(samples.needle(tilt, COLOURS["red"])) for tilt in tilts])
+    pixels = torch.from_numpy(pictures).permute(0, 3, 1, 2) / 255
+    settings = EncoderSettings(name="cnn", side=16, channels=[8, 16], hidden=32)
+    encoder = build_encoder(settings, pixels, mixed_precision=False).eval()
+    torch.nn.ModuleDict({"encoder": encoder}).load_state_dict(weights, strict=False)
+    along = (encoder(pixels).detach() - weights["latent.mean"]) @ weights["axes.tilt"].T
+    assert abs(np.corrcoef(along[:, 0], tilts)[0, 1]) > 0.95
+
+
 def test_a_labels_file_is_learned_and_a_rerun_trains_nothing(run, needles, monkeypatch):
     overrides = [f"data={needles}", COMMA, *SMALL, "methods=[domain-expansion]"]
     overrides += ["training={epochs: 15, batch: 24, learning_rate: 0.02}"]
@@ -36,6 +54,7 @@ def test_a_labels_file_is_learned_and_a_rerun_trains_nothing(run, needles, monke
     assert scores["accuracy"] == {"color": 1}
     assert "Read 'tilt' as a number" in results["data"]
     assert "unknown cell" in results["data"]
+    assert_the_saved_weights_read_the_tilt(Path("out", results["runs"][0]["model"]))
     monkeypatch.delattr(Trainer, "run_epoch")
     monkeypatch.setattr("comparelearn.experiments.multitask.figures.sections", lambda *_: [])
     assert run("multitask", *overrides)["runs"] == results["runs"]

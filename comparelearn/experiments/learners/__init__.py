@@ -1,0 +1,1 @@
+"""What the kinds of experiment that compare registered learners have in common."""
