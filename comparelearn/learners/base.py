@@ -108,8 +108,7 @@ class Learner(ABC):
             return cls.settings_type(**{**given, **chosen})
         except pydantic.ValidationError as error:
             raise ComparelearnError(
-                f"The settings of {cls.name} are wrong:\n{explain(error)}\n"
-                f"It takes: {', '.join(fields) or 'none'}."
+                f"The settings of {cls.name} are wrong:\n{explain(error)}"
             ) from None
 
     @abstractmethod

@@ -9,8 +9,8 @@ import torch
 
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.experiments.multitask.encoders import EncoderSettings, build_encoder
-from tests.drawings import COLOURS
 from comparelearn.experiments.multitask.training import Trainer
+from tests.drawings import COLOURS
 from tests.experiments.multitask import samples
 
 SMALL = ["encoder.name=cnn", "encoder.side=16", "encoder.channels=[8,16]", "encoder.hidden=32"]
