@@ -1,5 +1,7 @@
 """Teach frozen CLIP new visual concepts by comparison, and search with AND, OR and NOT."""
 
+from typing import TYPE_CHECKING, Any
+
 from comparelearn.errors import (
     BackboneError,
     CannotUndoError,
@@ -36,10 +38,14 @@ from comparelearn.results import (
 from comparelearn.version import __version__
 from comparelearn.workspace import Workspace
 
+if TYPE_CHECKING:
+    from comparelearn.api.classifier import ConceptClassifier
+
 __all__ = [
     "BackboneError",
     "CannotUndoError",
     "ComparelearnError",
+    "ConceptClassifier",
     "ConceptDetails",
     "ConceptInfo",
     "Description",
@@ -69,3 +75,12 @@ __all__ = [
     "Workspace",
     "__version__",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the classifier on first use, since scikit-learn and torch take seconds to import."""
+    if name != "ConceptClassifier":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from comparelearn.api.classifier import ConceptClassifier
+
+    return ConceptClassifier

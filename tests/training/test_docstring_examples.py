@@ -9,6 +9,10 @@ import pytest
 @pytest.mark.parametrize(
     "module",
     [
+        "api.classifier",
+        "api.examples",
+        "api.lessons",
+        "api.model",
         "experiments.config",
         "latent.algebra",
         "latent.pooling",
