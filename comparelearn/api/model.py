@@ -27,6 +27,7 @@ from comparelearn.metrics.evaluation import compose
 from comparelearn.paths import absolute
 from comparelearn.progress import Progress, silent
 from comparelearn.store import BackboneRecord
+from comparelearn.training.callbacks import OnStep
 from comparelearn.training.lessons import Lesson
 from comparelearn.training.strategies import STRATEGIES
 
@@ -60,6 +61,7 @@ class ConceptModel(nn.Module):
         encode_texts: Turns a list of texts into a (texts, width) array, for a learner that reads
             text. By default, the text encoder of the backbone that embedded the examples.
         progress: Called with a task's name, the steps done, and the steps in all.
+        on_step: Called after each training step of a network, with a `TrainingStep`.
 
     Attributes:
         learner: The `Learner`.
@@ -84,11 +86,13 @@ class ConceptModel(nn.Module):
         seed: int = 0,
         encode_texts: EncodeTexts | None = None,
         progress: Progress = silent,
+        on_step: OnStep | None = None,
     ) -> None:
         super().__init__()
         self._texts = _TextSource(encode_texts)
         self._shapes: dict[str, tuple[int, ...]] = {}
-        kind, resources = LEARNERS[learner], Resources(seed, self._texts, progress)
+        kind = LEARNERS[learner]
+        resources = Resources(seed, self._texts, progress, on_step=on_step)
         chosen = kind.settings_with(strategy, settings or {})
         self.learner: Learner = kind(chosen, resources)
         if strategy and STRATEGIES[strategy].in_sequence and not kind.continues:
