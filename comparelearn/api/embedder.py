@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, get_args
 
@@ -27,7 +27,8 @@ from comparelearn.paths import absolute
 from comparelearn.progress import Progress, silent
 from comparelearn.store import BackboneRecord, Store
 
-ImageLike: TypeAlias = str | os.PathLike[str] | Image.Image
+ImageLike: TypeAlias = str | os.PathLike | Image.Image  # type: ignore[type-arg]
+"""Not `PathLike[str]`, which `isinstance` refuses."""
 
 
 def embedding_cache(name: str, precision: str = "fp32", view: View = "crop") -> Path:
@@ -89,14 +90,17 @@ class Embedder:
         name = vars(self).get("name", self._asked)  # Resolving fails for a folder that has moved.
         return BackboneRecord(name, self._fingerprint, self.precision, self.view)
 
-    def features(self, images: Sequence[ImageLike]) -> Features:
+    def features(self, images: ImageLike | Iterable[ImageLike]) -> Features:
         """Embed files or PIL images, without the cache.
 
         Returns:
             Layer name -> an array with a row for each image.
         """
-        if not len(images):
+        images = [images] if isinstance(images, ImageLike) else list(images)
+        if not images:
             raise ComparelearnError("There are no images to embed.")
+        if wrong := [type(each).__name__ for each in images if not isinstance(each, ImageLike)]:
+            raise ComparelearnError(f"An image is a path or a PIL image, not a {wrong[0]}.")
         paths = {n: absolute(e) for n, e in enumerate(images) if not isinstance(e, Image.Image)}
         of_path = self._of_files(list(dict.fromkeys(paths.values())))
         rows = [

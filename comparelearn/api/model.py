@@ -1,18 +1,18 @@
 """A learner as an `nn.Module` that takes images or features, and that saves and loads."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor, nn
 
 from comparelearn.api import evaluation
-from comparelearn.api.embedder import Embedder, same_features
-from comparelearn.api.examples import ImageExamples, as_features, as_formula
+from comparelearn.api.embedder import Embedder
+from comparelearn.api.examples import ImageExamples, as_formula
+from comparelearn.api.inputs import Shapes, features_of, shapes_of
 from comparelearn.api.model_file import SavedModel, damaged, read_model, write_model
 from comparelearn.arguments import argument
 from comparelearn.arrays import FINAL, Features, Floats, sigmoid
@@ -90,7 +90,7 @@ class ConceptModel(nn.Module):
     ) -> None:
         super().__init__()
         self._texts = _TextSource(encode_texts)
-        self._shapes: dict[str, tuple[int, ...]] = {}
+        self._shapes: Shapes = {}
         kind = LEARNERS[learner]
         resources = Resources(seed, self._texts, progress, on_step=on_step)
         chosen = kind.settings_with(strategy, settings or {})
@@ -105,7 +105,7 @@ class ConceptModel(nn.Module):
     ) -> "ConceptModel":
         """Wrap a trained learner. `features` are any of the kind that it was trained on."""
         model = cls()
-        model._adopt(learner, _shapes_of(features), Embedder.of(backbone) if backbone else None)
+        model._adopt(learner, shapes_of(features), Embedder.of(backbone) if backbone else None)
         return model
 
     @property
@@ -139,7 +139,7 @@ class ConceptModel(nn.Module):
         if shapes:
             self._features(examples)
         else:
-            shapes = _shapes_of(examples.features)
+            shapes = shapes_of(examples.features)
             embedder = examples.embedder if isinstance(examples, ImageExamples) else None
         self._texts.embedder = embedder
         with torch.enable_grad():
@@ -226,6 +226,7 @@ class ConceptModel(nn.Module):
         backbone: str | os.PathLike[str] | None = None,
         device: str | None = None,
         encode_texts: EncodeTexts | None = None,
+        on_step: OnStep | None = None,
     ) -> "ConceptModel":
         """Read a model that `save` or `comparelearn run` wrote. No code in the file is run.
 
@@ -234,8 +235,9 @@ class ConceptModel(nn.Module):
             backbone: Another name or folder for the same weights, if the recorded one has moved.
             device: Where the backbone runs. By default, the best device available.
             encode_texts: As for the constructor. Only teaching new words needs it.
+            on_step: As for the constructor.
         """
-        file, model = Path(absolute(path)), cls(encode_texts=encode_texts)
+        file, model = Path(absolute(path)), cls(encode_texts=encode_texts, on_step=on_step)
         saved = read_model(file)
         embedder = Embedder.of(saved.backbone, backbone, device) if saved.backbone else None
         try:
@@ -248,13 +250,14 @@ class ConceptModel(nn.Module):
             raise damaged(file, f"its learner cannot be restored ({error!r})") from error
         return model
 
+    def extra_repr(self) -> str:
+        return f"learner={self.learner.name!r}, concepts={len(self.concepts)}"
+
     @property
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(sorted(self.learner.vocabulary))
 
-    def _adopt(
-        self, learner: Learner, shapes: dict[str, tuple[int, ...]], embedder: Embedder | None
-    ) -> None:
+    def _adopt(self, learner: Learner, shapes: Shapes, embedder: Embedder | None) -> None:
         self.learner, self._shapes, self._texts.embedder = learner, shapes, embedder
         self.network = learner.network if isinstance(learner, NeuralLearner) else None
         self.eval()
@@ -283,51 +286,10 @@ class ConceptModel(nn.Module):
                 "The network runs on the CPU in float32: move it back. Only the backbone takes a "
                 f"{argument('device')}."
             )
-        if isinstance(inputs, ImageExamples) and inputs.embedder and self.embedder:
-            own, theirs = self.embedder.record(), inputs.embedder.record()
-            if not same_features(own, theirs):
-                raise ComparelearnError(
-                    f"The model was trained on the {own.view} view of {own.name} in "
-                    f"{own.precision}, and these examples were embedded otherwise. "
-                    "Load them with `embedder=model.embedder`."
-                )
-        inputs = [inputs] if _is_image(inputs) else inputs
-        is_iterable = isinstance(inputs, Iterable) and getattr(inputs, "ndim", 1) == 1
-        if is_iterable and not isinstance(inputs, Mapping):  # Such as a glob, or a column of paths.
-            inputs = list(inputs)
-        if isinstance(inputs, list) and all(map(_is_image, inputs)):
-            if not inputs:
-                raise ComparelearnError("There are no images to answer for.")
-            if self.embedder is None:
-                raise ComparelearnError(
-                    "The model was trained on arrays, so it has no backbone to embed images with. "
-                    "Give it features."
-                )
-            return self.embedder.features(inputs)
-        features = inputs.features if isinstance(inputs, Examples) else as_features(inputs)
-        shapes = _shapes_of(features)
-        for layer in dict.fromkeys([FINAL, *self.learner.layers]):
-            if layer not in shapes:
-                raise ComparelearnError(
-                    f"The model also reads the backbone's {layer} layer. Give it images, or the "
-                    "dictionary that `model.embedder.features` returns."
-                )
-            if shapes[layer][-1] != self._shapes[layer][-1]:
-                raise ComparelearnError(
-                    f"The model was trained on features of width {self._shapes[layer][-1]}, and "
-                    f"these have width {shapes[layer][-1]}."
-                )
-        return features
-
-
-def _is_image(value: object) -> bool:
-    return isinstance(value, str | os.PathLike | Image.Image)
+        needed = {layer: self._shapes[layer] for layer in (FINAL, *self.learner.layers)}
+        return features_of(inputs, self.embedder, needed)
 
 
 def _tensor(values: Any) -> Tensor:
     tensor = values if isinstance(values, Tensor) else torch.tensor(np.array(values))
     return tensor.to("cpu", torch.float32)
-
-
-def _shapes_of(features: Features) -> dict[str, tuple[int, ...]]:
-    return {layer: values.shape[1:] for layer, values in features.items()}

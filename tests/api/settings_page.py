@@ -25,8 +25,9 @@ Every setting of the built-in learners and strategies, with its default. An unkn
 ConceptModel("orthogonal", "der++", settings={{"steps": 200, "memory": {{"buffer": 500}}}})
 ```
 
-`ConceptClassifier` takes the same `settings`, and so does a method in [a config](experiments.md#configs).
-A learner or a strategy [of your own](extending.md) declares its settings in the same way.
+`ConceptClassifier` takes the same `settings`, and so does a method in
+[a config](experiments.md#configs). A learner or a strategy [of your own](extending.md) declares its
+settings in the same way.
 
 ## Learners in closed form
 
@@ -47,8 +48,8 @@ A preset changes these defaults. A setting that you give still wins.
 
 ## Strategies
 
-These go under `memory`. [Learning in sequence](continual.md#strategies) says what each strategy does
-with them.
+These go under `memory`. [Learning in sequence](continual.md#strategies) says what each strategy
+does with them.
 
 {strategies}
 """
