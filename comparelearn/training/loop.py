@@ -25,14 +25,17 @@ class TrainingSettings(Settings):
     pairs: pydantic.PositiveInt = 132
     """Pairs of a positive and a negative image in each batch."""
     rounds: pydantic.PositiveInt = 5
+    """Rounds in each lesson."""
     steps: pydantic.PositiveInt = 200
     """Batches of each task in each round."""
     stop_below: float = 0.008
     """A task whose loss ends a round below this is not trained in the later rounds."""
     learning_rate: pydantic.PositiveFloat = 1e-3
+    """AdamW's learning rate."""
     anneal: bool = False
     """Whether the learning rate falls along a cosine within each lesson."""
     weight_decay: pydantic.NonNegativeFloat = 0.0
+    """AdamW's weight decay."""
     wrong_labels: float = pydantic.Field(default=0.0, ge=0, lt=0.5)
     """The share of each batch whose label is flipped, to study label noise."""
     strategy: str = "joint"

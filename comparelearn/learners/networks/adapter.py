@@ -31,6 +31,7 @@ class SharedSettings(NeuralSettings):
     adapter_speed: pydantic.PositiveFloat = 4.0
     """The factor on the adapter's learning rate."""
     latent: pydantic.PositiveInt = 64
+    """The width of the adapter's output, and the number of axes that pooling can give out."""
     pooled: bool = False
     """Whether a task sees only the orthogonal axes of its own attributes."""
     settling_rounds: pydantic.PositiveInt = 1

@@ -19,9 +19,12 @@ _PAPER = {"middle_layer": False, "standardise": False, "learning_rate": 1e-4, "p
 
 class HypernetSettings(SharedSettings):
     preset: Literal["compact", "paper"] = "compact"
+    """compact: a small generated encoder on a shared adapter. paper: a whole generated head."""
     latent: pydantic.PositiveInt = 96
     code: pydantic.PositiveInt = 64
+    """The width of a task's code, from which its weights are generated."""
     encoded: pydantic.PositiveInt = 8
+    """The width of a generated encoder's output, and of its prototype."""
 
     @pydantic.model_validator(mode="before")
     @classmethod

@@ -26,8 +26,11 @@ class SkillsSettings(SharedSettings):
     damped: pydantic.NonNegativeInt = 24
     latent: pydantic.PositiveInt = 36
     hidden: pydantic.PositiveInt = 32
+    """The width of the hidden layer."""
     skills: pydantic.PositiveInt = 24
+    """How many skills the router chooses among."""
     rank: pydantic.PositiveInt = 3
+    """The rank of a skill's change to a layer's weights."""
     pooled: bool = True
     adapter_speed: pydantic.PositiveFloat = 2.0
 
