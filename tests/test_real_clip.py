@@ -42,6 +42,19 @@ def test_a_rare_concept_from_five_likes(cards):
     assert set_cards.five_likes(cards)["map"] >= 0.8
 
 
+def test_a_colour_that_was_not_taught_is_none_of_those_that_were(cards, tmp_path):
+    taught = zip(cards.train.paths, cards.train.columns["color"], strict=True)
+    rows = [f"{path},{colour}" for path, colour in taught if colour != "purple"]
+    (tmp_path / "two.csv").write_text("\n".join(["file,color", *rows]))
+    workspace = cards.workspace()
+    workspace.teach(labels=tmp_path / "two.csv")
+    found = {str(hit.path) for hit in workspace.search("red or green", top=0)}
+    passes = np.array([path in found for path in cards.test.paths])
+    is_purple = np.array(cards.test.columns["color"]) == "purple"
+    assert passes[is_purple].mean() <= 0.1
+    assert passes[~is_purple].mean() >= 0.95
+
+
 def test_a_phrase_finds_its_photograph_with_nothing_taught():
     workspace, photographs = Workspace(), sample_photographs()
     workspace.index(photographs)

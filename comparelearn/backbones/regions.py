@@ -41,20 +41,23 @@ def find_regions(patches: Floats, finals: Floats, tiles: Floats, count: int) -> 
         count: the number of regions. If there are fewer clusters, some are repeated.
     """
     points = patches.reshape(-1, patches.shape[-1])
-    shares = _k_means(unit_rows(points - points.mean(axis=0)), count)
+    patch_boxes = _patch_boxes(tiles, *patches.shape[1:3])
+    # With its place as two more coordinates, in tile sizes, a cluster tends to be one object.
+    places = (patch_boxes[:, :2] / (tiles[0, 2:] - tiles[0, :2])).astype(np.float32)
+    shares = _k_means(np.hstack([unit_rows(points - points.mean(axis=0)), places]), count)
     vectors = unit_rows(_mix(shares, points))
     if len(tiles) > 1:
-        # With this, the whole image plus a region scores as the region's tile alone would.
+        # With this, the whole image plus a region scores much as its tile alone would.
         offsets = unit_rows(finals) - unit_rows(finals.mean(axis=0))
         vectors += _mix(shares.reshape(len(shares), len(tiles), -1).sum(axis=2), offsets)
     vectors = np.clip(np.rint(vectors * REGION_SCALE), -REGION_SCALE, REGION_SCALE)
-    boxes = _bounds(shares > 0, _patch_boxes(tiles, *patches.shape[1:3]))
+    boxes = _bounds(shares > 0, patch_boxes)
     repeated = np.arange(count) % len(shares)
     return {REGIONS: vectors.astype(np.int8)[repeated], BOXES: boxes.astype(np.uint8)[repeated]}
 
 
 def _k_means(points: Floats, count: int) -> Floats:
-    """Cluster unit vectors. Return (clusters, points), each point's share of its cluster's mean."""
+    """Cluster the points. Return (clusters, points), each point's share of its cluster's mean."""
     labels = _nearest_seeds(points, count)
     shares = _shares(labels)
     for _ in range(_ITERATIONS - 1):
@@ -72,13 +75,13 @@ def _nearest_seeds(points: Floats, count: int) -> Ints:
 
     The first seed is the most central point, and each next one is the farthest from those chosen.
     """
-    cosines = np.empty((count, len(points)), np.float32)
-    nearest = np.full(len(points), -np.inf, np.float32)
-    seed = np.vecdot(points, points.sum(axis=0)).argmax()
-    for row in cosines:
-        np.vecdot(points, points[seed], out=row)
-        seed = np.maximum(nearest, row, out=nearest).argmin()
-    return np.asarray(cosines.argmax(axis=0))
+    distances, squares = np.empty((count, len(points)), np.float32), np.vecdot(points, points)
+    nearest = np.full(len(points), np.inf, np.float32)
+    seed = (squares - 2 * np.vecdot(points, points.mean(axis=0))).argmin()
+    for row in distances:
+        row[:] = squares + squares[seed] - 2 * np.vecdot(points, points[seed])
+        seed = np.minimum(nearest, row, out=nearest).argmax()
+    return np.asarray(distances.argmin(axis=0))
 
 
 def _shares(labels: Ints) -> Floats:

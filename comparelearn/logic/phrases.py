@@ -31,10 +31,13 @@ class Curve(NamedTuple):
     bias: float
 
 
+REGION_WEIGHT = 0.8
+"""How much an image's best region counts, beside the whole image."""
+
 # benchmarks/free_text.py fits both on the words of three data sets. The biases are then raised by
 # 0.4, since the cost of a missed image is usually above that of a false hit.
-WITH_REGIONS = Curve(slope=12.8, bias=-4.16)
-WHOLE_IMAGE = Curve(slope=33.1, bias=-3.8)
+WITH_REGIONS = Curve(slope=14.3, bias=-4.12)
+WHOLE_IMAGE = Curve(slope=31.4, bias=-3.7)
 SIGMOID_LENGTH = 1.0
 """Puts the cosines of a model that was trained with SigLIP's loss on the same curves."""
 
@@ -70,7 +73,7 @@ def text_scores(features: Features, directions: Floats) -> Floats:
     """-> (images, texts): the cosine with the whole image, plus that with its best region."""
     scores = project_unit_rows(features[FINAL], directions.T)
     if REGIONS in features:
-        scores += best_region_scores(features[REGIONS], directions.T)
+        scores += REGION_WEIGHT * best_region_scores(features[REGIONS], directions.T)
     return scores
 
 

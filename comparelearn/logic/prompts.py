@@ -10,7 +10,8 @@ from comparelearn.logic.formula import Formula
 from comparelearn.logic.vocabulary import Concept
 
 ZERO_SHOT_TEMPLATE = "a photo of an object that is {}"
-_PHRASE_TEMPLATES = ("a photo of {}", "{}", "there is a {} in the scene.")
+_PHRASE_TEMPLATES = ("a photo of {}", "{}", "a photo containing {}.", "itap of a {}.")
+"""The last is from CLIP's own prompts. It stands for "I took a picture", as amateurs write."""
 _ARTICLE = re.compile(r"^(an?|the) +(?=\S)", re.IGNORECASE)
 _NEUTRAL_WORDS = ("big", "old", "soft", "dark", "round", "wooden", "alive", "wet", "new", "plain")
 

@@ -63,7 +63,8 @@ def test_a_thin_strip_is_tiled(size):
 def test_regions_are_the_clusters_of_scikit_learn(seed):
     rng = np.random.default_rng(seed)
     patches = unit_rows(rng.normal(size=(196, 6)) + 1)
-    points = unit_rows(patches - patches.mean(axis=0))
+    places = np.column_stack(np.divmod(np.arange(196), 14)) / 14
+    points = np.hstack([unit_rows(patches - patches.mean(axis=0)), places])
     distances = np.square(points[:, None] - points).sum(axis=2)
     seeds = [distances.mean(axis=1).argmin()]
     while len(seeds) < 7:
@@ -75,18 +76,28 @@ def test_regions_are_the_clusters_of_scikit_learn(seed):
     np.testing.assert_allclose(actual["regions"], expected * 127, atol=0.501)
 
 
-def test_a_box_bounds_its_patches_and_empty_clusters_repeat_the_others():
+def test_a_box_bounds_its_patches():
     kinds = np.zeros((1, 3, 5), int)
     kinds[0, 1:, 3] = 1
-    found = find_regions(np.eye(2, dtype="f")[kinds], np.ones((1, 2)), WHOLE, 4)
+    found = find_regions(np.eye(2, dtype="f")[kinds], np.ones((1, 2)), WHOLE, 2)
+    assert found["regions"].tolist() == [[127, 0], [0, 127]]
+    assert found["boxes"].tolist() == [[0, 0, 255, 255], [153, 85, 204, 255]]
+
+
+def test_with_fewer_patches_than_regions_some_repeat():
+    found = find_regions(np.eye(2, dtype="f").reshape(1, 1, 2, 2), np.ones((1, 2)), WHOLE, 4)
     assert found["regions"].tolist() == 2 * [[127, 0], [0, 127]]
-    assert found["boxes"].tolist() == 2 * [[0, 0, 255, 255], [153, 85, 204, 255]]
+    assert found["boxes"].tolist() == 2 * [[0, 0, 128, 255], [127, 0, 255, 255]]
 
 
-def test_a_blank_picture_is_one_region_repeated():
+def test_a_blank_picture_is_divided_by_place():
     found = find_regions(np.full((1, 7, 7, 4), 0.5, "f"), np.ones((1, 4)), WHOLE, 11)
     assert found["regions"].tolist() == 11 * [[64] * 4]
-    assert found["boxes"].tolist() == 11 * [[0, 0, 255, 255]]
+    covered = np.zeros((255, 255), bool)
+    for left, top, right, bottom in found["boxes"]:
+        assert max(right - left, bottom - top) < 128
+        covered[top:bottom, left:right] = True
+    assert covered.all()
 
 
 def test_the_whole_plus_a_region_scores_as_its_tile_alone():

@@ -7,7 +7,8 @@ def test_a_phrase_is_kept_as_it_was_typed():
     assert prompts.phrase_prompts("a {snow_cat}") == [
         "a photo of {snow cat}",
         "{snow cat}",
-        "there is a {snow cat} in the scene.",
+        "a photo containing {snow cat}.",
+        "itap of a {snow cat}.",
     ]
 
 

@@ -20,7 +20,7 @@ CANNOT_LOAD = 2
 """The exporter's exit status for a backbone that does not load on torch either."""
 
 _MANIFEST = "about.json"
-_EXPORT_VERSION = 2
+_EXPORT_VERSION = 3
 """Raise this to have existing exports made again, as when `reference_vectors` changes."""
 _EXPORT_LIBRARIES = (
     *("torch", "torchvision", "open-clip-torch", "timm", "transformers", "tokenizers", "ftfy"),

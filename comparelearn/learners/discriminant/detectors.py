@@ -26,7 +26,7 @@ from comparelearn.learners.discriminant.linear import LinearMap, Standardiser
 from comparelearn.learners.discriminant.weighing import CORRECTION, NO_NAME, judge_name, weigh
 from comparelearn.learners.folds import training_sets
 from comparelearn.logic import UNKNOWN, YES
-from comparelearn.logic.phrases import curve_for, phrase_log_odds
+from comparelearn.logic.phrases import REGION_WEIGHT, curve_for, phrase_log_odds
 
 _SMALL_COLLECTION = 20
 _LONE_LIKE_QUANTILE = 0.95
@@ -123,7 +123,7 @@ def fit_detectors(examples: Examples, layers: list[str]) -> DetectorFit:
     image.weights[: len(of_names)] += of_names  # The final layer comes first.
     terms = None
     if REGIONS in features:
-        terms = np.array([of_names, weights[2] * of_regions[0]], np.float32)
+        terms = np.array([REGION_WEIGHT * of_names, weights[2] * of_regions[0]], np.float32)
         image.biases[:] -= centre @ terms[1]
     return DetectorFit(Detectors(image, terms), totals[0], totals[1], correction)
 

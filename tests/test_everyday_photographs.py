@@ -1,0 +1,74 @@
+"""Real CLIP on cluttered photographs, held to the figures that the docs promise."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from benchmarks import everyday
+from benchmarks.free_text import ABSENT, NONSENSE
+from benchmarks.labelled import Labelled
+
+pytestmark = pytest.mark.slow
+
+MEASURES = "mAP", "F1", "AND NOT", "AND"
+
+
+@pytest.fixture(scope="module")
+def voc(shared_data, tmp_path_factory):
+    return Labelled(shared_data / "voc", tmp_path_factory.mktemp("voc"))
+
+
+def assert_reaches(figures, *targets):
+    missed = {
+        n: figures[n] for n, least in zip(MEASURES, targets, strict=True) if figures[n] < least
+    }
+    assert not missed
+
+
+def test_the_name_alone(voc):
+    assert_reaches(everyday.name_alone(voc), 0.87, 0.70, 0.70, 0.43)
+
+
+def test_five_likes(voc):
+    assert_reaches(everyday.from_examples(voc, 5, 0), 0.89, 0.77, 0.74, 0.52)
+
+
+def test_the_whole_table(voc):
+    figures = everyday.whole_table(voc)
+    assert_reaches(figures, 0.915, 0.85, 0.85, 0.69)
+    assert figures["worst recall"] >= 0.4
+    assert figures["calibration"] < 0.05
+
+
+@pytest.mark.parametrize("phrases", [ABSENT, NONSENSE], ids=["absent", "nonsense"])
+def test_what_matches_nothing_finds_next_to_nothing(voc, phrases):
+    workspace = voc.workspace()
+    hits = [workspace.search(f'"{phrase}"', top=0) for phrase in phrases]
+    assert np.mean([*map(len, hits)]) <= 0.005 * len(voc.test.paths)
+    assert all(hit.probability < 0.9 for each in hits for hit in each)
+
+
+def test_a_table_of_three_animals_does_not_make_every_image_one_of_them(voc, tmp_path):
+    words = "dog", "bird", "cat"
+    rows = [f"{voc.train.paths[n]},{w}" for w in words for n in voc.train.draw(w, 10, 0, 0)[0]]
+    (tmp_path / "animals.csv").write_text("\n".join(["file,animal", *rows]))
+    workspace = voc.workspace()
+    workspace.teach(labels=tmp_path / "animals.csv")
+    found = {str(hit.path) for hit in workspace.search(" or ".join(words), top=0)}
+    true = set(voc.test.paths[sum(voc.test.truth[word] == 1 for word in words) > 0])
+    assert len(found & true) >= 0.85 * max(len(found), len(true))
+
+
+@pytest.mark.parametrize("size", [(1600, 400), (1080, 2340)], ids=["panorama", "screenshot"])
+def test_a_subject_at_the_edge_of_a_long_picture_is_found(voc, size, tmp_path):
+    workspace, side, found = voc.workspace(), min(*size, max(size) // 4), []
+    (ground,) = workspace.search("an empty field", top=1, threshold=0)
+    for word in ("cat", "dog", "bus", "horse", "aeroplane"):
+        for number, row in enumerate(voc.train.draw(word, 4, 0, seed=0)[0]):
+            page = ImageOps.fit(Image.open(ground.path), size)
+            subject = ImageOps.fit(Image.open(voc.train.paths[row]), (side, side))
+            page.paste(subject, (size[0] - side, size[1] - side) if number % 2 else (0, 0))
+            page.save(path := tmp_path.resolve() / f"{word}-{number}.jpg")
+            workspace.index(path)
+            found.append(path in {hit.path for hit in workspace.search(f"a {word}", top=0)})
+    assert np.mean(found) >= 0.75
