@@ -44,14 +44,18 @@ def find_regions(patches: Floats, finals: Floats, tiles: Floats, count: int) -> 
     patch_boxes = _patch_boxes(tiles, *patches.shape[1:3])
     # With its place as two more coordinates, in tile sizes, a cluster tends to be one object.
     places = (patch_boxes[:, :2] / (tiles[0, 2:] - tiles[0, :2])).astype(np.float32)
-    shares = _k_means(np.hstack([unit_rows(points - points.mean(axis=0)), places]), count)
+    deviations = points - points.mean(axis=0)
+    members = _k_means(np.hstack([unit_rows(deviations), places]), count) > 0
+    # Patches that stand out count most, so that a small object is not lost in what surrounds it.
+    shares = members * (np.vecdot(deviations, deviations) ** 3 + 1e-12)
+    shares /= shares.sum(axis=1, keepdims=True)
     vectors = unit_rows(_mix(shares, points))
     if len(tiles) > 1:
         # With this, the whole image plus a region scores much as its tile alone would.
         offsets = unit_rows(finals) - unit_rows(finals.mean(axis=0))
         vectors += _mix(shares.reshape(len(shares), len(tiles), -1).sum(axis=2), offsets)
     vectors = np.clip(np.rint(vectors * REGION_SCALE), -REGION_SCALE, REGION_SCALE)
-    boxes = _bounds(shares > 0, patch_boxes)
+    boxes = _bounds(members, patch_boxes)
     repeated = np.arange(count) % len(shares)
     return {REGIONS: vectors.astype(np.int8)[repeated], BOXES: boxes.astype(np.uint8)[repeated]}
 

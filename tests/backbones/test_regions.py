@@ -71,7 +71,8 @@ def test_regions_are_the_clusters_of_scikit_learn(seed):
         seeds.append(distances[seeds].min(axis=0).argmax())
     # It assigns the points once more after its last iteration.
     labels = KMeans(7, init=points[seeds], max_iter=3, tol=0).fit(points).labels_
-    expected = unit_rows(np.stack([patches[labels == n].mean(axis=0) for n in range(7)]))
+    weights = np.linalg.norm(patches - patches.mean(axis=0), axis=1) ** 6
+    expected = unit_rows(np.stack([(weights * (labels == n)) @ patches for n in range(7)]))
     actual = find_regions(patches.reshape(1, 14, 14, 6), np.ones((1, 6)), WHOLE, 7)
     np.testing.assert_allclose(actual["regions"], expected * 127, atol=0.501)
 

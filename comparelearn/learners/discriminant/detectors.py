@@ -101,7 +101,8 @@ def fit_detectors(examples: Examples, layers: list[str]) -> DetectorFit:
 
     if REGIONS in features:
         regions = features[REGIONS], reference[REGIONS]
-        hints = unit_rows(names) * np.array([[name.trust] for name in judged], np.float32)
+        # Even a faint hint would decide which regions are chosen, so a doubtful name gives none.
+        hints = unit_rows(names) * np.array([[max(0, 2 * n.trust - 1)] for n in judged], np.float32)
         of_regions, centre = region_directions(*regions, truth, validation.training, hints)
         evidence.append(
             validation.score(

@@ -26,9 +26,7 @@ of the collection. _DOUBT times its shortfall is taken off _TRUST."""
 # Pairs are for the examples' score of the whole image, and of its best region.
 _BESIDE_A_NAME, _LIKES_FOR_HALF_BESIDE = np.array([1.2, 1.2]), 4
 _WITHOUT_A_NAME, _LIKES_FOR_HALF_WITHOUT = np.array([2.0, 1.4]), np.array([0.5, 3.0])
-_NAME_GIVES_WAY = 0.3
-"""The share of the name's weight that many likes take over."""
-_NAME_SPREAD, _EXAMPLE_SPREAD, _FIXED = 0.3, 0.5, 0.01
+_NAME_SPREAD, _EXAMPLE_SPREAD, _FIXED = 0.2, 0.35, 0.01
 
 _SHARE_LIMITS, _SHARE_SPREAD = (0.005, 0.9), 1.0
 _SHARE_WITHOUT_A_NAME = Belief(-2.0, 2.0)
@@ -74,7 +72,7 @@ def _priors(name: Name, likes: int, spreads: Floats) -> tuple[Belief, Belief]:
     of_examples = name.trust * beside + (1 - name.trust) * without
     if len(spreads) == 2:  # There are no regions.
         of_examples = of_examples.sum(keepdims=True)
-    means = np.append(name.trust * spreads[0] * (1 - _NAME_GIVES_WAY * earned), of_examples)
+    means = np.append(name.trust * spreads[0], of_examples)
     # A lone like cannot be held out, so its scores say nothing about their weights.
     doubts = np.full(len(means), _EXAMPLE_SPREAD if likes > 1 else _FIXED)
     doubts[0] = _NAME_SPREAD
