@@ -75,7 +75,12 @@ class Peers:
         chances = {}
         for word, truth in self._voc.train.truth.items():
             rows = np.concatenate(self._voc.train.draw(word, likes, unlikes, seed))
-            model = LogisticRegressionCV(Cs=np.logspace(0, 3, 4), scoring="neg_log_loss")
+            model = LogisticRegressionCV(
+                Cs=np.logspace(0, 3, 4),
+                scoring="neg_log_loss",
+                l1_ratios=[0],
+                use_legacy_attributes=False,
+            )
             chances[word] = model.fit(self._train[rows], truth[rows]).predict_proba(self._test)
 
         def answer(word: str, operator: str, other: str) -> tuple[np.ndarray, np.ndarray]:

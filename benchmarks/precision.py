@@ -49,7 +49,7 @@ def figures(table: Table, taught: Features, asked: Features, split: str) -> dict
 def compare(table: Table, splits: Sequence[str], stores: Path) -> None:
     features = {
         precision: features_of(
-            table.paths, Context(Store(stores / precision), None, "cpu", silent, precision)
+            table.paths, Context(Store(stores / precision), None, "cpu", silent, precision, "crop")
         )
         for precision in PRECISIONS
     }

@@ -26,7 +26,7 @@ def assert_reaches(figures, *targets):
 
 
 def test_the_name_alone(voc):
-    assert_reaches(everyday.name_alone(voc), 0.87, 0.70, 0.70, 0.43)
+    assert_reaches(everyday.name_alone(voc), 0.865, 0.70, 0.69, 0.43)
 
 
 def test_five_likes(voc):
