@@ -78,7 +78,8 @@ def teach(
         attributes: Only these columns, as a,b.
         split: Only the rows of this split.
         learner: discriminant (default), heads, hypernet, skills, orthogonal, or one of the
-            baselines zero-shot, linear, contrastive, multi-attribute.
+            baselines zero-shot, linear, contrastive, multi-attribute, nearest-class-mean,
+            random-ridge.
     """
     with common.open(embedding) as workspace:
         report = workspace.teach(

@@ -19,6 +19,9 @@ from comparelearn.text_files import read_text
 KINDS = Registry[Experiment](
     "kind of experiment",
     {
+        "class-incremental": (
+            "comparelearn.experiments.class_incremental.experiment:ClassIncrementalExperiment"
+        ),
         "composition": "comparelearn.experiments.composition.experiment:CompositionExperiment",
         "concepts": "comparelearn.experiments.concepts.experiment:ConceptExperiment",
         "multitask": "comparelearn.experiments.multitask.experiment:MultiTaskExperiment",

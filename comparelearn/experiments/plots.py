@@ -1,5 +1,6 @@
 """The few kinds of plot that reports draw."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 
 import matplotlib
@@ -54,6 +55,17 @@ def curves(axes: Axes, lines: Mapping[str, ArrayLike], labels: tuple[str, str], 
     axes.set(xlabel=labels[0], ylabel=labels[1], ylim=(0, 1.02))
     axes.set_title(literal(title), fontsize=10)
     axes.grid(alpha=0.25)
+
+
+def accuracy_matrices(matrices: Mapping[str, ArrayLike], unit: str, lowest: float) -> Figure:
+    """Draw each method's accuracy on each lesson or task (columns) after each (rows)."""
+    figure, each_axes = panels(len(matrices), width=2.7, height=2.7)
+    for axes, (name, matrix) in zip(each_axes, matrices.items(), strict=True):
+        image = axes.imshow(np.asarray(matrix, float), cmap="Blues", vmin=lowest, vmax=1)
+        axes.set_title(literal(textwrap.fill(name, 32)), fontsize=9)
+        axes.set(xlabel=f"{unit} tested", ylabel=f"after {unit}", xticks=[], yticks=[])
+    figure.colorbar(image, ax=each_axes, shrink=0.5)
+    return figure
 
 
 def add_legend(figure: Figure) -> None:

@@ -17,5 +17,7 @@ LEARNERS = Registry[Learner](
         "linear": "comparelearn.learners.baselines:Linear",
         "contrastive": "comparelearn.learners.networks.contrastive:Contrastive",
         "multi-attribute": "comparelearn.learners.baselines:MultiAttribute",
+        "nearest-class-mean": "comparelearn.learners.class_means:NearestClassMean",
+        "random-ridge": "comparelearn.learners.random_ridge:RandomRidge",
     },
 )

@@ -24,16 +24,20 @@ def forgetting(matrix: Floats) -> float:
     return float(np.mean(falls)) if falls else 0.0
 
 
+def is_sole_best(scores: Floats) -> Bools:
+    """(images, values): whether a score is above all the others of its image."""
+    is_best = scores == scores.max(axis=1, keepdims=True)
+    return np.asarray(is_best & (is_best.sum(axis=1, keepdims=True) == 1))
+
+
 def value_accuracy(scores: Floats, truth: Bools) -> Floats:
     """For each value of one attribute, the share of its images in which it beats every other.
 
     (images, values) each -> (values,). It is NaN for a value with no image, and for a value that
     has no other to be told from.
     """
-    is_best = scores == scores.max(axis=1, keepdims=True)
-    wins = is_best & (is_best.sum(axis=1, keepdims=True) == 1)
     images = truth.sum(axis=0) * (truth.shape[1] > 1)
-    return np.asarray((wins & truth).sum(axis=0) / np.where(images, images, np.nan))
+    return np.asarray((is_sole_best(scores) & truth).sum(axis=0) / np.where(images, images, np.nan))
 
 
 def value_forgetting(accuracies: Floats) -> float | None:

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias, TypeVar
 import numpy as np
 
 from comparelearn.data.labels import Examples
-from comparelearn.logic import YES, Formula
+from comparelearn.logic import YES, Concept, Formula, Vocabulary
 from comparelearn.training.lessons import Lesson
 
 Scenario: TypeAlias = Literal["word-by-word", "attribute-by-attribute", "known-then-new", "refine"]
@@ -35,6 +35,25 @@ def formula_lessons(
 ) -> list[Lesson]:
     order, size = _shuffled(formulas, rng), _FORMULAS_IN_A_LESSON
     return [Lesson(order[start : start + size], examples) for start in range(0, len(order), size)]
+
+
+def class_tasks(
+    classes: Sequence[Concept], size: int, rng: np.random.Generator | None = None
+) -> list[list[Concept]]:
+    """Divide classes into tasks of `size`, in the given order or in one drawn with `rng`.
+
+    The first task also takes those that are left over, so that no task has a single class.
+    """
+    order = list(classes) if rng is None else _shuffled(classes, rng)
+    first = size + len(order) % size
+    return [order[:first], *(order[n : n + size] for n in range(first, len(order), size))]
+
+
+def class_lesson(classes: Sequence[Concept], examples: Examples) -> Lesson:
+    """The lesson of a class-incremental task. It holds no image or name of any other class."""
+    labels = examples.labels.only(Vocabulary(classes))
+    own = Examples(examples.features, labels).take((labels.truth == YES).any(axis=1))
+    return Lesson(classes, own)
 
 
 def _known_then_new(examples: Examples, rng: np.random.Generator) -> list[Lesson]:

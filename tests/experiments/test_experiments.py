@@ -19,6 +19,7 @@ from comparelearn.experiments.concepts.method import Method
 from comparelearn.experiments.concepts.training_run import TrainingRun
 from comparelearn.experiments.config import bundled_configs
 from comparelearn.learners import LEARNERS, Resources
+from comparelearn.learners.neural import NeuralLearner
 from comparelearn.logic import YES, Concept
 from tests.drawings import synthetic, text_vectors
 
@@ -233,9 +234,9 @@ class StopsAt(trial.Checkpoint):
 
 def finish(name, checkpoint):
     """Word by word under DER++, in three short rounds a lesson."""
-    kind = LEARNERS[name]
+    is_network = issubclass(LEARNERS[name], NeuralLearner)
     settings = {"rounds": 3, "steps": 2, "pairs": 4, "memory": {"buffer": 30, "draw": 8}}
-    method = Method(learner=name, strategy="der++", settings=settings if kind.continues else {})
+    method = Method(learner=name, strategy="der++", settings=settings if is_network else {})
     test = synthetic(2, seed=1)
     training = TrainingRun(method, synthetic(4, seed=0), Resources(3, text_vectors), checkpoint)
     training.run(test)

@@ -16,7 +16,7 @@ from tests.drawings import synthetic, text_vectors
 from tests.learners.weaknesses import expecting_failures
 
 TRAIN, TEST = synthetic(8, seed=0), synthetic(8, seed=1)
-NETWORKS = [name for name in LEARNERS if LEARNERS[name].continues]
+NETWORKS = [name for name in LEARNERS if issubclass(LEARNERS[name], NeuralLearner)]
 SHARED = [name for name in LEARNERS if LEARNERS[name].shares_weights]
 FORMS = [
     *((name, {}) for name in NETWORKS),
@@ -174,6 +174,7 @@ FROM_EXAMPLES = [name for name in LEARNERS if name != "zero-shot"]
 MISSES_SHAPE = {
     "heads": "Learns colour, but hardly shape, which a linear probe finds",
     "contrastive": "Gets the shape of some new images wrong, where a linear probe gets them all",
+    "nearest-class-mean": "Colour dominates the distances, so it mistakes some shapes",
 }
 
 

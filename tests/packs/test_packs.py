@@ -14,6 +14,7 @@ from comparelearn import BackboneError, ComparelearnError, StoreError, Workspace
 from comparelearn.arrays import unit_rows
 from comparelearn.learners import LEARNERS, Model, familiarity, privacy
 from comparelearn.learners.baselines import Linear
+from comparelearn.learners.neural import NeuralLearner
 from comparelearn.store import BackboneRecord, Store
 from tests import drawings
 from tests.hub import Hub
@@ -23,7 +24,7 @@ BUILT_IN = list(LEARNERS)
 
 @pytest.fixture(autouse=True)
 def _short_lessons(monkeypatch):
-    for kind in (LEARNERS[name] for name in BUILT_IN if LEARNERS[name].continues):
+    for kind in (LEARNERS[name] for name in BUILT_IN if issubclass(LEARNERS[name], NeuralLearner)):
         short = functools.partial(kind.settings_type, rounds=1, steps=5)
         monkeypatch.setattr(kind, "settings_type", short)
 

@@ -59,7 +59,9 @@ def sections(runs: Sequence[Run], labels: Labels) -> list[Section]:
     return found
 
 
-def _at(*keys: str | int) -> Callable[[Run], Any]:
+def at(*keys: str | int) -> Callable[[Run], Any]:
+    """A column that looks up nested keys in a run, and is None where they are absent."""
+
     def look_up(node: Any) -> Any:
         try:
             for key in keys:
@@ -74,9 +76,9 @@ def _at(*keys: str | int) -> Callable[[Run], Any]:
 def _mar(runs: Sequence[Run], splits: list[str]) -> Section:
     def of_split(split: str) -> Table:
         columns = {
-            name: _at("splits", split, "mar", name) for name in runs[0]["splits"][split]["mar"]
+            name: at("splits", split, "mar", name) for name in runs[0]["splits"][split]["mar"]
         }
-        costs = {"parameters": _at("parameters"), "seconds": lambda run: round(run["seconds"])}
+        costs = {"parameters": at("parameters"), "seconds": lambda run: round(run["seconds"])}
         return table(f"MAR on {split}", runs, columns | (costs if split == splits[0] else {}))
 
     text = (
@@ -95,11 +97,11 @@ def _lpr(runs: Sequence[Run], splits: list[str]) -> Section:
         k, names = first["lpr"]["k"], list(first["lpr_by_k"])
         chance: list[str | Figure] = ["chance", *(Figure(first["lpr_chance"][n]) for n in names)]
         full = table(
-            f"LPR on {split}, k = {k}", runs, {n: _at("splits", split, "lpr", n) for n in names}
+            f"LPR on {split}, k = {k}", runs, {n: at("splits", split, "lpr", n) for n in names}
         )
         blocks += [Table(full.caption, full.header, [*full.rows, chance]), _against_k(runs, split)]
         if k > _SMALL_K:
-            columns = {n: _at("splits", split, "lpr_by_k", n, _SMALL_K - 1) for n in names}
+            columns = {n: at("splits", split, "lpr_by_k", n, _SMALL_K - 1) for n in names}
             folded.append(table(f"LPR on {split}, k = {_SMALL_K}", runs, columns))
     text = (
         "All formulas of one operator (not a, a and b, a or b) are ranked for each image. LPR is "
@@ -135,10 +137,10 @@ def _untrained_formulas(runs: Sequence[Run], split: str) -> list[Table]:
         table(
             f"{title} on {split}",
             having,
-            {k: _at("splits", split, *keys, v) for k, v in columns.items()},
+            {k: at("splits", split, *keys, v) for k, v in columns.items()},
         )
         for title, keys in sets.items()
-        if (having := [run for run in runs if _at("splits", split, *keys)(run)])
+        if (having := [run for run in runs if at("splits", split, *keys)(run)])
     ]
 
 

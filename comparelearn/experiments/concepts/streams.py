@@ -85,12 +85,8 @@ def _bars(methods: dict[str, list[Run]]) -> Plot:
 
 
 def _matrices(methods: dict[str, list[Run]]) -> Plot:
-    figure, panels = plots.panels(len(methods), width=2.7, height=2.7)
-    for axes, (name, (run, *_)) in zip(panels, methods.items(), strict=True):
-        image = axes.imshow(run["accuracy_matrix"], cmap="Blues", vmin=0.5, vmax=1)
-        axes.set_title(plots.literal(name), fontsize=9)
-        axes.set(xlabel="lesson tested", ylabel="after lesson", xticks=[], yticks=[])
-    figure.colorbar(image, ax=panels, shrink=0.5)
+    matrices = {name: run["accuracy_matrix"] for name, (run, *_) in methods.items()}
+    figure = plots.accuracy_matrices(matrices, "lesson", lowest=0.5)
     return Plot.of("Accuracy matrices of the first seed", figure)
 
 

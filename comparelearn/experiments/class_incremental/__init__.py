@@ -1,0 +1,1 @@
+"""Class-incremental learning: each task brings new classes, and only their images."""
