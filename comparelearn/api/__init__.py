@@ -2,7 +2,7 @@
 
 from comparelearn.api.embedder import Embedder
 from comparelearn.api.examples import comparison_batches, examples_from_arrays, load_examples
-from comparelearn.api.lessons import make_lesson, make_lessons
+from comparelearn.api.lessons import make_class_lessons, make_lesson, make_lessons
 from comparelearn.api.model import ConceptModel
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "comparison_batches",
     "examples_from_arrays",
     "load_examples",
+    "make_class_lessons",
     "make_lesson",
     "make_lessons",
 ]

@@ -10,6 +10,7 @@ from comparelearn.arguments import argument
 from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import NO, YES, Formula, families
+from comparelearn.logic.grammar import look_up
 from comparelearn.metrics.evaluation import values_of
 from comparelearn.training import scenarios
 from comparelearn.training.lessons import Lesson
@@ -64,6 +65,43 @@ def make_lessons(
     rng = np.random.default_rng(seed)
     words = scenarios.word_lessons(scenario, examples, rng)
     return words + scenarios.formula_lessons(taught, examples, rng)
+
+
+def make_class_lessons(
+    examples: Examples,
+    classes_per_task: int,
+    *,
+    order: Sequence[str] | None = None,
+    seed: int = 0,
+) -> list[Lesson]:
+    """Make a class-incremental stream, in which a lesson holds only its own classes' images.
+
+    Args:
+        examples: The training examples. The classes are the values of their one attribute.
+        classes_per_task: The classes in a lesson. The first also takes those that are left over.
+        order: The classes to teach, in order. By default all, in an order that `seed` decides.
+        seed: Decides the order, as it does in an experiment.
+
+    Example:
+        >>> from comparelearn.api import examples_from_arrays
+        >>> examples = examples_from_arrays(np.eye(4), [*"abcd"])
+        >>> lessons = make_class_lessons(examples, 2, order=[*"dcba"])
+        >>> [([*map(str, each.formulas)], len(each.examples)) for each in lessons]
+        [(['d', 'c'], 2), (['b', 'a'], 2)]
+    """
+    vocabulary = examples.labels.vocabulary
+    classes = vocabulary.concepts
+    if order is not None:
+        classes = list(dict.fromkeys(look_up(str(name), vocabulary) for name in order))
+    if len({each.attribute for each in classes}) != 1:
+        raise ComparelearnError(
+            f"The classes must be values of one attribute. Load one, with {argument('attributes')}."
+        )
+    if classes_per_task < 2:
+        raise ComparelearnError(f"{argument('classes_per_task')} must be at least 2, to compare.")
+    rng = np.random.default_rng(seed) if order is None else None
+    tasks = scenarios.class_tasks(classes, classes_per_task, rng)
+    return [scenarios.class_lesson(task, examples) for task in tasks]
 
 
 def _parsed(formulas: str | Sequence[str | Formula], examples: Examples) -> list[Formula]:

@@ -21,7 +21,7 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.learners import DEFAULT_LEARNER, LEARNERS, Learner, Resources
 from comparelearn.learners.base import no_text_encoder
 from comparelearn.learners.neural import NeuralLearner
-from comparelearn.learners.per_lesson import PerLesson, restore_learner
+from comparelearn.learners.per_lesson import new_learner, restore_learner
 from comparelearn.logic import Formula, Vocabulary
 from comparelearn.metrics.evaluation import compose
 from comparelearn.paths import absolute
@@ -94,9 +94,8 @@ class ConceptModel(nn.Module):
         kind = LEARNERS[learner]
         resources = Resources(seed, self._texts, progress, on_step=on_step)
         chosen = kind.settings_with(strategy, settings or {})
-        self.learner: Learner = kind(chosen, resources)
-        if strategy and STRATEGIES[strategy].in_sequence and not kind.continues:
-            self.learner = PerLesson(kind, chosen, resources)
+        in_sequence = strategy is not None and STRATEGIES[strategy].in_sequence
+        self.learner = new_learner(kind, chosen, resources, in_sequence)
         self.network: nn.Module | None = None
 
     @classmethod

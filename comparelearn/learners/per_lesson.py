@@ -65,6 +65,15 @@ class PerLesson(Learner):
         self._learners = {learner.vocabulary.concepts[0]: learner for learner in learners}
 
 
+def new_learner(
+    kind: type[Learner], settings: Settings, resources: Resources, in_sequence: bool
+) -> Learner:
+    """Create a learner of this kind, inside a `PerLesson` if a stream of lessons needs that."""
+    if in_sequence and not kind.continues:
+        return PerLesson(kind, settings, resources)
+    return kind(settings, resources)
+
+
 def restore_learner(tree: dict[str, Any], resources: Resources) -> Learner:
     """The inverse of `to_tree`, for a registered learner or for a `PerLesson` of one."""
     if tree["learner"] != PerLesson.name:

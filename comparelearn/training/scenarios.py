@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -52,8 +53,8 @@ def class_tasks(
 def class_lesson(classes: Sequence[Concept], examples: Examples) -> Lesson:
     """The lesson of a class-incremental task. It holds no image or name of any other class."""
     labels = examples.labels.only(Vocabulary(classes))
-    own = Examples(examples.features, labels).take((labels.truth == YES).any(axis=1))
-    return Lesson(classes, own)
+    own = replace(examples, labels=labels, collection=None, places_in_collection=None, names=None)
+    return Lesson(classes, own.take((labels.truth == YES).any(axis=1)))
 
 
 def _known_then_new(examples: Examples, rng: np.random.Generator) -> list[Lesson]:

@@ -8,6 +8,8 @@ import pytest
 from sklearn.datasets import load_digits
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neighbors import NearestCentroid
+from sklearn.preprocessing import normalize
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from comparelearn import ComparelearnError, ConceptClassifier
@@ -110,6 +112,15 @@ def test_classes_arrive_over_time(tasks):
         seen += task
         assert classifier.classes_.tolist() == sorted(seen)
         assert classifier.score(*blobs(seen, 1)) > 0.9
+
+
+def test_running_sums_give_the_class_means_in_any_batches():
+    rows, y = load_digits(return_X_y=True)
+    classifier = ConceptClassifier("nearest-class-mean", normalize=True)
+    for batch in np.array_split(np.argsort(y, kind="stable"), 25):
+        classifier.partial_fit(rows[batch], y[batch])
+    expected = NearestCentroid().fit(normalize(rows), y).predict(normalize(rows))
+    assert (classifier.predict(rows) == expected).all()
 
 
 def test_announced_classes_have_no_probability_until_they_arrive():

@@ -10,6 +10,7 @@ from comparelearn.api import (
     comparison_batches,
     examples_from_arrays,
     load_examples,
+    make_class_lessons,
     make_lesson,
     make_lessons,
 )
@@ -125,6 +126,20 @@ def test_a_stream_is_measured_among_the_words_taught_so_far():
     assert model.evaluate(TEST)["images"] == 24
 
 
+def test_a_class_incremental_stream_shows_each_image_once(photos, tiny_backbone):
+    (photos / "kinds.csv").write_text(
+        "file,kind\n"
+        + "".join(f"{p},{p.parent.name} {p.stem[:3]}\n" for p in sorted(photos.glob("*/*.png")))
+    )
+    examples = load_examples(photos / "kinds.csv", embedder=Embedder(tiny_backbone))
+    model, seen = ConceptModel("nearest-class-mean"), []
+    for lesson in make_class_lessons(examples, 2, seed=3):
+        model.learn(lesson)
+        seen.append((len(lesson.examples), model.evaluate(examples)["images"]))
+    assert seen == [(20, 20), (20, 40), (20, 60)]
+    assert model.predict(drawings.draw("red", "bar", 50)) == [{"kind": "red bar"}]
+
+
 def test_test_examples_need_not_show_every_word():
     kept = words_of(TEST, "color") != "green"
     labels = {name: words_of(TEST, name)[kept] for name in drawings.WORLD}
@@ -188,6 +203,9 @@ def test_a_network_is_a_differentiable_module(name):
         (lambda: Embedder().features("absent.jpg"), "1 of the images"),
         (lambda: trained("orthogonal", QUICK)(np.ones((1, 48))), "middle layer"),
         (lambda: make_lessons(TRAIN, "shuffled"), "word-by-word"),
+        (lambda: make_class_lessons(TRAIN, 2), "one attribute"),
+        (lambda: make_class_lessons(TRAIN, 1, order=["red", "blue"]), "at least 2"),
+        (lambda: make_class_lessons(TRAIN, 2, order=["red", "bleu"]), "not a taught concept"),
         (lambda: make_lesson([], TRAIN), "at least one"),
         (lambda: Embedder(view="whole"), "'crop' or 'frame'"),
         (lambda: Embedder(precision="fp8"), "int8, fp16, fp32"),

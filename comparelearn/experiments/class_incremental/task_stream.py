@@ -12,7 +12,7 @@ from comparelearn.data.labels import Examples
 from comparelearn.experiments.learners.method import LearnerMethod
 from comparelearn.experiments.trial import Checkpoint
 from comparelearn.learners import LEARNERS, Learner, Resources
-from comparelearn.learners.per_lesson import PerLesson
+from comparelearn.learners.per_lesson import new_learner
 from comparelearn.logic import YES, Concept
 from comparelearn.metrics.continual import is_sole_best
 from comparelearn.training.scenarios import class_lesson
@@ -52,9 +52,7 @@ class TaskStream:
 
     def _new_learner(self, resources: Resources) -> Learner:
         kind, settings = LEARNERS[self._method.learner], self._method.learner_settings()
-        if self._strategy.in_sequence and not kind.continues:
-            return PerLesson(kind, settings, resources)
-        return kind(settings, resources)
+        return new_learner(kind, settings, resources, self._strategy.in_sequence)
 
     def _right(self, test: Examples, latest: int) -> list[int]:
         """The learner chooses among all the classes so far, and is not told an image's task."""

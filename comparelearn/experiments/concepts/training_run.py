@@ -11,7 +11,7 @@ from comparelearn.data.labels import Examples
 from comparelearn.experiments.concepts.method import Method
 from comparelearn.experiments.trial import Checkpoint
 from comparelearn.learners import LEARNERS, Learner, Resources
-from comparelearn.learners.per_lesson import PerLesson
+from comparelearn.learners.per_lesson import new_learner
 from comparelearn.logic import NO, YES, Concept, Formula, families
 from comparelearn.metrics.continual import balanced_accuracy, value_accuracy
 from comparelearn.metrics.evaluation import Evaluator, values_of
@@ -36,9 +36,7 @@ class TrainingRun:
             self.lessons += scenarios.formula_lessons(formulas, train, rng)
         resources = replace(resources, checkpoint=self._save_if_due)
         kind, settings = LEARNERS[method.learner], method.learner_settings()
-        self.learner: Learner = kind(settings, resources)
-        if self.in_sequence and not kind.continues:
-            self.learner = PerLesson(kind, settings, resources)
+        self.learner: Learner = new_learner(kind, settings, resources, self.in_sequence)
         self.accuracy_matrix: list[list[float]] = []
         """One row for each finished lesson."""
         self.value_accuracies: list[list[float | None]] = []
