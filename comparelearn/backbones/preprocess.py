@@ -1,12 +1,13 @@
 """Fit a picture to a backbone's input, as open_clip's evaluation transform does."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from comparelearn.arrays import Floats
+from comparelearn.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,19 @@ class Preprocess:
         gap = 3.0 if len(tiles) > 1 else None
         boxes = (tiles * (*image.size, *image.size)).tolist()
         return [np.asarray(image.resize(size, resample, tuple(box), gap)) for box in boxes]
+
+    def squash_strips(self, image: Image.Image, cuts: Ints, places: Floats) -> NDArray[np.uint8]:
+        """Resize strips along the picture's longer side, and join them to (height, width, 3).
+
+        `places` are the strips' ends as shares of that side, and `cuts` their ends in the result.
+        """
+        resample, is_wide = Image.Resampling[self.interpolation.upper()], image.width > image.height
+        strips = []
+        for length, (start, end) in zip(np.diff(cuts).tolist(), pairwise(places), strict=True):
+            size = (length, self.height) if is_wide else (self.width, length)
+            box = np.array([start, 0, end, 1] if is_wide else [0, start, 1, end]) * (2 * image.size)
+            strips.append(np.asarray(image.resize(size, resample, tuple(box.tolist()))))
+        return np.concatenate(strips, axis=int(is_wide))
 
     def _centre(self, image: Image.Image) -> tuple[float, float, float, float]:
         """Return the box that resizing and then cropping would keep.

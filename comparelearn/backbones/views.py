@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from comparelearn.arrays import FINAL, Features, Floats, View, take
+from comparelearn.arrays import BOXES, FINAL, Features, Floats, Ints, View, take
 from comparelearn.backbones.base import PATCHES
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.backbones.regions import find_regions, region_count
@@ -15,6 +15,9 @@ _LONGEST_UNTILED = 2.0
 _TILE_ASPECT = 1.33
 _OVERLAP = 0.1
 _MOST_TILES = 8
+_EDGE_SQUEEZE, _MOST_SQUASH = 2.0, 3.2
+"""An untiled picture's ends are squashed twice as much as its aspect ratio asks, up to a limit.
+That keeps its central square closer to the shape and size that the backbone was trained on."""
 
 
 class ViewInputs:
@@ -25,7 +28,12 @@ class ViewInputs:
         self._tiles = frame_tiles(*picture.size)
         self.pixels: list[NDArray[np.uint8]] = []
         """Arrays of shape (height, width, 3): first the frame's tiles, and last the crop."""
-        if "frame" in views:
+        self._along = int(picture.height >= picture.width)
+        self._side = (fit.width, fit.height)[self._along]
+        self._strips = frame_strips(*picture.size, self._side) if len(self._tiles) == 1 else None
+        if "frame" in views and self._strips:
+            self.pixels.append(fit.squash_strips(picture, *self._strips))
+        elif "frame" in views:
             self.pixels += fit.squash(picture, self._tiles)
         if "crop" in views:
             crop = fit(picture)
@@ -35,11 +43,22 @@ class ViewInputs:
     def features(self, outputs: Features) -> Mapping[View, Features]:
         """Combine the backbone's outputs for `pixels` into the image's features in each view."""
         return {
-            view: _frame(take(outputs, slice(len(self._tiles))), self._tiles)
+            view: self._frame(take(outputs, slice(len(self._tiles))))
             if view == "frame"
             else {layer: values[-1] for layer, values in outputs.items() if layer != PATCHES}
             for view in self._views
         }
+
+    def _frame(self, outputs: Features) -> Features:
+        whole = {layer: each.mean(axis=0) for layer, each in outputs.items() if layer != PATCHES}
+        if PATCHES not in outputs:
+            return whole
+        count = region_count({layer: len(vector) for layer, vector in whole.items()})
+        found = find_regions(outputs[PATCHES], outputs[FINAL], self._tiles, count)
+        if self._strips:
+            (cuts, places), ends = self._strips, found[BOXES][:, self._along :: 2]
+            ends[:] = np.rint(255 * np.interp(ends / 255, cuts / self._side, places))
+        return {**whole, **found}
 
 
 def frame_tiles(width: int, height: int) -> Floats:
@@ -53,9 +72,14 @@ def frame_tiles(width: int, height: int) -> Floats:
     return tiles
 
 
-def _frame(outputs: Features, tiles: Floats) -> Features:
-    whole = {layer: values.mean(axis=0) for layer, values in outputs.items() if layer != PATCHES}
-    if PATCHES not in outputs:
-        return whole
-    count = region_count({layer: len(vector) for layer, vector in whole.items()})
-    return {**whole, **find_regions(outputs[PATCHES], outputs[FINAL], tiles, count)}
+def frame_strips(width: int, height: int, side: int) -> tuple[Ints, Floats] | None:
+    """Divide the longer side into the central square and the two ends, unless those are tiny.
+
+    Returns the strips' bounds in an input of `side` pixels, and as shares of the picture.
+    """
+    aspect = max(width, height) / min(width, height)
+    end = (1 - 1 / aspect) / 2
+    pixels = round(side * end / min(_EDGE_SQUEEZE, _MOST_SQUASH / aspect))
+    if not pixels:
+        return None
+    return np.array([0, pixels, side - pixels, side]), np.array([0, end, 1 - end, 1])

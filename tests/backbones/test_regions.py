@@ -11,7 +11,7 @@ from comparelearn import backbones
 from comparelearn.arrays import unit_rows
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.backbones.regions import find_regions, region_count
-from comparelearn.backbones.views import frame_tiles
+from comparelearn.backbones.views import ViewInputs, frame_tiles
 from comparelearn.index.file_features import encode_files, identify
 from tests.backbones.test_backbones import smooth_picture
 from tests.backbones.test_patches import save_variant
@@ -130,6 +130,21 @@ def test_as_many_regions_as_fit_ten_thousand_bytes(final, middle, count):
     assert region_count({"final": final, "middle": middle}) == count
     assert size(count) <= 10_000 or count == 4
     assert size(count + 1) > 10_000 or count == 11
+
+
+@pytest.mark.parametrize("upright", [False, True])
+def test_an_untiled_picture_keeps_its_ends_and_more_of_its_centre(backbone, upright):
+    columns = np.repeat(np.uint8([[255, 0, 0], [255, 255, 255], [0, 0, 255]]), [160, 320, 160], 0)
+    pixels = np.broadcast_to(columns, (320, 640, 3))
+    picture = Image.fromarray(np.ascontiguousarray(pixels.swapaxes(0, 1) if upright else pixels))
+    (seen,) = ViewInputs(picture, backbone.preprocess, ["frame"]).pixels
+    line = seen[:, 0] if upright else seen[0]
+    # Each end is a quarter of the picture, which an even squash would give 8 of 32 pixels.
+    assert [(line[:, 1] < 128)[part].sum() for part in (slice(16), slice(16, 32))] == [5, 5]
+    boxes = encoded(backbone, [picture])[0]["frame"]["boxes"][:, int(upright) :: 2]
+    first_patch_ends = 255 * (1 / 4 + (8 - 5) / 22 / 2)
+    assert (boxes.min(), boxes.max()) == (0, 255)
+    assert boxes[:, 1].min() == pytest.approx(first_patch_ends, abs=1)
 
 
 @pytest.mark.parametrize("upright", [False, True])

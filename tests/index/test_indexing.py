@@ -127,7 +127,7 @@ def test_ready_embeddings_move_concepts_off_the_middle_layer(workspace, photos, 
 
     def on_both_layers(features, classes, shrinkage, margin):
         layers = [layer for layer in ("final", "middle") if layer in features]
-        return values._fit(features, layers, classes, np.arange(len(classes)) % 2, shrinkage)
+        return values._fit(features, layers, classes, np.arange(len(classes)) % 2, shrinkage).map
 
     monkeypatch.setattr(learner, "fit_values", on_both_layers)
     workspace.index(photos)

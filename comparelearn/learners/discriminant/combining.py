@@ -3,16 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy.optimize
 from scipy.special import expit, log_softmax, logit, logsumexp
 
 from comparelearn.arrays import Floats, Ints
 from comparelearn.learners.discriminant.case_control import Belief, Sample
 from comparelearn.learners.discriminant.detectors import DetectorFit
 
-_WEIGHT_SPREAD = 0.5
-_SHARE_SPREAD, _SHARE_LIMITS = 1.0, (0.005, 0.95)
-_RELAXATION = 0.8
+_EXAMPLES_FOR_HALF = 30
+"""With this many, the joint discriminant earns half its weight. With fewer, names matter more."""
+_SLOPE_SPREAD, _SHARE_SPREAD, _SHARE_LIMITS = 0.5, 1.0, (0.005, 0.95)
+_CAUTION = 0.1
+"""The share of the case-control correction that is applied. With more, images that were only taken
+on another day than the examples would be given no value."""
 
 
 class Combination(NamedTuple):
@@ -31,39 +33,17 @@ class Combination(NamedTuple):
         return np.asarray(which + any_value)
 
 
-def fit_combination(value_logits: Floats, fit: DetectorFit, values: Ints) -> Combination:
-    """Fit on held-out scores.
-
-    Args:
-        value_logits: (examples whose value is known, values), from the joint discriminant.
-        fit: The detectors.
-        values: (examples,): each one's value, one past the last for none, and -1 if unknown.
-    """
+def fit_combination(fit: DetectorFit, values: Ints) -> Combination:
+    """`values` holds each example's value, one past the last for none, and -1 if it is unknown."""
     detected, values = fit.held_out[values >= 0], values[values >= 0]
     has_value = values < detected.shape[1]
-    was_held_out = has_value & (np.bincount(values)[values] > 1)
-    weights = _fit_weights(
-        np.stack([value_logits, detected])[:, was_held_out], values[was_held_out]
-    )
+    earned = len(values) / (len(values) + _EXAMPLES_FOR_HALF)
+    choice = Combination(earned, 1 - earned / 2, slope=1.0, bias=0.0)
     if has_value.all() and not fit.correction:
-        return Combination(*weights, slope=1.0, bias=0.0)
+        return choice
     own, others = (logsumexp(each, axis=1, keepdims=True) for each in (detected, fit.collection))
     share = logit(np.clip(expit(fit.collection).sum(axis=1).mean(), *_SHARE_LIMITS))
     line = Sample(own, has_value, others).fit(
-        Belief(np.ones(1), _WEIGHT_SPREAD),
-        Belief(share, _SHARE_SPREAD),
-        _RELAXATION * fit.correction,
+        Belief(np.ones(1), _SLOPE_SPREAD), Belief(share, _SHARE_SPREAD), _CAUTION * fit.correction
     )
-    return Combination(*weights, slope=float(line.weights[0]), bias=line.bias)
-
-
-def _fit_weights(scores: Floats, values: Ints) -> tuple[float, float]:
-    """The weights of (2, examples, values) scores. With few examples, the detectors count alone."""
-    expected = np.array([0.0, 1.0])
-
-    def cost(weights: Floats) -> float:
-        chosen = log_softmax(np.tensordot(weights, scores, 1), axis=1)[range(len(values)), values]
-        return float(np.square((weights - expected) / _WEIGHT_SPREAD).sum() / 2 - chosen.sum())
-
-    first, second = scipy.optimize.minimize(cost, expected, bounds=[(0, None)] * 2).x
-    return float(first), float(second)
+    return choice._replace(slope=float(line.weights[0]), bias=line.bias)

@@ -1,7 +1,7 @@
 """A detector for each word: its log-odds against everything else in the collection.
 
-It adds up three kinds of evidence: the word's name read as text, the examples' direction in the
-whole image, and their direction in the image's best region.
+It adds up the evidence of the word's name read as text, of the examples' direction in each layer of
+the whole image, and of their direction in the image's best region.
 """
 
 from collections.abc import Callable
@@ -94,10 +94,13 @@ def fit_detectors(examples: Examples, layers: list[str]) -> DetectorFit:
         for word in words
     ]
 
-    standardise = Standardiser(reference, layers)
-    inputs = standardise(features), standardise(reference)
-    of_images = image_directions(*inputs, truth, validation.training)
-    evidence.append(validation.score(np.matmul, *inputs, of_images))
+    of_layers = []
+    for layer in layers:
+        standardise = Standardiser(reference, [layer])
+        inputs = standardise(features), standardise(reference)
+        fits = image_directions(*inputs, truth, validation.training)
+        evidence.append(validation.score(np.matmul, *inputs, fits))
+        of_layers.append(standardise.on_raw_features(fits[0], np.zeros(len(words))))
 
     if REGIONS in features:
         regions = features[REGIONS], reference[REGIONS]
@@ -110,8 +113,8 @@ def fit_detectors(examples: Examples, layers: list[str]) -> DetectorFit:
             )
         )
 
-    correction = validation.correction
-    lines = [weigh(validation.sample(word, evidence), judged[word], correction) for word in words]
+    kinds, correction = [*layers, *({REGIONS} & {*features})], validation.correction
+    lines = [weigh(validation.sample(n, evidence), kinds, judged[n], correction) for n in words]
     weights = np.column_stack([line.weights for line in lines])
     biases = np.array([line.bias for line in lines])
     totals = [
@@ -120,12 +123,16 @@ def fit_detectors(examples: Examples, layers: list[str]) -> DetectorFit:
 
     slope, bias = curve_for(features)
     of_names = (slope * weights[0] * names.T).astype(np.float32)
-    image = standardise.on_raw_features(weights[1] * of_images[0], biases + bias * weights[0])
-    image.weights[: len(of_names)] += of_names  # The final layer comes first.
+    biases += bias * weights[0]
+    parts = []
+    for weight, of_layer in zip(weights[1:], of_layers, strict=False):
+        parts.append(weight * of_layer.weights + (of_names if of_layer.layers == [FINAL] else 0))
+        biases += weight * of_layer.biases
     terms = None
     if REGIONS in features:
-        terms = np.array([REGION_WEIGHT * of_names, weights[2] * of_regions[0]], np.float32)
-        image.biases[:] -= centre @ terms[1]
+        terms = np.array([REGION_WEIGHT * of_names, weights[-1] * of_regions[0]], np.float32)
+        biases -= centre @ terms[1]
+    image = LinearMap(layers, np.vstack(parts).astype(np.float32), biases)
     return DetectorFit(Detectors(image, terms), totals[0], totals[1], correction)
 
 

@@ -17,7 +17,7 @@ from comparelearn.learners.calibration import Calibration
 from comparelearn.learners.discriminant.combining import Combination, fit_combination
 from comparelearn.learners.discriminant.detectors import Detectors, fit_detectors
 from comparelearn.learners.discriminant.linear import LinearMap
-from comparelearn.learners.discriminant.values import ENOUGH_TO_CHOOSE_LAYERS, ValueFit, fit_values
+from comparelearn.learners.discriminant.values import fit_values
 from comparelearn.logic import Vocabulary
 from comparelearn.settings import Settings
 
@@ -112,23 +112,14 @@ class Discriminant(Learner):
     def _fit(self, examples: Examples, name: str) -> _Attribute:
         values, words = examples.labels.values(name), len(examples.labels.vocabulary)
         if words == 1:
-            is_enough = len(examples) >= ENOUGH_TO_CHOOSE_LAYERS and np.ptp(values) > 0
-            can_choose = is_enough and MIDDLE in examples.features
-            layers = self._fit_values(examples, name).map.layers if can_choose else [FINAL]
+            layers = [layer for layer in (FINAL, MIDDLE) if layer in examples.features]
             return _Attribute(None, fit_detectors(examples, layers).detectors)
-        joint = self._fit_values(examples, name)
+        known = {n: each[values >= 0] for n, each in examples.features.items() if n != REGIONS}
+        shrinkage, margin = self.settings.shrinkage, self.settings.middle_layer_margin
+        joint = fit_values(known, values[values >= 0], shrinkage, margin)
         if examples.is_exhaustive(name) and not examples.names and REGIONS not in examples.features:
-            return _Attribute(joint.map)
-        layers, weights, biases = joint.map
-        fit = fit_detectors(examples, layers)
-        combination = fit_combination(joint.held_out[:, :words], fit, values)
-        among_words = LinearMap(layers, weights[:, :words], biases[:words])
-        return _Attribute(among_words, fit.detectors, combination, fit.correction > 0)
-
-    def _fit_values(self, examples: Examples, name: str) -> ValueFit:
-        """Fit on the examples whose value is known. "None of these" is the last class."""
-        values, settings = examples.labels.values(name), self.settings
-        whole = {n: each[values >= 0] for n, each in examples.features.items() if n != REGIONS}
-        return fit_values(
-            whole, values[values >= 0], settings.shrinkage, settings.middle_layer_margin
-        )
+            return _Attribute(joint)
+        # Any examples of "none of these" were the last class.
+        joint = joint._replace(weights=joint.weights[:, :words], biases=joint.biases[:words])
+        fit = fit_detectors(examples, joint.layers)
+        return _Attribute(joint, fit.detectors, fit_combination(fit, values), fit.correction > 0)

@@ -4,45 +4,43 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from comparelearn.arrays import FINAL, MIDDLE, Bools, Features, Floats, Ints
+from comparelearn.arrays import FINAL, MIDDLE, Bools, Features, Ints
 from comparelearn.learners.calibration import fit_temperature
 from comparelearn.learners.discriminant.fisher import fit_and_validate
 from comparelearn.learners.discriminant.linear import LinearMap, Standardiser
 from comparelearn.learners.folds import cluster_folds
 
-ENOUGH_TO_CHOOSE_LAYERS = 30
+_ENOUGH_TO_CHOOSE_LAYERS = 30
 
 
 @dataclass(frozen=True)
-class ValueFit:
+class _Fit:
     map: LinearMap
     """Gives each class's logit."""
-    held_out: Floats
-    """(examples, classes): the logits from the fit without the example's fold."""
     correct: Bools
     """(examples,): whether its class scored highest while it was held out."""
 
 
-def fit_values(features: Features, classes: Ints, shrinkage: float, margin: float) -> ValueFit:
+def fit_values(features: Features, classes: Ints, shrinkage: float, margin: float) -> LinearMap:
     """Fit on the final layer, and add the middle one if it gains `margin` in held-out accuracy."""
     folds = cluster_folds(features[FINAL], classes)
     final = _fit(features, [FINAL], classes, folds, shrinkage)
-    can_compare = MIDDLE in features and len(classes) >= ENOUGH_TO_CHOOSE_LAYERS
+    can_compare = MIDDLE in features and len(classes) >= _ENOUGH_TO_CHOOSE_LAYERS
     if not can_compare or final.correct.mean() > 1 - margin:
-        return final
+        return final.map
     both = _fit(features, [FINAL, MIDDLE], classes, folds, shrinkage)
     gains = both.correct.astype(float) - final.correct
     standard_error = gains.std() / np.sqrt(len(gains))
-    return both if gains.mean() > max(margin, 2 * standard_error) else final
+    return (both if gains.mean() > max(margin, 2 * standard_error) else final).map
 
 
 def _fit(
     features: Features, layers: list[str], classes: Ints, folds: Ints, shrinkage: float
-) -> ValueFit:
+) -> _Fit:
     standardise, counts = Standardiser(features, layers), np.bincount(classes)
     inputs = standardise(features)
     weights, biases, held_out = fit_and_validate(inputs, classes, len(counts), folds, shrinkage)
     log_priors = np.log(counts / counts.sum())
     scale = fit_temperature(held_out, classes, log_priors)
     logits = standardise.on_raw_features(scale * weights, scale * biases + log_priors)
-    return ValueFit(logits, scale * held_out + log_priors, held_out.argmax(axis=1) == classes)
+    return _Fit(logits, held_out.argmax(axis=1) == classes)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from comparelearn.arrays import Floats
+from comparelearn.arrays import FINAL, MIDDLE, REGIONS
 from comparelearn.learners.discriminant.case_control import Belief, Line, Sample
 
 CORRECTION = 0.75
@@ -23,10 +23,26 @@ _TOP, _NEARLY_FOUND, _DOUBT = 0.99, -1.0, 3.0
 """As free text, a name should give log-odds of _NEARLY_FOUND to the likes, or to the _TOP quantile
 of the collection. _DOUBT times its shortfall is taken off _TRUST."""
 
-# Pairs are for the examples' score of the whole image, and of its best region.
-_BESIDE_A_NAME, _LIKES_FOR_HALF_BESIDE = np.array([1.2, 1.2]), 4
-_WITHOUT_A_NAME, _LIKES_FOR_HALF_WITHOUT = np.array([2.0, 1.4]), np.array([0.5, 3.0])
-_NAME_SPREAD, _EXAMPLE_SPREAD, _FIXED = 0.2, 0.35, 0.01
+
+class _Worth(NamedTuple):
+    """The weight expected of the examples' score in one layer, once there are many likes."""
+
+    beside_a_name: float
+    without_a_name: float
+    likes_for_half: float
+    """How many likes earn half the weight without a name."""
+
+
+_WORTH = {
+    FINAL: _Worth(1.0, 1.5, 0.5),
+    MIDDLE: _Worth(0.6, 0.8, 0.5),
+    REGIONS: _Worth(1.1, 1.3, 3.0),
+}
+_TOTALS = np.sum(list(_WORTH.values()), axis=0)
+_LIKES_FOR_HALF_BESIDE_A_NAME = 4
+_NAME_SPREAD, _FIXED = 0.2, 0.01
+_SPREAD_BY_LIKES = (1, 2, 5, 10), (_FIXED, 0.3, 0.3, 0.6)
+"""How far the examples' weights may stray. A lone like cannot be held out, so moves none."""
 
 _SHARE_LIMITS, _SHARE_SPREAD = (0.005, 0.9), 1.0
 _SHARE_WITHOUT_A_NAME = Belief(-2.0, 2.0)
@@ -56,25 +72,23 @@ def judge_name(text: Sample) -> Name:
     return Name(float(expit(_TRUST - _DOUBT * max(0.0, _NEARLY_FOUND - best) - cost)), share)
 
 
-def weigh(evidence: Sample, name: Name, correction: float) -> Line:
-    """Find the weights of the name's log-odds as free text, and of the examples' scores."""
+def weigh(evidence: Sample, layers: list[str], name: Name, correction: float) -> Line:
+    """Weigh the name's log-odds as free text, and the examples' score in each of `layers`."""
     spreads = evidence.collection.std(axis=0, dtype=np.float64) + 1e-9
     standard = Sample(evidence.examples / spreads, evidence.holds, evidence.collection / spreads)
-    line = standard.fit(*_priors(name, int(evidence.holds.sum()), spreads), correction)
+    line = standard.fit(*_priors(name, layers, int(evidence.holds.sum()), spreads[0]), correction)
     return line._replace(weights=line.weights / spreads)
 
 
-def _priors(name: Name, likes: int, spreads: Floats) -> tuple[Belief, Belief]:
+def _priors(name: Name, layers: list[str], likes: int, spread: float) -> tuple[Belief, Belief]:
     """The beliefs about the weights, and about the share of the collection that is true."""
-    earned = likes**2 / (likes**2 + _LIKES_FOR_HALF_BESIDE**2)
-    beside = earned * _BESIDE_A_NAME
-    without = likes / (likes + _LIKES_FOR_HALF_WITHOUT) * _WITHOUT_A_NAME
-    of_examples = name.trust * beside + (1 - name.trust) * without
-    if len(spreads) == 2:  # There are no regions.
-        of_examples = of_examples.sum(keepdims=True)
-    means = np.append(name.trust * spreads[0], of_examples)
-    # A lone like cannot be held out, so its scores say nothing about their weights.
-    doubts = np.full(len(means), _EXAMPLE_SPREAD if likes > 1 else _FIXED)
+    beside, without, half = np.array([_WORTH[layer] for layer in layers]).T
+    # Fewer layers share the same total weight.
+    beside, without = beside / beside.sum() * _TOTALS[0], without / without.sum() * _TOTALS[1]
+    beside *= likes**2 / (likes**2 + _LIKES_FOR_HALF_BESIDE_A_NAME**2)
+    without *= likes / (likes + half)
+    means = np.append(name.trust * spread, name.trust * beside + (1 - name.trust) * without)
+    doubts = np.full(len(means), np.interp(likes, *_SPREAD_BY_LIKES))
     doubts[0] = _NAME_SPREAD
     shares = np.array([(name.share, _SHARE_SPREAD), _SHARE_WITHOUT_A_NAME])
     return Belief(means, doubts), Belief(*(np.array([name.trust, 1 - name.trust]) @ shares))
