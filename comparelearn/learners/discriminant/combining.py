@@ -9,8 +9,8 @@ from comparelearn.arrays import Floats, Ints
 from comparelearn.learners.discriminant.case_control import Belief, Sample
 from comparelearn.learners.discriminant.detectors import DetectorFit
 
-_EXAMPLES_FOR_HALF = 30
-"""With this many, the joint discriminant earns half its weight. With fewer, names matter more."""
+_EXAMPLES_FOR_HALF = 20
+"""With this many, the joint discriminant and the detectors count alike in the choice of a value."""
 _SLOPE_SPREAD, _SHARE_SPREAD, _SHARE_LIMITS = 0.5, 1.0, (0.005, 0.95)
 _CAUTION = 0.1
 """The share of the case-control correction that is applied. With more, images that were only taken
@@ -18,17 +18,15 @@ on another day than the examples would be given no value."""
 
 
 class Combination(NamedTuple):
-    of_values: float
-    """The weight of the joint discriminant in the choice of a value..."""
-    of_detectors: float
-    """...and of the detectors."""
+    joint_share: float
+    """The joint discriminant's share in the choice of a value. The detectors have the rest."""
     slope: float
     """With `bias`, turns the detectors' summed odds into the log-odds of having any value."""
     bias: float
 
     def __call__(self, value_logits: Floats, detected: Floats) -> Floats:
         """Both (images, values) -> each value's log-odds against "none of these"."""
-        which = log_softmax(self.of_values * value_logits + self.of_detectors * detected, axis=1)
+        which = log_softmax(detected + self.joint_share * (value_logits - detected), axis=1)
         any_value = self.slope * logsumexp(detected, axis=1, keepdims=True) + self.bias
         return np.asarray(which + any_value)
 
@@ -38,7 +36,7 @@ def fit_combination(fit: DetectorFit, values: Ints) -> Combination:
     detected, values = fit.held_out[values >= 0], values[values >= 0]
     has_value = values < detected.shape[1]
     earned = len(values) / (len(values) + _EXAMPLES_FOR_HALF)
-    choice = Combination(earned, 1 - earned / 2, slope=1.0, bias=0.0)
+    choice = Combination(earned, slope=1.0, bias=0.0)
     if has_value.all() and not fit.correction:
         return choice
     own, others = (logsumexp(each, axis=1, keepdims=True) for each in (detected, fit.collection))

@@ -21,11 +21,16 @@ from comparelearn.arrays import (
 )
 from comparelearn.data.labels import Examples
 from comparelearn.learners.discriminant.case_control import Sample
-from comparelearn.learners.discriminant.directions import image_directions, region_directions
+from comparelearn.learners.discriminant.directions import (
+    image_directions,
+    region_directions,
+    squared_means,
+)
 from comparelearn.learners.discriminant.linear import LinearMap, Standardiser
+from comparelearn.learners.discriminant.margins import least_bias
 from comparelearn.learners.discriminant.weighing import CORRECTION, NO_NAME, judge_name, weigh
 from comparelearn.learners.folds import training_sets
-from comparelearn.logic import UNKNOWN, YES
+from comparelearn.logic import NO, UNKNOWN, YES
 from comparelearn.logic.phrases import REGION_WEIGHT, curve_for, phrase_log_odds
 
 _SMALL_COLLECTION = 20
@@ -114,9 +119,12 @@ def fit_detectors(examples: Examples, layers: list[str]) -> DetectorFit:
         )
 
     kinds, correction = [*layers, *({REGIONS} & {*features})], validation.correction
-    lines = [weigh(validation.sample(n, evidence), kinds, judged[n], correction) for n in words]
-    weights = np.column_stack([line.weights for line in lines])
-    biases = np.array([line.bias for line in lines])
+    apart, _ = squared_means(Standardiser(reference, [FINAL])(features), truth == NO)
+    weights, biases = np.empty((len(evidence), len(words))), np.empty(len(words))
+    for word in words:
+        sample = validation.sample(word, evidence)
+        weights[:, word], bias, _ = weigh(sample, kinds, judged[word], correction)
+        biases[word] = max(bias, least_bias(sample, weights[:, word], apart[word]))
     totals = [
         np.einsum("kiw,kw->iw", side, weights) + biases for side in zip(*evidence, strict=True)
     ]

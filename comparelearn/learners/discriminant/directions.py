@@ -13,7 +13,7 @@ from comparelearn.learners.discriminant.fisher import solve_with_ridge
 from comparelearn.logic import NO, YES
 
 _COLLECTION_AS_UNLIKES = 10
-"""The mean of the reference images counts as this many unlikes."""
+"""The mean of the reference images counts as at most this many unlikes."""
 
 # The scatter of whole images is that of the examples, plus one example's worth of the reference
 # images', plus a ridge with a fixed part and a part that grows with the scatter.
@@ -47,7 +47,9 @@ def image_directions(inputs: Floats, reference: Floats, truth: Ints, training: B
         likes, unlikes = truth[used] == YES, truth[used] == NO
         deviations = _within_groups(inputs[used], likes)
         ridge = _RIDGE * width + _SHRINKAGE * float(np.vdot(deviations, deviations)) / width
-        gaps = inputs[used].T @ _gap_weights(likes, unlikes)
+        gaps = inputs[used].T @ _gap_weights(
+            likes, unlikes, _belief_in_unlikes(inputs[used], unlikes)
+        )
         directions = _solve(np.vstack([deviations, background]), ridge, gaps)
         fits.append(directions / ((reference @ directions).std(axis=0) + 1e-12))
     return np.stack(fits)
@@ -89,7 +91,9 @@ def region_directions(
         rows = np.concatenate([np.flatnonzero(column == side)[:most] for side in (YES, NO)])
         points = regions[rows].reshape(-1, width) / np.float32(REGION_SCALE) - centre
         used, is_like = training[:, rows].T, column[rows, None] == YES
-        weights = _gap_weights(used & is_like, used & ~is_like)
+        likes, unlikes = used & is_like, used & ~is_like
+        means = points.reshape(len(rows), count, width).mean(axis=1)
+        weights = _gap_weights(likes, unlikes, _belief_in_unlikes(means, unlikes))
         directions = np.zeros((len(training), width), np.float32)
         for _ in range(_REGION_ROUNDS):
             scores = (points @ (hint + directions).T).reshape(-1, count, len(training))
@@ -101,10 +105,38 @@ def region_directions(
     return np.stack(words, axis=-1), centre
 
 
-def _gap_weights(likes: Bools, unlikes: Bools) -> Floats:
-    """Weights on the examples that give, for each column, the mean like less the mean unlike."""
-    against = unlikes / (unlikes.sum(axis=0) + _COLLECTION_AS_UNLIKES)
+def _gap_weights(likes: Bools, unlikes: Bools, belief: Floats) -> Floats:
+    """Weights on the examples that give, for each column, the mean like less the mean unlike.
+
+    The mean unlike is shrunk to the reference images' mean, which is 0, by the factor `belief`.
+    """
+    against = belief * unlikes / np.maximum(unlikes.sum(axis=0), 1)
     return np.asarray(likes / likes.sum(axis=0) - against, np.float32)
+
+
+def _belief_in_unlikes(points: Floats, unlikes: Bools) -> Floats:
+    """For each column, how far the unlikes' mean is more than noise, as in James and Stein's rule.
+
+    Random unlikes say less than the reference images do. Near misses, or unlikes from the same
+    camera as the likes, say what the likes must not be recognised by.
+    """
+    counts = unlikes.sum(axis=0)
+    signal, seen = squared_means(points, unlikes)
+    return np.asarray(
+        np.clip(signal / (seen + 1e-12), counts / (counts + _COLLECTION_AS_UNLIKES), 1)
+    )
+
+
+def squared_means(points: Floats, chosen: Bools) -> tuple[Floats, Floats]:
+    """For each column of `chosen`, the mean square of the features of its points' mean.
+
+    Returns an estimate for the points' population, without their sampling noise, and their own.
+    """
+    counts, width = chosen.sum(axis=0), points.shape[1]
+    sums = chosen.T.astype(np.float32) @ points
+    total, own = np.vecdot(sums, sums), np.vecdot(points, points) @ chosen
+    pairs = np.maximum(counts * (counts - 1), 1)
+    return (total - own) / pairs / width, total / np.maximum(counts, 1) ** 2 / width
 
 
 def _within_groups(inputs: Floats, likes: Bools) -> Floats:
