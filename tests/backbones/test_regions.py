@@ -165,7 +165,8 @@ def test_a_square_at_the_edge_of_a_long_picture_gets_a_region(backbone, upright)
 def test_each_view_is_the_backbones_output_for_its_pixels(backbone):
     photo, long = smooth_picture((64, 48)), smooth_picture((112, 28))
     tiles = [long.resize((32, 32), box=(left, 0, left + 40, 28)) for left in (0, 36, 72)]
-    inputs = [[photo.resize((32, 32))], tiles]
+    strips = [(2, (0, 0, 8, 48)), (28, (8, 0, 56, 48)), (2, (56, 0, 64, 48))]
+    inputs = [[np.hstack([photo.resize((width, 32), box=box) for width, box in strips])], tiles]
     for picture, frame, features in zip(
         (photo, long), inputs, encoded(backbone, [photo, long]), strict=True
     ):

@@ -8,13 +8,14 @@ from scipy.special import expit, log_softmax, logit, logsumexp
 from comparelearn.arrays import Floats, Ints
 from comparelearn.learners.discriminant.case_control import Belief, Sample
 from comparelearn.learners.discriminant.detectors import DetectorFit
+from comparelearn.learners.discriminant.margins import other_source
 
 _EXAMPLES_FOR_HALF = 20
 """With this many, the joint discriminant and the detectors count alike in the choice of a value."""
 _SLOPE_SPREAD, _SHARE_SPREAD, _SHARE_LIMITS = 0.5, 1.0, (0.005, 0.95)
-_CAUTION = 0.1
-"""The share of the case-control correction that is applied. With more, images that were only taken
-on another day than the examples would be given no value."""
+_BOLD, _CAUTIOUS = 0.8, 0.04
+"""The share of the case-control correction that is applied. It is small if the collection comes
+from another source than the examples, or images would be given no value for that alone."""
 
 
 class Combination(NamedTuple):
@@ -41,7 +42,14 @@ def fit_combination(fit: DetectorFit, values: Ints) -> Combination:
         return choice
     own, others = (logsumexp(each, axis=1, keepdims=True) for each in (detected, fit.collection))
     share = logit(np.clip(expit(fit.collection).sum(axis=1).mean(), *_SHARE_LIMITS))
-    line = Sample(own, has_value, others).fit(
-        Belief(np.ones(1), _SLOPE_SPREAD), Belief(share, _SHARE_SPREAD), _CAUTION * fit.correction
+    sample = Sample(own, has_value, others)
+    priors = Belief(np.ones(1), _SLOPE_SPREAD), Belief(share, _SHARE_SPREAD)
+    line = sample.fit(*priors, _CAUTIOUS * fit.correction)
+    # One value may look different there, though the others do not.
+    scores, nearest = others @ line.weights, fit.collection.argmax(axis=1)
+    doubt = max(
+        other_source(own[values == value] @ line.weights, scores[nearest == value], -line.bias)
+        for value in range(detected.shape[1])
     )
+    line = sample.fit(*priors, (doubt * _CAUTIOUS + (1 - doubt) * _BOLD) * fit.correction)
     return choice._replace(slope=float(line.weights[0]), bias=line.bias)

@@ -24,13 +24,12 @@ from comparelearn.learners.discriminant.case_control import Sample
 from comparelearn.learners.discriminant.directions import (
     image_directions,
     region_directions,
-    squared_means,
 )
 from comparelearn.learners.discriminant.linear import LinearMap, Standardiser
 from comparelearn.learners.discriminant.margins import least_bias
 from comparelearn.learners.discriminant.weighing import CORRECTION, NO_NAME, judge_name, weigh
 from comparelearn.learners.folds import training_sets
-from comparelearn.logic import NO, UNKNOWN, YES
+from comparelearn.logic import UNKNOWN, YES
 from comparelearn.logic.phrases import REGION_WEIGHT, curve_for, phrase_log_odds
 
 _SMALL_COLLECTION = 20
@@ -119,12 +118,11 @@ def fit_detectors(examples: Examples, layers: list[str]) -> DetectorFit:
         )
 
     kinds, correction = [*layers, *({REGIONS} & {*features})], validation.correction
-    apart, _ = squared_means(Standardiser(reference, [FINAL])(features), truth == NO)
     weights, biases = np.empty((len(evidence), len(words))), np.empty(len(words))
     for word in words:
         sample = validation.sample(word, evidence)
         weights[:, word], bias, _ = weigh(sample, kinds, judged[word], correction)
-        biases[word] = max(bias, least_bias(sample, weights[:, word], apart[word]))
+        biases[word] = max(bias, least_bias(sample, weights[:, word]))
     totals = [
         np.einsum("kiw,kw->iw", side, weights) + biases for side in zip(*evidence, strict=True)
     ]

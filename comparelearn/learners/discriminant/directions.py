@@ -120,23 +120,10 @@ def _belief_in_unlikes(points: Floats, unlikes: Bools) -> Floats:
     Random unlikes say less than the reference images do. Near misses, or unlikes from the same
     camera as the likes, say what the likes must not be recognised by.
     """
-    counts = unlikes.sum(axis=0)
-    signal, seen = squared_means(points, unlikes)
-    return np.asarray(
-        np.clip(signal / (seen + 1e-12), counts / (counts + _COLLECTION_AS_UNLIKES), 1)
-    )
-
-
-def squared_means(points: Floats, chosen: Bools) -> tuple[Floats, Floats]:
-    """For each column of `chosen`, the mean square of the features of its points' mean.
-
-    Returns an estimate for the points' population, without their sampling noise, and their own.
-    """
-    counts, width = chosen.sum(axis=0), points.shape[1]
-    sums = chosen.T.astype(np.float32) @ points
-    total, own = np.vecdot(sums, sums), np.vecdot(points, points) @ chosen
-    pairs = np.maximum(counts * (counts - 1), 1)
-    return (total - own) / pairs / width, total / np.maximum(counts, 1) ** 2 / width
+    counts, sums = unlikes.sum(axis=0), unlikes.T.astype(np.float32) @ points
+    total, own = np.vecdot(sums, sums), np.vecdot(points, points) @ unlikes
+    shared = (total - own) / (total + 1e-12) * counts / np.maximum(counts - 1, 1)
+    return np.asarray(np.clip(shared, counts / (counts + _COLLECTION_AS_UNLIKES), 1))
 
 
 def _within_groups(inputs: Floats, likes: Bools) -> Floats:

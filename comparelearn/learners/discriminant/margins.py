@@ -9,30 +9,40 @@ import numpy as np
 from comparelearn.arrays import Floats
 from comparelearn.learners.discriminant.case_control import Sample
 
-_FAR_APART = 0.1
-"""The squared distance, in variances of a feature, at which unlikes are not from the collection."""
 _HIGHEST, _OWED_TO_THE_SOURCE = 0.997, 0.85
 """Where the likes score above this quantile of the collection, this share of the excess is theirs
 alone."""
+_CLEARANCE = 1.25
+"""The highest unlike stays this many margins below the likes."""
+_REACHING = (0.15, 0.3)
+"""Shares of the collection's candidates that reach the median like: up to the first they are surely
+from another source, and from the second on surely not."""
 
 
-def least_bias(evidence: Sample, weights: Floats, unlikes_apart: float) -> float:
-    """The least bias that leaves a margin below the likes. It may be minus infinity.
+def other_source(likes: Floats, collection: Floats, lowest: float) -> float:
+    """From 0 to 1, how sure it is that the collection's true images are unlike the likes.
 
-    Args:
-        evidence: One word's held-out scores.
-        weights: Their weights.
-        unlikes_apart: The squared distance of the unlikes' mean from the collection's.
+    Its candidates are the images that score above `lowest`. If they came from the likes' source,
+    about half of them would reach the median like.
     """
+    candidates = collection[collection > lowest]
+    reaching = np.mean(candidates >= np.median(likes)) if len(candidates) else 0.0
+    return float(np.interp(reaching, _REACHING, (1, 0)))
+
+
+def least_bias(evidence: Sample, weights: Floats) -> float:
+    """The least bias that leaves a margin below the likes. It may be minus infinity."""
     scores, collection = evidence.examples @ weights, evidence.collection @ weights
     likes, unlikes = scores[evidence.holds], scores[~evidence.holds]
     if len(likes) == 1:
         return -np.inf
-    # Near misses, and unlikes from elsewhere, allow a margin of up to halfway to them.
-    apart = min(1.0, unlikes_apart / _FAR_APART)
-    halfway = apart * (likes.mean() - unlikes.mean()) / 2 if len(unlikes) else 0.0
+    level, widest = likes.mean(), collection.std()
+    if len(unlikes):  # They allow a margin of up to halfway to them.
+        halfway = (level - unlikes.mean()) / 2
+        widest = max(widest, halfway * other_source(likes, collection, level - halfway))
     # Likes that vary as much as this have already shown how low a true image can score.
-    unseen = max(collection.std(), halfway) ** 2 - likes.var(ddof=1)
-    excess = max(0.0, likes.mean() - np.quantile(collection, _HIGHEST))
-    margin = np.sqrt(max(unseen, 0.0)) + _OWED_TO_THE_SOURCE * excess
-    return float(margin - likes.mean()) if margin else -np.inf
+    margin = np.sqrt(max(0.0, widest**2 - likes.var(ddof=1)))
+    margin += _OWED_TO_THE_SOURCE * max(0.0, level - np.quantile(collection, _HIGHEST))
+    if len(unlikes):
+        margin = min(margin, (level - np.quantile(unlikes, _HIGHEST)) / _CLEARANCE)
+    return float(margin - level) if margin > 0 else -np.inf
