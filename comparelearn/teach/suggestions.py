@@ -55,20 +55,22 @@ def uncertain_rows(
     eligible[list(skipped)] = False
     rows = np.flatnonzero(eligible)
     certainty = np.abs(_log_odds(snapshot, concept)[rows])
-    candidates = rows[_smallest(certainty, count * _CANDIDATES_FOR_EACH)]
+    nearest = _smallest(certainty, count * _CANDIDATES_FOR_EACH)
+    candidates = rows[nearest]
     if len(candidates) <= count:
         return candidates
-    return candidates[spread_out(snapshot.images.features(candidates, [FINAL])[FINAL], count)]
+    embeddings = snapshot.images.features(candidates, [FINAL])[FINAL]
+    return candidates[spread_out(embeddings, count, np.exp(-certainty[nearest]))]
 
 
-def spread_out(embeddings: Floats, count: int) -> Ints:
-    """Farthest-point sampling: take the first, then always the least similar to those taken."""
+def spread_out(embeddings: Floats, count: int, weights: Floats | float = 1.0) -> Ints:
+    """Take the first, and then always the one with the highest weight times distance from those."""
     points = unit_rows(embeddings)
-    similarity = points @ points.T
-    np.fill_diagonal(similarity, np.inf)
+    worth = (1 - points @ points.T) * weights
+    np.fill_diagonal(worth, -np.inf)
     taken = [0]
     while len(taken) < count:
-        taken.append(int(similarity[taken].max(axis=0).argmin()))
+        taken.append(int(worth[taken].min(axis=0).argmax()))
     return np.sort(taken)
 
 

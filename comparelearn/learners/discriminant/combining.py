@@ -13,6 +13,8 @@ from comparelearn.learners.discriminant.margins import other_source
 _EXAMPLES_FOR_HALF = 20
 """With this many, the joint discriminant and the detectors count alike in the choice of a value."""
 _SLOPE_SPREAD, _SHARE_SPREAD, _SHARE_LIMITS = 0.5, 1.0, (0.005, 0.95)
+_MARGIN = 1.0
+"""The log-odds in favour of having a value, if the collection comes from another source."""
 _BOLD, _CAUTIOUS = 0.8, 0.04
 """The share of the case-control correction that is applied. It is small if the collection comes
 from another source than the examples, or images would be given no value for that alone."""
@@ -52,4 +54,4 @@ def fit_combination(fit: DetectorFit, values: Ints) -> Combination:
         for value in range(detected.shape[1])
     )
     line = sample.fit(*priors, (doubt * _CAUTIOUS + (1 - doubt) * _BOLD) * fit.correction)
-    return choice._replace(slope=float(line.weights[0]), bias=line.bias)
+    return choice._replace(slope=float(line.weights[0]), bias=line.bias + doubt * _MARGIN)

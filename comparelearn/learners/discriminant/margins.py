@@ -14,7 +14,7 @@ _HIGHEST, _OWED_TO_THE_SOURCE = 0.997, 0.85
 alone."""
 _CLEARANCE = 1.25
 """The highest unlike stays this many margins below the likes."""
-_REACHING = (0.15, 0.3)
+_REACHING = (0.1, 0.2)
 """Shares of the collection's candidates that reach the median like: up to the first they are surely
 from another source, and from the second on surely not."""
 
