@@ -26,7 +26,7 @@ methods:
     train_on: both
     ranking: formulas
     withheld: 0.2
-    settings: {pooled: true, steps: 30, pairs: 16}
+    settings: {pooled: true, pairs: 16}
     seeds: 1
   skills-formulas: {<<: *formulas, learner: skills}
   # Outside baselines on the same network. They need the extra `avalanche`, and skip=false.

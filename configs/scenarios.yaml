@@ -16,5 +16,5 @@ methods:
     strategy: der++
     variant: paper
     ranking: raw
-    settings: {preset: paper, memory: {alpha: 0.5, beta: 0.5}}
+    settings: {preset: paper}
     seeds: 1

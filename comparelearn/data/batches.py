@@ -35,9 +35,20 @@ class ComparisonBatches:
     images that are neither. A setting is one combination of all that is not mentioned.
     """
 
-    def __init__(self, formula: Formula, labels: Labels, wrong: float = 0.0) -> None:
-        """A share `wrong` of the true images always swap sides with their partners. Mistakes
-        drawn afresh each time would average out, as a mislabelled image does not."""
+    def __init__(
+        self, formula: Formula, labels: Labels, wrong: float = 0.0, unpaired: float = 0.0
+    ) -> None:
+        """Index the images of which the formula is known to be true or false.
+
+        Args:
+            formula: The word or formula.
+            labels: The images' labels.
+            wrong: The share of the true images that always swap sides with their partners.
+                Mistakes drawn afresh each time would average out, as a mislabelled image does not.
+            unpaired: The share of the false images that are drawn from all of their case. Partners
+                alone never show "apple" a melon, if no apple has a melon's colour.
+        """
+        self._unpaired = unpaired
         self.formula = formula
         self._swapped = (
             np.random.default_rng(zlib.crc32(str(formula).encode())).random(len(labels)) < wrong
@@ -69,7 +80,11 @@ class ComparisonBatches:
         for number, case in enumerate(self._false_cases):
             slots = turn % len(self._false_cases) == number
             setting = self._setting_of[similar[slots]]
-            dissimilar[slots] = case.images[case.first[setting] + rng.integers(case.count[setting])]
+            first, count = case.first[setting], case.count[setting]
+            if self._unpaired:
+                anywhere = rng.random(len(setting)) < self._unpaired
+                first[anywhere], count[anywhere] = 0, len(case.images)
+            dissimilar[slots] = case.images[first + rng.integers(count)]
         swapped = self._swapped[similar]
         return np.where(swapped, dissimilar, similar), np.where(swapped, similar, dissimilar)
 

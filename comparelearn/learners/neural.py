@@ -18,7 +18,7 @@ from comparelearn.data.batches import ComparisonBatches
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources, one_blas_thread
 from comparelearn.learners.calibration import Calibration, fit_platt
-from comparelearn.logic import NO, YES, Concept, Formula, Vocabulary, families
+from comparelearn.logic import NO, UNKNOWN, YES, Concept, Formula, Vocabulary, families
 from comparelearn.logic.formula import from_json, to_json
 from comparelearn.settings import Settings
 from comparelearn.training.input_scaling import Scaling
@@ -30,6 +30,7 @@ from comparelearn.training.task_texts import WordEmbeddings
 
 _IMAGES_AT_ONCE = 256
 _CALIBRATION_PAIRS = 512
+_IMAGES_TO_SCALE = 2048
 _MIN_IMAGES_TO_DAMP = 40
 # Extra parts of a seed. They are far from the rounds' numbers, which count from 0.
 _SETTING_UP, _CALIBRATING = 2**31, 2**31 + 1
@@ -40,6 +41,8 @@ class NeuralSettings(TrainingSettings):
 
     middle_layer: bool = False
     """Whether the input also holds the backbone's middle layer, if it has one."""
+    middle_weight: pydantic.PositiveFloat = 1.0
+    """What the middle layer's features are multiplied by, once they are standardised."""
     standardise: bool = False
     """Whether inputs are standardised. The statistics come from the first lesson, and then stay."""
     damped: pydantic.NonNegativeInt = 0
@@ -113,8 +116,8 @@ class NeuralLearner(Learner):
             lesson: The concepts or formulas to learn, and the examples to learn them from.
         """
         examples = lesson.examples.with_contrast()
-        wrong = self.settings.wrong_labels
-        sources = [ComparisonBatches(each, examples.labels, wrong) for each in lesson.formulas]
+        shares = self.settings.wrong_labels, self.settings.unpaired
+        sources = [ComparisonBatches(each, examples.labels, *shares) for each in lesson.formulas]
         if not self._tasks:
             self._start(examples, sources)
         with seeded(self.trainer.seed, self.trainer.lessons_done, _SETTING_UP):
@@ -122,7 +125,8 @@ class NeuralLearner(Learner):
         tasks = [self._tasks[formula] for formula in lesson.formulas]
         if examples.features is not self._last_inputs[0]:  # Lessons often share their features.
             self._last_inputs = examples.features, self._inputs(examples.features)
-        sampler = BatchSampler(self._last_inputs[1], dict(zip(tasks, sources, strict=True)))
+        by_task = dict(zip(tasks, sources, strict=True))
+        sampler = BatchSampler(self._last_inputs[1], by_task, examples is not lesson.examples)
         self.trainer.teach(sampler)
         if not self.shares_weights:  # No later lesson trains these weights again.
             self.trainer.forget_optimiser()
@@ -219,15 +223,26 @@ class NeuralLearner(Learner):
         inputs = self._unscaled(examples.features)
         self._scaling = Scaling.none(inputs.shape[1])
         if self.settings.standardise:
-            sampler = BatchSampler(torch.from_numpy(inputs), dict(enumerate(sources)))
-            rng = np.random.default_rng(self.resources.seed)
-            sample = sampler.sample(rng).numpy()
-            # With few positive images, a principal component may be the concept itself.
-            true_images = len(np.unique(sampler.rows(sampler.tasks, 1024, rng)[:, :1024]))
-            directions = min(self.settings.damped, max(0, true_images - _MIN_IMAGES_TO_DAMP) // 4)
-            with one_blas_thread():
-                self._scaling = Scaling.fit(sample, directions)
+            self._scaling = self._fit_scaling(inputs, examples, sources)
         self._build_trainer()
+
+    def _fit_scaling(
+        self, inputs: Floats, examples: Examples, sources: list[ComparisonBatches]
+    ) -> Scaling:
+        labels, rng = examples.labels, np.random.default_rng(self.resources.seed)
+        known = np.any([labels.of(each.formula) != UNKNOWN for each in sources], axis=0)
+        # With few images that show any concept, a principal component may be the concept itself.
+        shown = int((labels.truth[known] == YES).any(axis=1).sum())
+        directions = min(self.settings.damped, max(0, shown - _MIN_IMAGES_TO_DAMP) // 4)
+        if self.settings.unpaired and directions:  # Batches then hold any labelled image.
+            sample = inputs[rng.permutation(np.flatnonzero(known))[:_IMAGES_TO_SCALE]]
+        else:
+            sampler = BatchSampler(torch.from_numpy(inputs), dict(enumerate(sources)))
+            sample = sampler.sample(rng).numpy()
+        weights = np.ones(inputs.shape[1], np.float32)
+        weights[examples.features[FINAL].shape[1] :] = self.settings.middle_weight
+        with one_blas_thread():
+            return Scaling.fit(sample, directions, weights)
 
     def _build_trainer(self) -> None:
         with seeded(self.resources.seed, _SETTING_UP):
@@ -260,7 +275,7 @@ class NeuralLearner(Learner):
         rng = np.random.default_rng([self.trainer.seed, self.trainer.lessons_done, _CALIBRATING])
         distinct = len(lesson.examples)
         for concept in lesson.vocabulary:
-            self._platt[concept] = 1.0, 0.0
+            self._platt[concept] = self.network.log_odds_scale, 0.0
             if not self.network.scores_are_log_odds:
                 batch = sampler.draw([self._tasks[concept]], _CALIBRATION_PAIRS, rng)
                 scores = self.network(batch.inputs, batch.tasks)[0].numpy()

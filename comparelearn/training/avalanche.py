@@ -125,7 +125,8 @@ class _Bridge(Strategy):
             )
             self._strategy.optimizer = optimiser
             network.before_round(lambda: sampler.sample(rng), 0)
-            samples = _dataset(sampler, settings.rounds * settings.steps * settings.pairs, rng)
+            steps = settings.rounds * settings.steps_in_a_round(sampler)
+            samples = _dataset(sampler, steps * settings.pairs, rng)
             self._strategy.train(
                 _benchmarks.benchmark_from_datasets(train=[samples]).train_stream[0]
             )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
+from sklearn.utils.extmath import randomized_svd
 
 from comparelearn.arrays import Floats
 
@@ -29,20 +29,23 @@ class Scaling:
         return cls(zeros, zeros + 1, np.zeros((0, width), np.float32))
 
     @classmethod
-    def fit(cls, sample: Floats, directions: int) -> "Scaling":
-        """Fit to (images, width). Damped components get the variance of the first undamped one."""
+    def fit(cls, sample: Floats, directions: int, weights: Floats) -> "Scaling":
+        """Fit to (images, width). The (width,) `weights` multiply the standardised features.
+
+        Damped components get the variance of the first undamped one.
+        """
         variances = sample.var(axis=0)
         centre, spread = sample.mean(axis=0), np.sqrt(variances + 0.1 * variances.mean() + 1e-12)
+        spread = spread / weights
         standard = (sample - centre) / spread
         width = sample.shape[1]
         # A few examples span few directions. Damping those would leave nothing to learn from.
         count = min(directions, len(np.unique(standard[:, 0])) // 8, width // 8)
         if not count:
             return cls(centre, spread, np.zeros((0, width), np.float32))
-        leading = width - count - 1, width - 1
-        values, vectors = scipy.linalg.eigh(standard.T @ standard, subset_by_index=leading)
-        kept = np.sqrt(np.maximum(values[0], 0) / values[1:])
-        return cls(centre, spread, (vectors[:, 1:] * np.sqrt(1 - kept)).T)
+        _, values, vectors = randomized_svd(standard, count + 1, n_iter=4, random_state=0)
+        kept = values[-1] / values[:-1]
+        return cls(centre, spread, vectors[:-1] * np.sqrt(1 - kept)[:, None])
 
     @property
     def size(self) -> int:

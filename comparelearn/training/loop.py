@@ -18,16 +18,21 @@ from comparelearn.training.network import AdamOptions, Batch, Network
 from comparelearn.training.sampler import BatchSampler, in_groups
 from comparelearn.training.strategies import STRATEGIES, MemorySettings
 
+_STEPS_FOR_A_WORD, _MOST_STEPS = 30, 160
+
 
 class TrainingSettings(Settings):
     """The settings of the training loop. The defaults are those of the papers."""
 
     pairs: pydantic.PositiveInt = 132
     """Pairs of a positive and a negative image in each batch."""
+    unpaired: float = pydantic.Field(default=0.0, ge=0, le=1)
+    """The share of the negative images that are drawn at random, not as a positive's partner."""
     rounds: pydantic.PositiveInt = 5
     """Rounds in each lesson."""
-    steps: pydantic.PositiveInt = 200
-    """Batches of each task in each round."""
+    steps: pydantic.PositiveInt | None = 200
+    """Batches of each task in each round. With null, a lesson takes 30 for each of its words, or
+    two passes over its images if that is more, but at most 160. From likes alone it takes 160."""
     stop_below: float = 0.008
     """A task whose loss ends a round below this is not trained in the later rounds."""
     learning_rate: pydantic.PositiveFloat = 1e-3
@@ -44,6 +49,13 @@ class TrainingSettings(Settings):
         default=MemorySettings(), validate_default=True
     )
     """The strategy's settings: the fields of its `settings_type`."""
+
+    def steps_in_a_round(self, sampler: BatchSampler) -> int:
+        if self.steps:
+            return self.steps
+        wanted = max(_STEPS_FOR_A_WORD * max(1, sampler.words), len(sampler.inputs) / self.pairs)
+        total = _MOST_STEPS if sampler.presumed else min(wanted, _MOST_STEPS)
+        return math.ceil(total / self.rounds)
 
     @pydantic.field_validator("memory", mode="before")
     @classmethod
@@ -102,6 +114,7 @@ class Trainer:
     def teach(self, sampler: BatchSampler) -> None:
         """Teach a lesson, or the rest of the one that was interrupted."""
         self.network.train()
+        self.network.before_lesson(sampler.presumed)
         self.strategy.teach(self, sampler)
         self.network.after_lesson()
         self.network.eval()
@@ -110,7 +123,9 @@ class Trainer:
     def run_rounds(self, sampler: BatchSampler) -> None:
         """Run the rounds of the current lesson that are not done yet."""
         optimiser = self.optimiser()
-        settings = self.settings
+        settings, steps = self.settings, self.settings.steps_in_a_round(sampler)
+        total = settings.rounds * steps
+        most = total if settings.steps else _MOST_STEPS + settings.rounds
         while self._round < settings.rounds:
             active = [task for task in sampler.tasks if task not in self._finished_tasks]
             losses: dict[int, float] = {}
@@ -119,17 +134,16 @@ class Trainer:
                 replay_rng, sample_rng = rng.spawn(2)
                 sample = functools.partial(sampler.sample, sample_rng)
                 self.network.before_round(sample, self._round)
-                for step in range(self._round * settings.steps, (self._round + 1) * settings.steps):
-                    self._schedule(optimiser, step)
+                for step in range(self._round * steps, (self._round + 1) * steps):
+                    self._schedule(optimiser, step / total if settings.anneal else 0)
                     for tasks in in_groups(active):
                         batch = sampler.draw(tasks, settings.pairs, rng)
                         step_losses, extra = self._step(optimiser, batch, replay_rng)
                         losses.update(zip(tasks, step_losses, strict=True))
                     if self._on_step and active:
                         named = {sampler.names[task]: losses[task] for task in active}
-                        total = settings.rounds * settings.steps
-                        self._on_step(TrainingStep(self.lessons_done, step, total, named, extra))
-                    self._progress("Teaching", step + 1, settings.rounds * settings.steps)
+                        self._on_step(TrainingStep(self.lessons_done, step, most, named, extra))
+                    self._progress("Teaching", step + 1, total)
             self._finished_tasks += [task for task in active if losses[task] < settings.stop_below]
             self._round += 1
             self._after_round()
@@ -162,8 +176,7 @@ class Trainer:
         self, optimiser: torch.optim.Optimizer, batch: Batch, rng: np.random.Generator
     ) -> tuple[list[float], float]:
         """-> each task's loss, and what the strategy added to it."""
-        scores = self.network.compare(batch)
-        losses = self.network.loss(scores, batch.truth)
+        scores, losses = self.network.losses(batch)
         optimiser.zero_grad()
         extra = torch.as_tensor(self.strategy.extra_loss(self.network, rng))
         # A sum, so that a task's gradient does not depend on how many share its step.
@@ -187,8 +200,7 @@ class Trainer:
             optimiser.state[parameter] = self._moments.setdefault(name, {})
         return optimiser
 
-    def _schedule(self, optimiser: torch.optim.Optimizer, step: int) -> None:
-        done = step / (self.settings.rounds * self.settings.steps) if self.settings.anneal else 0
+    def _schedule(self, optimiser: torch.optim.Optimizer, done: float) -> None:
         rate = self.settings.learning_rate * (1 + math.cos(math.pi * done)) / 2
         for group in optimiser.param_groups:
             group["lr"] = rate * group["factor"]

@@ -60,6 +60,8 @@ class Network(nn.Module, ABC):
 
     scores_are_log_odds = True
     """Set it to False if `loss` is overridden so that they are not. They are then calibrated."""
+    log_odds_scale = 1.0
+    """Multiplies scores that are log-odds, before they become a concept's probabilities."""
 
     @abstractmethod
     def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
@@ -92,6 +94,14 @@ class Network(nn.Module, ABC):
         losses = functional.binary_cross_entropy_with_logits(scores, truth, reduction="none")
         return losses.mean(dim=1)
 
+    def losses(self, batch: Batch, replayed: bool = False) -> tuple[Tensor, Tensor]:
+        """-> the (tasks, images) scores and (tasks,) losses of a lesson's batch or a replayed one.
+
+        Override it for a loss that needs more than each task's own scores.
+        """
+        scores = self(batch.inputs, batch.tasks) if replayed else self.compare(batch)
+        return scores, self.loss(scores, batch.truth)
+
     def outputs(self, scores: Tensor) -> Tensor:
         """Turn scores into what DER++ stores and matches: bounded, so that no entry dominates."""
         return scores.sigmoid()
@@ -99,6 +109,9 @@ class Network(nn.Module, ABC):
     def adam_options(self, parameter: str) -> AdamOptions:
         """The optimiser's options for the parameter that `named_parameters` calls so."""
         return AdamOptions()
+
+    def before_lesson(self, presumed: bool) -> None:
+        """Called before a lesson. `presumed` says that its negatives are unlabelled images."""
 
     def before_round(self, sample: Callable[[], Tensor], number: int) -> None:
         """Called before round `number` of a lesson. `sample` draws (images, width) inputs."""

@@ -44,9 +44,13 @@ class Reservoir:
         self._truth[places] = batch.truth[task, image]
         self._outputs[places] = outputs[task, image]
 
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[Batch, Tensor]:
-        """-> random entries, as a batch of one image per task, and their (entries, 1) outputs."""
-        rows = torch.from_numpy(rng.choice(len(self), min(count, len(self)), replace=False))
+    def draw(self, count: int, rng: np.random.Generator, times: int = 1) -> tuple[Batch, Tensor]:
+        """-> random entries, as a batch of one image per task, and their (entries, 1) outputs.
+
+        With `times`, that many independent draws of `count` entries follow each other.
+        """
+        draws = [rng.choice(len(self), min(count, len(self)), replace=False) for _ in range(times)]
+        rows = torch.from_numpy(np.concatenate(draws))
         inputs = self._inputs.index_select(0, rows).float()[:, None]
         batch = Batch(inputs, self._tasks[rows], self._truth[rows, None])
         return batch, self._outputs[rows, None]

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from comparelearn.arrays import Ints
 from comparelearn.data.batches import ComparisonBatches
+from comparelearn.logic import Concept
 from comparelearn.training.network import Batch
 
 _TASKS_AT_ONCE = 24
@@ -15,11 +16,19 @@ _SAMPLE_PAIRS = 1024
 
 
 class BatchSampler:
-    def __init__(self, inputs: Tensor, sources: Mapping[int, ComparisonBatches]) -> None:
-        """`inputs` is (images, width), and `sources` has the batches of each task."""
+    def __init__(
+        self, inputs: Tensor, sources: Mapping[int, ComparisonBatches], presumed: bool = False
+    ) -> None:
+        """`inputs` is (images, width), and `sources` has the batches of each task.
+
+        `presumed` says that the negative images are unlabelled ones, of which some are positive.
+        """
+        self.presumed = presumed
         self.inputs = inputs
         self.tasks = list(sources)
         self.names = {task: str(source.formula) for task, source in sources.items()}
+        self.words = sum(isinstance(each.formula, Concept) for each in sources.values())
+        """How many of the tasks are single words."""
         self._sources = sources
 
     def rows(self, tasks: Sequence[int], pairs: int, rng: np.random.Generator) -> Ints:

@@ -37,7 +37,7 @@ class MemorySettings(Settings):
     """How many entries are replayed at each step."""
     alpha: pydantic.NonNegativeFloat = 0.2
     """The weight of matching stored outputs."""
-    beta: pydantic.NonNegativeFloat = 1.0
+    beta: pydantic.NonNegativeFloat = 3.0
     """The weight of the loss on stored labels."""
     penalty: pydantic.NonNegativeFloat = 1e7
     """The weight of a strategy's penalty on moving the parameters, such as EWC's lambda."""
@@ -125,9 +125,7 @@ class Replay(Strategy):
         if not (self.settings.beta and len(self.buffer)):
             return 0.0
         past, _ = self.buffer.draw(self.settings.draw, rng)
-        return (
-            self.settings.beta * network.loss(network(past.inputs, past.tasks), past.truth).mean()
-        )
+        return self.settings.beta * network.losses(past, replayed=True)[1].mean()
 
 
 @STRATEGIES.register
@@ -137,9 +135,12 @@ class DarkExperienceReplay(Replay):
     name = "der++"
 
     def extra_loss(self, network: Network, rng: np.random.Generator) -> Tensor | float:
-        on_labels = super().extra_loss(network, rng)
-        if not (self.settings.alpha and len(self.buffer)):
-            return on_labels
-        past, stored = self.buffer.draw(self.settings.draw, rng)
-        outputs = network.outputs(network(past.inputs, past.tasks))
-        return on_labels + self.settings.alpha * functional.mse_loss(outputs, stored)
+        settings = self.settings
+        if not (settings.alpha and len(self.buffer)):
+            return super().extra_loss(network, rng)
+        # One pass takes both draws, since a pass costs far more than its entries do.
+        past, stored = self.buffer.draw(settings.draw, rng, times=2)
+        scores, losses = network.losses(past, replayed=True)
+        second = len(losses) // 2
+        matching = functional.mse_loss(network.outputs(scores[second:]), stored[second:])
+        return settings.beta * losses[:second].mean() + settings.alpha * matching

@@ -60,10 +60,11 @@ class Conditions(nn.Module):
 
     def add(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
         for formula in formulas:
-            literals = _literals(formula)
-            self._members.append(
-                [self._literals.setdefault(x, len(self._literals)) for x in literals]
-            )
+            if not (parts := literals(formula)):
+                raise ComparelearnError(
+                    f"A network takes formulas without brackets, not '{formula}'."
+                )
+            self._members.append([self._literals.setdefault(x, len(self._literals)) for x in parts])
         words = dict.fromkeys(concept for concept, _ in self._literals)
         self.words = embed_words([*map(concept_text, words)])
         signs = torch.tensor([1.0 if holds else -1.0 for _, holds in self._literals])
@@ -77,13 +78,14 @@ class Conditions(nn.Module):
         self.operators = torch.cat([self.operators, torch.tensor(operators)])
 
 
-def _literals(formula: Formula) -> list[tuple[Concept, bool]]:
-    literals = []
+def literals(formula: Formula) -> list[tuple[Concept, bool]]:
+    """-> each word of the formula, and whether it is not negated. Empty if it has brackets."""
+    found = []
     for part in formula.operands if isinstance(formula, And | Or) else [formula]:
         word, holds = part, True
         while isinstance(word, Not):
             word, holds = word.operand, not holds
         if not isinstance(word, Concept):
-            raise ComparelearnError(f"A network takes formulas without brackets, not '{formula}'.")
-        literals.append((word, holds))
-    return literals
+            return []
+        found.append((word, holds))
+    return found

@@ -116,12 +116,11 @@ def test_the_distance_to_the_mean_like_already_separates_the_liked_kind():
 
 
 MISRANKS_FROM_LIKES = dict.fromkeys(
-    ["hypernet", "orthogonal", "contrastive", "random-ridge"],
+    ["hypernet", "contrastive", "random-ridge"],
     "Generalises poorly from five likes: other images outrank some new images of the liked kind",
 )
 MISPLACES_THE_THRESHOLD = {
     "heads": "From five likes its probabilities are nearly flat, so many other images pass 0.5",
-    "hypernet": "From five likes, most new images of the liked kind stay below 0.5",
     "random-ridge": "It fits five likes exactly, so most new images of the kind stay below 0.5",
 }
 # The share of the other images that must stay below 0.5. The discriminant places its threshold on

@@ -99,8 +99,6 @@ def withheld_formulas(name, words_first):
 # Composing the words is all but exact on these features. A network that answers a formula as a
 # whole must reach this mAP and this accuracy.
 ON_WITHHELD_FORMULAS = {"hypernet": 0.9, "skills": 0.9}
-NEEDS_THE_WORDS = {"skills": "Ranks an untaught formula poorly unless it learned the words first"}
-MISJUDGES_FORMULAS = {"skills": "An untaught formula's score often has the wrong sign"}
 
 
 @pytest.mark.parametrize("name", ON_WITHHELD_FORMULAS)
@@ -109,14 +107,14 @@ def test_withheld_formulas_are_ranked_after_a_lesson_of_words(name):
     assert mean_average_precision(scores, truth) > ON_WITHHELD_FORMULAS[name]
 
 
-@pytest.mark.parametrize("name", expecting_failures(ON_WITHHELD_FORMULAS, NEEDS_THE_WORDS))
+@pytest.mark.parametrize("name", ON_WITHHELD_FORMULAS)
 def test_withheld_formulas_are_ranked_from_other_formulas_alone(name):
     scores, truth = withheld_formulas(name, words_first=False)
     assert mean_average_precision(scores, truth) > ON_WITHHELD_FORMULAS[name]
 
 
 @pytest.mark.parametrize("words_first", [True, False])
-@pytest.mark.parametrize("name", expecting_failures(ON_WITHHELD_FORMULAS, MISJUDGES_FORMULAS))
+@pytest.mark.parametrize("name", ON_WITHHELD_FORMULAS)
 def test_withheld_formulas_are_judged_true_or_false(name, words_first):
     scores, truth = withheld_formulas(name, words_first=words_first)
     assert ((scores > 0) == truth).mean(axis=0).min() > ON_WITHHELD_FORMULAS[name]

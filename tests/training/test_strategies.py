@@ -72,10 +72,11 @@ def test_der_draws_twice_and_separately():
     strategy, seen = STRATEGIES["der++"](MemorySettings(draw=8)), []
     strategy.after_step(*numbered(0, 500), np.random.default_rng(0))
     network = Doubling()
-    network.register_forward_pre_hook(lambda _, given: seen.append(set(given[0].ravel().tolist())))
+    network.register_forward_pre_hook(lambda _, given: seen.extend(given[0].ravel().tolist()))
     strategy.extra_loss(network, np.random.default_rng(0))
-    assert [len(draw) for draw in seen] == [8, 8]
-    assert seen[0] != seen[1]
+    draws = set(seen[:8]), set(seen[8:])
+    assert [len(draw) for draw in draws] == [8, 8]
+    assert draws[0] != draws[1]
 
 
 @pytest.mark.parametrize("name", SHARED)

@@ -1,45 +1,29 @@
-"""The linear first layer, and the settings, of the networks that all concepts share."""
+"""The linear first layer, and the losses, of the networks that all concepts share."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 
-import pydantic
 import torch
+from scipy.special import logit
 from torch import Tensor, nn
 
 from comparelearn.errors import ComparelearnError
 from comparelearn.latent import OrthogonalPooling
-from comparelearn.learners.neural import NeuralSettings
+from comparelearn.learners.networks.operators import Operators
+from comparelearn.learners.networks.shared import SharedSettings
 from comparelearn.logic import Concept, Formula, terms
-from comparelearn.training.network import AdamOptions, EmbedWords, Network
+from comparelearn.training.network import AdamOptions, Batch, EmbedWords, Network
 
-
-class SharedSettings(NeuralSettings):
-    """The settings of a shared network. The defaults were chosen on a validation split."""
-
-    pairs: pydantic.PositiveInt = 32
-    rounds: pydantic.PositiveInt = 2
-    steps: pydantic.PositiveInt = 40
-    stop_below: float = 0.0
-    learning_rate: pydantic.PositiveFloat = 1e-3
-    anneal: bool = True
-    strategy: str = "der++"
-    middle_layer: bool = True
-    standardise: bool = True
-    damped: pydantic.NonNegativeInt = 64
-    doubt: float = pydantic.Field(default=0.05, ge=0, lt=0.5)
-    """Label smoothing. It draws the positive images towards one finite log-odds."""
-    adapter_speed: pydantic.PositiveFloat = 4.0
-    """The factor on the adapter's learning rate."""
-    latent: pydantic.PositiveInt = 64
-    """The width of the adapter's output, and the number of axes that pooling can give out."""
-    pooled: bool = False
-    """Whether a task sees only the orthogonal axes of its own attributes."""
-    settling_rounds: pydantic.PositiveInt = 1
-    """For how many of a lesson's rounds its new axes are refitted to the latents first."""
+_NEVER = -1e4
+_PACE_FROM_LIKES = 0.075
+_DOUBT_SHOWN = 0.05
+"""Stronger label smoothing only steadies training, so the probabilities are scaled back."""
 
 
 class AdaptedNetwork(Network):
     """A linear adapter on the frozen features, with or without orthogonal pooling after it.
+
+    A subclass adds heads, each of which scores one word or formula from the latents.
 
     With pooling, each new word adds one axis to its attribute while any is free, so no lesson
     needs to know how many values are still to come.
@@ -48,15 +32,82 @@ class AdaptedNetwork(Network):
     def __init__(self, width: int, settings: SharedSettings) -> None:
         super().__init__()
         self.adapter = nn.Linear(width, settings.latent)
+        with torch.no_grad():
+            self.adapter.weight *= settings.adapter_start
+        self.operators = Operators(settings.operators == "logical")
+        self._among_values = settings.among_values
+        self._tasks: list[Formula] = []
+        self._values = torch.empty(0)
+        """(tasks, heads): whether both are values of one attribute."""
         self.pooling = OrthogonalPooling(settings.latent) if settings.pooled else None
         self._settling_rounds = settings.settling_rounds
         self._label_smoothing = settings.doubt
-        self._adapter_speed = settings.adapter_speed
+        if settings.doubt > _DOUBT_SHOWN:
+            self.log_odds_scale = float(logit(_DOUBT_SHOWN) / logit(settings.doubt))
+        self._adapter_speed, self._pace = settings.adapter_speed, 1.0
         self._words: set[Concept] = set()
         self._attributes: list[list[str]] = []
         self._masks = torch.empty(0)
 
+    @abstractmethod
+    def add_heads(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
+        """Add the weights that score these words or formulas. They take the next indices."""
+
+    @abstractmethod
+    def score_heads(self, latents: Tensor, heads: Tensor) -> Tensor:
+        """(images, latent) outputs of the adapter, and (heads,) -> (heads, images) log-odds."""
+
     def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
+        if heads := self.operators.add(list(formulas)):
+            self._add_axes(heads)
+            self.add_heads(heads, embed_words)
+        self._tasks += formulas
+        self._values = torch.tensor(
+            [
+                [_share_an_attribute(task, head) for head in self.operators.heads]
+                for task in self._tasks
+            ]
+        )
+
+    def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
+        heads, members = self.operators.members[tasks].unique(return_inverse=True)
+        return self.operators.join(_pick(self._table(inputs, heads), members), tasks)
+
+    def losses(self, batch: Batch, replayed: bool = False) -> tuple[Tensor, Tensor]:
+        """Add to each word's yes-or-no loss a softmax among the values of its attribute.
+
+        A positive image of one value is a negative image of the others, so it trains them all.
+        """
+        if not self._among_values:
+            return super().losses(batch, replayed)
+        members, values = self.operators.members[batch.tasks], self._values[batch.tasks]
+        needed = values.any(dim=0).index_fill(0, members.ravel(), True)
+        members = (needed.cumsum(dim=0) - 1)[members]
+        table = self._table(batch.inputs, needed.nonzero()[:, 0])
+        scores = self.operators.join(_pick(table, members), batch.tasks)
+        among = _softmax_loss(table, values[:, needed, None], scores, self._label_smoothing)
+        on_positives = (among * batch.truth).mean(dim=1)
+        return scores, self.loss(scores, batch.truth) + self._among_values * on_positives
+
+    def pooled_product(self, latents: Tensor, weights: Tensor, heads: Tensor) -> Tensor:
+        """Multiply each head's pooled latents by its (heads, latent, outputs) weights.
+
+        Pooling the weights instead gives the same (heads, images, outputs) for far less work.
+        """
+        rows = weights.mT
+        if self.pooling is not None:
+            basis, latents = self.pooling.basis, latents - self.pooling.mean
+            rows = (rows @ basis.T * self._masks[heads, None]) @ basis
+        return (rows @ latents.T).mT
+
+    def _table(self, inputs: Tensor, heads: Tensor) -> Tensor:
+        """(tasks, images, width) -> (tasks, heads, images): every head's score for every image."""
+        if inputs.stride(0) == 0:  # The same images for every task, as in scoring.
+            return self.score_heads(self.adapter(inputs[0]), heads).expand(len(inputs), -1, -1)
+        scores = self.score_heads(self.adapter(inputs.flatten(0, 1)), heads)
+        return scores.view(len(heads), *inputs.shape[:2]).transpose(0, 1)
+
+    def _add_axes(self, formulas: Sequence[Formula]) -> None:
         if self.pooling is None:
             return
         for formula in formulas:
@@ -73,16 +124,6 @@ class AdaptedNetwork(Network):
                     )
         self._masks = torch.stack([self.pooling.mask(*names) for names in self._attributes])
 
-    def latents(self, inputs: Tensor, tasks: Tensor) -> Tensor:
-        """(tasks, images, width) -> (tasks, images, latent)"""
-        if inputs.stride(0) == 0:  # The same images for every task, as in scoring.
-            latents: Tensor = self.adapter(inputs[0]).expand(len(tasks), -1, -1)
-        else:
-            latents = self.adapter(inputs)
-        if self.pooling is None:
-            return latents
-        return self.pooling.project(latents, self._masks[tasks, None])
-
     def adam_options(self, parameter: str) -> AdamOptions:
         """Give the adapter a large epsilon, so that it learns almost as by plain gradient descent.
 
@@ -92,10 +133,16 @@ class AdaptedNetwork(Network):
         if not parameter.startswith("adapter"):
             return AdamOptions()
         # Narrower inputs have less total variance, so larger steps are stable.
-        return AdamOptions(self._adapter_speed, epsilon=0.1 * (self.adapter.in_features / 2048))
+        return AdamOptions(
+            self._adapter_speed * self._pace, epsilon=0.1 * (self.adapter.in_features / 2048)
+        )
 
     def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
         return super().loss(scores, self._label_smoothing + (1 - 2 * self._label_smoothing) * truth)
+
+    def before_lesson(self, presumed: bool) -> None:
+        # A quick adapter would memorise the positive images among the presumed negative ones.
+        self._pace = _PACE_FROM_LIKES if presumed else 1.0
 
     @torch.no_grad()
     def before_round(self, sample: Callable[[], Tensor], number: int) -> None:
@@ -105,3 +152,25 @@ class AdaptedNetwork(Network):
     def after_lesson(self) -> None:
         if self.pooling is not None:
             self.pooling.freeze()
+
+
+def _share_an_attribute(task: Formula, head: Formula) -> bool:
+    return (
+        isinstance(task, Concept) and isinstance(head, Concept) and task.attribute == head.attribute
+    )
+
+
+def _softmax_loss(table: Tensor, values: Tensor, own: Tensor, smoothing: float) -> Tensor:
+    """-> (tasks, images): the cross-entropy of each task among the heads that `values` selects.
+
+    `table` is (tasks, heads, images), and `own` the tasks' scores. A formula's loss is 0.
+    """
+    count = values.sum(dim=1)
+    mean = (table * values).sum(dim=1) / count.clamp(min=1)
+    total = table.masked_fill(~values, _NEVER).logsumexp(dim=1)
+    return (total - (1 - smoothing) * own - smoothing * mean) * (count > 0)
+
+
+def _pick(table: Tensor, members: Tensor) -> Tensor:
+    """(tasks, heads, images), and (tasks, literals) of heads -> (tasks, literals, images)"""
+    return table.gather(1, members[..., None].expand(-1, -1, table.shape[2]))

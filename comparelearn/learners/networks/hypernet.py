@@ -1,37 +1,38 @@
 """A hypernetwork: a concept's text generates its filter, its encoder and its prototype."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
 
 import pydantic
 import torch
 from torch import Tensor, nn
 
-from comparelearn.learners.networks.adapter import AdaptedNetwork, SharedSettings
+from comparelearn.learners.networks.adapter import AdaptedNetwork
 from comparelearn.learners.networks.heads import HIDDEN, LATENT, comparative_loss, distances_to
-from comparelearn.learners.neural import NeuralLearner
+from comparelearn.learners.networks.shared import SharedLearner, SharedSettings
 from comparelearn.logic import Formula
 from comparelearn.training.network import AdamOptions, EmbedWords, Network
 from comparelearn.training.task_texts import OPERATORS, Conditions
 
-_PAPER = {"middle_layer": False, "standardise": False, "learning_rate": 1e-4, "pairs": 132}
-
 
 class HypernetSettings(SharedSettings):
-    preset: Literal["compact", "paper"] = "compact"
-    """compact: a small generated encoder on a shared adapter. paper: a whole generated head."""
+    paper_defaults = {
+        "middle_layer": False,
+        "standardise": False,
+        "learning_rate": 1e-4,
+        "steps": 40,
+    }
+
     latent: pydantic.PositiveInt = 96
     code: pydantic.PositiveInt = 64
     """The width of a task's code, from which its weights are generated."""
     encoded: pydantic.PositiveInt = 8
     """The width of a generated encoder's output, and of its prototype."""
 
-    @pydantic.model_validator(mode="before")
-    @classmethod
-    def _apply_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
-        if given.get("preset") == "paper" and given.get("pooled"):
+    @pydantic.model_validator(mode="after")
+    def _check_pooling(self) -> "HypernetSettings":
+        if self.preset == "paper" and self.pooled:
             raise ValueError("`preset: paper` has no adapter, so it cannot be `pooled`")
-        return _PAPER | given if given.get("preset") == "paper" else given
+        return self
 
 
 class Generator(nn.Module):
@@ -78,15 +79,14 @@ class CompactHypernet(AdaptedNetwork):
         }
         self.generator = Generator((text_width, 2 * settings.code, settings.code), shapes)
 
-    def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
-        super().add_tasks(formulas, embed_words)
+    def add_heads(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
         self.generator.conditions.add(formulas, embed_words)
 
-    def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
-        generated = self.generator(tasks)
+    def score_heads(self, latents: Tensor, heads: Tensor) -> Tensor:
+        generated = self.generator(heads)
         # The gates start sparse, so that training one word disturbs few others.
         gates = 2 * (20 * generated["filter"] - 3).sigmoid()
-        encoded = (self.latents(inputs, tasks) * gates) @ generated["encoder"]
+        encoded = self.pooled_product(latents, gates.mT * generated["encoder"], heads)
         radius: Tensor = 4 + generated["radius"]
         return radius - 4 * distances_to(1 + generated["prototype"], encoded)
 
@@ -135,10 +135,9 @@ class PaperHypernet(Network):
         return scores
 
 
-class Hypernet(NeuralLearner):
+class Hypernet(SharedLearner):
     name = "hypernet"
     settings_type = HypernetSettings
-    shares_weights = True
 
     def build(self, width: int) -> Network:
         if self.settings.preset == "paper":

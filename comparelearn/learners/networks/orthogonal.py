@@ -7,14 +7,14 @@ import pydantic
 import torch
 from torch import Tensor, nn
 
-from comparelearn.learners.networks.adapter import AdaptedNetwork, SharedSettings
-from comparelearn.learners.neural import NeuralLearner
+from comparelearn.learners.networks.adapter import AdaptedNetwork
+from comparelearn.learners.networks.shared import SharedLearner, SharedSettings
 from comparelearn.logic import Formula
 from comparelearn.training.network import AdamOptions, EmbedWords, Network
 
 
 class OrthogonalSettings(SharedSettings):
-    steps: pydantic.PositiveInt = 80
+    adapter_speed: pydantic.PositiveFloat = 6.0
     latent: pydantic.PositiveInt = 64
     pooled: Literal[True] = True
 
@@ -24,14 +24,14 @@ class OrthogonalNetwork(AdaptedNetwork):
         super().__init__(width, settings)
         self.readouts = nn.ParameterList()
 
-    def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
-        super().add_tasks(formulas, embed_words)
+    def add_heads(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
         self.readouts.extend(0.1 * torch.randn(self.adapter.out_features + 1) for _ in formulas)
 
-    def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
-        readouts = torch.stack(list(self.readouts))[tasks]
-        weights, biases = readouts[:, None, :-1], readouts[:, -1:]
-        return (self.latents(inputs, tasks) * weights).sum(dim=2) + biases
+    def score_heads(self, latents: Tensor, heads: Tensor) -> Tensor:
+        readouts = torch.stack(list(self.readouts))[heads]
+        return (
+            self.pooled_product(latents, readouts[:, :-1, None], heads)[..., 0] + readouts[:, -1:]
+        )
 
     def adam_options(self, parameter: str) -> AdamOptions:
         return (
@@ -41,10 +41,9 @@ class OrthogonalNetwork(AdaptedNetwork):
         )
 
 
-class Orthogonal(NeuralLearner):
+class Orthogonal(SharedLearner):
     name = "orthogonal"
     settings_type = OrthogonalSettings
-    shares_weights = True
 
     def build(self, width: int) -> Network:
         return OrthogonalNetwork(width, self.settings)

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from comparelearn.arrays import Floats
-from comparelearn.learners.networks.adapter import AdaptedNetwork, SharedSettings
-from comparelearn.learners.neural import NeuralLearner
+from comparelearn.learners.networks.adapter import AdaptedNetwork
+from comparelearn.learners.networks.shared import SharedLearner, SharedSettings
 from comparelearn.logic import Formula
 from comparelearn.training.network import AdamOptions, EmbedWords, Network
 from comparelearn.training.task_texts import OPERATORS, Conditions
@@ -22,7 +22,6 @@ _RATE_FACTORS = {"router": 100.0, "up": 15.0, "down": 15.0, "base": 0.1}
 
 
 class SkillsSettings(SharedSettings):
-    steps: pydantic.PositiveInt = 60
     damped: pydantic.NonNegativeInt = 24
     latent: pydantic.PositiveInt = 36
     hidden: pydantic.PositiveInt = 32
@@ -32,7 +31,7 @@ class SkillsSettings(SharedSettings):
     rank: pydantic.PositiveInt = 3
     """The rank of a skill's change to a layer's weights."""
     pooled: bool = True
-    adapter_speed: pydantic.PositiveFloat = 2.0
+    adapter_speed: pydantic.PositiveFloat = 6.0
 
 
 def allocate(logits: Tensor, sample: bool) -> Tensor:
@@ -57,9 +56,12 @@ class SkillLayer(nn.Module):
 
     def forward(self, inputs: Tensor, allocation: Tensor) -> Tensor:
         """(tasks, images, inputs), (tasks, skills) -> (tasks, images, outputs)"""
+        return inputs @ self.weights(allocation) + self.base.bias
+
+    def weights(self, allocation: Tensor) -> Tensor:
+        """(tasks, skills) -> (tasks, inputs, outputs)"""
         down, up = (torch.tensordot(allocation, each, dims=1) for each in (self.down, self.up))
-        outputs: Tensor = self.base(inputs) + inputs @ down @ up / up.shape[1]
-        return outputs
+        return torch.baddbmm(self.base.weight.T, down, up, alpha=1 / up.shape[1])
 
 
 class SkillsNetwork(AdaptedNetwork):
@@ -75,8 +77,7 @@ class SkillsNetwork(AdaptedNetwork):
         self._scale = math.sqrt(text_width)
         self.operator_bias = nn.Parameter(torch.zeros(len(OPERATORS), settings.hidden + 1))
 
-    def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
-        super().add_tasks(formulas, embed_words)
+    def add_heads(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
         known = len(self.conditions.words)
         self.conditions.add(formulas, embed_words)
         for count in range(known, len(self.conditions.words)):
@@ -89,10 +90,11 @@ class SkillsNetwork(AdaptedNetwork):
         of_words = allocate(logits, self.training)
         return (self.conditions.shares[tasks] @ of_words.flatten(1)).view(-1, *logits.shape[1:])
 
-    def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
-        first, second = self.allocations(tasks).unbind(dim=1)
-        biases = self.operator_bias[self.conditions.operators[tasks], None]
-        hidden = functional.gelu(self.hidden(self.latents(inputs, tasks), first) + biases[..., 1:])
+    def score_heads(self, latents: Tensor, heads: Tensor) -> Tensor:
+        first, second = self.allocations(heads).unbind(dim=1)
+        biases = self.operator_bias[self.conditions.operators[heads], None]
+        hidden = self.pooled_product(latents, self.hidden.weights(first), heads)
+        hidden = functional.gelu(hidden + (self.hidden.base.bias + biases[..., 1:]))
         scores: Tensor = self.readout(hidden, second) + biases[..., :1]
         return scores[..., 0]
 
@@ -119,10 +121,9 @@ class SkillsNetwork(AdaptedNetwork):
         return AdamOptions(*factors) if factors else super().adam_options(parameter)
 
 
-class Skills(NeuralLearner):
+class Skills(SharedLearner):
     name = "skills"
     settings_type = SkillsSettings
-    shares_weights = True
 
     def build(self, width: int) -> Network:
         return SkillsNetwork(width, self.text_width, self.settings)
@@ -131,5 +132,5 @@ class Skills(NeuralLearner):
     def allocation(self) -> Floats:
         """-> (concepts, layers, skills): each concept's weights over the skills."""
         assert isinstance(self.network, SkillsNetwork)
-        tasks = torch.tensor([self._tasks[concept] for concept in self.vocabulary])
+        tasks = torch.tensor([self.network.operators.heads[word] for word in self.vocabulary])
         return self.network.allocations(tasks).numpy()

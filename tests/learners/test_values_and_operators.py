@@ -1,0 +1,93 @@
+"""How the shared networks compare an attribute's values, and join words into formulas."""
+
+import numpy as np
+import pytest
+import scipy.special
+import torch
+from torch.nn import functional
+
+from comparelearn.data.batches import ComparisonBatches
+from comparelearn.data.labels import Labels
+from comparelearn.learners import LEARNERS, Resources
+from comparelearn.logic import YES, And, Concept, Not, Or
+from comparelearn.training.lessons import Lesson
+from comparelearn.training.network import Batch
+from tests.drawings import synthetic, text_vectors
+
+TRAIN, TEST = synthetic(8, seed=0), synthetic(8, seed=1)
+WORDS = TRAIN.labels.vocabulary.attributes
+SHARED = [name for name in LEARNERS if LEARNERS[name].shares_weights]
+
+
+def taught(name, lessons, on_step=None, **settings):
+    kind = LEARNERS[name]
+    learner = kind(kind.settings_type(**settings), Resources(0, text_vectors, on_step=on_step))
+    for lesson in lessons:
+        learner.learn(lesson)
+    return learner
+
+
+@pytest.mark.parametrize(("unpaired", "share"), [(0, 0), (0.5, 0.25), (1, 0.5)])
+def test_unpaired_negatives_show_a_word_the_values_that_no_partner_has(unpaired, share):
+    columns = {"color": ["red", "red", "green"], "kind": ["apple", "tomato", "melon"]}
+    apple = ComparisonBatches(Concept("kind", "apple"), Labels.from_columns(columns), 0, unpaired)
+    _, negatives = apple.draw(4000, np.random.default_rng(0))
+    assert (negatives == 2).mean() == pytest.approx(share, abs=0.03)
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_the_loss_among_values_is_torchs_cross_entropy_on_the_positives(name):
+    network = taught(name, [Lesson.of(TRAIN)], rounds=1, steps=3, doubt=0.2).network
+    inputs = torch.randn(1, 6, network.adapter.in_features)
+    truth, colors = torch.tensor([[1.0, 1, 1, 0, 0, 0]]), torch.arange(len(WORDS["color"]))
+    scores, losses = network.losses(Batch(inputs, colors[1:2], truth))
+    logits = network(inputs.expand(len(colors), -1, -1), colors).T
+    among = functional.cross_entropy(logits[:3], torch.ones(3).long(), label_smoothing=0.2)
+    torch.testing.assert_close(scores[0], logits[:, 1])
+    torch.testing.assert_close(losses, network.loss(scores, truth) + among / 2)
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_old_words_reject_a_new_value_that_their_own_lesson_never_showed(name):
+    *old, new = WORDS["color"]
+    is_new = TRAIN.labels.of(new) == YES
+    lessons = [Lesson(old, TRAIN.take(~is_new)), Lesson([new], TRAIN)]
+    scores = taught(name, lessons).scores(TEST.features)[TEST.labels.of(new) == YES]
+    assert (scores[:, :-1] < 0).all()
+    assert (scores[:, -1] > 0).all()
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_a_formulas_chance_follows_from_its_words(name):
+    learner = taught(name, [Lesson.of(TRAIN)], rounds=1, steps=5)
+    a, b, c = (values[0] for values in WORDS.values())
+    formulas = [a, b, c, Not(a), And((a, Not(b))), Or((a, b)), Or((a, Not(b), c))]
+    log_odds = learner.formula_scores(TEST.features, formulas) + learner.formula_priors(formulas)
+    p, q, r, *joined = scipy.special.expit(log_odds).T
+    expected = [1 - p, p * (1 - q), p + q - p * q, 1 - (1 - p) * q * (1 - r)]
+    np.testing.assert_allclose(joined, expected, atol=1e-5)
+
+
+def test_a_stored_network_without_the_operators_setting_answers_formulas_as_it_did():
+    formulas = [And((WORDS["color"][0], WORDS["shape"][0]))]
+    learner = taught("orthogonal", [Lesson(formulas, TRAIN)], steps=2, operators="learned")
+    tree = learner.to_tree()
+    del tree["settings"]["operators"]
+    np.testing.assert_array_equal(
+        type(learner).from_tree(tree).formula_scores(TEST.features, formulas),
+        learner.formula_scores(TEST.features, formulas),
+    )
+
+
+@pytest.mark.parametrize(("words", "pairs", "expected"), [(1, 32, 30), (2, 32, 60), (1, 2, 48)])
+def test_a_lessons_steps_follow_its_words_and_its_images(words, pairs, expected):
+    steps = []
+    taught("orthogonal", [Lesson(WORDS["color"][:words], TRAIN)], steps.append, pairs=pairs)
+    assert len(steps) == expected
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_the_paper_preset_yields_to_given_settings(name):
+    settings = LEARNERS[name].settings_type(preset="paper", pairs=8, memory={"alpha": 0.1})
+    assert (settings.unpaired, settings.among_values, settings.operators) == (0, 0, "learned")
+    assert (settings.pairs, settings.memory.alpha, settings.memory.beta) == (8, 0.1, 0.5)
