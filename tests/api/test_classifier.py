@@ -104,7 +104,7 @@ def test_a_grid_search_sets_the_learner_and_its_settings():
     assert search.fit(*blobs([0, 1], 0)).best_score_ == 1
 
 
-@pytest.mark.parametrize("tasks", [[[3], [4], [0], [1], [2], [5]]])
+@pytest.mark.parametrize("tasks", [[[3, 4], [0, 1], [2, 5]], [[3], [4], [0], [1], [2], [5]]])
 def test_classes_arrive_over_time(tasks):
     classifier, seen = ConceptClassifier("orthogonal", "der++"), []
     for task in tasks:
