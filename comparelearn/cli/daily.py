@@ -61,7 +61,8 @@ def teach(
 ) -> None:
     """Teach one concept by comparison, or all the concepts of a labels file.
 
-    Teaching again adds examples: an image counts once, and its later label wins.
+    Teaching again adds examples: an image counts once, and its later label wins. With a name
+    alone, the concept is fitted again from the examples that it has.
 
         comparelearn teach rusty --like rusty/ --unlike clean/
         comparelearn teach --labels train.csv

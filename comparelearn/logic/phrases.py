@@ -1,7 +1,7 @@
 """Score images against text: a phrase in a query, or a concept's name.
 
 A raw cosine mostly says how well an image suits any caption. So a text's direction is what sets it
-apart from everyday nouns, less whatever it shares with nonsense.
+apart from other text: everyday nouns, and some nonsense.
 """
 
 from collections.abc import Callable, Sequence
@@ -36,11 +36,13 @@ REGION_WEIGHT = 0.8
 
 # benchmarks/free_text.py fits both on the words of three data sets. The biases are then raised by
 # 0.4, since the cost of a missed image is usually above that of a false hit.
-WITH_REGIONS = Curve(slope=14.3, bias=-4.12)
-WHOLE_IMAGE = Curve(slope=31.4, bias=-3.7)
+WITH_REGIONS = Curve(slope=15.3, bias=-4.15)
+WHOLE_IMAGE = Curve(slope=33.9, bias=-3.63)
 SIGMOID_LENGTH = 1.0
 """Puts the cosines of a model that was trained with SigLIP's loss on the same curves."""
 
+_NONSENSE_SHARE = 0.25
+"""Of what is subtracted from a text. The rest is the nouns' mean."""
 _LENGTH_BY_NONSENSE = (0.35, 0.8), (1.0, 0.25)
 """How far a text lies on the way from nouns to nonsense, and the length of its direction there."""
 
@@ -62,7 +64,7 @@ def text_directions(
     nonsensical = offsets @ axis / (axis @ axis)
     lengths = np.interp(nonsensical, *_LENGTH_BY_NONSENSE).astype(np.float32)
     lengths *= SIGMOID_LENGTH if is_sigmoid else 1
-    return np.asarray(unit_rows(offsets - np.outer(nonsensical, axis)) * lengths[:, np.newaxis])
+    return np.asarray(unit_rows(offsets - _NONSENSE_SHARE * axis) * lengths[:, np.newaxis])
 
 
 def curve_for(features: Features) -> Curve:

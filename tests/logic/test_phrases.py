@@ -14,7 +14,7 @@ def direction(embedding):
 
 
 def test_a_direction_is_what_sets_a_text_apart_from_nouns_and_nonsense():
-    assert direction([0.6, 0, 0.8]) == pytest.approx([0, 0, 1], abs=1e-6)
+    assert direction([0.6, 0, 0.8]) == pytest.approx(np.array([0, -1, 8]) / 65**0.5, abs=1e-6)
     assert direction([0.6, 0.1, 0.63**0.5]) == pytest.approx([0, 0, 1], abs=1e-6)
 
 
