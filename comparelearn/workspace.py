@@ -224,8 +224,8 @@ class Workspace:
         Args:
             name: The one concept to teach.
             like: Images that show it. Five or more work best.
-            unlike: Images that do not. Without them, the other indexed images serve as negative
-                examples.
+            unlike: Images that do not. They are optional, as the other indexed images serve as
+                negative examples too. With a taught name alone, it is fitted again.
             attribute: Makes the concept one of this attribute's values, which exclude each other.
             labels: A labels file or folder, Parquet shards, a Dataset or a DataFrame.
             attributes: The columns to teach. By default, all.

@@ -70,8 +70,8 @@ def teach(
     Args:
         name: The one concept to teach.
         like: Files or folders that show it. Five or more images work best.
-        unlike: Files or folders that do not. Without them, the other indexed images serve as
-            negative examples.
+        unlike: Files or folders that do not. They are optional, as the other indexed images
+            serve as negative examples too.
         attribute: Make it one of this attribute's values, which exclude each other.
         labels: A table with a column `file` and a column for each attribute (CSV, TSV, JSON
             Lines, Parquet or xlsx), a folder with a subfolder for each value, an imagefolder,

@@ -1,5 +1,6 @@
 """Score the indexed images against the phrases of a query, which need no teaching."""
 
+import functools
 import logging
 import unicodedata
 from collections.abc import Sequence
@@ -24,19 +25,25 @@ class FreeText:
         layers = {FINAL, REGIONS}.intersection(snapshot.images.common_layers())
         self._matrices = {layer: snapshot.images.matrices()[layer] for layer in layers}
         if any(map(_has_other_script, texts)) and not context.text_encoder().is_multilingual:
-            _LOG.warning(
-                "The backbone %s reads only English, so these hits may be wrong. %s reads many "
-                "languages: to move to it, run `%s` with %s.",
-                context.name(),
-                _MULTILINGUAL_BACKBONE,
-                method("reindex"),
-                argument("backbone", _MULTILINGUAL_BACKBONE),
-            )
+            _note_english_only(context.name(), tuple(texts))
 
     def log_odds(self, rows: Ints | slice) -> Floats:
         """-> (rows, phrases)"""
         features = {layer: matrix.read(rows) for layer, matrix in self._matrices.items()}
         return phrase_log_odds(features, self._directions)
+
+
+@functools.lru_cache(maxsize=1)
+def _note_english_only(backbone: str, texts: tuple[str, ...]) -> None:
+    """Warn, but only once if the same texts are searched again at once, as for the best miss."""
+    _LOG.warning(
+        "The backbone %s reads only English, so these hits may be wrong. %s reads many languages: "
+        "to move to it, run `%s` with %s.",
+        backbone,
+        _MULTILINGUAL_BACKBONE,
+        method("reindex"),
+        argument("backbone", _MULTILINGUAL_BACKBONE),
+    )
 
 
 def _has_other_script(text: str) -> bool:

@@ -18,7 +18,7 @@ from comparelearn.training.network import AdamOptions, Batch, Network
 from comparelearn.training.sampler import BatchSampler, in_groups
 from comparelearn.training.strategies import STRATEGIES, MemorySettings
 
-_STEPS_FOR_A_WORD, _MOST_STEPS = 30, 160
+_STEPS_FOR_A_WORD, _MOST_STEPS = 120, 160
 
 
 class TrainingSettings(Settings):
@@ -31,7 +31,7 @@ class TrainingSettings(Settings):
     rounds: pydantic.PositiveInt = 5
     """Rounds in each lesson."""
     steps: pydantic.PositiveInt | None = 200
-    """Batches of each task in each round. With null, a lesson takes 30 for each of its words, or
+    """Batches of each task in each round. With null, a lesson takes 120 for each of its words, or
     two passes over its images if that is more, but at most 160. From likes alone it takes 160."""
     stop_below: float = 0.008
     """A task whose loss ends a round below this is not trained in the later rounds."""

@@ -1,5 +1,7 @@
 """How the default learner adds up a concept's name, its examples and the collection."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -153,3 +155,10 @@ def test_a_table_of_some_values_leaves_room_for_the_collections_others(tmp_path)
     write_tensor_file(path := tmp_path / "model", "concepts", model.to_tree())
     restored = Model.from_tree(read_tensor_file(path, "concepts"))
     np.testing.assert_allclose(restored.outcomes(INDEX)["thing"], model.outcomes(INDEX)["thing"])
+
+
+@pytest.mark.parametrize("size", [5, 10, 19])
+def test_likes_against_a_tiny_collection_do_not_pass_most_images(size):
+    given = examples(5, 0, rough_name(0))
+    passing = chances(replace(given, collection=take(INDEX, slice(size)))) > 0.5
+    assert passing[~IN_INDEX[:, 0]].mean() < 1 / 3

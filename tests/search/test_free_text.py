@@ -10,7 +10,8 @@ def indexed(workspace, photos):
 @pytest.mark.parametrize("phrase", ["一只猫", "рыжий кот", "ねこ"])
 def test_another_script_gets_a_note_that_names_a_backbone_for_it(indexed, phrase, caplog):
     assert len(indexed.search(f'"{phrase}"', threshold=0)) == 20
-    assert "only English" in caplog.text
+    indexed.search(f'"{phrase}"', top=1)
+    assert caplog.text.count("only English") == 1
     assert "ViT-B-16-SigLIP2/webli" in caplog.text
 
 

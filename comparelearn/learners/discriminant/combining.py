@@ -15,9 +15,10 @@ _EXAMPLES_FOR_HALF = 20
 _SLOPE_SPREAD, _SHARE_SPREAD, _SHARE_LIMITS = 0.5, 1.0, (0.005, 0.95)
 _MARGIN = 1.0
 """The log-odds in favour of having a value, if the collection comes from another source."""
-_BOLD, _CAUTIOUS = 0.8, 0.04
-"""The share of the case-control correction that is applied. It is small if the collection comes
-from another source than the examples, or images would be given no value for that alone."""
+_BOLD = 0.8
+"""The share of the case-control correction that is applied..."""
+_CAUTIOUS = 0.04
+"""...and the share if the collection comes from another source, which alone lowers its scores."""
 
 
 class Combination(NamedTuple):

@@ -5,7 +5,7 @@ the whole image, and of their direction in the image's best region.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,10 +26,10 @@ from comparelearn.learners.discriminant.directions import (
     region_directions,
 )
 from comparelearn.learners.discriminant.linear import LinearMap, Standardiser
-from comparelearn.learners.discriminant.margins import least_bias
+from comparelearn.learners.discriminant.margins import with_margin
 from comparelearn.learners.discriminant.weighing import CORRECTION, NO_NAME, judge_name, weigh
 from comparelearn.learners.folds import training_sets
-from comparelearn.logic import UNKNOWN, YES
+from comparelearn.logic import NO, UNKNOWN, YES
 from comparelearn.logic.phrases import REGION_WEIGHT, curve_for, phrase_log_odds
 
 _SMALL_COLLECTION = 20
@@ -85,6 +85,7 @@ class _Evidence(NamedTuple):
 
 def fit_detectors(examples: Examples, layers: list[str]) -> DetectorFit:
     """Fit the words of one attribute, on these whole-image layers and on any regions."""
+    examples = _with_presumed_unlikes(examples)
     validation, vocabulary = _Validation(examples), examples.labels.vocabulary
     features, reference, truth = examples.features, validation.reference, examples.labels.truth
     words = range(len(vocabulary))
@@ -122,7 +123,7 @@ def fit_detectors(examples: Examples, layers: list[str]) -> DetectorFit:
     for word in words:
         sample = validation.sample(word, evidence)
         weights[:, word], bias, _ = weigh(sample, kinds, judged[word], correction)
-        biases[word] = max(bias, least_bias(sample, weights[:, word]))
+        biases[word] = with_margin(sample, weights[:, word], bias)
     totals = [
         np.einsum("kiw,kw->iw", side, weights) + biases for side in zip(*evidence, strict=True)
     ]
@@ -140,6 +141,20 @@ def fit_detectors(examples: Examples, layers: list[str]) -> DetectorFit:
         biases -= centre @ terms[1]
     image = LinearMap(layers, np.vstack(parts).astype(np.float32), biases)
     return DetectorFit(Detectors(image, terms), totals[0], totals[1], correction)
+
+
+def _with_presumed_unlikes(examples: Examples) -> Examples:
+    """If there are only likes and the collection is small, take its other images as unlikes.
+
+    Each of a few images pushes its own score down, so they must be held out as examples are.
+    """
+    collection, labels = examples.collection, examples.labels
+    if not collection or len(collection[FINAL]) >= _SMALL_COLLECTION or (labels.truth == NO).any():
+        return examples
+    places = examples.places_in_collection
+    others = np.setdiff1d(np.arange(len(collection[FINAL])), [] if places is None else places)
+    contrasted = replace(examples, collection=take(collection, others)).with_contrast()
+    return replace(contrasted, names=examples.names)
 
 
 class _Validation:

@@ -68,7 +68,7 @@ def region_directions(
         reference: The reference images' REGIONS.
         truth: (examples, words) of YES, NO and UNKNOWN.
         training: Which examples each fit may use.
-        hints: (words, width): the direction of each name, as long as the trust in it.
+        hints: (words, width): the direction of each name, with a length from 0 to 1 by its trust.
 
     Returns:
         The directions, and the mean reference region.

@@ -10,8 +10,8 @@ from comparelearn.arrays import Floats
 from comparelearn.learners.discriminant.case_control import Sample
 
 _HIGHEST, _OWED_TO_THE_SOURCE = 0.997, 0.85
-"""Where the likes score above this quantile of the collection, this share of the excess is theirs
-alone."""
+"""If the likes' mean lies above that quantile of the collection, this share of the difference is put
+down to their source, and the threshold is lowered by it."""
 _CLEARANCE = 1.25
 """The highest unlike stays this many margins below the likes."""
 _REACHING = (0.1, 0.2)
@@ -30,12 +30,12 @@ def other_source(likes: Floats, collection: Floats, lowest: float) -> float:
     return float(np.interp(reaching, _REACHING, (1, 0)))
 
 
-def least_bias(evidence: Sample, weights: Floats) -> float:
-    """The least bias that leaves a margin below the likes. It may be minus infinity."""
+def with_margin(evidence: Sample, weights: Floats, bias: float) -> float:
+    """Raise a fitted bias until the threshold leaves a margin below the likes."""
     scores, collection = evidence.examples @ weights, evidence.collection @ weights
     likes, unlikes = scores[evidence.holds], scores[~evidence.holds]
     if len(likes) == 1:
-        return -np.inf
+        return bias
     level, widest = likes.mean(), collection.std()
     if len(unlikes):  # They allow a margin of up to halfway to them.
         halfway = (level - unlikes.mean()) / 2
@@ -45,4 +45,4 @@ def least_bias(evidence: Sample, weights: Floats) -> float:
     margin += _OWED_TO_THE_SOURCE * max(0.0, level - np.quantile(collection, _HIGHEST))
     if len(unlikes):
         margin = min(margin, (level - np.quantile(unlikes, _HIGHEST)) / _CLEARANCE)
-    return float(margin - level) if margin > 0 else -np.inf
+    return max(bias, float(margin - level)) if margin > 0 else bias
