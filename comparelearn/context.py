@@ -127,8 +127,7 @@ class Context:
 
     def text_directions(self, texts: Sequence[str]) -> Floats:
         """Return the direction by which images are scored against each phrase or name."""
-        encoder = self.text_encoder()
-        return text_directions(self.encode_texts, encoder.reference, texts, encoder.is_sigmoid)
+        return text_directions(self.encode_texts, self.text_encoder().reference, texts)
 
     def has_text_encoder(self) -> bool:
         """Return whether text can be read without downloading the backbone."""

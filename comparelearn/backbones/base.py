@@ -26,8 +26,6 @@ class Encoder(Protocol):
 class TextEncoder(Encoder, Protocol):
     is_multilingual: bool
     """Whether its vocabulary has over 100,000 tokens."""
-    is_sigmoid: bool
-    """Whether it was trained with SigLIP's loss."""
 
     @property
     def reference(self) -> Floats:

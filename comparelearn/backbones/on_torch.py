@@ -37,7 +37,6 @@ class TorchBackbone(ABC):
         self.name, self.preprocess, self.precision = name, preprocess, precision
         self.model = model.eval().requires_grad_(False)
         self.fingerprint = _fingerprint(model, preprocess)
-        self.is_sigmoid = getattr(model, "logit_bias", None) is not None
         self.is_multilingual = any(
             isinstance(module, torch.nn.Embedding)
             and module.num_embeddings > _MOST_TOKENS_OF_ONE_LANGUAGE

@@ -38,8 +38,6 @@ REGION_WEIGHT = 0.8
 # 0.4, since the cost of a missed image is usually above that of a false hit.
 WITH_REGIONS = Curve(slope=15.3, bias=-4.15)
 WHOLE_IMAGE = Curve(slope=33.9, bias=-3.63)
-SIGMOID_LENGTH = 1.0
-"""Puts the cosines of a model that was trained with SigLIP's loss on the same curves."""
 
 _NONSENSE_SHARE = 0.25
 """Of what is subtracted from a text. The rest is the nouns' mean."""
@@ -52,9 +50,7 @@ def reference_vectors(encode_texts: EncodeTexts) -> Floats:
     return np.stack([_embed(encode_texts, words).mean(axis=0) for words in (NOUNS, NONSENSE)])
 
 
-def text_directions(
-    encode_texts: EncodeTexts, reference: Floats, texts: Sequence[str], is_sigmoid: bool = False
-) -> Floats:
+def text_directions(encode_texts: EncodeTexts, reference: Floats, texts: Sequence[str]) -> Floats:
     """-> (texts, width). A direction has the length 1, and less if its text is close to nonsense.
 
     `reference` is the backbone's `reference_vectors`.
@@ -63,7 +59,6 @@ def text_directions(
     offsets, axis = _embed(encode_texts, texts) - nouns, nonsense - nouns
     nonsensical = offsets @ axis / (axis @ axis)
     lengths = np.interp(nonsensical, *_LENGTH_BY_NONSENSE).astype(np.float32)
-    lengths *= SIGMOID_LENGTH if is_sigmoid else 1
     return np.asarray(unit_rows(offsets - _NONSENSE_SHARE * axis) * lengths[:, np.newaxis])
 
 

@@ -52,7 +52,7 @@ def test_exported_texts_and_the_reference_equal_open_clips(tiny_backbone):
     reference = reference_vectors(lambda texts: by_open_clip(encoder.name, texts))
     for each in (encoder, backbones.load(str(tiny_backbone), "cpu")):
         np.testing.assert_allclose(each.reference, reference, atol=1e-5)
-        assert (each.is_multilingual, each.is_sigmoid) == (False, False)
+        assert not each.is_multilingual
 
 
 @pytest.mark.parametrize(
@@ -70,10 +70,10 @@ def test_a_batch_is_cut_after_its_longest_text(end_token, shapes):
     assert seen == shapes
 
 
-def test_a_large_vocabulary_and_a_sigmoid_loss_are_recognised(tmp_path):
-    folder = save_variant(tmp_path, text={"vocab_size": 100_001}, init_logit_bias=-10.0)
+def test_a_large_vocabulary_is_taken_for_many_languages(tmp_path):
+    folder = save_variant(tmp_path, text={"vocab_size": 100_001})
     backbone = backbones.load(folder, "cpu")
-    assert (backbone.is_multilingual, backbone.is_sigmoid) == (True, True)
+    assert backbone.is_multilingual
 
 
 def test_asking_for_a_text_encoder_imports_no_torch(tiny_backbone):

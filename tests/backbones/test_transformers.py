@@ -75,8 +75,7 @@ def test_the_middle_layer_and_clips_patches_equal_the_formulas(folder):
     states = model.vision_model(**pixels, output_hidden_states=True).hidden_states
     backbone = backbones.load(str(folder), "cpu")
     actual = backbone.encode_images(np.stack([picture]), patches=True)
-    assert backbone.is_sigmoid == (model.config.model_type == "siglip")
-    if backbone.is_sigmoid:
+    if model.config.model_type == "siglip":
         assert set(actual) == {"final", "middle"}
         np.testing.assert_allclose(actual["middle"], states[2].mean(dim=1), atol=1e-4)
         return
@@ -100,7 +99,6 @@ def test_both_towers_are_exported(folder):
     assert_alike(fast.encode_images(pixels, True), exact.encode_images(pixels, True), 0.99)
     encoder, texts = backbones.load_text_encoder(str(folder)), ["a long text " * 9, "", "a dog"]
     assert isinstance(encoder, runtime.OnnxTextEncoder)
-    assert encoder.is_sigmoid == exact.is_sigmoid
     expected = exact.model.get_text_features(exact.tokenize(texts)).pooler_output
     np.testing.assert_allclose(encoder.encode_texts(texts), expected, atol=1e-4)
 

@@ -84,7 +84,6 @@ def _export_text_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]:
     return {
         "end_token": end_token,
         "is_multilingual": backbone.is_multilingual,
-        "is_sigmoid": backbone.is_sigmoid,
         "reference": backbone.reference.tolist(),
     }
 

@@ -55,7 +55,7 @@ class OnnxTextEncoder:
         # Unpacked weights are mapped from their file, so that the first text comes sooner.
         self._session = open_session(folder / MODEL, packed=False)
         self.name, self.fingerprint = name, manifest["fingerprint"]
-        self.is_multilingual, self.is_sigmoid = manifest["is_multilingual"], manifest["is_sigmoid"]
+        self.is_multilingual = manifest["is_multilingual"]
         self.reference: Floats = np.array(manifest["reference"], np.float32)
         self._end_token = manifest["end_token"]
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))

@@ -10,8 +10,8 @@ from comparelearn.arrays import Floats
 from comparelearn.learners.discriminant.case_control import Sample
 
 _HIGHEST, _OWED_TO_THE_SOURCE = 0.997, 0.85
-"""If the likes' mean lies above that quantile of the collection, this share of the difference is put
-down to their source, and the threshold is lowered by it."""
+"""If the likes' mean lies above that quantile of the collection, this share of the difference is
+put down to their source, and the threshold is lowered by it."""
 _CLEARANCE = 1.25
 """The highest unlike stays this many margins below the likes."""
 _REACHING = (0.1, 0.2)
