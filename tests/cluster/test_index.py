@@ -80,7 +80,13 @@ def test_workers_must_see_the_files_or_true_copies(cluster, photos, tiny_backbon
     assert "No such file" in refusal
     shutil.copytree(photos / "red", cluster.theirs / "red")
     report = cluster.head.json(*index, "--ray", HEAD)
-    assert report == {"embedded": 20, "unchanged": 0, "missing": 0, "skipped": []}
+    assert report == {
+        "embedded": 20,
+        "unchanged": 0,
+        "missing": 0,
+        "skipped": [],
+        "taught_again": [],
+    }
     command(*index, "--workspace", "local")
     np.testing.assert_equal(contents(".comparelearn"), contents("local"))
 
@@ -106,7 +112,13 @@ def test_the_job_finishes_when_a_worker_is_killed_midway(cluster, tiny_backbone,
     cluster.remove(victim)
     cluster.join("10.0.0.4")
     assert "will be retried" in err
-    assert json.loads(out) == {"embedded": 12_000, "unchanged": 1, "missing": 0, "skipped": []}
+    assert json.loads(out) == {
+        "embedded": 12_000,
+        "unchanged": 1,
+        "missing": 0,
+        "skipped": [],
+        "taught_again": [],
+    }
     np.testing.assert_equal(contents(".comparelearn"), contents("local"))
 
 
