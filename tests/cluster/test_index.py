@@ -68,7 +68,7 @@ def test_stored_content_needs_no_backbone_and_other_weights_are_refused(cluster,
     draw("red", "bar", 99).save(moved / "new.png")
     refusal = cluster.head.refusal("index", moved, "--ray", HEAD)
     assert "machine 10.0.0." in refusal
-    assert "other weights" in refusal
+    assert "different weights here than on the driver" in refusal
     assert len(contents(".comparelearn")["images"]) == 60
 
 
