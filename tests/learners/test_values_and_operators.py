@@ -79,10 +79,11 @@ def test_a_stored_network_without_the_operators_setting_answers_formulas_as_it_d
     )
 
 
-@pytest.mark.parametrize(("words", "pairs", "expected"), [(1, 32, 30), (2, 32, 60), (1, 2, 48)])
+@pytest.mark.parametrize(("words", "pairs", "expected"), [(1, 32, 120), (2, 32, 160), (1, 2, 144)])
 def test_a_lessons_steps_follow_its_words_and_its_images(words, pairs, expected):
-    steps = []
-    taught("orthogonal", [Lesson(WORDS["color"][:words], TRAIN)], steps.append, pairs=pairs)
+    """120 for a word, at most 160, and two passes over 288 images in batches of 4."""
+    steps, images = [], synthetic(24, seed=0)
+    taught("orthogonal", [Lesson(WORDS["color"][:words], images)], steps.append, pairs=pairs)
     assert len(steps) == expected
 
 

@@ -45,4 +45,20 @@ def with_margin(evidence: Sample, weights: Floats, bias: float) -> float:
     margin += _OWED_TO_THE_SOURCE * max(0.0, level - np.quantile(collection, _HIGHEST))
     if len(unlikes):
         margin = min(margin, (level - np.quantile(unlikes, _HIGHEST)) / _CLEARANCE)
+    else:
+        margin = min(margin, _drop_across_gap(likes, collection, margin) / _CLEARANCE)
     return max(bias, float(margin - level)) if margin > 0 else bias
+
+
+def _drop_across_gap(likes: Floats, collection: Floats, margin: float) -> float:
+    """How far below the likes the collection resumes after a gap of half the margin, or infinity.
+
+    The images below the gap stand in for unlikes. That needs a group above it which reaches the
+    likes and outnumbers them: the collection's own true images.
+    """
+    ranked = np.sort(collection)[::-1]
+    gaps = np.flatnonzero(-np.diff(ranked) > margin / 2)
+    gaps = gaps[(gaps >= len(likes)) & (ranked[gaps + 1] < likes.min())]
+    if not len(gaps) or np.median(ranked[: gaps[0] + 1]) < likes.mean() - margin / 10:
+        return np.inf
+    return float(likes.mean() - ranked[gaps[0] + 1])
