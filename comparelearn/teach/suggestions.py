@@ -14,6 +14,7 @@ from comparelearn.search.pages import Rankings, Search
 from comparelearn.store import Snapshot
 from comparelearn.teach.marks import marks_of
 from comparelearn.teach.names import concept_named, query_for
+from comparelearn.teach.quality import LEAST_MARKS
 
 _CANDIDATES_FOR_EACH = 2
 _NUMBERS_AT_ONCE = 4_000_000
@@ -28,12 +29,13 @@ def suggest(
     skip: Collection[PathLike],
     count: int,
 ) -> list[Suggestion]:
-    """The most uncertain images for a taught concept, and before that the best hits of `start`."""
+    """A taught concept's uncertain and likely images, and before that the best hits of `start`."""
     images, taught = snapshot.images, snapshot.concepts.vocabulary()
     concept = concept_named(name, attribute, taught)
     skipped = set(images.rows_with(digests_of(snapshot, skip)).values())
     if concept in taught:
-        rows = uncertain_rows(snapshot, concept, count, skipped).tolist()
+        rows = _likeliest_rows(snapshot, concept, count // 2, skipped)
+        rows += uncertain_rows(snapshot, concept, count - len(rows), {*skipped, *rows}).tolist()
     else:
         skipped.update(images.rows_with([*marks_of(snapshot, concept)]).values())
         ranking = rankings.of(snapshot, Search(query_for(concept, start, taught), threshold=0))
@@ -49,11 +51,7 @@ def uncertain_rows(
 
     They are chosen to differ from each other, since a near-duplicate would teach nothing more.
     """
-    eligible = snapshot.images.searchable()
-    known = snapshot.examples.of(concept.attribute)
-    eligible[[each.row for each in known if each.holds or each.concept == concept]] = False
-    eligible[list(skipped)] = False
-    rows = np.flatnonzero(eligible)
+    rows = _unmarked_rows(snapshot, concept, skipped)
     certainty = np.abs(_log_odds(snapshot, concept)[rows])
     nearest = _smallest(certainty, count * _CANDIDATES_FOR_EACH)
     candidates = rows[nearest]
@@ -72,6 +70,28 @@ def spread_out(embeddings: Floats, count: int, weights: Floats | float = 1.0) ->
     while len(taken) < count:
         taken.append(int(worth[taken].min(axis=0).argmax()))
     return np.sort(taken)
+
+
+def _likeliest_rows(
+    snapshot: Snapshot, concept: Concept, count: int, skipped: Collection[int]
+) -> list[int]:
+    """The best unmarked hits, while there are too few likes to place the threshold or to rate it.
+
+    The uncertain images of a rare concept are nearly all unlikes.
+    """
+    known = snapshot.examples.of(concept.attribute)
+    if sum(each.holds and each.concept == concept for each in known) >= LEAST_MARKS:
+        return []
+    rows = _unmarked_rows(snapshot, concept, skipped)
+    return [int(row) for row in rows[_smallest(-_log_odds(snapshot, concept)[rows], count)]]
+
+
+def _unmarked_rows(snapshot: Snapshot, concept: Concept, skipped: Collection[int]) -> Ints:
+    eligible = snapshot.images.searchable()
+    known = snapshot.examples.of(concept.attribute)
+    eligible[[each.row for each in known if each.holds or each.concept == concept]] = False
+    eligible[list(skipped)] = False
+    return np.flatnonzero(eligible)
 
 
 def _log_odds(snapshot: Snapshot, concept: Concept) -> Floats:

@@ -121,9 +121,7 @@ def test_a_mark_that_would_lose_something_is_refused(indexed, photos, api):
     assert indexed.concepts() == []
 
 
-@pytest.fixture
-def sprouts(taught, photos, api):
-    """Teach "sprout" by three rounds of suggestions. -> the ids of the images that show it."""
+def test_a_few_rounds_of_suggestions_lead_to_the_concept(taught, photos, api):
     paths = {id_of(path): path for path in photos.rglob("*.png")}
     wanted = {each for each, path in paths.items() if path.match("green/post-*")}
     subject, seen = {"name": "sprout", "start": "green or post"}, set()
@@ -137,17 +135,7 @@ def sprouts(taught, photos, api):
         seen |= suggested
         for each in suggested:
             api.mark("sprout", paths[each], each in wanted)
-    return wanted
-
-
-@pytest.mark.xfail(strict=True, reason="From four likes, two unmarked near misses score 0.55")
-def test_after_a_few_rounds_of_suggestions_only_the_concept_passes(sprouts, api):
-    assert {hit["id"] for hit in api.get("search", q="sprout")["hits"]} == sprouts
-
-
-def test_a_few_rounds_of_suggestions_lead_to_the_concept(sprouts, api):
-    hits = api.get("search", q="sprout")["hits"]
-    assert {hit["id"] for hit in hits[: len(sprouts)]} == sprouts
+    assert {hit["id"] for hit in api.get("search", q="sprout")["hits"]} == wanted
     quality = api.get("lesson/quality", name="sprout")["quality"]
     assert quality["likes"] + quality["unlikes"] == 25
     assert quality["balanced_accuracy"] > 0.8
