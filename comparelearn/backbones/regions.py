@@ -47,9 +47,11 @@ def find_regions(patches: Floats, finals: Floats, tiles: Floats, count: int) -> 
     deviations = points - points.mean(axis=0)
     members = _k_means(np.hstack([unit_rows(deviations), places]), count) > 0
     # Patches that stand out count most, so that a small object is not lost in what surrounds it.
-    shares = members * (np.vecdot(deviations, deviations) ** 3 + 1e-12)
+    # In float64, so that no rounding error tips an int8 on one machine and not on another.
+    exact = points.astype(np.float64)
+    shares = members * (np.square(exact - exact.mean(axis=0)).sum(axis=1) ** 3 + 1e-12)
     shares /= shares.sum(axis=1, keepdims=True)
-    vectors = unit_rows(_mix(shares, points))
+    vectors = unit_rows(_mix(shares, exact))
     if len(tiles) > 1:
         # With this, the whole image plus a region scores much as its tile alone would.
         offsets = unit_rows(finals) - unit_rows(finals.mean(axis=0))

@@ -23,6 +23,7 @@ methods:
   stream: {{learner: hypernet, strategy: outputs-only, settings: {QUICK}}}
 """
 NEEDLES = ["encoder.name=cnn", "encoder.side=16", "encoder.channels=[8]", "training.epochs=2"]
+NEEDLES += ["decimal=comma"]
 
 
 def without_times(results):
@@ -79,6 +80,6 @@ print(statuses)
 """
     out, err = cluster.head.run(sys.executable, "-c", program, COMPARELEARN_CACHE=cache_folder())
     assert out == "[0, 0, 2]\n", err
-    assert "other weights" in err
+    assert "different weights here than on the driver" in err
     for name in ("composition", "multitask"):
         assert without_times(results_in(name)) == without_times(results_in(f"local/{name}"))
