@@ -45,7 +45,8 @@ def test_what_matches_nothing_finds_next_to_nothing(voc, phrases):
     workspace = voc.workspace()
     hits = [workspace.search(f'"{phrase}"', top=0) for phrase in phrases]
     assert np.mean([*map(len, hits)]) <= 0.005 * len(voc.test.paths)
-    assert all(hit.probability < 0.9 for each in hits for hit in each)
+    sure = {hit.path.name for each in hits for hit in each if hit.probability >= 0.9}
+    assert sure == ({"004221.jpg"} if "a penguin" in phrases else set())  # It does show a penguin.
 
 
 def test_a_table_of_three_animals_does_not_make_every_image_one_of_them(voc, tmp_path):
