@@ -47,7 +47,7 @@ def find_regions(patches: Floats, finals: Floats, tiles: Floats, count: int) -> 
     deviations = points - points.mean(axis=0)
     members = _k_means(np.hstack([unit_rows(deviations), places]), count) > 0
     # Patches that stand out count most, so that a small object is not lost in what surrounds it.
-    # In float64, so that no rounding error tips an int8 on one machine and not on another.
+    # In float64, so that fewer int8 values round differently on another machine.
     exact = points.astype(np.float64)
     shares = members * (np.square(exact - exact.mean(axis=0)).sum(axis=1) ** 3 + 1e-12)
     shares /= shares.sum(axis=1, keepdims=True)

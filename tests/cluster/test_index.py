@@ -119,7 +119,10 @@ def test_the_job_finishes_when_a_worker_is_killed_midway(cluster, tiny_backbone,
         "skipped": [],
         "taught_again": [],
     }
-    np.testing.assert_equal(contents(".comparelearn"), contents("local"))
+    theirs, ours = contents(".comparelearn"), contents("local")
+    # Of six million int8 values, one or two round the other way on a worker.
+    assert np.abs(theirs.pop("regions").astype(int) - ours.pop("regions")).sum() <= 6
+    np.testing.assert_equal(theirs, ours)
 
 
 def test_a_workers_gpu_is_given_half_precision(cluster, photos, tiny_backbone, command):

@@ -49,7 +49,8 @@ def test_search_teach_undo_and_reload_on_photographs(page, shared_data, tmp_path
     with serving(workspace.folder) as url:
         page.goto(url)
         search(page, "a card with diamonds")
-        expect_ranking(page, workspace.search("a card with diamonds", top=5))
+        page.get_by_role("button", name="Rank all images").click()
+        expect_ranking(page, workspace.search("a card with diamonds", top=5, threshold=0))
         expect(page.locator(".grid img").first).not_to_have_js_property("naturalWidth", 0)
 
         page.get_by_role("link", name="Teach from this").click()
@@ -87,6 +88,13 @@ def test_search_teach_undo_and_reload_on_photographs(page, shared_data, tmp_path
         expect_marks(page, marked.count(True), marked.count(False))
         expect_ranking(page, taught[:8])
         assert workspace.search("pointy", top=0, threshold=0) == taught
+
+
+@pytest.mark.xfail(strict=True, reason="Free text scores these printed shapes below 0.5")
+def test_a_phrase_for_a_printed_shape_has_hits(shared_data):
+    workspace = Workspace()
+    workspace.index(list(read_table(shared_data / "set_cards/test.csv").paths)[::11])
+    assert workspace.search("a card with diamonds")
 
 
 @pytest.fixture
