@@ -10,28 +10,18 @@ from comparelearn.errors import (
     StoreError,
     UnknownImageError,
 )
-from comparelearn.results import (
+from comparelearn.results.indexing import DroppedExample, IndexReport, ReclaimReport, ReindexReport
+from comparelearn.results.predictions import Description, Evaluation
+from comparelearn.results.relations import Relation, Relations
+from comparelearn.results.searching import Hit, ImageInfo, Origin, Page, RankedImage, Status
+from comparelearn.results.teaching import (
     ConceptDetails,
     ConceptInfo,
-    Description,
-    DroppedExample,
-    Evaluation,
-    Hit,
-    ImageInfo,
-    IndexReport,
     MarkReport,
     Marks,
-    Origin,
     PackReport,
-    Page,
     Quality,
     QualityEstimate,
-    RankedImage,
-    ReclaimReport,
-    ReindexReport,
-    Relation,
-    Relations,
-    Status,
     Suggestion,
     TeachReport,
 )

@@ -8,12 +8,31 @@ from collections.abc import Sequence
 import cyclopts
 
 from comparelearn.arguments import on_command_line
-from comparelearn.cli import browser, cluster, daily, research, sharing
+from comparelearn.cli import (
+    browser,
+    cluster,
+    indexing,
+    predicting,
+    research,
+    searching,
+    sharing,
+    teaching,
+)
 from comparelearn.cli.app import app
 from comparelearn.cli.output import tell
 from comparelearn.errors import ComparelearnError
 
-__all__ = ["browser", "cluster", "daily", "research", "run", "sharing"]
+__all__ = [
+    "browser",
+    "cluster",
+    "indexing",
+    "predicting",
+    "research",
+    "run",
+    "searching",
+    "sharing",
+    "teaching",
+]
 
 _MISTAKE = 2
 

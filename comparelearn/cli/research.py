@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING
 from cyclopts import Group
 
 from comparelearn import ComparelearnError, Workspace
-from comparelearn.cli import show
 from comparelearn.cli.app import COMMON, EMBEDDING, Common, Embedding, Many, app
 from comparelearn.cli.output import print_json, print_table, printable, progress_bars, tell
+from comparelearn.cli.predicting import print_evaluation
+from comparelearn.cli.searching import print_hits
 from comparelearn.extras import import_extra
 
 if TYPE_CHECKING:
@@ -122,9 +123,9 @@ def run(
 def _print_demo_results(workspace: Workspace, images: Path) -> None:
     for query in _DEMO_QUERIES:
         print(f"\n$ comparelearn search {shlex.quote(query)} --top 3")
-        show.hits(workspace.search(query, top=3))
+        print_hits(workspace.search(query, top=3))
     print("\nOn novel images, whose pairs of words (such as yellow and cone) were never taught:")
-    show.evaluation(workspace.evaluate(images))
+    print_evaluation(workspace.evaluate(images))
 
 
 def _print_next_commands(workspace: Path, images: Path) -> None:

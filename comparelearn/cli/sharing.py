@@ -4,7 +4,7 @@ from comparelearn.cli import show
 from comparelearn.cli.app import COMMON, DAILY, EMBEDDING, Common, Embedding, Flag, app
 from comparelearn.cli.output import tell
 from comparelearn.paths import absolute
-from comparelearn.results import PackReport
+from comparelearn.results.teaching import PackReport
 
 
 @app.command(group=DAILY, sort_key=12)

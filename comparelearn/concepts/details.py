@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from comparelearn.concepts.listing import list_concepts
 from comparelearn.logic import grammar
-from comparelearn.results import ConceptDetails
+from comparelearn.results.teaching import ConceptDetails
 from comparelearn.store import Snapshot
 
 _LIKES_SHOWN = 4

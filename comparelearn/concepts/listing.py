@@ -6,7 +6,8 @@ from pathlib import Path
 
 from comparelearn.arrays import Ints
 from comparelearn.logic import Concept, Vocabulary, grammar, normalise
-from comparelearn.results import ConceptInfo, Description
+from comparelearn.results.predictions import Description
+from comparelearn.results.teaching import ConceptInfo
 from comparelearn.store import Snapshot
 
 

@@ -16,7 +16,7 @@ from comparelearn.images import folders
 from comparelearn.index.append_rows import RowAppender
 from comparelearn.index.npz_reader import ReadyEmbeddings
 from comparelearn.progress import Progress
-from comparelearn.results import IndexReport, Skipped
+from comparelearn.results.indexing import IndexReport, Skipped
 from comparelearn.store import Listing, Snapshot
 from comparelearn.store.images import digest_of_vector
 

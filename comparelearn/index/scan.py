@@ -11,7 +11,7 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.images import folders
 from comparelearn.parallel import batched
 from comparelearn.paths import absolute, as_linked
-from comparelearn.results import IndexReport, ReclaimReport, Skipped
+from comparelearn.results.indexing import IndexReport, ReclaimReport, Skipped
 from comparelearn.store import Listing, Snapshot, Store, is_workspace
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.images import folders
 from comparelearn.paths import PathLike, absolute
 from comparelearn.progress import Progress
-from comparelearn.results import Hit, Origin
+from comparelearn.results.searching import Hit, Origin
 from comparelearn.store import Example, Listing, Store, is_workspace
 from comparelearn.store.copies import Copies, Source, row_of, source_of
 from comparelearn.tables.hub_layout import shards_at

@@ -19,7 +19,7 @@ from comparelearn.learners import LEARNERS, Model
 from comparelearn.logic import Concept, Vocabulary, normalise
 from comparelearn.packs import hub
 from comparelearn.paths import absolute
-from comparelearn.results import PackReport
+from comparelearn.results.teaching import PackReport
 from comparelearn.store import Attribute, BackboneRecord, Snapshot
 from comparelearn.store.concepts import FINAL_LAYER_MODELS
 from comparelearn.store.pack import (

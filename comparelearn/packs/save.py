@@ -18,7 +18,7 @@ from comparelearn.logic import Vocabulary
 from comparelearn.packs import hub
 from comparelearn.packs.model_card import model_card
 from comparelearn.paths import absolute
-from comparelearn.results import PackReport
+from comparelearn.results.teaching import PackReport
 from comparelearn.store import Snapshot, TaughtAttribute
 from comparelearn.store.concepts import FINAL_LAYER_MODELS
 from comparelearn.store.pack import (

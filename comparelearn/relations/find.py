@@ -11,7 +11,7 @@ from comparelearn.arrays import Bools, Floats, Ints
 from comparelearn.concepts.listing import named_concepts
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Vocabulary
-from comparelearn.results import Combination, Relation, Relations
+from comparelearn.results.relations import Combination, Relation, Relations
 from comparelearn.store import Snapshot
 
 MAX_RELATIONS = 1000

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from comparelearn.extras import import_extra
-from comparelearn.results import Combination, Relations
+from comparelearn.results.relations import Combination, Relations
 
 
 def import_hypernetx() -> Any:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from comparelearn.html_pages import PageFile, data_url, render_template
 from comparelearn.relations import find
 from comparelearn.relations.hypergraph import hypergraph, implication_lattice, import_hypernetx
-from comparelearn.results import Relations
+from comparelearn.results.relations import Relations
 from comparelearn.store import Snapshot, Store
 
 if TYPE_CHECKING:

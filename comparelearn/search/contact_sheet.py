@@ -9,7 +9,7 @@ from comparelearn.errors import ComparelearnError, UnreadableImageError
 from comparelearn.html_pages import PageFile, data_url, render_template
 from comparelearn.images.thumbnails import jpeg_thumbnail
 from comparelearn.progress import Progress
-from comparelearn.results import Hit
+from comparelearn.results.searching import Hit
 
 MAX_SHEET_IMAGES = 2000
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from comparelearn.errors import ComparelearnError, list_problems
 from comparelearn.progress import Progress
-from comparelearn.results import Hit
+from comparelearn.results.searching import Hit
 
 
 def copy_hits(hits: Sequence[Hit], folder: Path, progress: Progress) -> list[Path]:

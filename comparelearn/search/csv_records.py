@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 
-from comparelearn.results import Hit
+from comparelearn.results.searching import Hit
 
 
 def csv_records(hits: Iterable[Hit], terms: Sequence[str]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from comparelearn.arguments import argument
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError, QueryError
-from comparelearn.results import Hit
+from comparelearn.results.searching import Hit
 from comparelearn.search.ranking import Ranking
 from comparelearn.search.similar import Reference
 from comparelearn.store import Snapshot

@@ -12,7 +12,7 @@ import numpy as np
 from comparelearn.concepts import listing
 from comparelearn.errors import UnknownImageError
 from comparelearn.paths import PathLike, absolute
-from comparelearn.results import ImageInfo
+from comparelearn.results.searching import ImageInfo
 from comparelearn.search.indexed_files import indexed_files, open_indexed
 from comparelearn.store import Snapshot, Store
 

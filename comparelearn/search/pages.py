@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from comparelearn.context import Context
 from comparelearn.paths import PathLike
-from comparelearn.results import Page, RankedImage
+from comparelearn.results.searching import Page, RankedImage
 from comparelearn.search.image_ids import row_of
 from comparelearn.search.ranking import Ranking
 from comparelearn.search.similar import Reference

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 
 from comparelearn.cache import digest
-from comparelearn.results import Status
+from comparelearn.results.searching import Status
 from comparelearn.store import Snapshot
 
 

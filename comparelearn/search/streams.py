@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from comparelearn.results import Hit
+from comparelearn.results.searching import Hit
 from comparelearn.search.csv_records import csv_records
 from comparelearn.search.pages import Rankings, Search
 from comparelearn.search.zip_archive import zipped

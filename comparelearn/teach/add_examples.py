@@ -10,7 +10,7 @@ from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
 from comparelearn.index.embed_files import rows_of
 from comparelearn.logic import Vocabulary, grammar
-from comparelearn.results import TeachReport
+from comparelearn.results.teaching import TeachReport
 from comparelearn.store import Attribute, Example
 from comparelearn.tables.table import Table
 from comparelearn.teach.edit_examples import attributes_to_edit, check_editable, edit_examples

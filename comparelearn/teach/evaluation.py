@@ -10,7 +10,7 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.index.embed_files import rows_of
 from comparelearn.logic import Vocabulary
 from comparelearn.metrics.evaluation import Evaluator
-from comparelearn.results import Evaluation
+from comparelearn.results.predictions import Evaluation
 from comparelearn.store import Snapshot
 from comparelearn.tables.table import Table
 

@@ -13,7 +13,7 @@ from comparelearn.errors import CannotUndoError, ComparelearnError
 from comparelearn.learners import LEARNERS
 from comparelearn.logic import Concept, Vocabulary
 from comparelearn.paths import Paths, listed
-from comparelearn.results import MarkReport, Marks
+from comparelearn.results.teaching import MarkReport, Marks
 from comparelearn.search.image_ids import digest_of
 from comparelearn.search.status import status
 from comparelearn.store import Attribute, Example, Snapshot, TaughtAttribute

@@ -9,7 +9,7 @@ from comparelearn.data.labels import Examples
 from comparelearn.learners import DEFAULT_LEARNER, LEARNERS, Model
 from comparelearn.learners.folds import FOLDS, cluster_folds
 from comparelearn.logic import UNKNOWN, YES, Concept
-from comparelearn.results import Quality, QualityEstimate
+from comparelearn.results.teaching import Quality, QualityEstimate
 from comparelearn.store import Snapshot
 from comparelearn.teach.names import concept_named
 

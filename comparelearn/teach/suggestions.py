@@ -8,7 +8,7 @@ import numpy as np
 from comparelearn.arrays import FINAL, Floats, Ints, unit_rows
 from comparelearn.logic import Concept
 from comparelearn.paths import PathLike
-from comparelearn.results import Suggestion
+from comparelearn.results.teaching import Suggestion
 from comparelearn.search.image_ids import digests_of
 from comparelearn.search.pages import Rankings, Search
 from comparelearn.store import Snapshot

@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from dataclasses import dataclass, field, replace
 
 from comparelearn.errors import CannotUndoError, ComparelearnError, UnknownImageError
-from comparelearn.results import MarkReport, Marks
+from comparelearn.results.teaching import MarkReport, Marks
 from comparelearn.workspace import Workspace
 
 MOST_UNDOS = 100

@@ -17,7 +17,7 @@ from comparelearn.images.folders import stamp_if_reachable
 from comparelearn.index.embed_files import Embed, embed_files
 from comparelearn.index.reindex.carry_over import CarryOver, same_backbone
 from comparelearn.index.reindex.draft import Draft, Wanted
-from comparelearn.results import DroppedExample, ReindexReport, Skipped
+from comparelearn.results.indexing import DroppedExample, ReindexReport, Skipped
 from comparelearn.store import BackboneRecord, ExampleChange, Listing, Snapshot
 from comparelearn.store.images import DEFAULT_VIEW
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from fastapi import APIRouter
 
-from comparelearn.results import Relations
+from comparelearn.results.relations import Relations
 from comparelearn.web.schemas import Concept, Status
 from comparelearn.web.state import Served
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 
 from comparelearn.errors import ComparelearnError
 from comparelearn.printable import printable
-from comparelearn.results import Marks
+from comparelearn.results.teaching import Marks
 from comparelearn.web.schemas import (
     ConceptMarks,
     Estimate,

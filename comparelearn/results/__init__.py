@@ -1,0 +1,1 @@
+"""What the methods of `Workspace` return. `--json` prints these fields."""

@@ -1,0 +1,47 @@
+"""The state that all methods of `Workspace` share."""
+
+import functools
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from comparelearn.context import Context
+from comparelearn.index.sources import Sources
+from comparelearn.paths import PathLike, absolute
+from comparelearn.progress import Progress, silent
+from comparelearn.store import Store
+
+if TYPE_CHECKING:
+    from comparelearn.search.pages import Rankings
+
+WORKSPACE_VARIABLE = "COMPARELEARN_WORKSPACE"
+
+
+class WorkspaceBase:
+    def __init__(
+        self,
+        folder: PathLike | None = None,
+        *,
+        backbone: PathLike | None = None,
+        device: str | None = None,
+        precision: str | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.folder = Path(
+            absolute(folder or os.environ.get(WORKSPACE_VARIABLE) or ".comparelearn")
+        )
+        self._store = Store(self.folder, progress)
+        name = None if backbone is None else os.fspath(backbone)
+        self._context = Context(self._store, name, device, progress, precision)
+        self._sources = Sources(self._store, progress)
+        if backbone is not None:
+            self._context.name()
+
+    @functools.cached_property
+    def _rankings(self) -> "Rankings":
+        from comparelearn.search.pages import Rankings
+
+        return Rankings(self._context)
+
+    def __repr__(self) -> str:
+        return f"Workspace({str(self.folder)!r})"

@@ -1,0 +1,126 @@
+"""Browse the index from a user interface. Identical files are one image."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Literal
+
+from comparelearn.arguments import argument
+from comparelearn.errors import ComparelearnError
+from comparelearn.paths import PathLike
+from comparelearn.results.searching import ImageInfo, Page, Status
+from comparelearn.results.teaching import ConceptDetails
+from comparelearn.workspace.base import WorkspaceBase
+from comparelearn.workspace.checks import check_at_least, check_changes
+
+if TYPE_CHECKING:
+    from comparelearn.search.pages import Search
+
+
+class Browsing(WorkspaceBase):
+    def status(self) -> Status:
+        """Count the indexed images, and give a revision that is cheap to poll for changes."""
+        from comparelearn.search.status import status
+
+        return self._store.read(status)
+
+    def concept_details(self) -> list[ConceptDetails]:
+        """List the taught concepts, each with its spelling in a query and a few of its likes."""
+        from comparelearn.concepts.details import concept_details
+
+        return self._store.read(concept_details)
+
+    def page(
+        self,
+        query: str = "",
+        *,
+        like: PathLike | None = None,
+        changes: Mapping[str, str | bool] | None = None,
+        threshold: float = 0.5,
+        offset: int = 0,
+        limit: int = 100,
+    ) -> Page:
+        """Return one page of a search. The ranking is cached, so further pages are quick.
+
+        Args:
+            query: As for `search`. Without it and `like`, every image is listed.
+            like: The id or path of an indexed image. The hits are then the nearest other images.
+            changes: Attribute -> value: like that image, but with these values.
+            threshold: The lowest probability of a hit; 0 ranks everything.
+            offset: The number of hits to skip.
+            limit: The most hits to return.
+
+        Returns:
+            The page's images, and the total number of hits.
+
+        Example:
+            >>> ids = [hit.id for hit in ws.page("rusty", offset=100, limit=100).hits]
+        """
+        check_at_least(0, offset=offset, limit=limit)
+        search = _search(query, like, changes, threshold)
+        return self._store.read(lambda now: self._rankings.page(now, search, offset, limit))
+
+    def stream_hits(
+        self,
+        kind: Literal["csv", "zip"],
+        query: str = "",
+        *,
+        like: PathLike | None = None,
+        changes: Mapping[str, str | bool] | None = None,
+        threshold: float = 0.5,
+        top: int = 0,
+    ) -> Iterator[bytes]:
+        """Stream all the hits of a search as one file.
+
+        Args:
+            kind: "csv" for a table with a row for each file, and the columns `path`, `probability`
+                and each `P(term)`. "zip" for the files, with their rank in front of their names;
+                `left-out.txt` in it names those that are gone or changed.
+            query, like, changes, threshold: The search, as for `page`.
+            top: The most images to include; 0 for all.
+
+        Returns:
+            The file's content, in chunks.
+        """
+        from comparelearn.search.streams import STREAMS
+
+        check_at_least(0, top=top)
+        if kind not in STREAMS:
+            raise ComparelearnError(f"{argument('kind')} must be 'csv' or 'zip', not {kind!r}.")
+        search = _search(query, like, changes, threshold)
+        return STREAMS[kind](self._store, self._rankings, search, top)
+
+    def image(self, image: PathLike) -> ImageInfo:
+        """Look up a stored image, without reading its file.
+
+        Args:
+            image: Its id, or the path of an indexed file.
+
+        Returns:
+            Its id, its indexed files, and its probability of every concept.
+        """
+        from comparelearn.search.image_ids import image_info
+
+        return self._store.read(lambda now: image_info(now, image))
+
+    def thumbnail(self, image: PathLike, *, side: int = 400) -> bytes:
+        """Encode an indexed image as a JPEG, provided that its file still has the same content.
+
+        Args:
+            image: Its id or path.
+            side: The greatest width and height, in pixels.
+
+        Returns:
+            The JPEG, which has no metadata.
+        """
+        from comparelearn.search.image_ids import thumbnail
+
+        check_at_least(1, side=side)
+        return thumbnail(self._store, image, side)
+
+
+def _search(
+    query: str, like: PathLike | None, changes: Mapping[str, str | bool] | None, threshold: float
+) -> "Search":
+    from comparelearn.search.pages import Search
+
+    check_changes(like, changes)
+    return Search(query, threshold, like, changes)

@@ -1,0 +1,139 @@
+"""Build and maintain the index."""
+
+import dataclasses
+import functools
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from comparelearn.arguments import argument
+from comparelearn.concepts.refresh import refit_stale
+from comparelearn.errors import ComparelearnError
+from comparelearn.index import scan
+from comparelearn.index.sources import Images
+from comparelearn.paths import PathLike, absolute
+from comparelearn.results.indexing import IndexReport, ReclaimReport, ReindexReport
+from comparelearn.workspace.base import WorkspaceBase
+
+if TYPE_CHECKING:
+    from comparelearn.index.embed_files import Embed
+
+
+class Indexing(WorkspaceBase):
+    def index(
+        self, *sources: Images, embeddings: PathLike | None = None, ray: str | None = None
+    ) -> IndexReport:
+        """Embed the new and changed images, and make them searchable.
+
+        `search` ranks the indexed images and no others. Folders that were indexed earlier stay so.
+        If the index has changed by more than a few percent, the concepts are taught again on it.
+
+        Args:
+            sources: Folders, files, data sets or in-memory images.
+            embeddings: In place of sources, an .npz file of precomputed embeddings, such as
+                `export` writes.
+            ray: The address of a Ray cluster, as "HOST:PORT", whose machines do the embedding.
+
+        Returns:
+            How many files were embedded, unchanged or missing, and which were skipped.
+
+        Example:
+            >>> broken = [each.path for each in ws.index("photos", "scans").skipped]
+        """
+        paths = self._sources.to_scan(sources)
+        if bool(paths) == (embeddings is not None):
+            raise ComparelearnError(f"Give either folders to index or {argument('embeddings')}.")
+        if embeddings is None:
+            with self._store.same_rows():
+                report = scan.index(self._context, paths, _on_cluster(ray))
+        elif ray is not None:
+            raise ComparelearnError(f"Importing needs no cluster. Leave {argument('ray')} out.")
+        else:
+            from comparelearn.index.import_embeddings import import_embeddings
+
+            report = import_embeddings(self._context, Path(absolute(embeddings)))
+        return dataclasses.replace(report, taught_again=refit_stale(self._context))
+
+    def reindex(
+        self,
+        *,
+        backbone: PathLike | None = None,
+        precision: str | None = None,
+        ray: str | None = None,
+        drop_missing: bool = False,
+    ) -> ReindexReport:
+        """Embed every image anew, and teach the concepts again from their examples.
+
+        This gives an old workspace the whole frame and its regions, or moves a workspace to another
+        backbone. It answers as before until the last step, and an interrupted run resumes.
+
+        Args:
+            backbone: The backbone to move to. By default, the workspace's own.
+            precision: By default the workspace's own, or a new backbone's fastest accurate one.
+            ray: The address of a Ray cluster, as "HOST:PORT", whose machines do the embedding.
+            drop_missing: Drop what cannot be carried over: examples whose files are gone or
+                changed, imported embeddings without files, and concepts from packs for the old
+                backbone. Without it, any of those is an error, and nothing changes.
+
+        Returns:
+            The counts of `index`, and what was dropped.
+
+        Example:
+            >>> report = ws.reindex(backbone="ViT-B-16/openai")
+        """
+        from comparelearn.index.reindex.run import reindex
+
+        name = None if backbone is None else os.fspath(backbone)
+        return reindex(self._context, name, precision, drop_missing, _on_cluster(ray))
+
+    def drop(self, *sources: Images) -> int:
+        """Take folders or files out of the index.
+
+        The files are not touched, and examples stay examples. `reclaim` frees the space.
+
+        Args:
+            sources: What was given to `index`, or a part of it. It need not exist any more.
+
+        Returns:
+            The number of files that left the index.
+        """
+        if not (paths := self._sources.to_drop(sources)):
+            raise ComparelearnError("Give the folders or files to drop from the index.")
+        dropped = scan.drop(self._store, paths)
+        refit_stale(self._context)
+        return dropped
+
+    def reclaim(self, *, missing: bool = False) -> ReclaimReport:
+        """Free the space of the images that are neither indexed nor examples.
+
+        Args:
+            missing: Also free the files that were missing at the last scan. By default they are
+                kept, since their drive may only be unplugged.
+
+        Returns:
+            How many images were removed and kept, and the bytes freed.
+        """
+        report = scan.reclaim(self._store, missing)
+        return dataclasses.replace(report, bytes_freed=report.bytes_freed + self._sources.reclaim())
+
+    def export(self, target: PathLike) -> int:
+        """Write the index's paths and embeddings to an .npz file that `index` can import.
+
+        Args:
+            target: The file to write. It may replace an earlier export, but no other file.
+
+        Returns:
+            The number of images.
+        """
+        from comparelearn.index.export_embeddings import export_embeddings
+
+        return export_embeddings(self._store, Path(absolute(target)))
+
+
+def _on_cluster(address: str | None) -> "Embed | None":
+    """The function that embeds on the Ray cluster at this address, if one is given."""
+    if address is None:
+        return None
+    from comparelearn.cluster.embedding import embed_files
+
+    return functools.partial(embed_files, address=address)

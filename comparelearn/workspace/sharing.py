@@ -1,0 +1,47 @@
+"""Save and load concept packs."""
+
+import os
+
+from comparelearn.paths import PathLike
+from comparelearn.results.teaching import PackReport
+from comparelearn.workspace.base import WorkspaceBase
+from comparelearn.workspace.checks import Names, flat_names
+
+
+class Sharing(WorkspaceBase):
+    def save_pack(self, target: PathLike, *names: Names, public: bool = False) -> PackReport:
+        """Save concepts as a pack, for use on another collection.
+
+        A pack holds no image, path or embedding of a single image.
+
+        Args:
+            target: A folder, or "hf-hub:OWNER/REPOSITORY" to upload to the Hugging Face Hub.
+            names: Concepts or attributes. By default, all.
+            public: Let everyone see a new Hub repository, which is otherwise private.
+
+        Returns:
+            The concepts that were saved, and any warnings.
+
+        Example:
+            >>> report = ws.save_pack("colors", "color")
+            >>> report = Workspace("other").load_pack("colors")
+        """
+        from comparelearn.packs import save
+
+        return save.save_pack(self._context, os.fspath(target), flat_names(names), public)
+
+    def load_pack(self, source: PathLike, *names: Names, replace: bool = False) -> PackReport:
+        """Add the concepts of a pack to the workspace.
+
+        Args:
+            source: A folder, or "hf-hub:OWNER/REPOSITORY", optionally with "@REVISION".
+            names: Concepts or attributes. By default, all.
+            replace: Forget the workspace's own attributes of the same names, with their examples.
+                Without it, such a clash is an error.
+
+        Returns:
+            The concepts that were loaded, and any warnings.
+        """
+        from comparelearn.packs import load
+
+        return load.load_pack(self._context, os.fspath(source), flat_names(names), replace)
