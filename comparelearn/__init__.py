@@ -10,6 +10,7 @@ from comparelearn.errors import (
     StoreError,
     UnknownImageError,
 )
+from comparelearn.results.history import Change, Repair
 from comparelearn.results.indexing import DroppedExample, IndexReport, ReclaimReport, ReindexReport
 from comparelearn.results.predictions import Description, Evaluation
 from comparelearn.results.relations import Relation, Relations
@@ -17,6 +18,8 @@ from comparelearn.results.searching import Hit, ImageInfo, Origin, Page, RankedI
 from comparelearn.results.teaching import (
     ConceptDetails,
     ConceptInfo,
+    ConceptList,
+    ExampleInfo,
     MarkReport,
     Marks,
     PackReport,
@@ -34,13 +37,16 @@ if TYPE_CHECKING:
 __all__ = [
     "BackboneError",
     "CannotUndoError",
+    "Change",
     "ComparelearnError",
     "ConceptClassifier",
     "ConceptDetails",
     "ConceptInfo",
+    "ConceptList",
     "Description",
     "DroppedExample",
     "Evaluation",
+    "ExampleInfo",
     "Hit",
     "ImageInfo",
     "IndexReport",
@@ -57,6 +63,7 @@ __all__ = [
     "ReindexReport",
     "Relation",
     "Relations",
+    "Repair",
     "Status",
     "StoreError",
     "Suggestion",

@@ -1,6 +1,7 @@
 """The errors that a user can cause and fix."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from comparelearn.arguments import method
 from comparelearn.printable import printable
@@ -68,7 +69,7 @@ class UnknownImageError(ComparelearnError):
 
 
 class CannotUndoError(ComparelearnError):
-    """A mark that cannot be undone, because its images have been labelled again since."""
+    """An undo with nothing to take back, or of a change that has expired or been overtaken."""
 
 
 class BackboneError(ComparelearnError):
@@ -81,3 +82,18 @@ class ExportError(BackboneError):
 
 class StoreError(ComparelearnError):
     """A workspace that is damaged, busy, or from a newer release."""
+
+
+class DamagedFileError(StoreError):
+    """A stored file that is missing, cut short or altered. A workspace repairs its own.
+
+    Attributes:
+        path: The file.
+    """
+
+    def __init__(self, path: Path, problem: str) -> None:
+        super().__init__(path, problem)
+        self.path = path
+
+    def __str__(self) -> str:
+        return f"{self.path} is damaged: it {self.args[1]}."

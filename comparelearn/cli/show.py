@@ -1,5 +1,6 @@
 """Print a result as JSON or as text, and the tables that several commands share."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -14,6 +15,15 @@ _MOST_RULES, _MOST_OVERLAPS = 40, 10
 
 def result(found: _Result, common: Common, for_people: Callable[[_Result], None]) -> None:
     (print_json if common.json else for_people)(found)
+
+
+def csv_text(text: str) -> None:
+    """Print CSV in UTF-8 whatever the locale, since it is meant for a file."""
+    if sys.stdout.isatty():
+        print_table([[line] for line in text.removesuffix("\n").split("\n")])
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())
 
 
 def concepts(infos: Sequence[ConceptInfo]) -> None:

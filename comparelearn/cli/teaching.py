@@ -1,5 +1,6 @@
-"""The commands that teach, list and forget concepts. Their docstrings are their help."""
+"""The commands that teach, list, rename and forget concepts. Their docstrings are their help."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from comparelearn.cli import show
@@ -9,11 +10,15 @@ from comparelearn.cli.app import (
     EMBEDDING,
     Common,
     Embedding,
+    Flag,
     Many,
     ManyOrNone,
     app,
 )
-from comparelearn.cli.output import tell
+from comparelearn.cli.output import print_table, tell
+from comparelearn.concepts.recording import with_way_back
+from comparelearn.errors import ComparelearnError
+from comparelearn.results.teaching import ConceptList, ExampleInfo
 
 
 @app.command(group=DAILY, sort_key=2)
@@ -27,6 +32,7 @@ def teach(
     labels: Path | None = None,
     attributes: str | None = None,
     split: str | None = None,
+    replace: Flag = False,
     learner: str | None = None,
     embedding: Embedding = EMBEDDING,
     common: Common = COMMON,
@@ -50,6 +56,8 @@ def teach(
             Parquet shards with their images inside, or a SOLA folder.
         attributes: Only these columns, as a,b.
         split: Only the rows of this split.
+        replace: Take the labels as the whole truth for their columns, and remove those
+            attributes' other examples.
         learner: discriminant (default), heads, hypernet, skills, orthogonal, or one of the
             baselines zero-shot, linear, contrastive, multi-attribute, nearest-class-mean,
             random-ridge.
@@ -63,6 +71,7 @@ def teach(
             labels=labels,
             attributes=attributes,
             split=split,
+            replace=replace,
             learner=learner,
         )
     show.result(report, common, lambda report: show.concepts(report.concepts))
@@ -78,14 +87,72 @@ def concepts(*, common: Common = COMMON) -> None:
     show.result(infos, common, show.concepts)
 
 
-@app.command(group=DAILY, sort_key=6)
-def forget(name: str, /, *, example: ManyOrNone = None, common: Common = COMMON) -> None:
-    """Remove a concept, a whole attribute, or an example, and list what remains.
+@app.command(group=DAILY, sort_key=5.5)
+def examples(*names: str, csv: Flag = False, common: Common = COMMON) -> None:
+    """List the examples, or print them as a labels file.
+
+        comparelearn examples --csv > examples.csv
+        comparelearn teach --labels examples.csv --workspace other
 
     Args:
-        name: The concept or the attribute.
-        example: Remove only this example. The file need not exist any more.
+        names: Concepts or attributes. By default, all.
+        csv: Print a labels file, from which `teach --labels` makes the same concepts.
+    """
+    if csv and common.json:
+        raise ComparelearnError("Choose one of --json and --csv.")
+    with common.open() as workspace:
+        if csv:
+            show.csv_text(workspace.examples_csv(*names))
+        else:
+            show.result(workspace.examples(*names), common, _print_examples)
+        loaded = dict.fromkeys(each.attribute for each in workspace.concepts() if each.loaded)
+    if loaded and not names:
+        tell(f"From packs, and so without examples: {', '.join(loaded)}")
+
+
+@app.command(group=DAILY, sort_key=6)
+def forget(
+    *names: str, example: ManyOrNone = None, keep_as_unlikes: Flag = False, common: Common = COMMON
+) -> None:
+    """Remove concepts, whole attributes, or some examples, and list what remains.
+
+    `undo` takes it back.
+
+    Args:
+        names: The concepts or attributes.
+        example: Remove only these examples. The files need not exist any more.
+        keep_as_unlikes: Keep a forgotten value's images as unlikes of the other values.
     """
     with common.open() as workspace:
-        remaining = workspace.forget(name, example=example)
-    show.result(remaining, common, show.concepts)
+        remaining = workspace.forget(names, example=example, keep_as_unlikes=keep_as_unlikes)
+    _report(remaining, common)
+
+
+@app.command(group=DAILY, sort_key=6.2)
+def rename(old: str, new: str, /, *, common: Common = COMMON) -> None:
+    """Rename a concept or an attribute, merge it into another, or move it to an attribute.
+
+        comparelearn rename rsuty rusty
+        comparelearn rename dogs dog
+        comparelearn rename rusty finish:rusty
+
+    Args:
+        old: A concept or an attribute.
+        new: Its new name. If that is taken, the two are merged. ATTRIBUTE:WORD makes a concept a
+            value of that attribute.
+    """
+    with common.open() as workspace:
+        taught = workspace.rename(old, new)
+    _report(taught, common)
+
+
+def _report(taught: ConceptList, common: Common) -> None:
+    show.result(taught, common, show.concepts)
+    if taught.change:
+        tell(with_way_back(taught.change))
+
+
+def _print_examples(found: Sequence[ExampleInfo]) -> None:
+    if not found:
+        tell("There is no example.")
+    print_table([(e.concept, "like" if e.holds else "unlike", e.path) for e in found])

@@ -18,9 +18,11 @@ from comparelearn.learners.privacy import FEWEST_IMAGES
 from comparelearn.store import Attribute, Snapshot, TaughtAttribute
 
 
-def refit(context: Context, snapshot: Snapshot, attributes: Sequence[Attribute]) -> None:
+def refit(
+    context: Context, snapshot: Snapshot, attributes: Sequence[Attribute], afresh: bool = False
+) -> None:
     """Replace the attributes' models and probabilities. Another attribute is touched only if it
-    shares a network with one of them."""
+    shares a network with one of them, which is continued unless `afresh`."""
     if loaded := [each.name for each in attributes if not snapshot.examples.exist_for(each.name)]:
         raise ComparelearnError(
             f"{', '.join(loaded)} would have to be taught again, as imported embeddings have no "
@@ -39,7 +41,7 @@ def refit(context: Context, snapshot: Snapshot, attributes: Sequence[Attribute])
         if kind.shares_weights:
             given = {attribute.name for attribute in attributes}
             others = [each for each in _taught_with(snapshot, kind) if each.name not in given]
-            rescored += _teach_shared(snapshot, kind, resources, data, own, others)
+            rescored += _teach_shared(snapshot, kind, resources, data, own, others, afresh)
             continue
         for done, group in enumerate(groups := _fitted_together(own)):
             context.progress("Fitting", done, len(groups))
@@ -65,6 +67,7 @@ def _teach_shared(
     data: TrainingData,
     changed: list[Attribute],
     others: Sequence[Attribute],
+    afresh: bool,
 ) -> list[str]:
     """Continue the shared network. Its replay buffer stands in for other attributes' examples.
 
@@ -76,7 +79,7 @@ def _teach_shared(
     checksums = _checksums(snapshot, everything)
     too_few = any(why_too_few(snapshot, each.name) for each in everything)
     file = next((each.model_file for each in _taught_with(snapshot, kind)), None)
-    tree = snapshot.concepts.load_model(file) if file else None
+    tree = snapshot.concepts.load_model(file) if file and not afresh else None
     if (
         tree
         and np.isin(tree["taught"], checksums).all()

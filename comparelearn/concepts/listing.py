@@ -19,6 +19,11 @@ def named_concepts(vocabulary: Vocabulary, name: str) -> list[Concept]:
     return [grammar.look_up(word, vocabulary)]
 
 
+def chosen_concepts(vocabulary: Vocabulary, names: Sequence[str]) -> Vocabulary:
+    """The concepts that these names refer to, or without a name all."""
+    return Vocabulary([c for name in names for c in named_concepts(vocabulary, name)] or vocabulary)
+
+
 def list_concepts(snapshot: Snapshot, only: Vocabulary | None = None) -> list[ConceptInfo]:
     vocabulary = snapshot.concepts.vocabulary()
     infos = []

@@ -13,10 +13,12 @@ def refit_stale(context: Context) -> list[str]:
         return []
     from comparelearn.concepts.fit import refit  # Slow to import.
 
-    with context.store.write() as snapshot:
+    def write(snapshot: Snapshot) -> list[str]:
         stale = _stale(snapshot)
         refit(context, snapshot, stale)
-    return [attribute.name for attribute in stale]
+        return [attribute.name for attribute in stale]
+
+    return context.store.update(write)
 
 
 def _stale(snapshot: Snapshot) -> list[TaughtAttribute]:

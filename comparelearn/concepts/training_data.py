@@ -23,6 +23,21 @@ _LOG = logging.getLogger(__name__)
 _SAMPLE_SIZE = 2048
 
 
+class NothingToCompareError(ComparelearnError):
+    """A concept has only likes, and the index has no other image."""
+
+    def __init__(self, word: str) -> None:
+        super().__init__(word)
+        self.word = word
+        self._advice = f"Give some images that do not show it with {argument('unlike')}"
+
+    def __str__(self) -> str:
+        return (
+            f"There is nothing to compare {self.word!r} with. {self._advice}, or index a folder "
+            "first."
+        )
+
+
 class TrainingData:
     """Serves one kind of learner within one transaction, and reads the index's sample once.
 
@@ -54,10 +69,7 @@ class TrainingData:
         sampled, sample = self._sample
         others = ~np.isin(sampled, rows)
         if uncontrasted and not others.any():
-            raise ComparelearnError(
-                f"There is nothing to compare {uncontrasted[0].word!r} with. Give some images that "
-                f"do not show it with {argument('unlike')}, or index a folder first."
-            )
+            raise NothingToCompareError(uncontrasted[0].word)
         if not self._kind.uses_collection:
             return Examples(features, labels, take(sample, others))
         place_of = {row: place for place, row in enumerate(sampled.tolist())}

@@ -34,10 +34,11 @@ class RowAppender:
         features: Mapping[View, Features],
         taken: Sequence[str | None] | None = None,
         imported: bool = False,
+        pictures: Sequence[bytes | None] | None = None,
     ) -> Appended:
         """Give a row to each digest that has none.
 
-        `features` and `taken`, the dates of the pictures, have one entry for each digest.
+        `features`, `taken` (the dates) and `pictures` have one entry for each digest.
         `imported` says that the features were read from a file of embeddings.
         """
         own = snapshot.images.view()
@@ -52,7 +53,8 @@ class RowAppender:
         if new:
             first, positions = len(snapshot.images), np.array([*new.values()])
             dates = taken and [taken[position] for position in new.values()]
-            snapshot.images.append(list(new), take(features[own], positions), dates, imported)
+            shown = pictures and [pictures[position] for position in new.values()]
+            snapshot.images.append([*new], take(features[own], positions), dates, imported, shown)
             for view in {*snapshot.views(), *self._context.extra_views} - {own}:
                 if snapshot.images.rows_in(view) == first:
                     snapshot.images.append_in(view, take(features[view], positions))

@@ -1,5 +1,6 @@
 """Collect embedded files, and commit them to the store every few seconds."""
 
+import functools
 import time
 from collections.abc import Callable, Iterable
 
@@ -9,6 +10,7 @@ from comparelearn.arrays import Features, View
 from comparelearn.context import Context
 from comparelearn.index.append_rows import RowAppender
 from comparelearn.index.file_features import ImageFile
+from comparelearn.index.same_picture import follow_examples
 from comparelearn.store import Listing, Snapshot
 
 _COMMIT_SECONDS = 5.0
@@ -24,7 +26,7 @@ class Committer:
 
     def __init__(self, context: Context, on_commit: OnCommit) -> None:
         self.embedded = 0
-        """The number of rows added so far."""
+        """The number of new images that were embedded so far."""
         self.precision: str | None = None
         """The features' precision, if it differs from that of the context's backbone."""
         self._context = context
@@ -52,22 +54,29 @@ class Committer:
         if not self._files:
             return
         name = self._context.backbone().name if self._encoded else ""
-        with self._context.store.write() as snapshot:
-            rows = snapshot.images.rows_with([f.digest for f in self._files if f.features is None])
-            new = 0
-            if self._encoded:
-                self._context.record(snapshot, name, self.precision)
-                taken = [file.taken for file in self._encoded.values()]
-                features = stacked_features(self._encoded.values())
-                appended, new = self._appender.append(snapshot, [*self._encoded], features, taken)
-                rows |= appended
-            listings = [
-                Listing(f.path, f.stamp, None if f.problem else rows[f.digest], f.problem)
-                for f in self._files
-            ]
-            self._on_commit(snapshot, listings)
-        self.embedded += new
+        self.embedded += self._context.store.update(functools.partial(self._store, name))
         self._files, self._encoded, self._last_commit = [], {}, time.monotonic()
+
+    def _store(self, backbone: str, snapshot: Snapshot) -> int:
+        """Returns the number of new rows that the backbone had to embed."""
+        rows = snapshot.images.rows_with([f.digest for f in self._files if f.features is None])
+        first, encoded = len(snapshot.images), self._encoded.values()
+        if encoded:
+            self._context.record(snapshot, backbone, self.precision)
+            rows |= self._appender.append(
+                snapshot,
+                [*self._encoded],
+                stacked_features(encoded),
+                taken=[file.taken for file in encoded],
+                pictures=[file.picture for file in encoded],
+            ).rows
+        listings = [
+            Listing(f.path, f.stamp, None if f.problem else rows[f.digest], f.problem)
+            for f in self._files
+        ]
+        follow_examples(snapshot, listings)
+        self._on_commit(snapshot, listings)
+        return sum(rows[file.digest] >= first and not file.is_reused for file in encoded)
 
 
 def stacked_features(files: Iterable[ImageFile]) -> dict[View, Features]:

@@ -13,6 +13,7 @@ from comparelearn.errors import ComparelearnError, list_problems
 from comparelearn.images import folders
 from comparelearn.index.committer import Committer, OnCommit
 from comparelearn.index.file_features import check_file, encode_files, identify, identify_all
+from comparelearn.index.same_picture import StoredPictures
 from comparelearn.index.skip_known import KnownContentFilter
 from comparelearn.parallel import batched, map_ahead
 from comparelearn.store import Listing, Snapshot
@@ -37,7 +38,10 @@ def embed_files(context: Context, paths: Sequence[str], on_commit: OnCommit) -> 
                 known.finish(first.digest, first)
                 continue
             files = itertools.chain([first], new)
-            encoded = encode_files(context.backbone(), files, context.views())
+            backbone, views = context.backbone(), context.views()
+            encoded = encode_files(
+                backbone, files, views, known=StoredPictures(context.store, views)
+            )
             with contextlib.closing(encoded):
                 for file in encoded:
                     known.finish(file.digest, file)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from comparelearn.arguments import method
 from comparelearn.arrays import Ints
 from comparelearn.errors import ComparelearnError
 from comparelearn.index.npz_reader import MEMBERS
@@ -19,6 +20,12 @@ _ROWS_AT_ONCE = 16_384
 def export_embeddings(store: Store, target: Path) -> int:
     """Write the file in chunks, so that memory stays small. Returns the number of images."""
     check_target(target, "an earlier export", _is_export(target))
+    if target.suffix.lower() not in ("", ".npz"):
+        raise ComparelearnError(
+            f"An export is a NumPy archive of embeddings, so its name must end in .npz, not "
+            f"{target.suffix}. For a table, see `{method('examples')}` for the labels, and "
+            f"`{method('describe')}` for predictions."
+        )
 
     def write(snapshot: Snapshot) -> int:
         listings, backbone = list(snapshot.images.listings()), snapshot.images.backbone()

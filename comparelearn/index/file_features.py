@@ -3,12 +3,14 @@
 import contextlib
 import functools
 import hashlib
+import io
 import os
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from comparelearn.arrays import Features, View, take
 from comparelearn.backbones import Backbone
@@ -25,6 +27,7 @@ _QUEUED_FOR_EACH_THREAD = 16
 _FINISHED_AT_ONCE = 16
 """Finding regions takes twice as long right after a forward pass, which empties the CPU's cache."""
 _LARGEST = float(np.finfo(np.float16).max)
+_SIDE_BYTES, _PICTURE_BYTES = 2, 14
 _MARGIN = 1.5
 """Below full precision, a picture is decoded at no less than this many times the input's size."""
 
@@ -42,7 +45,16 @@ class ImageFile:
     """View -> layer -> this image's array."""
     taken: str | None = None
     """The date taken, as "YYYY-MM-DDTHH:MM:SS". It is read when the file is decoded."""
+    picture: bytes | None = None
+    """A digest of the decoded pixels, which a change of metadata leaves as it is."""
+    is_reused: bool = False
+    """Whether its features are those of a stored file with the same picture."""
+    content: bytes | None = None
+    """For an image in memory, its bytes. `path` is then only what messages call it."""
 
+
+KnownPictures = Callable[[bytes], Mapping[View, Features] | None]
+"""A picture's digest -> its features, if they are stored already."""
 
 _Decoded = tuple[ImageFile, ViewInputs | None]
 
@@ -70,11 +82,23 @@ def check_file(file: ImageFile) -> None:
         check_header(Path(file.path))
 
 
+def shows_picture(file: ImageFile, picture: bytes | None) -> bool:
+    """Decode an identified file as it was decoded for this picture's digest, and compare."""
+    if picture is None or file.problem:
+        return False
+    side = int.from_bytes(picture[:_SIDE_BYTES])
+    with contextlib.suppress(UnreadableImageError, OSError):
+        decoded, _ = decode_with_date(Path(file.path), shrink=True, least_side=side)
+        return _picture_digest(decoded, side) == picture
+    return False
+
+
 def encode_files(
     backbone: Backbone,
     files: Iterable[ImageFile],
     views: Sequence[View],
     threads: int | None = None,
+    known: KnownPictures | None = None,
 ) -> Generator[ImageFile, None, None]:
     """Yield each file in order, with its features in each view or its problem.
 
@@ -82,7 +106,7 @@ def encode_files(
     """
     threads = threads or cores()
     queued = _QUEUED_FOR_EACH_THREAD * threads
-    read = functools.partial(_decode, backbone, views)
+    read = functools.partial(_decode, backbone, views, known)
     encode = functools.partial(_encode, backbone, views)
     if backbone.uses_one_core:
         singles = map_ahead(lambda file: encode([read(file)]), files, threads, queued)
@@ -97,20 +121,33 @@ def encode_files(
             yield from _finish(batch)
 
 
-def _decode(backbone: Backbone, views: Sequence[View], file: ImageFile) -> _Decoded:
-    """Decode and preprocess a file. If that fails, it gets a problem and no inputs."""
+def _decode(
+    backbone: Backbone, views: Sequence[View], known: KnownPictures | None, file: ImageFile
+) -> _Decoded:
+    """Decode and preprocess a file. It has no inputs if that fails, or its picture is known."""
     fit = backbone.preprocess
     # This bounds the shorter side, so it is enough for each tile of a long picture too.
     side = round(_MARGIN * max(fit.height, fit.width))
     if backbone.precision == "fp32":
         side = max(side, LOSSLESS_SIDE)
     with _recording_problems(file):
-        picture, taken = decode_with_date(Path(file.path), shrink=True, least_side=side)
-        if folders.stamp(file.path) == file.stamp:
-            file.taken = taken
-            return file, ViewInputs(picture, fit, views)
-        file.problem = "changed while it was being read"
+        source = Path(file.path) if file.content is None else io.BytesIO(file.content)
+        picture, taken = decode_with_date(source, shrink=True, least_side=side)
+        if file.content is None and folders.stamp(file.path) != file.stamp:
+            file.problem = "changed while it was being read"
+            return file, None
+        file.taken, file.picture = taken, _picture_digest(picture, side)
+        file.features = known(file.picture) if known else None
+        file.is_reused = file.features is not None
+        return file, None if file.is_reused else ViewInputs(picture, fit, views)
     return file, None
+
+
+def _picture_digest(picture: Image.Image, side: int) -> bytes:
+    """It starts with the `side` that the picture was decoded for, on which the pixels depend."""
+    digest = hashlib.sha256(picture.width.to_bytes(4))
+    digest.update(picture.tobytes())
+    return side.to_bytes(_SIDE_BYTES) + digest.digest()[:_PICTURE_BYTES]
 
 
 def _batches(decoded: Iterable[_Decoded], size: int) -> Iterator[list[_Decoded]]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from comparelearn import backbones
 from comparelearn.arguments import argument
 from comparelearn.arrays import FINAL, REGIONS, Features
 from comparelearn.backbones import Identity
-from comparelearn.concepts.listing import list_concepts, named_concepts
+from comparelearn.concepts.listing import chosen_concepts, list_concepts
 from comparelearn.concepts.probabilities import Scorer
+from comparelearn.concepts.recording import Recorder, some_of, with_way_back
 from comparelearn.context import Context, stored_precision
 from comparelearn.errors import BackboneError, ComparelearnError
 from comparelearn.index.second_view import embed_second_view
@@ -19,8 +21,9 @@ from comparelearn.learners import LEARNERS, Model
 from comparelearn.logic import Concept, Vocabulary, normalise
 from comparelearn.packs import hub
 from comparelearn.paths import absolute
-from comparelearn.results.teaching import PackReport
-from comparelearn.store import Attribute, BackboneRecord, Snapshot
+from comparelearn.results.history import Change
+from comparelearn.results.teaching import ConceptInfo, PackReport
+from comparelearn.store import Attribute, BackboneRecord, ExampleChange, Snapshot
 from comparelearn.store.concepts import FINAL_LAYER_MODELS
 from comparelearn.store.pack import (
     MANIFEST,
@@ -34,11 +37,19 @@ from comparelearn.store.pack import (
 from comparelearn.teach.names import check_names
 
 
+class _Loaded(NamedTuple):
+    before: Vocabulary
+    after: Vocabulary
+    infos: list[ConceptInfo]
+    on_final_layer: list[str]
+    """The attributes that got their second model."""
+    change: Change | None
+
+
 def load_pack(context: Context, source: str, names: Sequence[str], replace: bool) -> PackReport:
     source, pack = _fetch(source)
     packed = Vocabulary(Concept(a.name, w) for a in pack.manifest.attributes for w in a.words)
-    asked = Vocabulary([c for name in names for c in named_concepts(packed, name)] or packed)
-    chosen = packed.only(asked.attributes)
+    chosen = packed.only(chosen_concepts(packed, names).attributes)
     attributes = [each for each in pack.manifest.attributes if each.name in chosen.attributes]
     models = _checked_models(pack, attributes, source)
     own = _own_backbone(context, pack.manifest.backbone, source)
@@ -49,20 +60,26 @@ def load_pack(context: Context, source: str, names: Sequence[str], replace: bool
             _needs_final_layer_model(snapshot, pack, each, models[each.model])
         _check_names(snapshot.concepts.vocabulary(), chosen, replace)
 
+    def store(snapshot: Snapshot) -> _Loaded | None:
+        if any(snapshot.images.rows_in(view) < len(snapshot.images) for view in views):
+            return None  # Another writer has added images meanwhile.
+        check(snapshot)
+        recorder, before = Recorder(snapshot), snapshot.concepts.vocabulary()
+        replaced = frozenset(e for name in chosen.attributes for e in snapshot.examples.of(name))
+        if snapshot.images.backbone() is None:
+            snapshot.images.set_backbone(own)
+        on_final_layer = _store(context, snapshot, pack, attributes, models)
+        what = f"Loaded {some_of(chosen.attributes)} from {source}"
+        change = recorder.record("load", what, ExampleChange(removed=replaced))
+        after, infos = snapshot.concepts.vocabulary(), list_concepts(snapshot, chosen)
+        return _Loaded(before, after, infos, on_final_layer, change)
+
     context.store.read(check)  # Before a write creates anything.
-    views, without_file = sorted({each.view for each in attributes}), 0
-    while True:
+    views, without_file, loaded = sorted({each.view for each in attributes}), 0, None
+    while loaded is None:
         without_file += sum(embed_second_view(context, view) for view in views)
-        with context.store.write() as snapshot:
-            if any(snapshot.images.rows_in(view) < len(snapshot.images) for view in views):
-                continue  # Another writer has added images meanwhile.
-            check(snapshot)
-            before = snapshot.concepts.vocabulary()
-            if snapshot.images.backbone() is None:
-                snapshot.images.set_backbone(own)
-            on_final_layer = _store(context, snapshot, pack, attributes, models)
-            after, infos = snapshot.concepts.vocabulary(), list_concepts(snapshot, chosen)
-        break
+        loaded = context.store.update(store)
+    before, after, infos, on_final_layer, change = loaded
     words = {concept.word for concept in chosen} & {concept.word for concept in before}
     shared = [after.name(c) for c in after if c.word in words and after.name(c) != c.word]
     notes = [f"Attributes now share a word, so write: {', '.join(shared[:10])}."] if shared else []
@@ -82,7 +99,9 @@ def load_pack(context: Context, source: str, names: Sequence[str], replace: bool
             "Some images have no regions, so these are answered from whole images: "
             f"{', '.join(on_final_layer)}."
         )
-    return PackReport(source, infos, notes)
+    if change and not before.attributes.keys().isdisjoint(chosen.attributes):
+        notes.append(with_way_back(change))
+    return PackReport(source, infos, notes, change)
 
 
 def _store(

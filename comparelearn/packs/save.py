@@ -10,7 +10,7 @@ from comparelearn import backbones
 from comparelearn.arguments import argument
 from comparelearn.arrays import FINAL, REGIONS
 from comparelearn.concepts.fit import fit_on_final_layer, why_too_few
-from comparelearn.concepts.listing import list_concepts, named_concepts
+from comparelearn.concepts.listing import chosen_concepts, list_concepts
 from comparelearn.context import Context, stored_precision
 from comparelearn.errors import ComparelearnError, list_problems
 from comparelearn.learners import Model, privacy
@@ -61,7 +61,7 @@ def save_pack(context: Context, target: str, names: Sequence[str], public: bool)
 def _chosen(taught: Vocabulary, names: Sequence[str]) -> tuple[Vocabulary, list[str]]:
     if not taught:
         raise ComparelearnError("Nothing is taught, so there is nothing to pack.")
-    asked = Vocabulary([c for name in names for c in named_concepts(taught, name)] or taught)
+    asked = chosen_concepts(taught, names)
     chosen = taught.only(name for name in taught.attributes if name in asked.attributes)
     widened = [
         n for n, values in asked.attributes.items() if len(values) < len(chosen.attributes[n])

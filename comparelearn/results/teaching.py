@@ -1,8 +1,10 @@
 """What teaching, marking and packs return."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+
+from comparelearn.results.history import Change
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,33 @@ class ConceptInfo:
     counter_examples: int
     learner: str
     loaded: bool = False
+
+
+class ConceptList(list[ConceptInfo]):
+    """The result of `forget` and `rename`: a list of the concepts that are taught after it.
+
+    Attributes:
+        change: What the call did, with its numbers of labels. None if it changed nothing.
+    """
+
+    def __init__(self, concepts: Iterable[ConceptInfo] = (), change: Change | None = None) -> None:
+        super().__init__(concepts)
+        self.change = change
+
+
+@dataclass(frozen=True)
+class ExampleInfo:
+    """One label of one image, as `examples` lists it.
+
+    Attributes:
+        path: The file that it was taught from, or the indexed file that this has moved to.
+        concept: The concept's word, or `attribute:word` where two attributes share the word.
+        holds: True for a like, and False for an unlike.
+    """
+
+    path: Path
+    concept: str
+    holds: bool
 
 
 @dataclass(frozen=True)
@@ -49,11 +78,13 @@ class TeachReport:
 
     Attributes:
         concepts: The concepts that were taught.
-        notes: Warnings, such as for a concept with few examples.
+        notes: Warnings, such as for a concept with few examples, or for replaced labels.
+        change: Its entry in the history. None if no label and no learner changed.
     """
 
     concepts: list[ConceptInfo]
     notes: list[str] = field(default_factory=list)
+    change: Change | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -83,17 +114,17 @@ class Marks:
 
 @dataclass(frozen=True)
 class MarkReport:
-    """The result of `mark`, which `undo` takes. A relabelled image is both added and removed.
+    """The result of `mark`. A relabelled image is both added and removed.
 
     Attributes:
         added: The number of examples that were added.
         removed: The number that were cleared or replaced.
-        undo_data: The earlier labels and model. Only `undo` reads it, in the same process.
+        change: Its entry in the history. None if the images had these marks already.
     """
 
     added: int
     removed: int
-    undo_data: Any = field(repr=False, compare=False)
+    change: Change | None = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -154,8 +185,10 @@ class PackReport:
         pack: A folder's absolute path, or hf-hub:OWNER/REPOSITORY.
         concepts: The concepts that were saved or loaded.
         notes: Warnings and remarks.
+        change: For `load_pack`, its entry in the history.
     """
 
     pack: str
     concepts: list[ConceptInfo]
     notes: list[str]
+    change: Change | None = field(default=None, compare=False)

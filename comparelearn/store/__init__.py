@@ -1,7 +1,8 @@
 """The only code that knows the formats on disk. docs/formats.md describes them."""
 
-from comparelearn.store.catalogue import Store, is_workspace
+from comparelearn.store.catalogue import Store
 from comparelearn.store.concepts import Attribute, TaughtAttribute
+from comparelearn.store.connection import is_workspace
 from comparelearn.store.examples import Example, ExampleChange
 from comparelearn.store.images import BackboneRecord, Listing, Stamp
 from comparelearn.store.snapshot import Snapshot

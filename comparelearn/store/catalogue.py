@@ -5,78 +5,104 @@ removes the files that it has replaced. If it dies at any point, the last commit
 """
 
 import contextlib
-import errno
-import os
+import logging
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from comparelearn.errors import StoreError
+from comparelearn.arguments import method
+from comparelearn.errors import ComparelearnError, DamagedFileError, StoreError
 from comparelearn.progress import Progress, silent
 from comparelearn.store import migrations
-from comparelearn.store.checksums import update_checksums
+from comparelearn.store.checksums import Block, ChecksumTable, size_on_disk
 from comparelearn.store.compaction import Compacted, compact
 from comparelearn.store.concepts import Concepts
+from comparelearn.store.connection import CATALOGUE, Connector
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.examples import ExampleTable
+from comparelearn.store.history import History, warn_of_expiry
 from comparelearn.store.images import Images
-from comparelearn.store.migrations import FORMAT_VERSION
-from comparelearn.store.migrations.format_1 import APPLICATION_ID
+from comparelearn.store.relocation import Relocation
 from comparelearn.store.snapshot import Snapshot
 from comparelearn.store.sources import SourceTable
 
-_CATALOGUE = "catalogue.sqlite"
+_LOG = logging.getLogger(__name__)
 _CACHE_KILOBYTES = 131_072
-_WAITING = "Waiting for another writer"
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_CANNOT_WRITE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY")
 _Result = TypeVar("_Result")
 
 
-def is_workspace(folder: Path) -> bool:
-    return os.path.isfile(folder / _CATALOGUE)
-
-
-class _SeenNumberings(threading.local):
-    """The row numberings that a thread has seen inside `Store.same_rows`."""
-
+class _ThreadState(threading.local):
     numberings: set[str] | None = None
+    """The row numberings that it has seen inside `Store.same_rows`."""
+    transactions = 0
+    """How many it is inside."""
+    repairs: frozenset[Path] = frozenset()
+    """The files that it is repairing."""
 
 
 class Store:
-    """A workspace on disk. Threads and processes may share it: each transaction connects anew."""
+    """A workspace on disk. Threads and processes may share it: each transaction connects anew.
+
+    Attributes:
+        repairer: Makes a damaged data file again, or raises. The store cannot do that itself, since
+            it knows neither the backbone nor the learners. Without one, damage is an error.
+    """
 
     def __init__(self, folder: Path, progress: Progress = silent) -> None:
         self.folder = folder
+        self.repairer: Callable[[Path], object] | None = None
+        self._connector = Connector(folder, progress)
         self._files = DataFiles(folder)
         self._progress = progress
-        self._seen = _SeenNumberings()
+        self._thread = _ThreadState()
+        self._is_inspected = False
 
     def read(self, reader: Callable[[Snapshot], _Result]) -> _Result:
-        """Run `reader` on the last commit, and again if a writer replaces a file meanwhile."""
-        missing: set[str] = set()
-        while True:
-            with self._connect(create=False) as db:
-                db.execute("PRAGMA temp_store = MEMORY")  # The overlay must not need a disk.
-                db.execute("BEGIN")
-                migrations.overlay(db)
-                snapshot = self._snapshot(db, self._files)
-                if missing:
-                    self._refuse_if_damaged(missing & snapshot.file_names())
-                try:
-                    return reader(snapshot)
-                except FileNotFoundError:
-                    missing = snapshot.file_names().difference(self._files.names())
-                    if not missing:
-                        raise
+        """Run `reader` on the last commit, and again after a file is replaced or repaired."""
+
+        def attempt() -> _Result:
+            with self._reading() as snapshot:
+                return reader(snapshot)
+
+        self._inspect()
+        return self.repairing(attempt)
+
+    def update(self, writer: Callable[[Snapshot], _Result]) -> _Result:
+        """Run `writer` in a write transaction, and in a new one if a file had to be repaired."""
+
+        def attempt() -> _Result:
+            with self.write() as snapshot:
+                return writer(snapshot)
+
+        return self.repairing(attempt)
 
     @contextlib.contextmanager
     def write(self) -> Iterator[Snapshot]:
-        """Open an atomic write transaction. It waits for other writers, and blocks no reader."""
+        """Open an atomic write transaction. It waits for other writers, and blocks no reader.
+
+        A block cannot be run again after a repair, so one that reads data files needs `update`.
+        """
         with self._transaction() as (db, files):
             yield self._snapshot(db, files)
+
+    def repairing(self, job: Callable[[], _Result]) -> _Result:
+        """Run `job` until it meets no damaged file. In a transaction, the outer job restarts."""
+        repaired = set(self._thread.repairs)
+        while True:
+            try:
+                return job()
+            except DamagedFileError as damage:
+                if self._thread.transactions or damage.path != self._files[damage.path.name]:
+                    raise
+                with self._reading() as snapshot:
+                    is_in_use = damage.path.name in snapshot.file_names()
+                if damage.path in repaired or (is_in_use and self.repairer is None):
+                    raise
+                repaired.add(damage.path)
+                if is_in_use:
+                    self._repair(damage)
 
     @contextlib.contextmanager
     def same_rows(self) -> Iterator[None]:
@@ -84,65 +110,143 @@ class Store:
 
         A transaction inside the block is refused if another command has renumbered them meanwhile.
         """
-        outer = self._seen.numberings
-        self._seen.numberings = set() if outer is None else outer
+        outer = self._thread.numberings
+        self._thread.numberings = set() if outer is None else outer
         try:
             yield
         finally:
-            self._seen.numberings = outer
+            self._thread.numberings = outer
 
     def reclaim(self, forget_missing: bool) -> Compacted:
-        """Remove the images that are neither indexed nor examples."""
-        with self._transaction() as (db, files):
-            snapshot = self._snapshot(db, files)
-            snapshot.remove_unused_views(snapshot.images.layers.views())
-            compacted = compact(db, files, forget_missing, self._progress)
+        """Remove the images that are neither indexed nor examples, and forgotten packs' models."""
+
+        def attempt() -> tuple[Compacted, int]:
+            with self._transaction() as (db, files):
+                snapshot = self._snapshot(db, files)
+                snapshot.remove_unused_views(snapshot.images.layers.views())
+                compacted = compact(db, files, forget_missing, self._progress)
+                loaded = {each.model_file for each in snapshot.concepts.attributes().values()}
+                expired = snapshot.history.expire_with_models(
+                    snapshot.concepts.model_files() - loaded
+                )
+                return compacted, expired + snapshot.history.expire_without_images()
+
+        compacted, expired = self.repairing(attempt)
+        warn_of_expiry(expired)
         # VACUUM only shrinks the catalogue, so it may fail on a busy workspace or a full disk.
-        with self._connect(create=True) as db, contextlib.suppress(sqlite3.OperationalError):
+        with (
+            self._connector.connect(create=True) as db,
+            contextlib.suppress(sqlite3.OperationalError),
+        ):
             if db.execute("PRAGMA freelist_count").fetchone()[0]:
                 db.execute("VACUUM")
         return compacted
 
     def size(self) -> int:
         """The size of the catalogue and the data files, in bytes."""
-        total = 0
-        for path in [self.folder / _CATALOGUE, *map(self._files.__getitem__, self._files.names())]:
-            with contextlib.suppress(FileNotFoundError):
-                total += path.stat().st_size
-        return total
+        paths = [self.folder / CATALOGUE, *map(self._files.__getitem__, self._files.names())]
+        return sum(map(size_on_disk, paths))
+
+    def _repair(self, damage: DamagedFileError) -> None:
+        assert self.repairer is not None
+        outer = self._thread.repairs
+        self._thread.repairs = outer | {damage.path}
+        try:
+            self.repairer(damage.path)
+        except ComparelearnError as error:
+            raise StoreError(f"{damage} It could not be repaired. {error}") from error
+        finally:
+            self._thread.repairs = outer
+
+    def _inspect(self) -> None:
+        """At the first use, follow a move of the workspace, and name the files that are lacking."""
+        if self._is_inspected:
+            return
+        self._is_inspected = True
+        with self._reading() as snapshot:
+            has_moved = snapshot.relocation.is_due()
+            paths = map(self._files.__getitem__, snapshot.file_names())
+            lacking = {each.name for each in paths if snapshot.checksums.is_missing_or_short(each)}
+        if has_moved:
+            with contextlib.suppress(StoreError), self.write():  # The disk may be read-only.
+                pass
+        if lacking:
+            with self._reading() as snapshot:  # A writer may have replaced them just now.
+                lacking &= snapshot.file_names()
+        if lacking and self.repairer:
+            _LOG.warning(
+                "Missing or cut short: %s. A damaged file is made again when it is needed, or at "
+                "once by `%s`.",
+                ", ".join(str(self._files[name]) for name in sorted(lacking)),
+                method("repair"),
+            )
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[Snapshot]:
+        with self._connector.connect(create=False) as db, self._counted():
+            db.execute("PRAGMA temp_store = MEMORY")  # The overlay must not need a disk.
+            db.execute("BEGIN")
+            migrations.overlay(db)
+            load = self._connector.committed_checksums
+            if migrations.has_checksums(db):
+                load = self._required_checksums
+            yield self._snapshot(db, DataFiles(self.folder, load))
+
+    def _required_checksums(self, path: Path) -> list[Block]:
+        """A reader's files all have checksums, until a later commit drops them with the file."""
+        if blocks := self._connector.committed_checksums(path):
+            return blocks
+        raise DamagedFileError(path, "has no checksums")
 
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[tuple[sqlite3.Connection, DataFiles]]:
-        files = DataFiles(self.folder)
-        with self._connect(create=True) as db:
+        self._inspect()
+        files = DataFiles(self.folder, self._connector.committed_checksums)
+        with self._connector.connect(create=True) as db, self._counted():
             # The index of digests gets random writes, so it should fit in the cache.
             db.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
-            self._lock(db)
+            self._connector.lock(db)
             migrations.upgrade(db)
             snapshot = self._snapshot(db, files)
+            snapshot.relocation.settle()
             used = snapshot.file_names
-            self._refuse_if_damaged(used().difference(files.names()))
             files.remove_all_but(used())  # A killed writer's leftovers may be filling the disk.
             views = snapshot.views()
             try:
                 yield db, files
                 # Only the views that were in use, as `load` fills one before anything uses it.
                 snapshot.remove_unused_views(views)
-                update_checksums(db, files, snapshot.file_sizes(), self._progress)
+                sizes = {files[name]: size for name, size in snapshot.file_sizes().items()}
+                snapshot.checksums.update(sizes, self._progress)
             except BaseException:
                 files.remove_new()
                 raise
             unused = set(files.names()) - used()
             db.execute("COMMIT")
             if unused:
-                self._lock(db)
+                self._connector.lock(db)
                 files.remove_all_but(used())
+
+    @contextlib.contextmanager
+    def _counted(self) -> Iterator[None]:
+        self._thread.transactions += 1
+        try:
+            yield
+        finally:
+            self._thread.transactions -= 1
 
     def _snapshot(self, db: sqlite3.Connection, files: DataFiles) -> Snapshot:
         snapshot = Snapshot(
-            Images(db, files), Concepts(db, files), ExampleTable(db), SourceTable(db)
+            Images(db, files),
+            Concepts(db, files),
+            ExampleTable(db),
+            SourceTable(db),
+            History(db),
+            ChecksumTable(db),
+            Relocation(db, self.folder),
+            files,
         )
-        seen = self._seen.numberings
+        seen = self._thread.numberings
         if seen is not None and (numbering := snapshot.images.numbering()):
             seen.add(numbering)
             if len(seen) > 1:
@@ -151,113 +255,3 @@ class Store:
                     "command ran. Run it again."
                 )
         return snapshot
-
-    def _refuse_if_damaged(self, missing: set[str]) -> None:
-        if missing:
-            raise StoreError(f"The workspace is damaged: {self._files[min(missing)]} is missing.")
-
-    def _lock(self, db: sqlite3.Connection) -> None:
-        waited = False
-        while True:
-            try:
-                db.execute("BEGIN IMMEDIATE")
-                break
-            except sqlite3.OperationalError as error:
-                if not _is_busy(error):
-                    raise
-                waited = True
-                self._progress(_WAITING, 0, None)
-        if waited:
-            self._progress(_WAITING, 1, 1)
-
-    @contextlib.contextmanager
-    def _connect(self, create: bool) -> Iterator[sqlite3.Connection]:
-        """A workspace that does not exist yet reads as an empty one, and reading creates none."""
-        try:
-            if self.folder.exists() and not self.folder.is_dir():
-                raise StoreError(f"The workspace {self.folder} is a file, and must be a folder.")
-            has_data = bool(self._files.names())
-            address = self._address(create)
-            ready = is_workspace(self.folder) and self._has_schema(address)
-            if has_data and not ready:
-                raise StoreError(f"The workspace {self.folder} is damaged: its catalogue is gone.")
-            if create:
-                self.folder.mkdir(parents=True, exist_ok=True)
-            with self._open(address if ready or create else ":memory:") as db:
-                while not ready:
-                    ready = _create_schema(db)
-                yield db
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorname.startswith(_CANNOT_WRITE):
-                raise self._cannot_write(str(error)) from error
-            raise StoreError(f"Cannot use the workspace {self.folder}: {error}.") from error
-        except sqlite3.DatabaseError as error:
-            raise StoreError(f"The workspace {self.folder} is damaged: {error}.") from error
-        except OSError as error:
-            if create and error.errno in _NO_ROOM:
-                raise self._cannot_write(str(error.strerror)) from error
-            raise
-
-    def _cannot_write(self, cause: str) -> StoreError:
-        return StoreError(
-            f"Cannot write to the workspace {self.folder}: {cause}. Its disk may be full or "
-            "read-only. What was finished is saved; fix that and run the command again."
-        )
-
-    def _address(self, writing: bool) -> str:
-        """The URI with which to open the catalogue.
-
-        SQLite creates two files beside it even to read it. Where it cannot, as on a full or
-        read-only disk, the catalogue is opened as immutable, provided that it holds every commit.
-        """
-        address = (self.folder / _CATALOGUE).absolute().as_uri()
-        if writing or not is_workspace(self.folder):
-            return address
-        try:
-            with self._open(address) as db:
-                db.execute("PRAGMA schema_version")
-        except sqlite3.OperationalError as error:
-            log = self.folder / f"{_CATALOGUE}-wal"
-            is_whole = not (log.exists() and log.stat().st_size)
-            if is_whole and error.sqlite_errorname.startswith(_CANNOT_WRITE):
-                return f"{address}?immutable=1"
-        return address
-
-    def _has_schema(self, address: str) -> bool:
-        with self._open(address) as db:
-            application, version, tables = db.execute(
-                "SELECT *, (SELECT count(*) FROM sqlite_master) "
-                "FROM pragma_application_id, pragma_user_version"
-            ).fetchone()
-        if tables and application != APPLICATION_ID:
-            raise StoreError(f"{self.folder / _CATALOGUE} is not a comparelearn catalogue.")
-        if version > FORMAT_VERSION:
-            raise StoreError(
-                f"The workspace {self.folder} has format {version}, from a newer comparelearn; "
-                f"this one reads up to format {FORMAT_VERSION}. Upgrade to open it."
-            )
-        return bool(tables)
-
-    @staticmethod
-    def _open(address: str) -> contextlib.closing[sqlite3.Connection]:
-        db = sqlite3.connect(address, timeout=2, isolation_level=None, uri=True)
-        return contextlib.closing(db)
-
-
-def _is_busy(error: sqlite3.OperationalError) -> bool:
-    return error.sqlite_errorname.startswith("SQLITE_BUSY")
-
-
-def _create_schema(db: sqlite3.Connection) -> bool:
-    """Create the tables. Returns False while another process is creating the same workspace."""
-    try:
-        db.execute("PRAGMA journal_mode = WAL")
-        db.execute("BEGIN IMMEDIATE")
-        migrations.upgrade(db)
-        db.execute("COMMIT")
-    except sqlite3.OperationalError as error:
-        if _is_busy(error):
-            db.rollback()
-            return False
-        raise
-    return True

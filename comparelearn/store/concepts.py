@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from comparelearn.arrays import View
+from comparelearn.errors import DamagedFileError
 from comparelearn.logic import Concept, Vocabulary
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.matrix import Matrix
@@ -52,7 +53,8 @@ class Concepts:
             f"SELECT name, {_COLUMNS} FROM attributes ORDER BY rowid"
         ):
             words = json.loads(listed)
-            scores = Matrix(self._files[scores_file], len(words) + 1, "<f4")
+            checksums = self._files.checksums(scores_file)
+            scores = Matrix(self._files[scores_file], len(words) + 1, "<f4", checksums=checksums)
             found[name] = TaughtAttribute(
                 name, words, learner, sketch, view, model_file=model_file, scores=scores
             )
@@ -92,7 +94,12 @@ class Concepts:
         return name
 
     def load_model(self, model_file: str) -> dict[str, Any]:
-        return read_tensor_file(self._files[model_file], _KIND)
+        """Read a concept file. Raises `DamagedFileError`."""
+        self._files.checksums(model_file).verify_all()
+        try:
+            return read_tensor_file(self._files[model_file], _KIND)
+        except FileNotFoundError:  # A writer has just replaced it.
+            raise DamagedFileError(self._files[model_file], "is missing") from None
 
     def model_files(self) -> set[str]:
         """The concept files that an attribute or the history points at."""

@@ -3,8 +3,10 @@
 import contextlib
 import re
 import uuid
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
+
+from comparelearn.store.checksums import Block, Checksums
 
 _OURS = re.compile(r"[0-9a-f]{32}\.(f16|f32|i8|u8|safetensors)(\.partial)?")
 
@@ -12,12 +14,21 @@ _OURS = re.compile(r"[0-9a-f]{32}\.(f16|f32|i8|u8|safetensors)(\.partial)?")
 class DataFiles:
     """The files in `data/`. Names are random: none comes from a user, and none is reused."""
 
-    def __init__(self, workspace: Path) -> None:
+    def __init__(
+        self, workspace: Path, load_checksums: Callable[[Path], list[Block]] = lambda _: []
+    ) -> None:
         self._folder = workspace / "data"
         self._created: list[str] = []
+        self._load_checksums = load_checksums
+        self._checksums: dict[str, Checksums] = {}
 
     def __getitem__(self, name: str) -> Path:
         return self._folder / name
+
+    def checksums(self, name: str) -> Checksums:
+        if name not in self._checksums:
+            self._checksums[name] = Checksums(self[name], self._load_checksums)
+        return self._checksums[name]
 
     def new(self, suffix: str) -> str:
         self._folder.mkdir(exist_ok=True)

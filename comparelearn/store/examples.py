@@ -57,6 +57,11 @@ class ExampleTable:
         )
         return [(row, os.fsdecode(path)) for row, path in found if row in rows]
 
+    def all(self) -> list[Example]:
+        """The examples of every attribute."""
+        attributes = self._db.execute("SELECT name FROM attributes ORDER BY rowid").fetchall()
+        return [example for (name,) in attributes for example in self.of(name)]
+
     def row_at(self, path: str) -> int | None:
         """The row of the image that was taught under this path, even if the file is gone."""
         query = "SELECT max(row) FROM examples WHERE path = ?"

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, NewType
 import numpy as np
 
 from comparelearn.arrays import BOXES, FINAL, MIDDLE, Bools, Features, Floats, Ints, View
+from comparelearn.errors import DamagedFileError
 from comparelearn.parallel import batched
 from comparelearn.progress import Progress
 from comparelearn.store.data_files import DataFiles
@@ -19,7 +20,7 @@ from comparelearn.store.sources import path_range
 
 DEFAULT_VIEW: View = "frame"
 
-_INSERT = "INSERT INTO images (row, digest, taken, final_only) VALUES (?, ?, ?, ?)"
+_INSERT = "INSERT INTO images (row, digest, taken, picture, final_only) VALUES (?, ?, ?, ?, ?)"
 _ALL_LAYERS, _FINAL_ONLY, _FINAL_AND_MIDDLE = 0, 1, 2
 """The values of the column `final_only`. An imported embedding has one of the last two."""
 _VALUES_AT_ONCE = 4096
@@ -111,6 +112,7 @@ class Images:
         features: Features,
         taken: Sequence[str | None] | None = None,
         imported: bool = False,
+        pictures: Sequence[bytes | None] | None = None,
     ) -> None:
         """Add new contents as the next rows, with their features in the workspace's own view."""
         start, final_only = len(self), _FINAL_ONLY if features.keys() == {FINAL} else _ALL_LAYERS
@@ -121,10 +123,11 @@ class Images:
                 f"WHERE final_only = {_FINAL_ONLY}"
             )
         self.layers.write(self.view(), start, features, gapless=self.common_layers())
-        dated = zip(digests, taken or [None] * len(digests), strict=True)
+        unknown = [None] * len(digests)
+        images = zip(digests, taken or unknown, pictures or unknown, strict=True)
         self._db.executemany(
             _INSERT,
-            ((row, *image, final_only) for row, image in enumerate(dated, start)),
+            ((row, *image, final_only) for row, image in enumerate(images, start)),
         )
 
     def rows_in(self, view: View) -> int:
@@ -152,7 +155,7 @@ class Images:
             if view != self.view():
                 self.layers.set_rows(view, len(rows))
             progress("Copying features", done, len(matrices))
-        query = "SELECT row, digest, taken, final_only FROM images WHERE row"
+        query = "SELECT row, digest, taken, picture, final_only FROM images WHERE row"
         images = {row: rest for row, *rest in other._among(query, rows.tolist())}
         self._db.executemany(_INSERT, ((new, *images[old]) for new, old in enumerate(rows)))
 
@@ -170,7 +173,11 @@ class Images:
         found = set()
         query = "SELECT row, digest FROM images WHERE final_only AND row"
         for part in batched(self._among(query, rows), _VALUES_AT_ONCE):
-            vectors = self.matrices()[FINAL].read(np.array([row for row, _ in part]))
+            try:
+                vectors = self.matrices()[FINAL].read(np.array([row for row, _ in part]))
+            except DamagedFileError:  # `reindex` must still work, and these are its likeliest kind.
+                found |= {row for row, _ in part}
+                continue
             digests = zip(part, map(digest_of_vector, vectors), strict=True)
             found |= {row for (row, stored), digest in digests if stored == digest}
         return found
@@ -215,6 +222,33 @@ class Images:
     def dates_taken(self, rows: Sequence[int]) -> dict[int, str | None]:
         """Row -> when its picture was taken, as ISO text. None if that is unknown."""
         return dict(self._among("SELECT row, taken FROM images WHERE row", rows))
+
+    def pictures_of(self, rows: Sequence[int]) -> dict[int, bytes]:
+        """Row -> its picture's digest, which ignores metadata, for the rows where that is known."""
+        return dict(
+            self._among("SELECT row, picture FROM images WHERE picture NOT NULL AND row", rows)
+        )
+
+    def rows_showing(self, pictures: Sequence[bytes]) -> dict[bytes, list[int]]:
+        """Picture -> the rows that have it, for those that are stored."""
+        rows: dict[bytes, list[int]] = {}
+        for picture, row in self._among("SELECT picture, row FROM images WHERE picture", pictures):
+            rows.setdefault(picture, []).append(row)
+        return rows
+
+    def set_picture(self, row: int, picture: bytes) -> None:
+        self._db.execute("UPDATE images SET picture = ? WHERE row = ?", (picture, row))
+
+    def disown(self, rows: Iterable[int]) -> None:
+        """Make sure that no file finds these rows again, since their features are lost.
+
+        They must be neither indexed nor examples. `reclaim` removes them.
+        """
+        for row in rows:
+            self._db.execute("UPDATE files SET row = NULL, stamp = NULL WHERE row = ?", (row,))
+            self._db.execute(
+                "UPDATE images SET digest = randomblob(32), picture = NULL WHERE row = ?", (row,)
+            )
 
     def paths_of(self, row: int) -> list[str]:
         return self.paths_with([row]).get(row, [])

@@ -26,9 +26,21 @@ class Layers:
     def matrices(self, view: View) -> dict[str, Matrix]:
         query = "SELECT name, width, regions, file FROM layers WHERE view = ? ORDER BY name"
         return {
-            name: Matrix(self._files[file], width, _TYPES.get(name, _FLOATS)[0], regions)
+            name: Matrix(
+                self._files[file],
+                width,
+                _TYPES.get(name, _FLOATS)[0],
+                regions,
+                self._files.checksums(file),
+            )
             for name, width, regions, file in self._db.execute(query, (view,))
         }
+
+    def layer_in(self, file: str) -> tuple[View, str] | None:
+        """The view and the layer that a data file holds, if it holds one."""
+        query = "SELECT view, name FROM layers WHERE file = ?"
+        found: tuple[View, str] | None = self._db.execute(query, (file,)).fetchone()
+        return found
 
     def add(self, view: View, name: str, row_shape: tuple[int, ...]) -> Matrix:
         """Point a new layer at a new file, which the caller writes."""

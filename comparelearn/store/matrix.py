@@ -1,7 +1,8 @@
 """A matrix on disk that only grows at its end."""
 
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comparelearn.arrays import Bools, Floats, Ints
-from comparelearn.errors import StoreError
+from comparelearn.errors import DamagedFileError
+from comparelearn.store.checksums import Checksums, open_data_file, size_on_disk
 
 _BYTES_AT_ONCE = 16_000_000
 _NUMBERS_IN_CACHE = 65_536
@@ -25,6 +27,7 @@ class Matrix:
     dtype: str
     regions: int | None = None
     """The number of vectors in a row, if it has one for each region."""
+    checksums: Checksums | None = field(default=None, compare=False, repr=False)
 
     @property
     def row_shape(self) -> tuple[int, ...]:
@@ -35,7 +38,7 @@ class Matrix:
         return (self.regions or 1) * self.width * np.dtype(self.dtype).itemsize
 
     def read(self, rows: Ints | slice) -> NDArray[Any]:
-        """-> (rows, *row_shape), with floats as float32.
+        """-> (rows, *row_shape), with floats as float32. Raises `DamagedFileError`.
 
         Unlike a memory map, this keeps no pages resident.
         """
@@ -46,27 +49,46 @@ class Matrix:
             lengths = np.diff(firsts, append=len(rows))
             runs = list(zip(rows[firsts].tolist(), lengths.tolist(), strict=True))
         values = np.empty((sum(count for _, count in runs), *self.row_shape), self.dtype)
-        filled = 0
-        with self.path.open("rb") as file:
+        unfilled, row_bytes = values.reshape(-1).view(np.uint8).data, self.row_bytes
+        passed: set[int] = set()
+        with open_data_file(self.path) as file:
             for start, count in runs:
-                file.seek(start * self.row_bytes)
-                if file.readinto(values[filled : filled + count].data) < count * self.row_bytes:
+                run, unfilled = unfilled[: count * row_bytes], unfilled[count * row_bytes :]
+                file.seek(start * row_bytes)
+                if file.readinto(run) < len(run):
                     raise self._cut_short()
-                filled += count
+                if self.checksums and count:
+                    self.checksums.verify(file, start * row_bytes, run, passed)
         return _widened(values) if values.itemsize == 2 else values
 
     def write(self, start: int, values: NDArray[Any], *, after_gap: bool = False) -> None:
         """Write rows from `start` on, durably. Earlier rows must exist, unless `after_gap`."""
         if values.shape[1:] != self.row_shape:
             raise ValueError(f"Rows of shape {values.shape[1:]} do not fit {self.row_shape}")
-        if start and not after_gap and self.path.stat().st_size < start * self.row_bytes:
+        if start and not after_gap and size_on_disk(self.path) < start * self.row_bytes:
             raise self._cut_short()
-        self.path.touch()
+        self.create()
         with self.path.open("r+b") as file:
             file.seek(start * self.row_bytes)
             file.write(np.ascontiguousarray(values, self.dtype).data)
             file.flush()
             os.fsync(file.fileno())
+
+    def overwrite(self, rows: Mapping[int, NDArray[Any]]) -> None:
+        """Replace single rows, durably. They fail their checksums unless they are as they were."""
+        with self.path.open("r+b") as file:
+            for row, values in rows.items():
+                file.seek(row * self.row_bytes)
+                file.write(np.ascontiguousarray(values, self.dtype).reshape(self.row_shape).data)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def create(self) -> bool:
+        """Make the file if it is missing, and return whether it was."""
+        if is_missing := not self.path.exists():
+            self.path.parent.mkdir(exist_ok=True)
+            self.path.touch()
+        return is_missing
 
     def copy(self, rows: Ints, path: Path, written: Bools | None = None) -> None:
         """Copy these rows to a new matrix. Those that were never `written` become zeros."""
@@ -79,8 +101,8 @@ class Matrix:
             values[present] = self.read(part[present])
             replace(self, path=path).write(start, values)
 
-    def _cut_short(self) -> StoreError:
-        return StoreError(f"The workspace is damaged: {self.path} is cut short.")
+    def _cut_short(self) -> DamagedFileError:
+        return DamagedFileError(self.path, "is cut short" if self.path.exists() else "is missing")
 
 
 def _widened(halves: Floats) -> Floats:

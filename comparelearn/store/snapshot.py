@@ -5,9 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from comparelearn.arrays import View
+from comparelearn.errors import DamagedFileError
+from comparelearn.store.checksums import ChecksumTable, size_on_disk
 from comparelearn.store.concepts import Concepts
+from comparelearn.store.data_files import DataFiles
 from comparelearn.store.examples import ExampleTable
+from comparelearn.store.history import History
 from comparelearn.store.images import Images
+from comparelearn.store.relocation import Relocation
 from comparelearn.store.sources import SourceTable
 
 _ALL = sys.maxsize
@@ -21,6 +26,10 @@ class Snapshot:
     concepts: Concepts
     examples: ExampleTable
     sources: SourceTable
+    history: History
+    checksums: ChecksumTable
+    relocation: Relocation
+    files: DataFiles
 
     def views(self) -> list[View]:
         """The views that every image has: the workspace's own, then any that a pack needs."""
@@ -39,6 +48,26 @@ class Snapshot:
             assert row is not None
             paths.setdefault(row, []).append(path)
         return paths
+
+    def verify(self, name: str) -> None:
+        """Check the whole of a data file, if it is in use. Raises `DamagedFileError`."""
+        if name in self.concepts.model_files():
+            self.concepts.load_model(name)
+        elif size := self.needed_size(name):
+            self.files.checksums(name).verify_all()
+            if size_on_disk(self.files[name]) < size:  # It was so before it had checksums.
+                raise DamagedFileError(self.files[name], "is cut short")
+        elif name in self.file_names() and not self.files[name].exists():
+            raise DamagedFileError(self.files[name], "is missing")
+
+    def needed_size(self, name: str) -> int:
+        """The least size of a matrix's file. It may end before the images that lack its layer."""
+        size = self.file_sizes().get(name, 0)
+        if layer := self.images.layers.layer_in(name):
+            rows = self.images.have_layer(layer[1]).nonzero()[0]
+            row_bytes = self.images.matrices(layer[0])[layer[1]].row_bytes
+            return min(size, (int(rows.max(initial=-1)) + 1) * row_bytes)
+        return size
 
     def file_names(self) -> set[str]:
         return set(self.file_sizes())

@@ -9,7 +9,7 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from comparelearn.errors import StoreError
+from comparelearn.errors import DamagedFileError, StoreError
 from comparelearn.saving import replacing
 
 FORMAT_VERSION = 2
@@ -49,7 +49,7 @@ def read_tensor_file(path: Path, kind: str) -> dict[str, Any]:
             )
         is_newer, found, tree = header["version"] > FORMAT_VERSION, header["kind"], header["tree"]
     except (safetensors.SafetensorError, KeyError, ValueError, TypeError, RecursionError) as error:
-        raise StoreError(f"{path} is damaged, or not a file of comparelearn's: {error}") from error
+        raise DamagedFileError(path, f"is not a file of comparelearn's ({error})") from error
     if is_newer:
         raise StoreError(f"{path} was saved by a newer comparelearn. Upgrade to open it.")
     if found != kind or not isinstance(tree, dict):

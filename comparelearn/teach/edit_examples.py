@@ -1,22 +1,27 @@
-"""Edit the examples. `teach`, `forget`, marks and undo all go through `edit_examples`.
+"""Edit the examples. `teach`, marks, `forget`, `rename` and `undo` all go through this module.
 
 The rules:
 
-1. An image has at most one label for a concept, and a later label replaces an earlier one.
-2. An image has at most one value of an attribute, so a like replaces its like of another value.
+1. A picture has at most one label for a concept, and a later label replaces an earlier one. Files
+   that differ only in their metadata are one picture.
+2. A picture has at most one value of an attribute, so a like replaces its like of another value.
 3. A concept is removed with its last like. If it still has unlikes, which would be lost, the edit
    is refused. An attribute is removed with its last concept.
 4. An attribute from a pack cannot be edited.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept, Vocabulary
 from comparelearn.store import Attribute, Example, ExampleChange, Snapshot
 from comparelearn.teach.names import check_names
+
+Picture: TypeAlias = bytes | int
+"""A picture's digest, or the image's row if that is unknown."""
 
 
 def edit_examples(
@@ -26,23 +31,23 @@ def edit_examples(
     *,
     remove: Collection[Example] = (),
     add: Collection[Example] = (),
-    fit: bool = True,
 ) -> ExampleChange:
     """Remove and then add examples inside a write transaction, and refit their attributes.
+
+    The caller checks the names of new concepts first, with `check_editable`.
 
     Args:
         attributes: The attributes of all those examples, with the learner that each should have.
             Their words are worked out here.
-        fit: False if the caller stores the attributes' models itself.
 
     Returns:
         What changed, including the examples that were replaced.
     """
     names = [attribute.name for attribute in attributes]
-    check_editable(snapshot, Vocabulary(example.concept for example in add), names)
+    check_editable(snapshot, Vocabulary(), names)
     before = {example for name in names for example in snapshot.examples.of(name)}
-    after = _edited(before.difference(remove), add)
-    remaining = _concepts_of(after)
+    after = edited(snapshot, before.difference(remove), add)
+    remaining = concepts_of(after)
     change = ExampleChange(removed=frozenset(before - after), added=frozenset(after - before))
     snapshot.examples.apply(change)
     kept = []
@@ -51,15 +56,26 @@ def edit_examples(
             kept.append(replace(attribute, words=[concept.word for concept in concepts]))
         else:
             snapshot.concepts.remove_attribute(attribute.name)
-    if kept and fit:
+    if kept:
         from comparelearn.concepts.fit import refit  # Slow to import, so after the checks.
 
+        taught = snapshot.concepts.attributes()
         refit(context, snapshot, kept)
+        snapshot.concepts.reorder([each.name for each in kept if each.name not in taught])
     return change
 
 
-def check_editable(snapshot: Snapshot, new: Vocabulary, attributes: Iterable[str]) -> None:
-    """Refuse to edit attributes that came from a pack, or to add concepts with invalid names."""
+def check_editable(
+    snapshot: Snapshot,
+    new: Vocabulary,
+    attributes: Iterable[str],
+    leaving: Collection[Concept] = (),
+) -> None:
+    """Refuse to edit attributes that came from a pack, or to add concepts with invalid names.
+
+    Args:
+        leaving: The concepts that the same edit removes, whose names are free.
+    """
     taught = snapshot.concepts.attributes()
     for name in attributes:
         # Refitting uses the stored examples, so it would discard all that the pack has learned.
@@ -69,7 +85,8 @@ def check_editable(snapshot: Snapshot, new: Vocabulary, attributes: Iterable[str
                 f"under another name, or first forget the whole of {name!r}."
             )
     if new:
-        check_names(new, snapshot.concepts.vocabulary())
+        staying = (each for each in snapshot.concepts.vocabulary() if each not in leaving)
+        check_names(new, Vocabulary(staying))
 
 
 def attributes_to_edit(snapshot: Snapshot, names: Iterable[str]) -> list[Attribute]:
@@ -80,22 +97,32 @@ def attributes_to_edit(snapshot: Snapshot, names: Iterable[str]) -> list[Attribu
     return [taught.get(n) or Attribute(n, [], DEFAULT_LEARNER) for n in names]
 
 
-def _edited(stored: Collection[Example], added: Collection[Example]) -> set[Example]:
-    """Apply rules 1 and 2."""
-    labels: dict[tuple[Concept, int], Example] = {}
-    values: dict[tuple[str, int], Concept] = {}
+def pictures_of(snapshot: Snapshot, rows: Iterable[int]) -> Mapping[int, Picture]:
+    """Row -> what is equal for the rows that count as one example."""
+    listed = [*set(rows)]
+    known = snapshot.images.pictures_of(listed)
+    return {row: known.get(row, row) for row in listed}
+
+
+def edited(
+    snapshot: Snapshot, stored: Collection[Example], added: Collection[Example]
+) -> set[Example]:
+    """Apply rules 1 and 2, without storing anything."""
+    pictures = pictures_of(snapshot, (each.row for each in [*stored, *added]))
+    labels: dict[tuple[Concept, Picture], Example] = {}
+    values: dict[tuple[str, Picture], Concept] = {}
     for example in [*stored, *added]:
-        concept, row = example.concept, example.row
+        concept, picture = example.concept, pictures[example.row]
         if example.holds:
-            earlier = labels.get((values.get((concept.attribute, row), concept), row))
+            earlier = labels.get((values.get((concept.attribute, picture), concept), picture))
             if earlier and earlier.holds:
-                del labels[earlier.concept, row]
-            values[concept.attribute, row] = concept
-        labels[concept, row] = example
+                del labels[earlier.concept, picture]
+            values[concept.attribute, picture] = concept
+        labels[concept, picture] = example
     return set(labels.values())
 
 
-def _concepts_of(examples: Collection[Example]) -> Vocabulary:
+def concepts_of(examples: Collection[Example]) -> Vocabulary:
     """Apply rule 3: the concepts that these examples teach."""
     liked = {example.concept for example in examples if example.holds}
     if only_unlikes := {example.concept for example in examples} - liked:

@@ -1,11 +1,12 @@
-"""What the app remembers of marking beyond the workspace: the undo history, and waiting unlikes."""
+"""What the app remembers of marking beyond the workspace: its own marks, and waiting unlikes."""
 
 import threading
 from collections import defaultdict, deque
 from dataclasses import dataclass, field, replace
 
 from comparelearn.errors import CannotUndoError, ComparelearnError, UnknownImageError
-from comparelearn.results.teaching import MarkReport, Marks
+from comparelearn.results.history import Change
+from comparelearn.results.teaching import Marks
 from comparelearn.workspace import Workspace
 
 MOST_UNDOS = 100
@@ -15,10 +16,10 @@ MOST_UNDOS = 100
 class _ConceptHistory:
     waiting: frozenset[str] = frozenset()
     """The ids of unlikes made before the first like. Until then no concept exists to store them."""
-    steps: deque[tuple[frozenset[str], MarkReport | None]] = field(
+    steps: deque[tuple[frozenset[str], Change | None]] = field(
         default_factory=lambda: deque(maxlen=MOST_UNDOS)
     )
-    """For each mark, what was waiting before it, and what it changed in the workspace."""
+    """For each mark, what was waiting before it, and its entry in the workspace's history."""
 
 
 class MarkHistory:
@@ -47,9 +48,9 @@ class MarkHistory:
         with self._writing:
             # Read again, since another request may have come first.
             concept = self._workspace.marks(concept.word, attribute=concept.attribute)
-            before, report = self.waiting(concept), None
+            before, change = self.waiting(concept), None
             if holds or concept.taught:
-                report, after = self._store(concept, image, holds), frozenset[str]()
+                change, after = self._store(concept, image, holds), frozenset[str]()
             elif holds is None:
                 after = before - {image}
             elif self._is_indexed(image):
@@ -57,7 +58,7 @@ class MarkHistory:
             else:
                 raise ComparelearnError("That image is not in the index.")
             history = self._concepts[_key(concept)]
-            history.steps.append((before, report))
+            history.steps.append((before, change))
             history.waiting = after
 
     def undo(self, concept: Marks) -> None:
@@ -65,10 +66,10 @@ class MarkHistory:
             if not self.can_undo(concept):
                 raise ComparelearnError("There is nothing to undo.")
             history = self._concepts[_key(concept)]
-            waiting, report = history.steps[-1]
+            waiting, change = history.steps[-1]
             try:
-                if report:
-                    self._workspace.undo(report)
+                if change:
+                    self._workspace.undo(change)
             except CannotUndoError:
                 history.steps.clear()  # The earlier steps can only be reached through this one.
                 raise
@@ -80,7 +81,7 @@ class MarkHistory:
             self._workspace.forget(concept.word, attribute=concept.attribute)
             self._concepts.pop(_key(concept), None)
 
-    def _store(self, concept: Marks, image: str, holds: bool | None) -> MarkReport:
+    def _store(self, concept: Marks, image: str, holds: bool | None) -> Change | None:
         """Store one mark, together with the unlikes that were waiting for it."""
         waiting = self.waiting(concept).difference(concept.likes, concept.unlikes, [image])
         images: dict[bool | None, list[str]] = {True: [], False: [], None: []}
@@ -92,7 +93,7 @@ class MarkHistory:
             unlike=images[False],
             clear=images[None],
             attribute=concept.attribute,
-        )
+        ).change
 
     def _is_indexed(self, image: str) -> bool:
         try:

@@ -8,13 +8,16 @@ from comparelearn.workspace.browsing import Browsing
 from comparelearn.workspace.indexing import Indexing
 from comparelearn.workspace.marking import Marking
 from comparelearn.workspace.predicting import Predicting
+from comparelearn.workspace.recovering import Recovering
 from comparelearn.workspace.relating import Relating
 from comparelearn.workspace.searching import Searching
 from comparelearn.workspace.sharing import Sharing
 from comparelearn.workspace.teaching import Teaching
 
 
-class Workspace(Indexing, Teaching, Searching, Predicting, Relating, Sharing, Marking, Browsing):
+class Workspace(
+    Indexing, Teaching, Recovering, Searching, Predicting, Relating, Sharing, Marking, Browsing
+):
     """An index of images and the concepts taught on it, kept in one folder.
 
     Args:

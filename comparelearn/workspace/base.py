@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from comparelearn.context import Context
+from comparelearn.index.repair import repair_file
 from comparelearn.index.sources import Sources
 from comparelearn.paths import PathLike, absolute
 from comparelearn.progress import Progress, silent
@@ -33,6 +34,7 @@ class WorkspaceBase:
         self._store = Store(self.folder, progress)
         name = None if backbone is None else os.fspath(backbone)
         self._context = Context(self._store, name, device, progress, precision)
+        self._store.repairer = functools.partial(repair_file, self._context)
         self._sources = Sources(self._store, progress)
         if backbone is not None:
             self._context.name()

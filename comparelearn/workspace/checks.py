@@ -1,11 +1,11 @@
 """Check the arguments that several methods of `Workspace` share."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from comparelearn.arguments import argument
 from comparelearn.errors import ComparelearnError
 
-Names = str | Collection[str]
+Names = str | Iterable[str]
 
 
 def check_changes(like: object, changes: Mapping[str, str | bool] | None) -> None:
@@ -21,14 +21,36 @@ def check_at_least(least: int, **numbers: int) -> None:
             raise ComparelearnError(f"{argument(name)} must be {least} or more, not {number}.")
 
 
+def check_names_are_text(*names: object) -> None:
+    for name in names:
+        if not isinstance(name, str):
+            raise ComparelearnError(f"A concept's name is a string, not {type(name).__name__}.")
+
+
+def listed_names(names: Names) -> list[str]:
+    """One name or several, as a list."""
+    listed = [*names] if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    check_names_are_text(*listed)
+    return listed
+
+
 def flat_names(names: Sequence[Names]) -> list[str]:
-    flat = [name for each in names for name in ([each] if isinstance(each, str) else each)]
+    flat = [name for each in names for name in listed_names(each)]
     if names and not flat:  # A filter that matched nothing must not mean all.
         raise ComparelearnError("The list of names is empty. Leave it out to mean all concepts.")
     return flat
 
 
-def column_names(attributes: Sequence[str] | None) -> Sequence[str] | None:
+def column_names(attributes: Iterable[str] | None) -> Sequence[str] | None:
+    """Names in a list, or in one string with commas between them."""
     if isinstance(attributes, str):
         return [name for name in attributes.split(",") if name.strip()]
-    return attributes
+    return None if attributes is None else list(attributes)
+
+
+def chosen_columns(attributes: Iterable[str] | None) -> Sequence[str] | None:
+    if (names := column_names(attributes)) == []:  # A filter that matched nothing is not all.
+        raise ComparelearnError(
+            f"{argument('attributes')} names no column. Leave it out to mean all of them."
+        )
+    return names

@@ -54,7 +54,7 @@ class Marking(WorkspaceBase):
     ) -> MarkReport:
         """Mark indexed images as showing a concept or not, and refit the concept.
 
-        A mark is an example, as from `teach`, but it reads no file and can be undone.
+        A mark is an example, as from `teach`, but it reads no file.
 
         Args:
             name: The concept. A new one needs at least one like.
@@ -74,19 +74,6 @@ class Marking(WorkspaceBase):
         from comparelearn.teach.marks import mark
 
         return mark(self._context, name, attribute, {True: like, False: unlike, None: clear})
-
-    def undo(self, report: MarkReport) -> None:
-        """Reverse a call of `mark`. Whatever was taught from other images since then stays.
-
-        Args:
-            report: What `mark` returned, in this process.
-
-        Raises:
-            CannotUndoError: If its images have been labelled again since.
-        """
-        from comparelearn.teach.marks import undo
-
-        undo(self._context, report)
 
     def marks(self, name: str, *, attribute: str | None = None, start: str | None = None) -> Marks:
         """List a concept's likes and unlikes, whether they came from `mark` or from `teach`.

@@ -9,7 +9,7 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.index.sources import Images
 from comparelearn.results.predictions import Description, Evaluation
 from comparelearn.workspace.base import WorkspaceBase
-from comparelearn.workspace.checks import column_names
+from comparelearn.workspace.checks import chosen_columns
 
 
 class Predicting(WorkspaceBase):
@@ -59,4 +59,4 @@ class Predicting(WorkspaceBase):
         table = self._sources.table(labels)
         table = table.split(split or table.usual_splits[1])
         with self._store.same_rows():
-            return evaluation.evaluate(self._context, table, column_names(attributes))
+            return evaluation.evaluate(self._context, table, chosen_columns(attributes))

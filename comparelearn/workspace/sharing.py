@@ -37,7 +37,7 @@ class Sharing(WorkspaceBase):
             source: A folder, or "hf-hub:OWNER/REPOSITORY", optionally with "@REVISION".
             names: Concepts or attributes. By default, all.
             replace: Forget the workspace's own attributes of the same names, with their examples.
-                Without it, such a clash is an error.
+                Without it, such a clash is an error. `undo` brings them back.
 
         Returns:
             The concepts that were loaded, and any warnings.

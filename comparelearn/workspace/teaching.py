@@ -1,4 +1,4 @@
-"""Teach concepts from examples, and list and forget them."""
+"""Teach concepts from examples, and list, rename and forget them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,9 +7,15 @@ from comparelearn.arguments import argument
 from comparelearn.concepts import listing
 from comparelearn.errors import ComparelearnError
 from comparelearn.index.sources import Images
-from comparelearn.results.teaching import ConceptInfo, TeachReport
+from comparelearn.results.teaching import ConceptInfo, ConceptList, ExampleInfo, TeachReport
 from comparelearn.workspace.base import WorkspaceBase
-from comparelearn.workspace.checks import column_names
+from comparelearn.workspace.checks import (
+    Names,
+    check_names_are_text,
+    chosen_columns,
+    flat_names,
+    listed_names,
+)
 
 
 class Teaching(WorkspaceBase):
@@ -23,11 +29,13 @@ class Teaching(WorkspaceBase):
         labels: Any = None,
         attributes: Sequence[str] | None = None,
         split: str | None = None,
+        replace: bool = False,
         learner: str | None = None,
     ) -> TeachReport:
         """Teach the concept `name` from images `like` and `unlike` it, or a table of `labels`.
 
-        Teaching again adds examples: an image counts once, and its later label wins.
+        Teaching again adds examples: an image counts once, and its later label wins. `undo`
+        takes a call back.
 
         Args:
             name: The one concept to teach.
@@ -38,6 +46,8 @@ class Teaching(WorkspaceBase):
             labels: A labels file or folder, Parquet shards, a Dataset or a DataFrame.
             attributes: The columns to teach. By default, all.
             split: The rows to teach. By default, all of a file, and a folder's train split.
+            replace: Take the labels as the whole truth for their columns, and remove those
+                attributes' other examples.
             learner: By default the attribute's present one, else "discriminant".
 
         Returns:
@@ -49,15 +59,17 @@ class Teaching(WorkspaceBase):
         """
         from comparelearn.teach import add_examples
 
+        columns = chosen_columns(attributes)
         likes, unlikes = self._sources.files(like), self._sources.files(unlike)
         if labels is not None and name is None and not (likes or unlikes or attribute):
             table = self._sources.table(labels)
             table = table.split(split or table.usual_splits[0])
             with self._store.same_rows():
                 return add_examples.teach_from_table(
-                    self._context, table, column_names(attributes), learner
+                    self._context, table, columns, learner, replace
                 )
-        if name is not None and labels is None and not (attributes or split):
+        if name is not None and labels is None and not (columns or split or replace):
+            check_names_are_text(name)
             with self._store.same_rows():
                 return add_examples.teach_by_comparison(
                     self._context, name, likes, unlikes, attribute, learner
@@ -65,36 +77,103 @@ class Teaching(WorkspaceBase):
         raise ComparelearnError(
             f"Give either a name with {argument('like')} (and {argument('unlike')}, "
             f"{argument('attribute')}), or {argument('labels')} (and {argument('attributes')}, "
-            f"{argument('split')})."
+            f"{argument('split')}, {argument('replace')})."
         )
 
     def concepts(self) -> list[ConceptInfo]:
         """List the taught concepts, with their numbers of examples."""
         return self._store.read(listing.list_concepts)
 
-    def forget(
-        self, name: str, *, example: "Images | None" = None, attribute: str | None = None
-    ) -> list[ConceptInfo]:
-        """Remove a concept, a whole attribute, or only some examples.
-
-        The images of a forgotten value stay as negative examples of the attribute's other values.
+    def examples(self, *names: Names) -> list[ExampleInfo]:
+        """List the examples. This works even while the workspace's data files are damaged.
 
         Args:
-            name: The concept or the attribute.
+            names: Concepts or attributes. By default, all.
+
+        Returns:
+            An entry for each like and each unlike, by concept.
+
+        Example:
+            >>> likes = [each.path for each in ws.examples("rusty") if each.holds]
+        """
+        from comparelearn.teach.examples_file import list_examples
+
+        chosen = flat_names(names)
+        return self._store.read(lambda now: list_examples(now, chosen))
+
+    def examples_csv(self, *names: Names) -> str:
+        """Give the examples as a labels file, from which `teach` makes the same concepts.
+
+        Args:
+            names: Concepts or attributes. By default, all.
+
+        Returns:
+            CSV text, with the columns file, attribute, concept, holds and learner.
+
+        Example:
+            >>> with open("examples.csv", "w", encoding="utf-8") as file:
+            ...     print(ws.examples_csv(), end="", file=file)
+        """
+        from comparelearn.teach.examples_file import example_records
+
+        chosen = flat_names(names)
+        return self._store.read(lambda now: "\n".join(example_records(now, chosen)) + "\n")
+
+    def rename(self, old: str, new: str) -> ConceptList:
+        """Rename a concept or an attribute, merge it into another, or move it to an attribute.
+
+        The concept is fitted again, since its name is part of what it is learned from.
+
+        Args:
+            old: A concept or an attribute.
+            new: Its new name. If that is taken, the two are merged. `attribute:word` makes a
+                concept a value of that attribute, and `word:word` makes it stand alone.
+
+        Returns:
+            The concepts that are now taught. The list's `change` has the numbers of labels.
+
+        Example:
+            >>> concepts = ws.rename("rusty", "finish:rusty")
+        """
+        from comparelearn.teach.rename import rename
+
+        check_names_are_text(old, new)
+        return rename(self._context, old, new)
+
+    def forget(
+        self,
+        name: Names,
+        *,
+        example: "Images | None" = None,
+        attribute: str | None = None,
+        keep_as_unlikes: bool = False,
+    ) -> ConceptList:
+        """Remove concepts or whole attributes with their examples, or only some examples.
+
+        `undo` takes it back.
+
+        Args:
+            name: The concept or the attribute, or a list of them.
             example: Remove only these examples. Their files need not exist any more. A concept is
                 removed with its last like, which is refused while it still has unlikes.
             attribute: The concept's attribute, if `name` alone is ambiguous.
+            keep_as_unlikes: Keep a forgotten value's images as unlikes of the other values.
 
         Returns:
-            The concepts that remain.
+            The concepts that remain. The list's `change` has the number of removed labels.
 
         Example:
             >>> remaining = ws.forget("rusty", example="wrong.jpg")
         """
         from comparelearn.teach.forget import forget
 
+        if not (names := listed_names(name)):
+            raise ComparelearnError("Name at least one concept to forget.")
         paths = [] if example is None else self._sources.files(example)
         if example is not None and not paths:  # A pattern that matched nothing must not mean all.
-            raise ComparelearnError(f"No example is given, so nothing of {name!r} was forgotten.")
-        forget(self._context, name, attribute, paths)
-        return self.concepts()
+            raise ComparelearnError("No example is given, so nothing was forgotten.")
+        if paths and keep_as_unlikes:
+            raise ComparelearnError(
+                f"{argument('keep_as_unlikes')} is for a whole value, not for some examples."
+            )
+        return forget(self._context, names, attribute, paths, keep_as_unlikes)

@@ -221,7 +221,9 @@ def test_a_clash_loses_nothing_unless_asked(pack, theirs, drawn):
         theirs.load_pack(pack)
     assert theirs.concepts() == before
     report = theirs.load_pack(pack, replace=True)
-    assert report.notes == ["Attributes now share a word, so write: bar:bar, shape:bar."]
+    shared, replaced = report.notes
+    assert shared == "Attributes now share a word, so write: bar:bar, shape:bar."
+    assert replaced.endswith("removed 40 labels of color. `undo()` takes that back.")
     assert {info.attribute: info.examples for info in theirs.concepts()} == {
         "bar": 20,
         "color": 0,

@@ -84,7 +84,10 @@ def test_the_second_view_goes_with_its_last_attribute(new, wide):
     new.forget("shape")
     assert "crop" in views(new)
     new.forget("warm")
-    assert set(new.folder.glob("data/*")) == files
+    assert {path.suffix for path in set(new.folder.glob("data/*")) ^ files} == {".safetensors"}
+    new.undo()
+    assert "crop" in views(new)
+    new.forget("warm")
     second_view.embed_second_view(new._context, "crop")  # As a killed `load` leaves it.
     new.reclaim()
     assert set(new.folder.glob("data/*")) == files

@@ -19,7 +19,7 @@ def backbone(tmp_path_factory):
     return make.save_backbone(tmp_path_factory.mktemp("backbone"))
 
 
-@pytest.fixture(params=[1, 2])
+@pytest.fixture(params=[1, 2, 3])
 def version(request):
     return request.param
 
@@ -60,6 +60,14 @@ def test_the_workspace_goes_on_indexing_and_learning(
     assert all("bar" in hit.path.name for hit in hits)
 
 
+def test_the_history_can_be_undone_without_the_backbone_or_images():
+    workspace = Workspace(copy("released", 3))
+    assert [each.action for each in workspace.history()] == [*["teach"] * 4, "forget"]
+    assert workspace.undo().added == 11
+    assert [each.holds for each in workspace.examples("cold")] == [*[True] * 10, False]
+
+
+@pytest.mark.parametrize("version", [1, 2])
 def test_the_pack_gives_its_workspaces_answers(version, backbone, photos):
     workspace = Workspace("new", backbone=backbone)
     workspace.load_pack(FIXTURES / f"pack-{version}")

@@ -1,4 +1,4 @@
-"""A workspace of format 1 reads as it is, and migrates with its first write."""
+"""A workspace of an earlier format reads as it is, and migrates with its first write."""
 
 import hashlib
 import zlib
@@ -48,14 +48,27 @@ def assert_checksums_cover_the_files(folder):
     }
 
 
-def test_reading_changes_nothing_and_needs_no_room():
-    folder = released.copy("old")
+@pytest.mark.parametrize("version", [1, 2])
+def test_reading_changes_nothing_and_needs_no_room(version):
+    folder = released.copy("old", version)
     before = contents(folder)
-    released.assert_answers(Workspace(folder), 2e-6)
+    released.assert_answers(Workspace(folder), 2e-6, version)
+    assert Workspace(folder).history() == []
     assert contents(folder) == before
     with files_limited_to(0):
-        released.assert_answers(Workspace(folder), 2e-6)
-    assert released.version(folder) == 1
+        released.assert_answers(Workspace(folder), 2e-6, version)
+    assert released.version(folder) == version
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_first_change_of_an_old_workspace_can_be_undone(version):
+    workspace = Workspace(released.copy("old", version))
+    before = workspace.examples()
+    assert workspace.forget("color").change.removed == 18
+    with Store(Path("new")).write():
+        assert columns(workspace.folder) == columns(Path("new"))
+    workspace.undo()
+    assert workspace.examples() == before
 
 
 def test_a_write_migrates_to_what_a_read_saw():
@@ -64,7 +77,7 @@ def test_a_write_migrates_to_what_a_read_saw():
     for each in (folder, Path("new")):
         with Store(each).write():
             pass
-    assert released.version(folder) == 2
+    assert released.version(folder) == 3
     assert columns(folder) == columns(Path("new"))
     assert (Store(folder).read(facts), contents(folder / "data")) == (before, data)
     released.assert_answers(Workspace(folder), 2e-6)

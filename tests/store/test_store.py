@@ -27,11 +27,9 @@ def set_version(folder):
         (lambda folder: (folder / "catalogue.sqlite").write_bytes(b"junk" * 999), "damaged"),
         (lambda folder: (folder / "catalogue.sqlite").write_bytes(b""), "damaged"),
         (lambda folder: (folder / "catalogue.sqlite").unlink(), "damaged"),
-        (lambda folder: [path.unlink() for path in folder.glob("data/*.f32")], "is missing"),
-        (lambda folder: [path.write_bytes(b"1234") for path in folder.glob("data/*")], "damaged"),
     ],
 )
-def test_a_damaged_or_newer_workspace_is_named_and_left_untouched(taught, photos, harm, message):
+def test_a_damaged_or_newer_catalogue_is_named_and_left_untouched(taught, photos, harm, message):
     harm(taught.folder)
     before = contents(taught.folder)
     with pytest.raises(StoreError, match=message):

@@ -37,7 +37,10 @@ def test_the_last_like_stays_while_there_are_unlikes(taught, photos, only_like, 
 
 
 def test_teach_says_which_concept_it_removed(taught, only_like):
-    assert taught.teach("red", like=only_like).notes == ["Forgot pink: no example of it is left."]
+    assert taught.teach("red", like=only_like).notes == [
+        "Forgot pink: no example of it is left.",
+        "Taught red: added 1 label, and removed 1 label of pink. `undo()` takes that back.",
+    ]
 
 
 def test_the_change_lists_what_was_replaced_and_its_reverse_restores_it(taught):

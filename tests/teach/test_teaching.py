@@ -98,8 +98,8 @@ def test_teaching_one_attribute_changes_no_other(taught, photos):
     assert ranking(taught, "bar") == before
 
 
-def test_a_forgotten_values_images_do_not_pass_to_the_others(taught, photos):
-    taught.forget("red")
+def test_a_forgotten_values_images_can_stay_as_unlikes_of_the_others(taught, photos):
+    taught.forget("red", keep_as_unlikes=True)
     assert found(taught, "green or blue") == {*photos.glob("green/*"), *photos.glob("blue/*")}
     with pytest.raises(QueryError, match="not a taught concept"):
         taught.search("red")

@@ -7,6 +7,7 @@ from pathlib import Path
 from comparelearn.arguments import argument
 from comparelearn.backbones import Identity
 from comparelearn.errors import ComparelearnError, list_problems
+from comparelearn.index.file_features import identify, shows_picture
 from comparelearn.logic import Concept
 from comparelearn.store import Example, Listing, Snapshot, TaughtAttribute
 
@@ -22,6 +23,8 @@ class CarryOver:
     """The paths of the imported embeddings that have no usable file."""
     lost_packs: list[str]
     """The attributes from packs, if the draft has another backbone."""
+    new_digests: dict[bytes, bytes]
+    """Old -> new, for the examples that were imported, or whose files have new metadata."""
 
     @classmethod
     def of(cls, snapshot: Snapshot, draft: Snapshot) -> "CarryOver":
@@ -40,7 +43,12 @@ class CarryOver:
             else:
                 lost_packs.append(name)
         lost = [each for each in old if each not in found]
-        return cls(examples, attributes, lost, _lost_embeddings(snapshot, draft), lost_packs)
+        rows = {each.row: row for each, row in found.items()}
+        before, now = snapshot.images.digests_of([*rows]), draft.images.digests_of([*rows.values()])
+        digests = {before[old]: now[new] for old, new in rows.items() if before[old] != now[new]}
+        return cls(
+            examples, attributes, lost, _lost_embeddings(snapshot, draft), lost_packs, digests
+        )
 
     def refuse_any_loss(self) -> None:
         problems = {
@@ -73,15 +81,24 @@ def _rows_in_draft(snapshot: Snapshot, draft: Snapshot, old: list[Example]) -> d
     rows = sorted({each.row for each in old})
     digests, imported = snapshot.images.digests_of(rows), snapshot.images.imported_among(rows)
     by_content = draft.images.rows_with([*digests.values()])
-    paths = snapshot.known_paths([*imported])
+    paths = snapshot.known_paths([row for row in rows if digests[row] not in by_content])
+    pictures = snapshot.images.pictures_of([*paths])
+    retagged = {row: _row_showing(draft, pictures[row], paths[row]) for row in pictures}
     found = {}
     for example in old:
-        row = by_content.get(digests[example.row])
+        row = by_content.get(digests[example.row], retagged.get(example.row))
         if row is None and example.row in imported:
             row = _row_of_file(snapshot, draft, example.row, [example.path, *paths[example.row]])
         if row is not None:
             found[example] = row
     return found
+
+
+def _row_showing(draft: Snapshot, picture: bytes, paths: list[str]) -> int | None:
+    """The draft's row for the first of these files that has only had its metadata changed."""
+    listings = draft.images.listings_at(paths).values()
+    same = (each for each in listings if shows_picture(identify(each.path), picture))
+    return next((each.row for each in same), None)
 
 
 def _row_of_file(snapshot: Snapshot, draft: Snapshot, row: int, paths: list[str]) -> int | None:

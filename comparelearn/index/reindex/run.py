@@ -11,6 +11,7 @@ from comparelearn.arguments import method
 from comparelearn.arrays import Ints, View
 from comparelearn.concepts.fit import refit
 from comparelearn.concepts.probabilities import Scorer
+from comparelearn.concepts.recording import Recorder
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
 from comparelearn.images.folders import stamp_if_reachable
@@ -19,6 +20,7 @@ from comparelearn.index.reindex.carry_over import CarryOver, same_backbone
 from comparelearn.index.reindex.draft import Draft, Wanted
 from comparelearn.results.indexing import DroppedExample, ReindexReport, Skipped
 from comparelearn.store import BackboneRecord, ExampleChange, Listing, Snapshot
+from comparelearn.store.history import warn_of_expiry
 from comparelearn.store.images import DEFAULT_VIEW
 
 
@@ -97,6 +99,8 @@ def _replace(draft: Draft, snapshot: Snapshot, new: Snapshot, plan: CarryOver) -
 
     before = snapshot.concepts.vocabulary()
     loaded = [each for each in plan.attributes if not snapshot.examples.exist_for(each.name)]
+    foreign_models = set() if same_backbone(snapshot, new) else snapshot.concepts.model_files()
+    _record_losses(snapshot, plan)
     for name in before.attributes:  # Also so that no shared network continues on new features.
         snapshot.concepts.remove_attribute(name)
     views = [DEFAULT_VIEW, *_extra_views(plan)]
@@ -114,6 +118,9 @@ def _replace(draft: Draft, snapshot: Snapshot, new: Snapshot, plan: CarryOver) -
         snapshot.concepts.put_attribute(attribute, attribute.model_file)
     Scorer().score(snapshot, [each.name for each in loaded])
     snapshot.concepts.reorder([each.name for each in plan.attributes])
+    snapshot.history.follow(plan.new_digests)
+    expired = snapshot.history.expire_with_models(foreign_models)
+    warn_of_expiry(expired + snapshot.history.expire_without_images())
 
     skipped = [Skipped(Path(path), each.problem) for path, each in found.items() if each.problem]
     after = set(snapshot.concepts.vocabulary())
@@ -130,6 +137,15 @@ def _replace(draft: Draft, snapshot: Snapshot, new: Snapshot, plan: CarryOver) -
         dropped_embeddings=plan.lost_embeddings,
         dropped_concepts=[before.name(concept) for concept in before if concept not in after],
     )
+
+
+def _record_losses(snapshot: Snapshot, plan: CarryOver) -> None:
+    """Put what is dropped in the history. Its undo expires at once, as the features go too."""
+    recorder = Recorder(snapshot)
+    for name in plan.lost_packs:
+        snapshot.concepts.remove_attribute(name)
+    lost = ExampleChange(removed=frozenset(plan.lost_examples))
+    recorder.record("reindex", "Dropped what could not be embedded anew", lost)
 
 
 def _in_old_order(snapshot: Snapshot, new: Snapshot, rows: list[int]) -> Ints:

@@ -6,10 +6,10 @@ changes: a change to the tables is a new module, listed here.
 
 import sqlite3
 
-from comparelearn.store.migrations import format_1, format_2
+from comparelearn.store.migrations import format_1, format_2, format_3
 
-_UPGRADES = {1: format_1.upgrade, 2: format_2.upgrade}
-_OVERLAYS = {2: format_2.overlay}
+_UPGRADES = {1: format_1.upgrade, 2: format_2.upgrade, 3: format_3.upgrade}
+_OVERLAYS = {2: format_2.overlay, 3: format_3.overlay}
 
 FORMAT_VERSION = max(_UPGRADES)
 
@@ -25,6 +25,11 @@ def overlay(db: sqlite3.Connection) -> None:
     """Make an older catalogue read like a current one, on this connection and without writing."""
     for version in _missing(db):
         _OVERLAYS[version](db)
+
+
+def has_checksums(db: sqlite3.Connection) -> bool:
+    """Whether the last commit has checksums of its data files, which came with format 2."""
+    return 2 not in _missing(db)
 
 
 def _missing(db: sqlite3.Connection) -> range:

@@ -1,0 +1,170 @@
+"""Store the history: each change to the examples and concepts, with what undo needs of it."""
+
+import json
+import logging
+import os
+import sqlite3
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import NamedTuple
+
+from comparelearn.arrays import View
+from comparelearn.logic import Concept
+from comparelearn.results.history import Change
+
+_LOG = logging.getLogger(__name__)
+
+
+class Label(NamedTuple):
+    """An example that names its image by digest, which stays valid when rows are renumbered."""
+
+    concept: Concept
+    digest: bytes
+    holds: bool
+    path: str
+
+
+class AttributeState(NamedTuple):
+    """An attribute as it was before a change, or after it."""
+
+    name: str
+    words: list[str]
+    learner: str
+    view: View | None
+    model_file: str | None
+    """Only for an attribute from a pack, which cannot be fitted again."""
+    position: int
+    """Its place in the list of attributes."""
+
+    @property
+    def is_from_pack(self) -> bool:
+        return self.model_file is not None
+
+
+@dataclass(frozen=True)
+class Edit:
+    """All that one change did."""
+
+    removed: list[Label]
+    added: list[Label]
+    before: Mapping[str, AttributeState]
+    """The attributes that it changed or removed."""
+    after: Mapping[str, AttributeState]
+    """The attributes that it changed or added."""
+
+
+def warn_of_expiry(count: int) -> None:
+    if count:
+        _LOG.warning(
+            "%s in the history can no longer be undone: what undo would need has been deleted.",
+            "1 change" if count == 1 else f"{count:,} changes",
+        )
+
+
+class History:
+    """The catalogue's `history`, `history_examples` and `history_attributes` tables."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def record(self, action: str, summary: str, edit: Edit, undoes: int | None = None) -> Change:
+        time = datetime.now().astimezone().isoformat(timespec="seconds")
+        fields = time, action, summary, len(edit.added), len(edit.removed), undoes
+        number = self._db.execute(
+            "INSERT INTO history (time, action, summary, added, removed, undoes) "
+            "VALUES (?, ?, ?, ?, ?, ?)",
+            fields,
+        ).lastrowid
+        assert number is not None
+        sides = (False, edit.removed, edit.before), (True, edit.added, edit.after)
+        for is_added, labels, states in sides:
+            self._db.executemany(
+                "INSERT INTO history_examples VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (
+                    (number, is_added, of.attribute, digest, of.word, holds, os.fsencode(path))
+                    for of, digest, holds, path in labels
+                ),
+            )
+            self._db.executemany(
+                "INSERT INTO history_attributes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    (number, is_added, name, json.dumps(words), *rest)
+                    for name, words, *rest in states.values()
+                ),
+            )
+        return Change(number, *fields)
+
+    def changes(self) -> list[Change]:
+        """Every change, oldest first."""
+        rows = self._db.execute(
+            """SELECT change, time, action, summary, added, removed, undoes, expired
+               FROM history ORDER BY change"""
+        ).fetchall()
+        changes = [Change(*row[:-1]) for row in rows]
+        undone_by = {each.undoes: each.number for each in changes}
+        return [
+            replace(each, undone_by=undone_by.get(each.number), expired=bool(row[-1]))
+            for each, row in zip(changes, rows, strict=True)
+        ]
+
+    def in_effect(self) -> list[Change]:
+        """The changes that `undo` takes back one by one, oldest first.
+
+        An undo is none of them, but the undo of an undo is, and stands for the change it restored.
+        """
+        is_forward: dict[int | None, bool] = {None: False}
+        changes = self.changes()
+        for change in changes:
+            is_forward[change.number] = not is_forward[change.undoes]
+        return [each for each in changes if is_forward[each.number] and not each.undone_by]
+
+    def edit_of(self, number: int) -> Edit:
+        labels: tuple[list[Label], list[Label]] = [], []
+        for is_added, attribute, word, digest, holds, path in self._db.execute(
+            """SELECT added, attribute, word, digest, holds, path FROM history_examples
+               WHERE change = ?""",
+            (number,),
+        ):
+            label = Label(Concept(attribute, word), digest, bool(holds), os.fsdecode(path))
+            labels[is_added].append(label)
+        states: tuple[dict[str, AttributeState], dict[str, AttributeState]] = {}, {}
+        for is_added, name, words, *rest in self._db.execute(
+            """SELECT added, name, words, learner, view, model_file, position
+               FROM history_attributes WHERE change = ? ORDER BY position""",
+            (number,),
+        ):
+            states[is_added][name] = AttributeState(name, json.loads(words), *rest)
+        return Edit(*labels, *states)
+
+    def paths_of(self, digest: bytes) -> list[str]:
+        """The paths that an image was ever taught under."""
+        query = "SELECT DISTINCT path FROM history_examples WHERE digest = ?"
+        return [os.fsdecode(path) for (path,) in self._db.execute(query, (digest,))]
+
+    def follow(self, digests: Mapping[bytes, bytes]) -> None:
+        """Name images by their new digests, after a change of their files' metadata."""
+        self._db.executemany(
+            "UPDATE OR REPLACE history_examples SET digest = ? WHERE digest = ?",
+            ((new, old) for old, new in digests.items()),
+        )
+
+    def expire_without_images(self) -> int:
+        """End the undo of changes whose images are no longer stored. Returns how many it ended."""
+        query = """SELECT DISTINCT change FROM history_examples
+                   WHERE digest NOT IN (SELECT digest FROM images)"""
+        return self._expire(self._db.execute(query))
+
+    def expire_with_models(self, model_files: Iterable[str]) -> int:
+        """End the undo of changes that need these concept files. Returns how many it ended."""
+        query = "SELECT change FROM history_attributes WHERE model_file = ?"
+        return self._expire(row for file in model_files for row in self._db.execute(query, (file,)))
+
+    def _expire(self, changes: Iterable[tuple[int]]) -> int:
+        """Their labels are deleted, so that no path of a removed image stays behind."""
+        if not (ended := set(changes)):
+            return 0
+        self._db.executemany("UPDATE history SET expired = TRUE WHERE change = ?", ended)
+        for table in ("history_examples", "history_attributes"):
+            self._db.executemany(f"DELETE FROM {table} WHERE change = ?", ended)
+        return sum((each.number,) in ended for each in self.in_effect())

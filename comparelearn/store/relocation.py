@@ -1,0 +1,79 @@
+"""Keep the catalogue's paths of copies right when the copies move, as with their workspace."""
+
+import os
+import sqlite3
+from collections.abc import Mapping
+from pathlib import Path
+
+from comparelearn.store.copies import Copies
+
+_PATH_COLUMNS = (
+    ("files", "path"),
+    ("examples", "path"),
+    ("history_examples", "path"),
+    ("sources", "path"),
+    ("exclusions", "source"),
+)
+
+
+class Relocation:
+    """The catalogue's `home` table, and every column that holds a path."""
+
+    def __init__(self, db: sqlite3.Connection, workspace: Path) -> None:
+        self._db = db
+        self._copies = Copies(workspace)
+        self._here = os.fsencode(self._copies.folder.parent)
+
+    def is_due(self) -> bool:
+        """Whether some paths name copies in a place that the workspace has left."""
+        return bool(self._moved_folders())
+
+    def settle(self) -> None:
+        """Point the paths of copies at the workspace's present place, and record that place."""
+        for old, new in self._moved_folders().items():
+            for table, column in _PATH_COLUMNS:
+                paths = self._db.execute(
+                    f"SELECT DISTINCT {column} FROM {table} WHERE {column} = ? "
+                    f"OR substr({column}, 1, ?) = ?",
+                    (old, len(old) + 1, old + os.fsencode(os.sep)),
+                )
+                self._move_in(table, column, {path: new + path[len(old) :] for (path,) in paths})
+        if self._home() != self._here:
+            self._db.execute("DELETE FROM home")
+            self._db.execute("INSERT INTO home VALUES (?)", (self._here,))
+
+    def move(self, paths: Mapping[str, str]) -> None:
+        """Replace each old path with its new one, wherever the catalogue has it."""
+        encoded = {os.fsencode(old): os.fsencode(new) for old, new in paths.items()}
+        for table, column in _PATH_COLUMNS:
+            self._move_in(table, column, encoded)
+
+    def _move_in(self, table: str, column: str, paths: Mapping[bytes, bytes]) -> None:
+        """One pass over the table, since not every column has an index. A taken path stays."""
+        self._db.create_function("moved", 1, paths.get)
+        has_moved = f"WHERE moved({column}) IS NOT NULL"
+        self._db.execute(f"UPDATE OR IGNORE {table} SET {column} = moved({column}) {has_moved}")
+        self._db.execute(f"DELETE FROM {table} {has_moved}")
+
+    def _home(self) -> bytes | None:
+        home: bytes | None = self._db.execute("SELECT max(path) FROM home").fetchone()[0]
+        return home
+
+    def _moved_folders(self) -> dict[bytes, bytes]:
+        """Old path -> present path, for the folders of copies.
+
+        They are known by their names, since earlier formats did not record the workspace's place.
+        """
+        if self._home() == self._here or not (folders := self._copies.folders()):
+            return {}
+        present = {os.fsencode(os.path.join(*each.parts[-2:])): each for each in folders}
+        moved = {}
+        for table in ("files", "examples", "history_examples"):
+            query = f"SELECT path FROM {table} WHERE instr(path, ?)"
+            paths = self._db.execute(query, (os.fsencode(self._copies.folder.name),))
+            for old in {os.path.dirname(path) for (path,) in paths}:
+                parent, name = os.path.split(old)
+                new = present.get(os.path.join(os.path.basename(parent), name))
+                if new is not None and os.fsencode(new) != old:
+                    moved[old] = os.fsencode(new)
+        return moved

@@ -1,0 +1,113 @@
+"""List the examples, write them as a labels file, and read such a file back.
+
+The file has a row for each label, and not a column for each attribute. Only that form can hold
+unlikes of one value and any name, and be read without guessing what a column means.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import unquote_to_bytes
+
+from comparelearn.concepts.listing import chosen_concepts
+from comparelearn.errors import ComparelearnError
+from comparelearn.logic import Concept, normalise
+from comparelearn.results.teaching import ExampleInfo
+from comparelearn.store import Example, Snapshot
+from comparelearn.teach.spreadsheets import as_text, csv_record, from_text
+
+if TYPE_CHECKING:
+    from comparelearn.tables.table import Table
+
+_COLUMNS = "attribute", "concept", "holds"
+_LEARNER = "learner"
+_HOLDS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
+_URI = "file://"
+
+
+class LabelledFile(NamedTuple):
+    path: str
+    concept: Concept
+    holds: bool
+
+
+def list_examples(snapshot: Snapshot, names: Sequence[str]) -> list[ExampleInfo]:
+    name_of = snapshot.concepts.vocabulary().name
+    files = _labelled_files(snapshot, names)
+    return [ExampleInfo(Path(path), name_of(concept), holds) for path, concept, holds in files]
+
+
+def example_records(snapshot: Snapshot, names: Sequence[str]) -> Iterator[str]:
+    """The header and a CSV record for each example, without line endings."""
+    attributes = snapshot.concepts.attributes()
+    yield csv_record(["file", *_COLUMNS, _LEARNER])
+    for path, concept, holds in _labelled_files(snapshot, names):
+        cells = concept.attribute, concept.word, "yes" if holds else "no"
+        learner = attributes[concept.attribute].learner
+        yield csv_record([_path_cell(path), *map(as_text, [*cells, learner])])
+
+
+def is_examples_file(table: "Table") -> bool:
+    return set(_COLUMNS) <= table.cells.keys() <= {*_COLUMNS, _LEARNER}
+
+
+def read_examples(
+    table: "Table", attributes: Sequence[str] | None
+) -> tuple[list[LabelledFile], dict[str, str]]:
+    """The labels of these attributes, or of all, and attribute -> the learner that it names."""
+    paths = table.locate([*map(_cell_path, table.files)])
+    columns = [table.cells.get(name, [""] * len(paths)) for name in (*_COLUMNS, _LEARNER)]
+    wanted = None if attributes is None else [*map(normalise, attributes)]
+    labels, learners = [], dict[str, str]()
+    for path, *cells in zip(paths, *columns, strict=True):
+        attribute, word, holds, learner = (normalise(from_text(str(cell))) for cell in cells)
+        if not word or holds not in _HOLDS:
+            raise ComparelearnError(
+                f"The row of {path} in {table.source} needs a concept, and yes or no under holds."
+            )
+        concept = Concept(attribute or word, word)
+        if wanted is None or concept.attribute in wanted:
+            labels.append(LabelledFile(path, concept, _HOLDS[holds]))
+            learners |= {concept.attribute: learner} if learner else {}
+    if absent := set(wanted or ()).difference(each.concept.attribute for each in labels):
+        raise ComparelearnError(f"{table.source} has no example of the attribute {min(absent)!r}.")
+    return labels, learners
+
+
+def present_paths(snapshot: Snapshot, examples: Sequence[Example]) -> list[str]:
+    """Each example's file: the one it was taught from, unless the index has seen it move."""
+    indexed = snapshot.images.paths_with([*{each.row for each in examples}])
+    listings = snapshot.images.listings_at([*{each.path for each in examples}])
+
+    def present(example: Example) -> str:
+        others = indexed.get(example.row, [])
+        if not others or example.path in others:
+            return example.path
+        is_there = example.path not in listings and os.path.exists(example.path)
+        return example.path if is_there else others[0]
+
+    return [*map(present, examples)]
+
+
+def _labelled_files(snapshot: Snapshot, names: Sequence[str]) -> list[LabelledFile]:
+    """By concept, with the likes first, and then by path. This reads the catalogue alone."""
+    taught = snapshot.concepts.vocabulary()
+    chosen = chosen_concepts(taught, names)
+    stored = (each for name in chosen.attributes for each in snapshot.examples.of(name))
+    examples = [each for each in stored if each.concept in chosen]
+    paths = present_paths(snapshot, examples)
+    files = (LabelledFile(p, e.concept, e.holds) for p, e in zip(paths, examples, strict=True))
+    return sorted(files, key=lambda each: (taught.column(each.concept), not each.holds, each.path))
+
+
+def _path_cell(path: str) -> str:
+    """A path that a text file would not keep, such as one that is not UTF-8, becomes a URI."""
+    return path if path.isprintable() and path == path.strip() else Path(path).as_uri()
+
+
+def _cell_path(cell: str) -> str:
+    if not cell.startswith(_URI):
+        return cell
+    path = os.fsdecode(unquote_to_bytes(cell.removeprefix(_URI)))
+    return path[1:] if os.path.splitdrive(path[1:])[0] else path  # As in file:///C:/a.jpg.

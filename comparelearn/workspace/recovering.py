@@ -1,0 +1,83 @@
+"""List and undo changes, and repair damaged files."""
+
+from typing import Literal, TypeAlias
+
+from comparelearn.arguments import argument
+from comparelearn.errors import CannotUndoError, ComparelearnError
+from comparelearn.results.history import Change, Repair
+from comparelearn.results.teaching import ConceptList, MarkReport, PackReport, TeachReport
+from comparelearn.workspace.base import WorkspaceBase
+from comparelearn.workspace.checks import check_at_least
+
+_Report: TypeAlias = TeachReport | MarkReport | PackReport | ConceptList
+
+
+class Recovering(WorkspaceBase):
+    def history(self, *, last: int | None = None) -> list[Change]:
+        """List the changes to the examples and concepts, oldest first.
+
+        Args:
+            last: Only this many of the newest. By default, all.
+
+        Returns:
+            Each change, with its number, its time, and what it added and removed.
+
+        Example:
+            >>> removed = ws.history()[-1].removed
+        """
+        if last is not None:
+            check_at_least(1, last=last)
+        return self._store.read(lambda now: now.history.changes())[-(last or 0) :]
+
+    def undo(self, change: int | Change | _Report | Literal["last"] = "last") -> Change:
+        """Take back a change to the examples or concepts, and fit those again.
+
+        Whatever was taught from other images since then stays. Each call without an argument goes
+        one change further back.
+
+        Args:
+            change: A change or its number, from `history`; or what `teach`, `mark`, `forget`,
+                `rename` or `load_pack` returned. To redo a change, name its undo.
+
+        Returns:
+            The undo, which is a change in the history too.
+
+        Raises:
+            CannotUndoError: If there is nothing to undo, a later change has relabelled the same
+                images, or `reclaim` has deleted their features.
+
+        Example:
+            >>> remaining = ws.forget("rusty")
+            >>> restored = ws.undo().added
+        """
+        from comparelearn.teach.undo import undo
+
+        return undo(self._context, _number_of(change))
+
+    def repair(self) -> list[Repair]:
+        """Check every data file against its checksums, and make the damaged ones again.
+
+        Any method repairs a damaged file when it needs it. This one also finds the rest, as after
+        a crash or a bad copy.
+
+        Returns:
+            The files that were repaired.
+
+        Raises:
+            StoreError: For features whose image files are gone, and for a pack's model.
+        """
+        from comparelearn.index.repair import repair_all
+
+        return repair_all(self._context)
+
+
+def _number_of(given: object) -> int | None:
+    """None stands for the last change."""
+    change = given.change if isinstance(given, _Report) else given
+    if change is None:  # It must not mean the last change, which is another one.
+        raise CannotUndoError("That call changed nothing, so there is nothing to undo.")
+    if isinstance(change, Change | int):
+        return change.number if isinstance(change, Change) else change
+    if change != "last":
+        raise ComparelearnError(f"{argument('change')} must be a change's number, not {given!r}.")
+    return None
