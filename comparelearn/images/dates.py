@@ -2,13 +2,17 @@
 
 import contextlib
 import re
+from collections.abc import Iterable
 from datetime import datetime
+from typing import BinaryIO
 
 from PIL import ExifTags, Image
 
 _TAGS = (ExifTags.Base.DateTimeOriginal, ExifTags.Base.DateTimeDigitized)
 # EXIF asks for "2024:12:31 23:59:59", but some programs write dashes, or add a time zone.
 _DATE = re.compile(r"\s*(\d{4})[:/-](\d\d)[:/-](\d\d)[ T](\d\d):(\d\d):(\d\d)")
+_RAW_HEADER_BYTES = 1 << 18
+_DATE_IN_BYTES = re.compile(rb"\d{4}:\d\d:\d\d \d\d:\d\d:\d\d(?=\0)")
 
 
 def exif_date(image: Image.Image) -> str | None:
@@ -18,7 +22,23 @@ def exif_date(image: Image.Image) -> str | None:
         tags = Image.Image.getexif(image).get_ifd(ExifTags.IFD.Exif)
     except Exception:  # Pillow raises all kinds on a damaged block, and the picture is still good.
         return None
-    for value in map(tags.get, _TAGS):
+    return _first_date(map(tags.get, _TAGS))
+
+
+def raw_date(stream: BinaryIO) -> str | None:
+    """As `exif_date`, for a RAW file. LibRaw tells the date only after a slow unpacking."""
+    with contextlib.suppress(Exception):
+        stream.seek(0)
+        (exif := Image.Exif()).load_from_fp(stream)
+        if date := _first_date(map(exif.get_ifd(ExifTags.IFD.Exif).get, _TAGS)):
+            return date
+    # The makers that do not use TIFF each have a container of their own, with EXIF near its start.
+    stream.seek(0)
+    return _first_date(_DATE_IN_BYTES.findall(stream.read(_RAW_HEADER_BYTES)))
+
+
+def _first_date(values: Iterable[object]) -> str | None:
+    for value in values:
         text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
         if found := _DATE.match(text):
             with contextlib.suppress(ValueError):

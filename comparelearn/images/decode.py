@@ -1,36 +1,31 @@
 """Decode an image file to the picture that an image viewer shows."""
 
 import contextlib
-import functools
-import io
-import math
-import struct
 import threading
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
-import pillow_heif
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from comparelearn.errors import UnreadableImageError
-from comparelearn.images.dates import exif_date
+from comparelearn.images.display import displayed
+from comparelearn.images.opened import Opened
+from comparelearn.images.suffixes import RAW_SUFFIXES
+from comparelearn.images.with_libraw import TIFF_STARTS, looks_like_raw, open_raw
+from comparelearn.images.with_libvips import VipsFile, needs_libvips
+from comparelearn.images.with_pillow import PillowFile
+from comparelearn.images.with_tifffile import open_if_64_bit
 
 MAX_PIXELS = 250_000_000
 MAX_SIDE = 1_000_000
 LOSSLESS_SIDE = 1024
 """Well above any backbone's input, so that shrinking to it first does not show in the features."""
 
-# Only these decoders see a file's bytes: Pillow's others include one that starts Ghostscript.
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF")
 _TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 1_000_000} megapixels"
-_SHRUNK_PIXELS = 16_000_000
-_BAND_PIXELS = 4_000_000
 _PIXELS_AT_ONCE = 100_000_000
 
-pillow_heif.register_heif_opener()
 # Pillow's own guard is process-wide, and lies below the 200 megapixels of phone cameras.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -68,8 +63,8 @@ def check_header(source: Path) -> None:
 
 def date_taken(source: Path | str) -> str | None:
     """Return the date in the file's header as "YYYY-MM-DDTHH:MM:SS", or None if there is none."""
-    with contextlib.suppress(UnreadableImageError), _opened(Path(source)) as image:
-        return exif_date(image)
+    with contextlib.suppress(UnreadableImageError), _opened(Path(source)) as file:
+        return file.date()
     return None
 
 
@@ -88,44 +83,32 @@ def decode_with_date(
     source: Path | BinaryIO, *, shrink: bool = False, least_side: int = LOSSLESS_SIDE
 ) -> tuple[Image.Image, str | None]:
     """Return what `decode` and `date_taken` do, opening the file once."""
-    with _opened(source) as image:
-        pixels = image.width * image.height
-        if shrink:
-            image.draft(None, (least_side, least_side))
-        if image.format in ("JPEG", "MPO") and "progressive" not in image.info:
-            pixels = image.width * image.height  # It is decoded straight to the reduced size.
-        # Closing frees the full picture before the next thread may start.
-        with _BUDGET.hold(pixels), contextlib.closing(image):
-            image.load()
-            picture = _in_bands(image, _shrink_factor(image, least_side) if shrink else 1)
-            return _upright(picture, image), exif_date(image)
+    side = least_side if shrink else None
+    with (
+        _opened(source) as file,
+        _BUDGET.hold(file.pixels_to_load(side)),
+        contextlib.closing(file.load(side)) as image,  # Freed before the next thread may start.
+    ):
+        return displayed(image, side), file.date()
 
 
 def as_displayed(image: Image.Image) -> Image.Image:
     """Return what `decode` does with `shrink`, for a picture that is already open."""
-    return _upright(_in_bands(image, _shrink_factor(image, LOSSLESS_SIDE)), image)
-
-
-def _upright(picture: Image.Image, original: Image.Image) -> Image.Image:
-    # Viewers show a picture whose EXIF block is damaged.
-    with contextlib.suppress(SyntaxError, ValueError, TypeError, struct.error):
-        turn = original.getexif().get(ExifTags.Base.Orientation, 1)
-        picture.getexif()[ExifTags.Base.Orientation] = turn
-        ImageOps.exif_transpose(picture, in_place=True)
-    return picture
+    return displayed(image, LOSSLESS_SIDE)
 
 
 @contextlib.contextmanager
-def _opened(source: Path | BinaryIO) -> Iterator[Image.Image]:
+def _opened(source: Path | BinaryIO) -> Iterator[Opened]:
     # Pillow warns of a picture that is about to be refused here.
     warnings.filterwarnings("ignore", f".* limit of {MAX_PIXELS} ", Image.DecompressionBombWarning)
     try:
-        with Image.open(source, formats=_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
+        with contextlib.ExitStack() as stack:
+            file = _open(source, stack)
+            if file.size[0] * file.size[1] > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            if max(image.size) > MAX_SIDE:
+            if max(file.size) > MAX_SIDE:
                 raise UnreadableImageError(f"longer than the limit of {MAX_SIDE:,} pixels a side")
-            yield image
+            yield file
     except UnreadableImageError:
         raise
     except Image.DecompressionBombError:
@@ -135,74 +118,28 @@ def _opened(source: Path | BinaryIO) -> Iterator[Image.Image]:
     except MemoryError as error:
         raise UnreadableImageError("there is not enough memory to decode it") from error
     except Exception as error:  # Decoders raise all kinds on damaged files.
-        raise UnreadableImageError(f"cannot be decoded: {error}") from error
+        raise UnreadableImageError(f"cannot be decoded: {_reason(error)}") from error
 
 
-def _shrink_factor(image: Image.Image, least_side: int) -> int:
-    by_area = math.ceil(math.sqrt(image.width * image.height / _SHRUNK_PIXELS))
-    return max(min(image.size) // least_side, by_area)
+def _open(source: Path | BinaryIO, stack: contextlib.ExitStack) -> Opened:
+    """Choose the library for a file."""
+    stream = stack.enter_context(source.open("rb")) if isinstance(source, Path) else source
+    is_named_raw = isinstance(source, Path) and source.suffix.lower() in RAW_SUFFIXES
+    if (is_named_raw or looks_like_raw(stream)) and (raw := open_raw(stream, stack)):
+        return raw
+    try:
+        file = PillowFile(stream)
+    except UnidentifiedImageError:
+        stream.seek(0)
+        if not stream.read(4).startswith(TIFF_STARTS):
+            raise
+        return open_if_64_bit(stream, stack) or VipsFile(stream, "TIFF")
+    if needs_libvips(file, stream):
+        return VipsFile(stream, file.image.format or "", file.date())
+    return file
 
 
-def _in_bands(image: Image.Image, factor: int) -> Image.Image:
-    """Convert to sRGB and shrink by `factor`, in bands of rows because each step makes a copy."""
-    white = _white_level(image)
-    rows = factor * max(1, _BAND_PIXELS // (image.width * factor))
-    if factor == 1 and image.height <= rows:  # Cutting and pasting one band would only copy it.
-        picture = _as_displayed(image, white)
-        picture.info = {}
-        return picture
-    picture = Image.new("RGB", (math.ceil(image.width / factor), math.ceil(image.height / factor)))
-    for top in range(0, image.height, rows):
-        band = image.crop((0, top, image.width, min(image.height, top + rows)))
-        picture.paste(_as_displayed(band, white).reduce(factor), (0, top // factor))
-    return picture
-
-
-def _white_level(image: Image.Image) -> float | None:
-    """Return the value of white in a picture with more than 8 bits a sample, else None."""
-    if image.mode.startswith("I;16"):
-        return 65535.0
-    if image.mode not in ("I", "F"):
-        return None
-    # 32-bit files do not state their range.
-    peak = float(np.nan_to_num(np.nanmax(np.asarray(image))))
-    return next((level for level in (1.0, 255.0, 65535.0) if peak <= level), peak)
-
-
-def _as_displayed(image: Image.Image, white: float | None) -> Image.Image:
-    profile = image.info.get("icc_profile")
-    if white:
-        image = _to_eight_bits(image, white)
-    if not image.has_transparency_data:
-        return _to_srgb(image, profile)
-    grey = image.mode in ("L", "LA")
-    image = image.convert("RGBA")
-    colours = _to_srgb(image.convert("L" if grey else "RGB"), profile)
-    page = Image.new("RGB", image.size, "white")
-    page.paste(colours, mask=image.getchannel("A"))
-    return page
-
-
-def _to_eight_bits(image: Image.Image, white: float) -> Image.Image:
-    """Scale to 8 bits. Pillow's own conversion clips at 255, turning a 16-bit picture white."""
-    values = np.nan_to_num(np.asarray(image, dtype=np.float32))
-    return Image.fromarray(np.clip(values * (255 / white) + 0.5, 0, 255).astype(np.uint8))
-
-
-def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    if image.mode not in ("L", "RGB", "CMYK", "LAB"):
-        image = image.convert("RGB")
-    if profile and (transform := _transform_to_srgb(profile, image.mode)):
-        return transform.apply(image)
-    return image.convert("RGB")
-
-
-@functools.lru_cache(maxsize=16)
-def _transform_to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """Build a profile's transform. Cached, as that is slow and a camera's pictures share one."""
-    # Viewers ignore a profile that is damaged or made for another colour space.
-    with contextlib.suppress(ImageCms.PyCMSError):
-        return ImageCms.buildTransform(
-            io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB"
-        )
-    return None
+def _reason(error: Exception) -> str:
+    """On one line. LibRaw's is bytes, and libvips adds lines of detail."""
+    is_bytes = error.args and isinstance(error.args[0], bytes)
+    return " ".join((error.args[0].decode("latin-1") if is_bytes else str(error)).split())
