@@ -1,6 +1,9 @@
 """The commands that build and maintain the index. Their docstrings are their help."""
 
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from comparelearn.cli import show
 from comparelearn.cli.app import (
@@ -16,10 +19,16 @@ from comparelearn.cli.output import printable, tell
 from comparelearn.paths import absolute
 from comparelearn.results.indexing import IndexReport, ReclaimReport, ReindexReport
 
+Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
+
+_KINDS_SHOWN = 12
+
 
 @app.command(group=DAILY, sort_key=1)
 def index(
     *sources: str,
+    exclude: Repeated = (),
+    unexclude: Repeated = (),
     embeddings: Path | None = None,
     ray: str | None = None,
     embedding: Embedding = EMBEDDING,
@@ -28,14 +37,21 @@ def index(
     """Embed the new and changed images under folders.
 
     `search` ranks the indexed images and no others. Indexing a second folder keeps the first.
+    Recycle bins, snapshots and folders of thumbnails are passed over, unless you name them.
 
     Args:
-        sources: Folders, single images, or Parquet shards with their images inside.
+        sources: Folders, single images, or Parquet shards with their images inside. With none,
+            all that were indexed before are scanned again.
+        exclude: Pass over what fits this pattern, now and in later scans: private, '*.png',
+            2019/drafts. Repeat it for several.
+        unexclude: Stop excluding this pattern.
         embeddings: Import precomputed embeddings instead, from an .npz such as `export` writes.
         ray: Embed on the Ray cluster at this address, as HOST:PORT.
     """
     with common.open(embedding) as workspace:
-        report = workspace.index(sources, embeddings=embeddings, ray=ray)
+        report = workspace.index(
+            *sources, exclude=exclude, unexclude=unexclude, embeddings=embeddings, ray=ray
+        )
     show.result(report, common, _print_index_report)
 
 
@@ -57,7 +73,8 @@ def export(target: Path, /, *, common: Common = COMMON) -> None:
 def drop(*sources: str, common: Common = COMMON) -> None:
     """Take folders or files out of the index.
 
-    The files are not touched, and examples stay examples. `reclaim` frees the space.
+    They stay out until they themselves are given to `index` again. The files are not touched, and
+    examples stay examples. `reclaim` frees the space.
 
     Args:
         sources: Folders, or single images. They need not exist any more.
@@ -118,6 +135,13 @@ def _print_index_report(report: IndexReport, why: str = "as the index has change
         f"{report.embedded:,} embedded, {report.unchanged:,} unchanged, "
         f"{report.missing:,} missing, {len(report.skipped):,} skipped"
     )
+    if kinds := [f"{kind} ({count:,})" for kind, count in report.passed_over.items()]:
+        more = (
+            f", and {len(kinds) - _KINDS_SHOWN:,} more kinds" if len(kinds) > _KINDS_SHOWN else ""
+        )
+        tell(f"Passed over: {', '.join(kinds[:_KINDS_SHOWN])}{more}")
+    if report.removed:
+        tell(f"Removed from the index, as they are now passed over: {report.removed:,}")
     if report.taught_again:
         tell(f"Taught again, {why}: {', '.join(report.taught_again)}")
 

@@ -16,8 +16,8 @@ from comparelearn.experiments.session import Session
 from comparelearn.logic import YES
 from comparelearn.store import BackboneRecord
 from comparelearn.tables import sola
-from comparelearn.tables.hub_layout import split_named
 from comparelearn.tables.read import read_table
+from comparelearn.tables.split_names import split_named
 from comparelearn.tables.table import Table
 from sola_data import bundle
 

@@ -6,13 +6,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from comparelearn.errors import ComparelearnError
+from comparelearn.images.walk import Rules, Walk
 from comparelearn.paths import Paths, absolute_paths
-from comparelearn.store import Stamp, is_workspace
-
-IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"),
-    *(".bmp", ".gif", ".avif", ".heic", ".heif", ".hif"),
-)
+from comparelearn.store import Stamp
 
 
 def expand(paths: Paths) -> list[str]:
@@ -35,6 +31,13 @@ def images_under(folder: str) -> list[str]:
     raise ComparelearnError(f"There is no image under {folder}.")
 
 
+def subfolders(folder: Path) -> list[Path]:
+    """The folders in a folder that a scan would enter, in order."""
+    with os.scandir(folder) as entries:
+        paths = [e.path for e in entries if e.is_dir() and Rules().for_folder(e.path) is None]
+    return sorted(map(Path, paths))
+
+
 def stamp(path: str) -> Stamp:
     """A file's size and times. The change time reveals a replacement of the same size and date."""
     status = os.stat(path)
@@ -42,27 +45,8 @@ def stamp(path: str) -> Stamp:
 
 
 def find_images(folder: str, on_error: Callable[[OSError], None]) -> Iterator[str]:
-    """The image files under a folder, in order, without hidden ones and without workspaces.
-
-    Links to folders are followed last, and no folder is visited twice.
-    """
-    roots, seen = [folder], set()
-    while roots:
-        for parent, folders, files in os.walk(roots.pop(0), onerror=on_error):
-            real = Path(parent).resolve()
-            # A link to a parent folder would add files that were not asked for.
-            is_excluded = parent != folder and (
-                Path(folder).is_relative_to(real) or is_workspace(real)
-            )
-            if is_excluded or real in seen:
-                folders.clear()
-                continue
-            seen.add(real)
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
-            roots += filter(os.path.islink, (os.path.join(parent, name) for name in folders))
-            for name in sorted(files):
-                if not name.startswith(".") and name.lower().endswith(IMAGE_SUFFIXES):
-                    yield os.path.join(parent, name)
+    """The image files under a folder, in order, as a scan finds them."""
+    return Walk(on_error).images([folder])
 
 
 def stamp_if_reachable(path: str) -> Stamp | None:

@@ -1,15 +1,18 @@
 """Bring the index up to date with the files under some folders, or drop them from it."""
 
+import functools
+import logging
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from comparelearn.arguments import method
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
-from comparelearn.images import folders
-from comparelearn.parallel import batched
+from comparelearn.index.compare import as_stored, compare, is_searchable, listed
+from comparelearn.index.scan_plan import Request, ScanPlan, data_set_on_disk
+from comparelearn.index.scope import is_under
 from comparelearn.paths import absolute, as_linked
 from comparelearn.results.indexing import IndexReport, ReclaimReport, Skipped
 from comparelearn.store import Listing, Snapshot, Store, is_workspace
@@ -17,41 +20,46 @@ from comparelearn.store import Listing, Snapshot, Store, is_workspace
 if TYPE_CHECKING:
     from comparelearn.index.embed_files import Embed
 
-_FILES_AT_ONCE = 4096
+_LOG = logging.getLogger(__name__)
 
 
-@dataclass
-class _Changes:
-    """How some folders differ from what the index lists."""
+def known_sources(store: Store) -> list[str]:
+    """The folders and files that were indexed, and not dropped since."""
 
-    unchanged: int = 0
-    changed: list[str] = field(default_factory=list)
-    """The paths to embed: files that are new, or whose stamp has changed."""
-    returned: list[Listing] = field(default_factory=list)
-    """Files that were missing at the last scan, and are back unchanged."""
-    gone: list[Listing] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
+    def read(snapshot: Snapshot) -> list[str]:
+        sources = snapshot.sources.paths(dropped=False)
+        if not sources and not any(each.stamp for each in snapshot.images.all_listings()):
+            raise ComparelearnError(
+                f"There is nothing to scan again in {store.folder}. Name the images, as in "
+                f"`{method('index', 'photos')}`."
+            )
+        return sources
+
+    return store.read(read)
 
 
-def index(context: Context, sources: Sequence[str], embed: "Embed | None" = None) -> IndexReport:
-    """Scan the sources, and embed what is new with `embed`: by default, on this machine."""
-    name = context.name()
-    context.store.read(lambda snapshot: _refuse_unknown(snapshot, sources))
-    changes = _compare(context, sources)
+def index(context: Context, request: Request, embed: "Embed | None" = None) -> IndexReport:
+    """Scan some places, and embed what is new with `embed`: by default, on this machine."""
+    name, store = context.name(), context.store
+    if not request.is_rescan:
+        store.read(lambda snapshot: _refuse_unknown(snapshot, request.places))
+    plan = store.read(lambda snapshot: ScanPlan(request, snapshot, store.folder))
+    changes = compare(context, plan, whole_index=request.is_rescan)
     usable, missing, skipped = changes.unchanged, len(changes.gone), changes.skipped
-    with context.store.write() as snapshot:
+    with store.write() as snapshot:
+        snapshot.images.remove_listings(each.path for each in changes.unwanted)
         # Missing files stay listed, so that an unplugged drive is not embedded again later.
         snapshot.images.put_listings([*changes.returned, *changes.gone])
         missing += _unlist_old_paths(snapshot, changes.returned)
-        snapshot.sources.remember(sources, dropped=False)
+        plan.remember(snapshot)
         if snapshot.images.backbone():
             context.record(snapshot, name)
 
     def record(snapshot: Snapshot, listings: list[Listing]) -> None:
         nonlocal usable, missing
-        snapshot.images.put_listings(listings)
+        snapshot.images.put_listings(map(as_stored, listings))
         missing += _unlist_old_paths(snapshot, listings)
-        usable += sum(map(_is_searchable, listings))
+        usable += sum(map(is_searchable, listings))
         skipped.extend(Skipped(Path(each.path), each.problem) for each in listings if each.problem)
 
     embedded = 0
@@ -61,31 +69,51 @@ def index(context: Context, sources: Sequence[str], embed: "Embed | None" = None
         from comparelearn.index.embed_files import embed_files
 
         embedded = embed_files(context, changes.changed, record)
-    skipped.sort(key=lambda each: each.path)
-    return IndexReport(embedded, usable - embedded, missing, skipped)
+    if changes.without_source:
+        _LOG.warning(
+            "The workspace does not know from which folders %s of its files were indexed. They "
+            "were checked, but new files beside them are found only after you have run `%s` once.",
+            f"{changes.without_source:,}",
+            method("index", "FOLDER"),
+        )
+    return IndexReport(
+        embedded,
+        usable - embedded,
+        missing,
+        sorted(skipped, key=lambda each: each.path),
+        passed_over=dict(sorted(changes.passed_over.items(), key=lambda each: (-each[1], each[0]))),
+        removed=sum(map(is_searchable, changes.unwanted)),
+    )
 
 
-def drop(store: Store, sources: Sequence[str]) -> int:
-    """Take folders or files out of the index. Returns how many searchable files left it."""
+def drop(store: Store, places: Sequence[str], given: Sequence[str] = ()) -> int:
+    """Take folders or files out of the index for good. Returns how many searchable files left it.
 
-    def listed(snapshot: Snapshot) -> dict[str, Listing]:
+    Args:
+        store: The workspace.
+        places: Where the index lists them. For a data set, that is a folder of copies.
+        given: The paths that the user gave, which may be folders of data sets.
+    """
+
+    def find(snapshot: Snapshot) -> dict[str, Listing]:
         found: dict[str, Listing] = {}
-        for source in sources:
-            # A link to a folder is listed under its own name if the scan came upon it.
-            spellings = {absolute(source), as_linked(source)}
-            under = {each.path: each for path in spellings for each in _listed(snapshot, path)}
-            if not under:
-                raise ComparelearnError(f"Nothing is indexed under {absolute(source)}.")
-            found |= under
+        for place in places:
+            under = [each for path in _spellings(place) for each in listed(snapshot, path)]
+            if not (under := under or _listed_through_links(snapshot, absolute(place))):
+                raise ComparelearnError(f"Nothing is indexed under {absolute(place)}.")
+            found |= {each.path: each for each in under}
         return found
 
-    store.read(listed)  # Refuse first, since a write would create the workspace.
+    store.read(find)  # Refuse first, since a write would create the workspace.
+    paths = {path for place in [*places, *given] for path in _spellings(place)}
+    data_sets = {copies: path for copies in places if (path := data_set_on_disk(copies))}
+    paths |= {path for path in data_sets.values() if not is_under(path, paths)}
     with store.write() as snapshot:
-        listings = listed(snapshot)
+        listings = find(snapshot)
         snapshot.images.remove_listings(listings)
-        spellings = {*map(absolute, sources), *map(as_linked, sources)}
-        snapshot.sources.remember(spellings, dropped=True)
-    return sum(map(_is_searchable, listings.values()))
+        snapshot.sources.forget(data_sets)
+        snapshot.sources.remember(paths - data_sets.keys(), dropped=True)
+    return sum(map(is_searchable, listings.values()))
 
 
 def reclaim(store: Store, forget_missing: bool) -> ReclaimReport:
@@ -98,78 +126,52 @@ def reclaim(store: Store, forget_missing: bool) -> ReclaimReport:
     return ReclaimReport(*compacted, bytes_freed=max(0, before - store.size()))
 
 
-def _compare(context: Context, sources: Sequence[str]) -> _Changes:
-    """Compare the folders with the index, reading a few thousand listings at a time."""
-    changes, seen = _Changes(), set[str]()
+def _spellings(path: str) -> set[str]:
+    """A link to a folder is listed under its own name if a scan came upon it."""
+    return {absolute(path), as_linked(path), os.path.abspath(os.path.expanduser(path))}
 
-    def compare(paths: list[str]) -> None:
-        known = context.store.read(lambda snapshot: snapshot.images.listings_at(paths))
-        for path in paths:
-            listing = known.get(path)
-            if listing is None or not _is_unchanged(listing):
-                changes.changed.append(path)
-            elif listing.problem:
-                changes.skipped.append(Skipped(Path(path), listing.problem))
-            else:
-                changes.unchanged += 1
-                if not listing.present:
-                    changes.returned.append(listing._replace(present=True))
 
-    def gone(snapshot: Snapshot) -> list[Listing]:
-        listings = (each for source in sources for each in _listed(snapshot, source))
-        absent = {each for each in listings if each.path not in seen and _is_searchable(each)}
-        return [each._replace(present=False) for each in absent]
+def _listed_through_links(snapshot: Snapshot, place: str) -> list[Listing]:
+    """The listings whose real path is this one or under it, though they have another."""
+    real = functools.cache(os.path.realpath)
 
-    for paths in batched(_scan(sources, seen, changes.skipped), _FILES_AT_ONCE):
-        compare(paths)
-        context.progress("Scanning", len(seen), None)
-    changes.gone = context.store.read(gone)
-    context.progress("Scanning", len(seen), len(seen))
-    return changes
+    def is_there(listing: Listing) -> bool:
+        folder, name = os.path.split(listing.path)
+        return real(folder) != folder and is_under(os.path.join(real(folder), name), {place})
+
+    return [*filter(is_there, snapshot.images.all_listings())] if os.path.exists(place) else []
 
 
 def _unlist_old_paths(snapshot: Snapshot, arrived: Sequence[Listing]) -> int:
-    """Record as missing the old paths of files that were moved in from outside the scanned folders.
+    """Unlist the other paths of files that were moved, or that a link led to before.
 
-    Returns the number of those paths.
+    Returns the number of those that are now missing.
     """
     images, own = snapshot.images, {each.path for each in arrived}
     same_content = images.paths_with([*{each.row for each in arrived if each.row is not None}])
-    others = (path for paths in same_content.values() for path in paths if path not in own)
+    others = [path for paths in same_content.values() for path in paths if path not in own]
+    if not others:
+        return 0
+    entries = {*map(_directory_entry, own)} - {None}
+    images.remove_listings(path for path in others if _directory_entry(path) in entries)
     dead = images.listings_at([path for path in others if not os.path.exists(path)])
     missing = [each._replace(present=False) for each in dead.values() if each.stamp]
     images.put_listings(missing)
     return len(missing)
 
 
-def _listed(snapshot: Snapshot, source: str) -> Iterator[Listing]:
-    yield from snapshot.images.listings_at([source]).values()
-    yield from snapshot.images.listings_under(source)
-
-
-def _refuse_unknown(snapshot: Snapshot, sources: Sequence[str]) -> None:
-    for source in sources:
-        if not os.path.exists(source) and not any(_listed(snapshot, source)):
-            raise ComparelearnError(f"Cannot index {source}: there is no such folder or file.")
-
-
-def _scan(sources: Sequence[str], seen: set[str], skipped: list[Skipped]) -> Iterator[str]:
-    def skip(error: OSError) -> None:
-        skipped.append(Skipped(Path(error.filename), f"cannot be read: {error.strerror}"))
-
-    for source in filter(os.path.exists, sources):
-        for path in folders.find_images(source, skip) if os.path.isdir(source) else [source]:
-            if path not in seen:
-                seen.add(path)
-                yield path
-
-
-def _is_unchanged(listing: Listing) -> bool:
+def _directory_entry(path: str) -> tuple[int, int, str] | None:
+    """What all paths of one file share, whether a link or their letter case makes them differ."""
+    folder, name = os.path.split(path)
     try:
-        return listing.stamp == folders.stamp(listing.path)
+        status = os.stat(folder)
     except OSError:
-        return False
+        return None
+    # Some network drives give every folder the number 0.
+    return status.st_dev, status.st_ino, name if status.st_ino else path
 
 
-def _is_searchable(listing: Listing) -> bool:
-    return listing.present and listing.row is not None
+def _refuse_unknown(snapshot: Snapshot, places: Sequence[str]) -> None:
+    for place in places:
+        if not os.path.exists(place) and not any(listed(snapshot, place)):
+            raise ComparelearnError(f"Cannot index {place}: there is no such folder or file.")

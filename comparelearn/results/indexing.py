@@ -26,6 +26,10 @@ class IndexReport:
         unchanged: The number of files whose content was stored already, under any name.
         missing: The number of files that have gone since the last scan, and so leave the results.
         skipped: The broken files and unreadable folders.
+        passed_over: What was not read, by kind, the commonest first. A suffix such as ".mp4" has
+            its number of files. A folder's name such as "#recycle", or an excluded pattern, has
+            the number of times that it was met. Hidden files and folders are not counted.
+        removed: The number of files that were indexed before, and that scans now pass over.
         taught_again: The attributes that were taught again, because the index has changed.
     """
 
@@ -33,6 +37,8 @@ class IndexReport:
     unchanged: int
     missing: int
     skipped: list[Skipped]
+    passed_over: dict[str, int] = field(default_factory=dict, kw_only=True)
+    removed: int = field(default=0, kw_only=True)
     taught_again: list[str] = field(default_factory=list, kw_only=True)
 
 

@@ -1,4 +1,4 @@
-"""Remember the folders and files that were indexed or dropped, so that they can be rescanned."""
+"""Remember what was indexed, dropped and excluded, so that later scans keep to it."""
 
 import os
 import sqlite3
@@ -12,22 +12,40 @@ def path_range(folder: str) -> tuple[bytes, bytes]:
 
 
 class SourceTable:
-    """The catalogue's `sources` table."""
+    """The catalogue's `sources` and `exclusions` tables."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
     def remember(self, paths: Iterable[str], *, dropped: bool) -> None:
-        """Record that these were indexed or dropped, which overrides the opposite under them."""
+        """Record that these were indexed or dropped.
+
+        Dropping covers all that was indexed under a path. Indexing does not undo a drop under it.
+        """
         for path in paths:
-            self._db.execute(
-                "DELETE FROM sources WHERE path >= ? AND path < ? AND dropped != ?",
-                (*path_range(path), dropped),
-            )
+            if dropped:
+                query = "DELETE FROM sources WHERE path >= ? AND path < ? AND NOT dropped"
+                self._db.execute(query, path_range(path))
             self._db.execute(
                 "INSERT OR REPLACE INTO sources VALUES (?, ?)", (os.fsencode(path), dropped)
             )
 
+    def forget(self, paths: Iterable[str]) -> None:
+        self._db.executemany("DELETE FROM sources WHERE path = ?", zip(map(os.fsencode, paths)))
+
     def paths(self, *, dropped: bool) -> list[str]:
         query = "SELECT path FROM sources WHERE dropped = ? ORDER BY path"
         return [os.fsdecode(path) for (path,) in self._db.execute(query, (dropped,))]
+
+    def exclusions(self) -> list[tuple[str, str]]:
+        """Each folder with a pattern that scans pass over under it."""
+        found = self._db.execute("SELECT source, pattern FROM exclusions ORDER BY source, pattern")
+        return [(os.fsdecode(folder), os.fsdecode(pattern)) for folder, pattern in found]
+
+    def add_exclusions(self, exclusions: Iterable[tuple[str, str]]) -> None:
+        query = "INSERT OR IGNORE INTO exclusions VALUES (?, ?)"
+        self._db.executemany(query, ([*map(os.fsencode, each)] for each in exclusions))
+
+    def remove_exclusions(self, exclusions: Iterable[tuple[str, str]]) -> None:
+        query = "DELETE FROM exclusions WHERE source = ? AND pattern = ?"
+        self._db.executemany(query, ([*map(os.fsencode, each)] for each in exclusions))

@@ -1,6 +1,7 @@
 """A table's raw cells, and the word that each one stands for as a label."""
 
 import functools
+import json
 import math
 import re
 from collections.abc import Iterable
@@ -25,6 +26,31 @@ class FolderName(str):
     __slots__ = ()
 
 
+CLASSES = "class"
+"""The heading of the column that COCO's and VOC's objects are read into."""
+
+
+class Objects(str):
+    """A cell that says which classes or tags an image shows, and so that it shows no other.
+
+    Attributes:
+        shown: Their normalised names.
+        unsure: Those that it may or may not show, such as VOC's difficult objects.
+    """
+
+    shown: frozenset[str]
+    unsure: frozenset[str]
+
+    def __new__(cls, shown: Iterable[str], unsure: Iterable[str] = ()) -> "Objects":
+        sure, maybe = (frozenset(map(normalise, set(own))) - {""} for own in (shown, unsure))
+        cell = super().__new__(cls, f"{sorted(sure)} or {sorted(maybe)}")
+        cell.shown, cell.unsure = sure, maybe
+        return cell
+
+    def answer(self, name: str) -> str:
+        return "yes" if name in self.shown else "" if name in self.unsure else "no"
+
+
 def as_cell(value: object) -> Cell:
     """Convert a value from a format that has types, such as JSON, Parquet or a workbook."""
     if isinstance(value, float | np.floating):
@@ -34,6 +60,9 @@ def as_cell(value: object) -> Cell:
         return str(int(value)) if value.is_integer() else value
     if isinstance(value, Decimal):
         return value
+    if isinstance(value, list | tuple | dict | np.ndarray):
+        plain = value.tolist() if isinstance(value, np.ndarray) else value
+        return json.dumps(plain, ensure_ascii=False, default=str)
     return "" if value is None else str(value).strip()
 
 

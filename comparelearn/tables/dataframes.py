@@ -9,8 +9,8 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.extras import import_extra
 from comparelearn.logic import normalise
 from comparelearn.store.copies import Source
-from comparelearn.tables.file_formats import MAX_ROWS
-from comparelearn.tables.header import file_column
+from comparelearn.tables.file_column import file_heading
+from comparelearn.tables.limits import MAX_CELLS, MAX_ROWS, refuse_past
 from comparelearn.tables.shards import (
     Columns,
     Shard,
@@ -45,12 +45,28 @@ def read_saved(folder: str, split: str | None) -> Shard:
     return replace(shard, source=replace(shard.source, name=folder), base=folder)
 
 
-def _of_frame(frame: Any) -> Shard:
+def columns_if_paths(table: Any) -> Columns | None:
+    """The columns of a DataFrame that names its images and holds none. None for anything else."""
+    if not is_instance(table, "pandas", "DataFrame"):
+        return None
+    refuse_past("The DataFrame", len(table), MAX_ROWS, "rows")
+    refuse_past("The DataFrame", table.size, MAX_CELLS, "cells")
+    columns, firsts = _columns_and_first_cells(table)
+    if not len(table) or any(holds_image(c) or isinstance(c, bytes) for c in firsts.values()):
+        return None
+    return [(name, own) for name, own in columns if _is_label(firsts[name])]
+
+
+def _columns_and_first_cells(frame: Any) -> tuple[Columns, dict[str, Any]]:
     if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
         frame = frame.reset_index()
     cells = frame.astype(object).where(frame.notna(), None)
     columns = [(str(name), column.tolist()) for name, column in cells.items()]
-    firsts = {name: next((c for c in own if c is not None), None) for name, own in columns}
+    return columns, {name: next((c for c in own if c is not None), None) for name, own in columns}
+
+
+def _of_frame(frame: Any) -> Shard:
+    columns, firsts = _columns_and_first_cells(frame)
     image = _image_column(firsts, "The DataFrame")
     labels = [(name, own) for name, own in columns if name != image and _is_label(firsts[name])]
     return Shard(Source("table"), lambda: dict(columns)[image], lambda: labels, len(frame))
@@ -71,7 +87,8 @@ def _of_dataset(dataset: Any, split: str | None) -> Shard:
             yield from map(_fetched, batch[image].to_pylist())
 
     def columns() -> Columns:
-        names = [f.name for f in features.arrow_schema if f.name != image and is_label(f.type)]
+        declared = features.to_dict()
+        names = [f.name for f in features.arrow_schema if f.name != image and is_label(f, declared)]
         table = stored.select_columns(names)[:] if names else None
         return _with_classes(table.to_pydict() if table else {}, features)
 
@@ -82,6 +99,7 @@ def _of_dataset(dataset: Any, split: str | None) -> Shard:
 def _of_stream(stream: Any, source: Source) -> Shard:
     """Read images and labels in one pass, since a second may be slow or in another order."""
     features = stream.features or {}
+    classes = _class_names(features)
     labels: list[dict[str, Any]] = []
 
     def images() -> Iterator[Any]:
@@ -89,7 +107,8 @@ def _of_stream(stream: Any, source: Source) -> Shard:
         for row in (stream.decode(False) if features else stream).with_format(None):
             image = image or _image_column(row, "The data set", features)
             if len(labels) <= MAX_ROWS:
-                labels.append({k: v for k, v in row.items() if k != image and _is_label(v)})
+                kept = (k for k, v in row.items() if k != image and (k in classes or _is_label(v)))
+                labels.append({name: row[name] for name in kept})
             yield _fetched(row.get(image))
 
     def columns() -> Columns:
@@ -102,7 +121,7 @@ def _of_stream(stream: Any, source: Source) -> Shard:
 def _image_column(row: Mapping[str, Any], table: str, features: Any = None) -> str:
     declared = [n for n, f in (features or {}).items() if is_instance(f, "datasets", "Image")]
     name = choose_image_column(declared or [n for n, cell in row.items() if holds_image(cell)])
-    if name is None and (place := file_column([*map(normalise, row)])) is not None:
+    if name is None and (place := file_heading([*map(normalise, row)])) is not None:
         name = list(row)[place]
     if name is None:
         raise ComparelearnError(
@@ -111,13 +130,20 @@ def _image_column(row: Mapping[str, Any], table: str, features: Any = None) -> s
     return str(name)
 
 
-def _is_label(cell: object) -> bool:
-    is_nested = isinstance(cell, bytes | list | tuple | Mapping) or getattr(cell, "ndim", 0) > 0
-    return not (is_nested or holds_image(cell))
+def _is_label(cell: Any) -> bool:
+    if isinstance(cell, list | tuple) or getattr(cell, "ndim", 0) > 0:
+        return all(isinstance(item, str) for item in cell)  # Tags, and not a box or a vector.
+    return not (isinstance(cell, bytes | Mapping) or holds_image(cell))
+
+
+def _class_names(features: Any) -> dict[str, list[str]]:
+    """The names of each column that holds a ClassLabel, or a list of them."""
+    items = {name: getattr(feature, "feature", feature) for name, feature in features.items()}
+    return {n: f.names for n, f in items.items() if is_instance(f, "datasets", "ClassLabel")}
 
 
 def _with_classes(columns: dict[str, list[Any]], features: Any) -> Columns:
-    classes = {n: f.names for n, f in features.items() if is_instance(f, "datasets", "ClassLabel")}
+    classes = _class_names(features)
     return [(n, with_class_names(c, classes[n]) if n in classes else c) for n, c in columns.items()]
 
 

@@ -1,30 +1,27 @@
 """Find the header of a labels file, and read the cells below it."""
 
-import contextlib
+import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import normalise
 from comparelearn.tables.cells import Cell
-from comparelearn.tables.file_formats import (
-    MAX_CELLS,
-    MAX_COLUMNS,
-    MAX_ROWS,
-    Row,
-    StrayQuoteError,
-    candidates,
-    refuse_past,
+from comparelearn.tables.file_column import (
+    choose_file_column,
+    file_heading,
+    files_among,
+    has_image_suffix,
+    no_file_column,
 )
-
-FILE_COLUMNS = (
-    *("file", "file_name", "filename", "path", "file_path", "filepath"),
-    *("image", "image_file_name"),
-)
+from comparelearn.tables.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, refuse_past
+from comparelearn.tables.locator import Locator
+from comparelearn.tables.rows import Candidate, Row, StrayQuoteError
 
 _HEADER_WITHIN = 50
+_CELLS_LOOKED_UP = 20_000
 
 
 @dataclass(frozen=True)
@@ -34,63 +31,163 @@ class Sheet:
     """Normalised heading -> raw cells."""
 
 
-def read_sheet(path: Path) -> Sheet:
-    """Read a labels file with the first delimiter, or from the first worksheet, with a header."""
-    for candidate in candidates(path):
+class _Top:
+    """The first rows of a candidate, among which its header is sought."""
+
+    def __init__(self, candidate: Candidate) -> None:
+        self.filled_rows = candidate.filled_rows
+        self.rows: list[Row] = []
+        self._rest = iter(candidate.rows)
+        self._stray_quotes: dict[int, StrayQuoteError] = {}
+
+    def cells(self) -> Iterator[list[Cell]]:
+        """Each row's cells. Rows are parsed only as they are asked for."""
+        for place in range(_HEADER_WITHIN + 1):
+            if place == len(self.rows):
+                try:
+                    self.rows.append(next(self._rest))
+                except StopIteration:
+                    return
+                except StrayQuoteError as error:  # A title may have one.
+                    self._stray_quotes[place] = error
+                    self.rows.append((0, []))
+            yield self.rows[place][1]
+
+    def below(self, header: int) -> Iterator[Row]:
+        for place, error in self._stray_quotes.items():
+            if place > header:
+                raise error
+        return itertools.chain(self.rows[header + 1 :], self._rest)
+
+
+def read_sheet(
+    path: Path, candidates: Iterable[Candidate], locator: Locator, file_column: str | None
+) -> Sheet:
+    """Read the first candidate with a usual heading for its files, or else one that names files."""
+    tops = []
+    for candidate in candidates:
         refuse_past(path, candidate.filled_rows, MAX_ROWS, "rows")
-        rows = iter(candidate.rows)
-        if headings := _find_header(rows):
-            refuse_past(path, len(headings), MAX_COLUMNS, "columns")
-            refuse_past(path, len(headings) * candidate.filled_rows, MAX_CELLS, "cells")
-            return _to_sheet(path, headings, rows)
-    raise ComparelearnError(
-        f"{path} has no header with a column named 'file' and at least one attribute beside it."
-    )
+        tops.append(top := _Top(candidate))
+        if (header := _named_header(top, locator, file_column)) is not None:
+            return _to_sheet(path, top, header, locator, file_column)
+    for top in tops:
+        if (header := _header_above_files(path, top, locator)) is not None:
+            return _to_sheet(path, top, header, locator, file_column)
+    if file_column is not None:
+        raise ComparelearnError(
+            f"{path} has no header with a column {file_column!r} and an attribute beside it."
+        )
+    raise no_file_column(path, locator)
 
 
-def _find_header(rows: Iterator[Row]) -> list[str] | None:
-    """The headings, up to the last one that has a name."""
-    for _ in range(_HEADER_WITHIN):
-        with contextlib.suppress(StrayQuoteError):
-            headings = _as_headings(next(rows, (0, []))[1])
-            named = [column for column, heading in enumerate(headings) if heading]
-            if len(named) > 1 and file_column(headings) is not None:
-                return headings[: named[-1] + 1]
+def _named_header(top: _Top, locator: Locator, file_column: str | None) -> int | None:
+    """The first row with a heading such as `file`, and another beside it."""
+    above: list[Cell] = []
+    for place, cells in enumerate(top.cells()):
+        headings = _as_headings(cells)
+        if sum(map(bool, headings)) > 1 and file_heading(headings, file_column) is not None:
+            # In a row that names an image, `path` or `file` is a label.
+            is_label = any(above) and file_column is None and _names_image(cells, locator)
+            return None if is_label else place
+        above += cells
     return None
 
 
+def _names_image(cells: list[Cell], locator: Locator) -> bool:
+    return any(has_image_suffix(cell) for cell in cells) or any(
+        any(map(str.isdigit, cell)) for cell in files_among(cells, locator)
+    )
+
+
+def _header_above_files(path: Path, top: _Top, locator: Locator) -> int | None:
+    """The row of headings above the first rows that name images."""
+    rows = [cells if sum(map(bool, cells)) > 1 else [] for cells in map(_named, top.cells())]
+    first, column = _first_file(rows, locator)
+    if first is None:
+        return None
+    filled = [*map(_named, top.cells())]
+
+    def is_headings(place: int) -> bool:
+        """False for a title, and for a row of labels whose image is missing."""
+        cells = filled[place]
+        others = [(n, cell) for n, cell in enumerate(cells) if cell and n != column]
+        below = (row for row in filled[first:] if row != cells)
+        recurs = any(row[n : n + 1] == [cell] for row in below for n, cell in others)
+        return bool(others) and not recurs and not any(map(has_image_suffix, cells))
+
+    def likeness(place: int) -> tuple[int, bool, int]:
+        heading = "".join(filled[place][column : column + 1])
+        return len(filled[place]), not any(map(str.isdigit, heading)), place
+
+    header = max(filter(is_headings, range(first)), key=likeness, default=None)
+    if header is None:
+        raise ComparelearnError(
+            f"{path} has no header above row {top.rows[first][0]}. Add a first row that names the "
+            "columns, such as file,color."
+        )
+    return header
+
+
+def _first_file(rows: list[list[str]], locator: Locator) -> tuple[int | None, int]:
+    """The row and column of the first cell in the column that names the most images."""
+    cells = [*itertools.islice(itertools.chain.from_iterable(rows[::-1]), _CELLS_LOOKED_UP)]
+    columns = [*itertools.zip_longest(*rows, fillvalue="")]
+    fits = files_among(cells, locator).keys()
+    named = [len(fits & column) for column in map(set, columns)]
+    if not any(named):
+        return None, 0
+    column = named.index(max(named))
+    return next(n for n, cell in enumerate(columns[column]) if cell in fits), column
+
+
+def _named(cells: list[Cell]) -> list[str]:
+    """The cells as text, up to the last one that is not empty."""
+    end = next((n for n in range(len(cells), 0, -1) if cells[n - 1] != ""), 0)
+    return [*map(str, cells[:end])]
+
+
 def _as_headings(cells: list[Cell]) -> list[str]:
-    return [normalise(str(cell)) for cell in cells]
+    return [*map(normalise, _named(cells))]
 
 
-def file_column(headings: list[str]) -> int | None:
-    """The position of the column that names the images, among normalised headings."""
-    keys = [heading.replace(" ", "_").replace("-", "_") for heading in headings]
-    return next((keys.index(name) for name in FILE_COLUMNS if name in keys), None)
+def _to_sheet(path: Path, top: _Top, header: int, locator: Locator, asked: str | None) -> Sheet:
+    headings = _as_headings(top.rows[header][1])
+    refuse_past(path, len(headings), MAX_COLUMNS, "columns")
+    refuse_past(path, len(headings) * top.filled_rows, MAX_CELLS, "cells")
+    for heading, uses in Counter(filter(None, headings)).most_common(1):
+        if uses > 1:
+            raise ComparelearnError(f"{path} has two columns named {heading!r}. Rename one.")
+    numbers, body = _body(path, headings, top.below(header))
+    # Of the columns without a heading, the first is kept: pandas writes its index there.
+    places = {name: place for place, name in reversed([*enumerate(headings)])}
+    columns = {name: [cells[places[name]] for cells in body] for name in dict.fromkeys(headings)}
+    heading = choose_file_column(str(path), columns, locator, asked)
+    files = [*map(str, columns.pop(heading))]
+    for number, file in zip(numbers, files, strict=True):
+        if not file:
+            raise ComparelearnError(f"Row {number} of {path} has labels, but names no file.")
+        if "." not in file and normalise(file) == heading:
+            raise ComparelearnError(f"Row {number} of {path} is a second header, unlike the first.")
+    columns.pop("", None)
+    return Sheet(files, columns)
 
 
-def _to_sheet(path: Path, headings: list[str], rows: Iterator[Row]) -> Sheet:
-    heading, uses = Counter(filter(None, headings)).most_common(1)[0]
-    if uses > 1:
-        raise ComparelearnError(f"{path} has two columns named {heading!r}. Rename one.")
-    files, width = file_column(headings) or 0, len(headings)
-    body: list[list[Cell]] = []
+def _body(
+    path: Path, headings: list[str], rows: Iterator[Row]
+) -> tuple[list[int], list[list[Cell]]]:
+    """The numbers and cells of the rows that are neither empty nor the header again."""
+    numbers, body, width = [], [], len(headings)
     for number, row in rows:
         if any(row[width:]):
             raise ComparelearnError(f"Row {number} of {path} has more cells than the header.")
-        if not any(row):
-            continue
         cells = row[:width] + [""] * (width - len(row))
-        if not (file := str(cells[files])):
-            raise ComparelearnError(f"Row {number} of {path} has labels, but names no file.")
-        # Concatenated files repeat the header. Looking for a dot first is faster for most rows.
-        if "." in file or normalise(file) != headings[files]:
+        # Concatenated files repeat the header. Comparing one cell first is faster.
+        is_header = normalise(str(cells[-1])) == headings[-1] and _as_headings(cells) == headings
+        if any(cells) and not is_header:
+            numbers.append(number)
             body.append(cells)
-        elif _as_headings(cells) != headings:
-            raise ComparelearnError(f"Row {number} of {path} is a second header, unlike the first.")
-        refuse_past(path, len(body), MAX_ROWS, "rows")
-        refuse_past(path, len(body) * width, MAX_CELLS, "cells")
+            refuse_past(path, len(body), MAX_ROWS, "rows")
+            refuse_past(path, len(body) * width, MAX_CELLS, "cells")
     if not body:
         raise ComparelearnError(f"{path} has a header, but no rows.")
-    columns = {name: [cells[n] for cells in body] for n, name in enumerate(headings) if name}
-    return Sheet([*map(str, columns.pop(headings[files]))], columns)
+    return numbers, body

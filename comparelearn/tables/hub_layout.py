@@ -2,27 +2,18 @@
 
 import os
 import re
-from pathlib import Path
 
 from comparelearn.errors import ComparelearnError
-from comparelearn.images.folders import IMAGE_SUFFIXES
-from comparelearn.store import is_workspace
+from comparelearn.images.suffixes import IMAGE_SUFFIXES
+from comparelearn.images.walk import Rules
+from comparelearn.store.recognise import holds_workspace
 from comparelearn.tables.shards import Shard
+from comparelearn.tables.split_names import split_named
 
-_SPLIT_NAMES = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
-    **dict.fromkeys(["test", "testing", "eval", "evaluation"], "test"),
-}
 _NUMBERED_SHARD = re.compile(r"(.+)-\d{5}-of-\d{5}.*")
 _MAX_LOOSE_IMAGES = 20
 """A data set's README may show a few image files."""
 _SAVE_TO_DISK_FILES = {"state.json", "dataset_info.json"}
-
-
-def split_named(name: str) -> str | None:
-    """The standard name of the split that `name` stands for, such as "validation" for "dev"."""
-    return _SPLIT_NAMES.get(name.lower())
 
 
 def shards_at(path: str) -> list[Shard]:
@@ -36,9 +27,11 @@ def shards_at(path: str) -> list[Shard]:
     places: list[str] = []
     images = 0
     for parent, folders, names in os.walk(path):
-        folders[:] = sorted(
-            name for name in folders if name[0] != "." and not is_workspace(Path(parent, name))
-        )
+        if parent != path and holds_workspace(parent, names):
+            folders.clear()
+            continue
+        kinds = {name: Rules().for_folder(os.path.join(parent, name)) for name in folders}
+        folders[:] = sorted(name for name, kind in kinds.items() if kind is None)
         images += sum(name.lower().endswith(IMAGE_SUFFIXES) for name in names)
         if images > _MAX_LOOSE_IMAGES:
             return []

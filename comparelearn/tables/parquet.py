@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyarrow
@@ -35,11 +35,14 @@ def read_shard(path: str, split: str | None = None) -> Shard | None:
 
     def columns() -> Columns:
         with _opened(path) as file:
-            table = file.read([field.name for field in schema if is_label(field.type)])
+            table = file.read([field.name for field in schema if is_label(field, features)])
         found = []
         for name, cells in zip(table.column_names, table.columns, strict=True):
-            names, values = features.get(name, {}).get("names", []), cells.to_pylist()
-            is_class = names and pyarrow.types.is_integer(cells.type)
+            feature = features.get(name, {})
+            inner = feature.get("feature")
+            names = (inner if isinstance(inner, dict) else feature).get("names", [])
+            is_class = names and pyarrow.types.is_integer(_item_type(cells.type))
+            values = cells.to_pylist()
             found.append((name, with_class_names(values, names) if is_class else values))
         return found
 
@@ -47,9 +50,20 @@ def read_shard(path: str, split: str | None = None) -> Shard | None:
     return Shard(source, images, columns, rows, os.path.dirname(path))
 
 
-def is_label(kind: Any) -> bool:
-    """Whether a column of this Arrow type can hold labels. Boxes, masks and lists cannot."""
-    return not (pyarrow.types.is_nested(kind) or _is_binary(kind) or hasattr(kind, "storage_type"))
+def is_label(field: Any, features: Mapping[str, Any]) -> bool:
+    """Whether a column can hold labels or lists of them. Boxes, masks and vectors cannot."""
+    kind = _item_type(field.type)
+    if pyarrow.types.is_nested(kind) or _is_binary(kind) or hasattr(kind, "storage_type"):
+        return False
+    is_text = kind in (pyarrow.string(), pyarrow.large_string())
+    return (
+        kind == field.type or is_text or "names" in features.get(field.name, {}).get("feature", ())
+    )
+
+
+def _item_type(kind: Any) -> Any:
+    is_list = pyarrow.types.is_list(kind) or pyarrow.types.is_large_list(kind)
+    return kind.value_type if is_list else kind
 
 
 @contextlib.contextmanager

@@ -1,74 +1,117 @@
 """Read labelled images from any supported source into a `Table`."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from comparelearn.arguments import argument
 from comparelearn.cache import cache_folder
 from comparelearn.errors import ComparelearnError
 from comparelearn.paths import absolute
 from comparelearn.progress import Progress, silent
 from comparelearn.store.copies import Copies
-from comparelearn.tables import imagefolder, sola
-from comparelearn.tables.dataframes import shards_of
+from comparelearn.tables import label_files_in_folder as in_folder
+from comparelearn.tables import sola
+from comparelearn.tables.dataframes import columns_if_paths, shards_of
+from comparelearn.tables.file_column import choose_file_column
+from comparelearn.tables.header import Sheet
 from comparelearn.tables.hub_layout import shards_at
-from comparelearn.tables.shard_labels import read_shards
-from comparelearn.tables.splits import joined
-from comparelearn.tables.table import Table, read_file, read_subfolders
+from comparelearn.tables.labelled_folders import read_value_folders
+from comparelearn.tables.labels_file import LabelsReader, as_table
+from comparelearn.tables.options import NO_OPTIONS, TableOptions
+from comparelearn.tables.shard_labels import cells_of, read_shards
+from comparelearn.tables.shards import Columns
+from comparelearn.tables.table import Table
+from comparelearn.tables.tag_columns import with_tag_columns
 
-_SPLITS = ("train", "validation", "val", "test")
 
-
-def read_table(source: Any, copies: Copies | None = None, progress: Progress = silent) -> Table:
-    """Read labels from a file, a folder, a DataFrame or a Dataset, as docs/inputs.md describes.
+def read_table(
+    source: Any,
+    copies: Copies | None = None,
+    progress: Progress = silent,
+    options: TableOptions = NO_OPTIONS,
+) -> Table:
+    """Read labels from a file, a folder, a DataFrame or a Dataset, as docs/labels.md describes.
 
     Images with no file of their own are saved in `copies`, by default in the user's cache folder.
     """
-    copies = copies or Copies(cache_folder())
-    if (shards := shards_of(source)) is not None:
-        return read_shards(f"The {type(source).__name__}", shards, copies, progress)
-    if not isinstance(source, str | os.PathLike):
+    table = _read(source, copies or Copies(cache_folder()), progress, options)
+    return with_tag_columns(table, options.tags)
+
+
+def _read(source: Any, copies: Copies, progress: Progress, options: TableOptions) -> Table:
+    reader, name = LabelsReader(options), f"The {type(source).__name__}"
+    if (columns := columns_if_paths(source)) is not None:
+        return _read_paths(name, columns, reader, options.file_column)
+    if (shards := shards_of(source)) is None:
+        if not isinstance(source, str | os.PathLike):
+            raise ComparelearnError(
+                f"Labels are a path, a DataFrame or a Dataset, not a {type(source).__name__}."
+            )
+        path = Path(name := absolute(source))
+        if not path.exists():
+            raise ComparelearnError(f"The labels {path} do not exist.")
+        if path.is_dir() and sola.is_sola(path):
+            return sola.read_sola(path)
+        if path.is_dir() and (table := in_folder.read_split_lists(path, reader)):
+            return table
+        if not (shards := shards_at(name)):
+            return _read_folder(path, reader, options) if path.is_dir() else reader.read(path)
+    if _is_about_files(options):
         raise ComparelearnError(
-            f"Labels are a path, a DataFrame or a Dataset, not a {type(source).__name__}."
+            f"{name} has its images inside. Leave {argument('images')} and "
+            f"{argument('file_column')} out."
         )
-    path = Path(absolute(source))
-    if not path.exists():
-        raise ComparelearnError(f"The labels {path} do not exist.")
-    if path.is_dir() and (table := _read_split_lists(path)):
-        return table
-    if shards := shards_at(str(path)):
-        return read_shards(str(path), shards, copies, progress)
-    return _read_imagefolder(path) if path.is_dir() else read_file(path)
+    return read_shards(name, shards, copies, progress)
 
 
-def _read_split_lists(folder: Path) -> Table | None:
-    """Read a folder that lists each split in a file: SOLA, or train.csv and test.csv."""
-    if sola.is_sola(folder):
-        return sola.read_sola(folder)
-    files = {name: file for name in _SPLITS if (file := folder / f"{name}.csv").is_file()}
-    if not {"train", "test"} <= files.keys():
-        return None
-    parts = [(name, read_file(file)) for name, file in files.items()]
-    return joined(str(folder), parts, columns=parts[0][1].cells)
+def _is_about_files(options: TableOptions) -> bool:
+    return options.images is not None or options.file_column is not None
 
 
-def _read_imagefolder(folder: Path) -> Table:
-    """Read the subfolders as values if there are several, and otherwise the metadata files."""
+def _read_paths(source: str, columns: Columns, reader: LabelsReader, asked: str | None) -> Table:
+    """Read a DataFrame that names its images, as a labels file in the working directory."""
+    cells, locator = cells_of(source, columns), reader.locator(Path(absolute(".")))
+    files = [*map(str, cells.pop(choose_file_column(source, cells, locator, asked)))]
+    if "" in files:
+        raise ComparelearnError(f"Row {files.index('')} of {source} names no file.")
+    return as_table(source, Sheet(files, cells), locator)
+
+
+def _read_folder(folder: Path, reader: LabelsReader, options: TableOptions) -> Table:
+    """Read the subfolders as values if there are several, and otherwise the labels files."""
+
+    def from_files() -> Table | None:
+        return in_folder.read_layout(folder, reader) or in_folder.read_lone_table(folder, reader)
+
+    if _is_about_files(options) or in_folder.has_annotation_folder(folder):
+        if table := from_files():
+            return table
+        if _is_about_files(options):
+            raise ComparelearnError(f"{folder} has no labels file. Name the file itself.")
     try:
-        table = _read_value_folders(folder)
+        table = read_value_folders(folder)
     except ComparelearnError:
-        if metadata := imagefolder.read_metadata(folder):
-            return metadata
+        if table := from_files():
+            return table
         raise
     if len(set(*table.columns.values())) == 1:
-        return imagefolder.read_metadata(folder) or table
-    return imagefolder.with_metadata_on_request(table, folder)
+        return from_files() or table
+    try:
+        return _with_columns_on_request(table, in_folder.read_layout(folder, reader))
+    except ComparelearnError:  # Some other kind of metadata. The subfolders work without it.
+        return table
 
 
-def _read_value_folders(folder: Path) -> Table:
-    splits = [folder / name for name in _SPLITS if (folder / name).is_dir()]
-    if not {folder / "train", folder / "test"} <= set(splits):
-        splits = imagefolder.split_folders(folder)
-    if splits:
-        return imagefolder.read_split_folders(folder, splits)
-    return read_subfolders(folder, folder.name)
+def _with_columns_on_request(table: Table, metadata: Table | None) -> Table:
+    """Add a folder's metadata to the table of its subfolders, as columns taught only if named."""
+    if metadata is None:
+        return table
+    row_of = {path: row for row, path in enumerate(metadata.paths)}
+    more = {
+        name: [cells[row_of[path]] if path in row_of else "" for path in table.paths]
+        for name, cells in metadata.cells.items()
+        if name not in table.cells
+    }
+    return replace(table, cells={**table.cells, **more}, on_request=list(more))

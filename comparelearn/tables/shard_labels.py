@@ -12,9 +12,9 @@ from comparelearn.logic import normalise
 from comparelearn.progress import Progress
 from comparelearn.store.copies import Copies
 from comparelearn.tables.cells import Cell, as_cell
-from comparelearn.tables.file_formats import MAX_CELLS, MAX_ROWS, refuse_past
-from comparelearn.tables.shards import Shard
-from comparelearn.tables.splits import joined
+from comparelearn.tables.limits import MAX_CELLS, MAX_ROWS, refuse_past
+from comparelearn.tables.shards import Columns, Shard
+from comparelearn.tables.splits import Part, joined
 from comparelearn.tables.table import Table, table_of
 
 
@@ -31,12 +31,12 @@ def read_shards(source: str, shards: Sequence[Shard], copies: Copies, progress: 
     def locate(places: Sequence[str]) -> list[str]:
         return [files(int(shard))[int(row)] for shard, row in map(str.split, places)]
 
-    parts: list[tuple[str | None, Table]] = []
+    parts: list[Part] = []
     rows = cells = 0
     for number, shard in enumerate(shards):
         count = len(files(number)) if shard.rows is None else shard.rows
         refuse_past(source, rows := rows + count, MAX_ROWS, "rows")
-        columns = _cells_of(source, shard)
+        columns = cells_of(source, shard.columns())
         refuse_past(source, cells := cells + count * len(columns), MAX_CELLS, "cells")
         places = [f"{number} {row}" for row in range(count)]
         parts.append((shard.source.split, table_of(source, places, columns, locate)))
@@ -45,9 +45,9 @@ def read_shards(source: str, shards: Sequence[Shard], copies: Copies, progress: 
     return joined(source, parts, locate)
 
 
-def _cells_of(source: str, shard: Shard) -> dict[str, list[Cell]]:
+def cells_of(source: str, raw: Columns) -> dict[str, list[Cell]]:
     columns: dict[str, list[Cell]] = {}
-    for heading, cells in shard.columns():
+    for heading, cells in raw:
         if (name := normalise(heading)) in columns:
             raise ComparelearnError(f"{source} has two columns named {name!r}. Rename one.")
         if name and not name.startswith("__index_level_"):  # Left by pandas.

@@ -35,17 +35,16 @@ class Shard:
 
     def files(self, copies: Copies, progress: Progress) -> list[str]:
         """Each row's file: its own, or else a copy."""
-        task = f"Reading {os.path.basename(self.source.name)}"
+        return copies.add(self.source, self.contents(progress))
 
-        def images() -> Iterator[Encoded | str]:
-            done = 0
-            for done, image in enumerate(self.images(), 1):
-                yield self._file_or_content(image, done - 1)
-                progress(task, done - 1, self.rows)
-            if done:
-                progress(task, done, done)
-
-        return copies.add(self.source, images())
+    def contents(self, progress: Progress) -> Iterator[Encoded | str]:
+        """Each row's own file, or else its encoded image."""
+        task, done = f"Reading {os.path.basename(self.source.name)}", 0
+        for done, image in enumerate(self.images(), 1):
+            yield self._file_or_content(image, done - 1)
+            progress(task, done - 1, self.rows)
+        if done:
+            progress(task, done, done)
 
     def _file_or_content(self, image: Any, row: int) -> Encoded | str:
         if isinstance(image, Mapping) and {"bytes", "path"} & image.keys():
@@ -85,9 +84,15 @@ def choose_image_column(names: Iterable[Any]) -> Any:
     return min(names, key=lambda name: str(name).lower() not in ("image", "img"), default=None)
 
 
-def with_class_names(ids: Sequence[int | None], names: Sequence[str]) -> list[str | None]:
-    """Replace a ClassLabel's ids with names. -1 becomes None, for unknown."""
-    return [names[n] if n is not None and 0 <= n < len(names) else None for n in ids]
+def with_class_names(ids: Sequence[Any], names: Sequence[str]) -> list[Any]:
+    """Replace a ClassLabel's ids, or lists of them, with names. -1 becomes None, for unknown."""
+
+    def named(n: Any) -> Any:
+        if isinstance(n, list):
+            return with_class_names(n, names)
+        return names[n] if n is not None and 0 <= n < len(names) else None
+
+    return [*map(named, ids)]
 
 
 def _encode(image: "Image.Image") -> bytes:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from comparelearn.errors import ComparelearnError
-from comparelearn.images.folders import IMAGE_SUFFIXES
+from comparelearn.images.suffixes import IMAGE_SUFFIXES
 from comparelearn.tables.table import Table
 from comparelearn.text_files import read_text
 from sola_data.vocabulary import ATTRIBUTES, Scene

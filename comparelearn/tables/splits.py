@@ -1,17 +1,22 @@
 """Join the parts of a data set into one table."""
 
 from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from comparelearn.logic import normalise
-from comparelearn.tables.hub_layout import split_named
-from comparelearn.tables.table import Locate, Table, rows_of_each
+from comparelearn.tables.locator import Locate
+from comparelearn.tables.split_names import split_named
+from comparelearn.tables.table import Table, rows_of_each
+
+Part: TypeAlias = tuple[str | None, Table]
+"""A table, and the name of the split that it is."""
 
 
 def joined(
     source: str,
-    parts: Sequence[tuple[str | None, Table]],
+    parts: Sequence[Part],
     locate: Locate | None = None,
     columns: Iterable[str] | None = None,
 ) -> Table:
@@ -22,8 +27,12 @@ def joined(
     """
     tables, split_of = [table for _, table in parts], []
     are_splits = len({name for name, _ in parts}) > 1
+    first_name: dict[str, str] = {}  # Folders called `training` and `train_extra` are one split.
     for name, table in parts:
-        own = np.full(len(table.files), normalise(name or ""), object)
+        word = normalise(name or "")
+        own = np.full(
+            len(table.files), first_name.setdefault(split_named(word) or word, word), object
+        )
         for split, rows in () if are_splits and name else table.splits.items():
             own[rows] = split
         split_of += own.tolist()

@@ -1,12 +1,9 @@
-"""Labelled images by path, from a labels file or from a folder with a subfolder for each value."""
+"""Labelled images by path, and the concepts that their columns teach."""
 
 import functools
-import statistics
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,22 +11,17 @@ from comparelearn.arguments import argument
 from comparelearn.arrays import Ints
 from comparelearn.data.labels import Labels
 from comparelearn.errors import ComparelearnError
-from comparelearn.images.folders import images_under
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary, normalise
 from comparelearn.logic.vocabulary import MAX_CONCEPTS
+from comparelearn.tables import column_kinds
 from comparelearn.tables.cells import Cell, FolderName, as_words
-from comparelearn.tables.file_column import Locator
-from comparelearn.tables.header import read_sheet
+from comparelearn.tables.column_kinds import ANSWERS
+from comparelearn.tables.limits import MAX_VALUES as MAX_VALUES
+from comparelearn.tables.locator import Locate
+from comparelearn.tables.split_names import split_in, split_named
+from comparelearn.tables.tags import doubtful_cell
 
-MAX_VALUES = 1000
-"""The most values that one attribute can have."""
-
-Locate: TypeAlias = Callable[[Sequence[str]], list[str]]
-
-_ANSWERS = {
-    **dict.fromkeys(["yes", "y", "true", "t", "1"], YES),
-    **dict.fromkeys(["no", "n", "false", "f", "0"], NO),
-}
+_WORDS_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -53,6 +45,12 @@ class Table:
     """Turns `files` into paths. They may be cells of a labels file, or row numbers in shards."""
     on_request: Sequence[str] = ()
     """Columns that are taught only if they are named."""
+    tags: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """A column that listed tags -> the yes/no columns that have replaced it."""
+    tags_are_settled: bool = False
+    """Whether the user has said which columns list tags."""
+    notes: Sequence[str] = ()
+    """What to tell the user of how the source was read."""
 
     @functools.cached_property
     def columns(self) -> dict[str, list[str]]:
@@ -68,57 +66,57 @@ class Table:
         """The rows of one split, or with None all rows."""
         if name is None:
             return self
-        if normalise(name) not in self.splits:
+        own = normalise(name)
+        if own not in self.splits and (kind := split_in(own)):  # `validation` finds `valid`.
+            own = next((each for each in self.splits if split_named(each) == kind), own)
+        if own not in self.splits:
             known = f"It has: {', '.join(self.splits)}." if self.splits else "It has none."
             raise ComparelearnError(f"{self.source} has no split named {name!r}. {known}")
-        return self.take(self.splits[normalise(name)].tolist())
+        return self.take(self.splits[own].tolist())
 
-    def take(self, rows: Sequence[int]) -> "Table":
-        """A table of these rows, with no splits."""
-        return Table(
-            self.source,
-            [self.files[row] for row in rows],
-            {key: [cells[row] for row in rows] for key, cells in self.cells.items()},
+    def take(self, rows: Sequence[int], keep_splits: bool = False) -> "Table":
+        """A table of these rows, by default with no splits."""
+        splits = self.splits if keep_splits else {}
+        return replace(
+            self,
+            files=[self.files[row] for row in rows],
+            cells={key: [cells[row] for row in rows] for key, cells in self.cells.items()},
+            splits={name: np.flatnonzero(np.isin(rows, own)) for name, own in splits.items()},
             groups=self.groups and [self.groups[row] for row in rows],
-            locate=self.locate,
-            on_request=self.on_request,
+            circumstances=(),
+            usual_splits=self.usual_splits if keep_splits else (None, None),
         )
 
     def require(self, attributes: Sequence[str]) -> list[str]:
-        """Normalise the attributes' names, and refuse one that has no column."""
-        names = list(dict.fromkeys(map(normalise, attributes)))
-        if absent := [name for name in names if name not in self.columns]:
+        """Normalise columns' names, and refuse an unknown one. A column of tags gives its tags."""
+        asked = map(normalise, attributes)
+        names = list(dict.fromkeys(tag for name in asked for tag in self.tags.get(name, [name])))
+        if absent := [name for name in names if name not in self.cells]:
             raise ComparelearnError(
                 f"{self.source} has no attribute column {absent[0]!r}. "
-                f"It has: {', '.join(self.columns)}."
+                f"It has: {', '.join(self.cells)}."
             )
         return names
 
     def vocabulary(
         self, attributes: Sequence[str] | None = None, taught: Vocabulary | None = None
     ) -> tuple[Vocabulary, list[str]]:
-        """The concepts that the columns teach, and a note on each column that is skipped."""
+        """The concepts that the columns teach, and notes on what was skipped or assumed."""
         concepts: list[Concept] = []
-        notes = []
+        notes = [*self.notes]
+        known = (taught or Vocabulary()).attributes
+        named = {*map(normalise, attributes or ())}
         for name in self.require(attributes) if attributes else self.columns:
-            counts = Counter(filter(None, self.columns[name]))
-            known = (taught or Vocabulary()).attributes.get(name)
-            is_yes_or_no = counts.keys() <= _ANSWERS.keys() and known in (
-                None,
-                [Concept(name, name)],
-            )
-            reason = _why_not_taught(counts, is_yes_or_no, is_new=not known, asked=bool(attributes))
-            if name in self.on_request and not attributes:
-                reason = (
-                    "the subfolders are taught by default "
-                    f"(name it in {argument('attributes')} to teach it instead)"
-                )
-            if reason and attributes:
-                raise ComparelearnError(f"Cannot teach the column {name!r}: {reason}.")
-            if reason:
+            try:
+                words = self._words_taught(name, known.get(name), bool(attributes), notes)
+            except _SkippedError as reason:
+                if name in named:
+                    raise ComparelearnError(
+                        f"Cannot teach the column {name!r}: {reason}."
+                    ) from None
                 notes.append(f"Skipped the column {name!r}: {reason}.")
-            else:
-                concepts += [Concept(name, w) for w in ([name] if is_yes_or_no else sorted(counts))]
+                continue
+            concepts += [Concept(name, word) for word in words]
             if len(concepts) > MAX_CONCEPTS:
                 raise ComparelearnError(
                     f"{self.source} is past the limit of {MAX_CONCEPTS:,} concepts. "
@@ -135,36 +133,76 @@ class Table:
             cells = np.array(self.columns[attribute], dtype=object)
             own = truth[:, vocabulary.columns(attribute)]
             if concepts == [Concept(attribute, attribute)]:
-                own[:, 0] = [_ANSWERS.get(cell, UNKNOWN) for cell in cells]
+                if column_kinds.mixes_signs_and_zero(set(cells)):
+                    raise ComparelearnError(
+                        f"The column {attribute!r} of {self.source} has both -1 and 0, and either "
+                        "could mean no. Write yes and no instead."
+                    )
+                own[:, 0] = [ANSWERS.get(cell, UNKNOWN) for cell in cells]
             for column, concept in enumerate(concepts):
                 own[cells == concept.word] = np.where(np.arange(len(concepts)) == column, YES, NO)
         codes = [np.unique(cells, return_inverse=True)[1] for cells in self.circumstances]
         return Labels(vocabulary, truth, np.column_stack(codes) if codes else None)
 
+    def _words_taught(
+        self, name: str, known: list[Concept] | None, is_asked: bool, notes: list[str]
+    ) -> list[str]:
+        """The words of a column's concepts. `known` are those that its attribute has already."""
+        counts = Counter(filter(None, self.columns[name]))
+        if name in self.on_request and not is_asked:
+            raise _SkippedError(
+                f"the subfolders are taught by default (name it in {argument('attributes')} to "
+                "teach it instead)"
+            )
+        if not counts:
+            raise _SkippedError("it is empty")
+        if len(counts) > MAX_VALUES:
+            raise _SkippedError(f"it has {len(counts):,} values, and the limit is {MAX_VALUES:,}")
+        has_values = known not in (None, [Concept(name, name)])
+        is_yes_or_no = not has_values and column_kinds.is_yes_or_no(counts)
+        is_tag = any(name in own for own in self.tags.values())
+        if is_tag and has_values:
+            raise _SkippedError("it is a tag, but an attribute with values has that name")
+        if not (is_tag or has_values or (known and is_yes_or_no)):
+            notes += self._check_is_label(name, counts, is_asked)
+        used = counts.keys() & ANSWERS if is_yes_or_no else column_kinds.values_among(counts)
+        meanings = {ANSWERS[word] if is_yes_or_no else word for word in used}
+        # Likes alone teach a concept, but a column that ticks every row is someone's checklist.
+        ticks_all = counts.total() == len(self.files) and len(self.cells) > 1
+        is_likes = meanings == {YES} and (is_asked or is_tag or not ticks_all)
+        if len(meanings) < (1 if known or is_likes else 2):
+            raise _SkippedError("it has one value, so there is nothing to compare with")
+        if unknown := sorted(counts.keys() - used):
+            shown = ", ".join(map(repr, unknown[:_WORDS_SHOWN]))
+            notes.append(f"In the column {name!r}, took these to be unknown: {shown}.")
+        return [name] if is_yes_or_no else sorted(used)
 
-def _why_not_taught(counts: Counter[str], is_yes_or_no: bool, is_new: bool, asked: bool) -> str:
-    distinct, rows = len(counts), counts.total()
-    if not counts:
-        return "it is empty"
-    if distinct > MAX_VALUES:
-        return f"it has {distinct:,} values, and the limit is {MAX_VALUES:,}"
-    if not is_new:
-        return ""
-    if len({_ANSWERS[word] for word in counts} if is_yes_or_no else counts) == 1:
-        return "it has one value, so there is nothing to compare with"
-    typical = statistics.median(counts.values())
-    if not asked and ((distinct > 5 and typical < 2) or (distinct > 50 and typical < 5)):
-        return (
-            f"with {distinct:,} values in {rows:,} rows it looks like an identifier "
-            f"(name it in {argument('attributes')} to teach it anyway)"
+    def _check_is_label(self, name: str, counts: Counter[str], is_asked: bool) -> list[str]:
+        """Skip a column that does not look like labels, and refuse one that may list tags.
+
+        A column that was asked for is taught in any case. Returns the notes on it.
+        """
+        is_typed = not isinstance(self.cells[name][0], FolderName)
+        doubt = None if self.tags_are_settled else doubtful_cell(name, self.cells[name])
+        if not is_asked and (reason := column_kinds.why_no_label(name, counts, is_typed)):
+            as_tags = f", or in {argument('tags')} if it lists tags" if doubt else ""
+            raise _SkippedError(
+                f"{reason} (name it in {argument('attributes')} to teach it anyway{as_tags})"
+            )
+        if doubt is None:
+            return []
+        advice = f"For tags, add {argument('tags', name)}."
+        if is_asked:
+            return [f"In the column {name!r}, took {doubt!r} to be one value. {advice}"]
+        raise ComparelearnError(
+            f"In the column {name!r} of {self.source}, {doubt!r} may be one value or several tags. "
+            f"{advice} For values, add {argument('tags', '')} or name the column in "
+            f"{argument('attributes')}."
         )
-    return ""
 
 
-def read_file(path: Path) -> Table:
-    """Read a labels file of any format."""
-    sheet, locator = read_sheet(path), functools.cache(Locator(path.parent))
-    return table_of(str(path), sheet.files, sheet.columns, lambda files: [*map(locator, files)])
+class _SkippedError(Exception):
+    """A column teaches nothing. The message says why."""
 
 
 def table_of(source: str, files: list[str], cells: dict[str, list[Cell]], locate: Locate) -> Table:
@@ -181,16 +219,3 @@ def rows_of_each(split_of: Sequence[str]) -> dict[str, Ints]:
     for row, name in enumerate(split_of):
         rows.setdefault(name, []).append(row)
     return {name: np.array(own) for name, own in rows.items() if name}
-
-
-def read_subfolders(folder: Path, attribute: str) -> Table:
-    """Read one attribute from a folder with a subfolder for each value."""
-    paths = images_under(str(folder))
-    places = [Path(path).relative_to(folder).parts for path in paths]
-    if loose := [parts[0] for parts in places if len(parts) == 1]:
-        raise ComparelearnError(
-            f"{folder / loose[0]} is not in a subfolder, so it has no value. A folder of labels "
-            "needs one subfolder for each value."
-        )
-    names = [FolderName(parts[0]) for parts in places]
-    return Table(str(folder), paths, {normalise(attribute): names})

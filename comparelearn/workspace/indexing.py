@@ -10,8 +10,9 @@ from comparelearn.arguments import argument
 from comparelearn.concepts.refresh import refit_stale
 from comparelearn.errors import ComparelearnError
 from comparelearn.index import scan
+from comparelearn.index.scan_plan import Request
 from comparelearn.index.sources import Images
-from comparelearn.paths import PathLike, absolute
+from comparelearn.paths import PathLike, Paths, absolute, listed
 from comparelearn.results.indexing import IndexReport, ReclaimReport, ReindexReport
 from comparelearn.workspace.base import WorkspaceBase
 
@@ -21,7 +22,12 @@ if TYPE_CHECKING:
 
 class Indexing(WorkspaceBase):
     def index(
-        self, *sources: Images, embeddings: PathLike | None = None, ray: str | None = None
+        self,
+        *sources: Images,
+        exclude: Paths = (),
+        unexclude: Paths = (),
+        embeddings: PathLike | None = None,
+        ray: str | None = None,
     ) -> IndexReport:
         """Embed the new and changed images, and make them searchable.
 
@@ -29,23 +35,32 @@ class Indexing(WorkspaceBase):
         If the index has changed by more than a few percent, the concepts are taught again on it.
 
         Args:
-            sources: Folders, files, data sets or in-memory images.
+            sources: Folders, files, data sets or in-memory images. With none, all that were
+                indexed before are scanned again.
+            exclude: Patterns, as in .gitignore, for what to pass over under these folders, now and
+                in later scans: "private", "*.png", "2019/drafts".
+            unexclude: Patterns to stop excluding.
             embeddings: In place of sources, an .npz file of precomputed embeddings, such as
                 `export` writes.
             ray: The address of a Ray cluster, as "HOST:PORT", whose machines do the embedding.
 
         Returns:
-            How many files were embedded, unchanged or missing, and which were skipped.
+            How many files were embedded, unchanged or missing, which were skipped, and what was
+            passed over.
 
         Example:
             >>> broken = [each.path for each in ws.index("photos", "scans").skipped]
+            >>> videos = ws.index(exclude="screenshots").passed_over.get(".mp4", 0)
         """
-        paths = self._sources.to_scan(sources)
-        if bool(paths) == (embeddings is not None):
-            raise ComparelearnError(f"Give either folders to index or {argument('embeddings')}.")
         if embeddings is None:
+            places = self._sources.to_scan(sources or scan.known_sources(self._store))
+            if sources and not places:  # A pattern that matched nothing must not mean all.
+                raise ComparelearnError("No image is given to index.")
+            request = Request(places, not sources, listed(exclude), listed(unexclude))
             with self._store.same_rows():
-                report = scan.index(self._context, paths, _on_cluster(ray))
+                report = scan.index(self._context, request, _on_cluster(ray))
+        elif sources or exclude or unexclude:
+            raise ComparelearnError(f"Give either folders to index or {argument('embeddings')}.")
         elif ray is not None:
             raise ComparelearnError(f"Importing needs no cluster. Leave {argument('ray')} out.")
         else:
@@ -87,7 +102,7 @@ class Indexing(WorkspaceBase):
         return reindex(self._context, name, precision, drop_missing, _on_cluster(ray))
 
     def drop(self, *sources: Images) -> int:
-        """Take folders or files out of the index.
+        """Take folders or files out of the index, until they themselves are given to `index` again.
 
         The files are not touched, and examples stay examples. `reclaim` frees the space.
 
@@ -99,7 +114,11 @@ class Indexing(WorkspaceBase):
         """
         if not (paths := self._sources.to_drop(sources)):
             raise ComparelearnError("Give the folders or files to drop from the index.")
-        dropped = scan.drop(self._store, paths)
+        flat = (
+            one for each in sources for one in (each if isinstance(each, list | tuple) else [each])
+        )
+        given = [os.fspath(each) for each in flat if isinstance(each, str | os.PathLike)]
+        dropped = scan.drop(self._store, paths, given)
         refit_stale(self._context)
         return dropped
 

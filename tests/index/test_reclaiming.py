@@ -30,7 +30,8 @@ def test_a_dropped_folder_leaves_the_results_and_returns_for_nothing(command, ta
     assert command.json("drop", "photos/red/", "photos/blue/bar-0.png") == {"dropped": 21}
     assert len(ranking(taught, "red")) == 39
     assert len(list(photos.rglob("*.png"))) == 60
-    assert counts(taught.index(photos)) == (0, 60, 0, 0)
+    assert counts(taught.index(photos)) == (0, 39, 0, 0)
+    assert counts(taught.index(photos, photos / "red", photos / "blue/bar-0.png")) == (0, 60, 0, 0)
 
 
 def test_a_folder_can_be_dropped_when_it_is_gone_or_is_a_link(workspace, photos):

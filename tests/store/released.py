@@ -47,5 +47,5 @@ def crop_workspace(folder, backbone, photos, precision=None):
     context = Context(
         Store(Path(folder).absolute()), str(backbone), None, silent, precision, "crop"
     )
-    scan.index(context, [str(photos)])
+    scan.index(context, scan.Request([str(photos)]))
     return Workspace(folder)

@@ -295,3 +295,15 @@ def test_refusals(shards, data, workspace, monkeypatch):
     monkeypatch.setitem(sys.modules, "datasets", None)
     with pytest.raises(ComparelearnError, match=r"pip install '\.\[datasets\]'"):
         workspace.index("saved")
+
+
+def test_a_dropped_or_excluded_data_set_stays_out(workspace, shards):
+    (test,) = shards.glob("data/test*")
+    assert workspace.index(shards).passed_over == {}
+    assert workspace.drop(test) == 24
+    assert workspace.index().unchanged == workspace.index(shards).unchanged == 36
+    assert workspace.index(test).unchanged == 24
+    assert workspace.index(shards, exclude="train-*").removed == 36
+    assert workspace.drop(shards) == 24
+    assert workspace.index(shards.parent).unchanged == 60  # The photographs beside it.
+    assert workspace.index(shards, unexclude="train-*").unchanged == 60

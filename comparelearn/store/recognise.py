@@ -1,0 +1,24 @@
+"""Tell a workspace from another folder that happens to have a file named like its catalogue."""
+
+import contextlib
+import sqlite3
+from collections.abc import Container
+from pathlib import Path
+
+from comparelearn.store.migrations.format_1 import APPLICATION_ID
+
+_CATALOGUE = "catalogue.sqlite"
+
+
+def holds_workspace(folder: str, files: Container[str]) -> bool:
+    """Whether a folder with files of these names is a workspace."""
+    if _CATALOGUE not in files or not (path := Path(folder, _CATALOGUE)).is_file():
+        return False
+    # SQLite must do the reading: closing the file ourselves would release this process's locks on
+    # it. As immutable, another program's database gets no lock and no file beside it.
+    address = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+    try:
+        with contextlib.closing(sqlite3.connect(address, uri=True)) as db:
+            return bool(db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
+    except sqlite3.Error:
+        return False

@@ -1,0 +1,37 @@
+"""Read what Label Studio writes: the tasks of its full JSON export, and its results in a cell."""
+
+from collections.abc import Iterator
+from typing import Any
+
+
+def flattened(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Yield a record for each annotation of a task, as the CSV export has it. Others stay as is."""
+    if not (isinstance(task.get("data"), dict) and isinstance(task.get("annotations"), list)):
+        yield task
+        return
+    for annotation in _objects(task["annotations"]):
+        if annotation.get("was_cancelled"):
+            continue
+        values: dict[str, list[dict[str, Any]]] = {}
+        for result in _objects(annotation.get("result")):
+            if isinstance(value := result.get("value"), dict) and names_in(value):
+                values.setdefault(str(result.get("from_name")), []).append(value)
+        yield task["data"] | {name: _simplified(own) for name, own in values.items()}
+
+
+def names_in(result: dict[str, Any]) -> list[Any] | None:
+    """The labels of one result, such as {"choices": [...]} or a box with "rectanglelabels"."""
+    for key, value in result.items():
+        if isinstance(value, list) and (key in ("choices", "taxonomy") or key.endswith("labels")):
+            return value
+    return None
+
+
+def _simplified(results: list[dict[str, Any]]) -> Any:
+    choices = results[0].get("choices")
+    is_one_choice = len(results) == 1 and isinstance(choices, list) and len(choices) == 1
+    return results[0]["choices"][0] if is_one_choice else results
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
