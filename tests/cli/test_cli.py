@@ -13,6 +13,8 @@ def test_every_command_prints_its_documented_json(command, photos, tiny_backbone
         "unchanged": 0,
         "missing": 0,
         "skipped": [],
+        "passed_over": {".csv": 2},
+        "removed": 0,
         "taught_again": [],
     }
     taught = command.json("teach", "--labels", "photos/train.csv", "--attributes", "color, Shape")
@@ -58,7 +60,7 @@ def test_a_search_without_hits_succeeds_and_says_how_to_see_more(command, taught
         (["search", "red", "--threshold", "50"], "from 0 to 1"),
         (["search", "a dog", "--workspace", "new"], "Run `comparelearn index"),
         (["search", "red", "--workspace", "photos/train.csv"], "must be a folder"),
-        (["index"], "either folders"),
+        (["index", "photos", "--embeddings", "a.npz"], "either folders"),
         (["index", ""], "empty"),
         (["evaluate", "--labels", "nope.csv"], "do not exist"),
         (["forget", "red", "--example", "photos/red/bar-9.png"], "is not an example"),

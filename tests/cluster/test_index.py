@@ -85,6 +85,8 @@ def test_workers_must_see_the_files_or_true_copies(cluster, photos, tiny_backbon
         "unchanged": 0,
         "missing": 0,
         "skipped": [],
+        "passed_over": {},
+        "removed": 0,
         "taught_again": [],
     }
     command(*index, "--workspace", "local")
@@ -117,6 +119,8 @@ def test_the_job_finishes_when_a_worker_is_killed_midway(cluster, tiny_backbone,
         "unchanged": 1,
         "missing": 0,
         "skipped": [],
+        "passed_over": {},
+        "removed": 0,
         "taught_again": [],
     }
     theirs, ours = contents(".comparelearn"), contents("local")

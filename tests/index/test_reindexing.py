@@ -62,7 +62,7 @@ def test_an_old_workspace_becomes_a_new_one(old, photos, tiny_backbone, command)
     assert command.json("reindex") == {
         **{"embedded": 60, "unchanged": 0, "missing": 0, "skipped": []},
         **{"dropped_examples": [], "dropped_embeddings": [], "dropped_concepts": []},
-        "taught_again": ["color", "shape"],
+        **{"passed_over": {}, "removed": 0, "taught_again": ["color", "shape"]},
     }
     assert examples(old) == before
     assert_alike(old, afresh(tiny_backbone, photos))

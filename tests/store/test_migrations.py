@@ -170,7 +170,7 @@ def test_regions_boxes_dates_and_sources_are_stored(workspace, photos):
     Store(workspace.folder).read(check)
     assert sources() == [[f"{photos}/red"], [f"{photos}/blue"]]
     workspace.index(photos)
-    assert sources() == [[str(photos), f"{photos}/red"], []]
+    assert sources() == [[str(photos), f"{photos}/red"], [f"{photos}/blue"]]
 
 
 def test_an_export_carries_its_view(taught, tiny_backbone, caplog):

@@ -135,7 +135,11 @@ def test_tags_beside_other_columns():
 
 
 @given(
-    st.lists(st.lists(st.from_regex(r"[a-z]+( [a-z]+)?", fullmatch=True), min_size=2, unique=True)),
+    st.lists(
+        st.lists(
+            st.sampled_from(["a", "hot dog", "it's", "café", "b-2", "1.5"]), min_size=2, unique=True
+        )
+    ),
     st.sampled_from([form for form in WRITERS if form != "numpy"]),
 )
 def test_splitting_undoes_writing(lists, form):
