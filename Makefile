@@ -3,7 +3,7 @@ BIN := .venv/bin
 EXTRAS := avalanche,datasets,dev,multitask,ray,relations,render,serve,tensorboard,transformers
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo test test-slow lint fuzz
+.PHONY: demo test test-slow lint fuzz fuzz-query fuzz-readers
 
 demo: .venv/.core
 	$(BIN)/comparelearn demo --out demo
@@ -21,11 +21,18 @@ lint: .venv/.complete
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# Coverage-guided fuzzing of queries. An input that fails is saved in build/.
-fuzz: .venv/.fuzz
+# Coverage-guided fuzzing, each for FUZZ_SECONDS. An input that fails is saved in build/.
+FUZZ := -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$(CURDIR)/build/
+
+fuzz: fuzz-query fuzz-readers
+
+fuzz-query: .venv/.fuzz
 	mkdir -p build
-	$(BIN)/python tests/fuzz/fuzz_query.py -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=1024 \
-		-artifact_prefix=build/
+	$(BIN)/python tests/fuzz/fuzz_query.py $(FUZZ) -max_len=1024
+
+fuzz-readers: .venv/.fuzz
+	mkdir -p build
+	$(BIN)/python -m tests.fuzz.fuzz_readers $(FUZZ) -max_len=8192
 
 .venv/.core: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -c constraints.txt -e .

@@ -93,7 +93,7 @@ class Walk:
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    if _is_folder(entry):
+                    if is_folder(entry):
                         folders.append(entry)
                     else:
                         files.append(entry.name)
@@ -109,7 +109,7 @@ class Walk:
         return kind is not None
 
 
-def _is_folder(entry: os.DirEntry[str]) -> bool:
+def is_folder(entry: os.DirEntry[str]) -> bool:
     try:
         return entry.is_dir()
     except OSError:  # A link that leads to itself, or into a folder that may not be read.

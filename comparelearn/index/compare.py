@@ -48,20 +48,16 @@ def compare(context: Context, plan: ScanPlan, whole_index: bool) -> Changes:
             context.progress("Scanning", len(seen), None)
 
     def unreached(snapshot: Snapshot) -> list[Listing]:
-        under = (each for root in [*plan.roots, *plan.left_out] for each in listed(snapshot, root))
-        listings = snapshot.images.all_listings() if whole_index else under
-        return [*{each.path: each for each in listings if each.path not in seen}.values()]
+        if whole_index:
+            return [each for each in snapshot.images.all_listings() if each.path not in seen]
+        under = map(snapshot.sources.files_under, [*plan.roots, *plan.left_out])
+        paths = {path for own in under for path in own if path not in seen}
+        return [*snapshot.images.listings_at(sorted(paths)).values()]
 
     compare_all(_files(plan, changes))
     compare_all(_sort_out(context.store.read(unreached), plan, changes))
     context.progress("Scanning", len(seen), len(seen))
     return changes
-
-
-def listed(snapshot: Snapshot, path: str) -> Iterator[Listing]:
-    """The listing of a file, or those under a folder."""
-    yield from snapshot.images.listings_at([path]).values()
-    yield from snapshot.images.listings_under(path)
 
 
 def is_searchable(listing: Listing) -> bool:

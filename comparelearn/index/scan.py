@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from comparelearn.arguments import method
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
-from comparelearn.index.compare import as_stored, compare, is_searchable, listed
+from comparelearn.index.compare import as_stored, compare, is_searchable
 from comparelearn.index.scan_plan import Request, ScanPlan, data_set_on_disk
 from comparelearn.index.scope import is_under
 from comparelearn.paths import absolute, as_linked
@@ -98,10 +98,12 @@ def drop(store: Store, places: Sequence[str], given: Sequence[str] = ()) -> int:
     def find(snapshot: Snapshot) -> dict[str, Listing]:
         found: dict[str, Listing] = {}
         for place in places:
-            under = [each for path in _spellings(place) for each in listed(snapshot, path)]
+            under = [
+                path for each in _spellings(place) for path in snapshot.sources.files_under(each)
+            ]
             if not (under := under or _listed_through_links(snapshot, absolute(place))):
                 raise ComparelearnError(f"Nothing is indexed under {absolute(place)}.")
-            found |= {each.path: each for each in under}
+            found |= snapshot.images.listings_at(under)
         return found
 
     store.read(find)  # Refuse first, since a write would create the workspace.
@@ -131,15 +133,16 @@ def _spellings(path: str) -> set[str]:
     return {absolute(path), as_linked(path), os.path.abspath(os.path.expanduser(path))}
 
 
-def _listed_through_links(snapshot: Snapshot, place: str) -> list[Listing]:
-    """The listings whose real path is this one or under it, though they have another."""
+def _listed_through_links(snapshot: Snapshot, place: str) -> list[str]:
+    """The listed paths that lead, through a link, to this place or under it."""
     real = functools.cache(os.path.realpath)
 
-    def is_there(listing: Listing) -> bool:
-        folder, name = os.path.split(listing.path)
+    def leads_there(path: str) -> bool:
+        folder, name = os.path.split(path)
         return real(folder) != folder and is_under(os.path.join(real(folder), name), {place})
 
-    return [*filter(is_there, snapshot.images.all_listings())] if os.path.exists(place) else []
+    listings = snapshot.images.all_listings() if os.path.exists(place) else ()
+    return [each.path for each in listings if leads_there(each.path)]
 
 
 def _unlist_old_paths(snapshot: Snapshot, arrived: Sequence[Listing]) -> int:
@@ -173,5 +176,5 @@ def _directory_entry(path: str) -> tuple[int, int, str] | None:
 
 def _refuse_unknown(snapshot: Snapshot, places: Sequence[str]) -> None:
     for place in places:
-        if not os.path.exists(place) and not any(listed(snapshot, place)):
+        if not os.path.exists(place) and not any(snapshot.sources.files_under(place)):
             raise ComparelearnError(f"Cannot index {place}: there is no such folder or file.")

@@ -19,6 +19,7 @@ from comparelearn.arguments import argument
 from comparelearn.errors import ComparelearnError
 from comparelearn.images.folders import find_images
 from comparelearn.images.suffixes import RAW_SUFFIXES
+from comparelearn.images.walk import is_folder
 from comparelearn.logic import normalise
 from comparelearn.paths import check_spelling
 from comparelearn.printable import printable
@@ -47,8 +48,11 @@ class Locator:
     def __init__(self, folder: Path, split: str | None = None) -> None:
         self.folder = str(folder)
         self._split = split
+        self._as_path = functools.cache(self._literal_path)
         self._folders: dict[str, str] = {}
         self._entries: dict[str, dict[str, list[str]]] = {}
+        self._files: set[str] = set()
+        """The files in the folders that `_entry` has listed."""
 
     def for_cells(self, cells: Sequence[str]) -> Locate:
         """A function that locates any of these cells. They are all matched at its first call.
@@ -72,7 +76,7 @@ class Locator:
 
     def fits(self, cells: Iterable[str]) -> Fits:
         paths = {cell: self._as_path(cell) for cell in cells}
-        fits = {cell: [path] for cell, path in paths.items() if os.path.isfile(path)}
+        fits = {cell: [path] for cell, path in paths.items() if path in self._files}
         # A file that one cell names better is not offered to another: if cats/1.jpg is gone,
         # dogs/1.jpg must not stand in for it.
         taken = {path for (path,) in fits.values()}
@@ -124,7 +128,7 @@ class Locator:
         If that folder exists, the named file may just be gone. So the other one is taken only if
         names are known to identify images: no two under the table's folder share one.
         """
-        folder = os.path.join(os.path.dirname(named), "")
+        folder = _folder_of(named)
         if found.startswith(folder) or not os.path.isdir(folder):
             return True
         return not self._names_repeat
@@ -133,7 +137,7 @@ class Locator:
         moved = [
             (cell, path)
             for cell, path in found.items()
-            if not path.startswith(os.path.join(os.path.dirname(self._as_path(cell)), ""))
+            if path != (named := self._as_path(cell)) and not path.startswith(_folder_of(named))
         ]
         if moved:
             example = " is ".join(map(printable, moved[0]))
@@ -159,7 +163,7 @@ class Locator:
     def _names_repeat(self) -> bool:
         return len({names[0] for _, _, names in self._images}) < len(self._images)
 
-    def _as_path(self, cell: str) -> str:
+    def _literal_path(self, cell: str) -> str:
         """The cell as a path, even if its slashes, letter case or Unicode form differ."""
         check_spelling(cell)
         if "\\" in cell and not os.path.exists(os.path.join(self.folder, cell)):
@@ -176,9 +180,11 @@ class Locator:
         """The entry of this name, or else the only one that differs in case or Unicode form."""
         if folder not in self._entries:
             self._entries[folder] = {}
-            with contextlib.suppress(OSError):
-                for entry in os.listdir(folder):
-                    self._entries[folder].setdefault(normalise(entry), []).append(entry)
+            with contextlib.suppress(OSError), os.scandir(folder) as entries:
+                for entry in entries:
+                    self._entries[folder].setdefault(normalise(entry.name), []).append(entry.name)
+                    if not is_folder(entry):
+                        self._files.add(entry.path)
         alike = self._entries[folder].get(normalise(name), [])
         return os.path.join(folder, alike[0] if len(alike) == 1 else name)
 
@@ -191,6 +197,11 @@ def _spellings(cell: str) -> Iterator[_Parts]:
     others = [_parts(address), _parts(_UPLOAD_PREFIX.sub("", address))] if "/" in cell else []
     others.append((*parts[:-1], _as_number(parts[-1])) if parts else parts)
     yield from (other for other in dict.fromkeys(others) if other != parts)
+
+
+def _folder_of(path: str) -> str:
+    """With its last slash."""
+    return path[: path.rfind(os.sep) + 1]
 
 
 def _parts(path: str) -> _Parts:
@@ -208,7 +219,7 @@ def _rivals(fits: Fits, as_path: Callable[[str], str]) -> dict[str, str]:
     rivals: dict[str, str] = {}
     for cell, files in fits.items():
         other = first.setdefault(files[0], cell)
-        if other != cell and len({os.path.dirname(as_path(each)) for each in (cell, other)}) > 1:
+        if other != cell and _folder_of(as_path(cell)) != _folder_of(as_path(other)):
             rivals |= {cell: other, other: cell}
     return rivals
 
