@@ -44,8 +44,11 @@ def open_raw(stream: BinaryIO, stack: contextlib.ExitStack) -> "RawFile | None":
     import rawpy
 
     stream.seek(0)
+    # From a path, LibRaw reads only what it needs. But rawpy takes every path to be UTF-8.
+    name = stream.name if isinstance(stream, io.BufferedReader) else None
+    source = name if isinstance(name, str) and name.isascii() else stream
     try:
-        raw = stack.enter_context(rawpy.imread(stream))
+        raw = stack.enter_context(rawpy.imread(source))
     except rawpy.LibRawError:
         return None
     return RawFile(raw, stream)

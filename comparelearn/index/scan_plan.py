@@ -44,13 +44,16 @@ class ScanPlan:
         table, prefix = snapshot.sources, os.path.join(os.path.realpath(workspace), "")
         self.copies = {place for place in request.places if place.startswith(prefix)}
         data_sets = {c: path for c in self.copies if (path := data_set_on_disk(c)) is not None}
-        own = {*request.places} - data_sets.keys()
+        earlier = set(table.paths(dropped=False))
+        places = request.places
+        if request.is_rescan:  # As remembered: a folder that has become a link keeps its rules.
+            places = sorted({*earlier, *self.copies} - {*data_sets.values()})
+        own = {*places} - data_sets.keys()
         # A data set under another of the places was found there, and not named.
         self._named = own | {path for path in data_sets.values() if not is_under(path, own)}
-        folders = [p for p in request.places if p not in self.copies and not os.path.isfile(p)]
+        folders = [p for p in places if p not in self.copies and not os.path.isfile(p)]
         self._added = exclusions_for(folders, request.exclude)
         self._removed = _exclusions_named(request.unexclude, folders, table.exclusions())
-        earlier = set(table.paths(dropped=False))
         if request.is_rescan:
             self._named = set()
         # The later command wins: a new pattern also excludes what was named before.
@@ -62,7 +65,7 @@ class ScanPlan:
         self.left_out = {c for c, path in data_sets.items() if self.scope.leaves_out(path)}
         nested = sorted(path for path in named - self.scope.read_otherwise if is_under(path, own))
         unwanted = self.left_out | self._overruled
-        self.roots = [p for p in dict.fromkeys([*request.places, *nested]) if p not in unwanted]
+        self.roots = [p for p in dict.fromkeys([*places, *nested]) if p not in unwanted]
 
     def remember(self, snapshot: Snapshot) -> None:
         snapshot.sources.forget(self._overruled)

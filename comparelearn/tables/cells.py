@@ -17,7 +17,7 @@ Cell: TypeAlias = str | float | np.floating[Any] | Decimal
 one, because as text its decimal point could be taken for a thousands separator."""
 
 _SPREADSHEET_ERROR = re.compile(r"#(n/a|name\?|(div/0|value|ref|num|null|spill|calc)!)")
-_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)(\.0+|(\.0+)?e\+00)")
 
 
 class FolderName(str):
@@ -42,7 +42,7 @@ class Objects(str):
     unsure: frozenset[str]
 
     def __new__(cls, shown: Iterable[str], unsure: Iterable[str] = ()) -> "Objects":
-        sure, maybe = (frozenset(map(normalise, set(own))) - {""} for own in (shown, unsure))
+        sure, maybe = (frozenset(map(_as_word, set(own))) - {""} for own in (shown, unsure))
         cell = super().__new__(cls, f"{sorted(sure)} or {sorted(maybe)}")
         cell.shown, cell.unsure = sure, maybe
         return cell

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from comparelearn.logic import NO, YES
 from comparelearn.tables.tags import looks_like_identifiers
 
-_MINUS_ONE = ("-1", "\N{MINUS SIGN}1", "\N{EN DASH}1")
+_MINUS_ONE = ("-1", "\N{MINUS SIGN}1", "\N{EN DASH}1", "(1)", "1-")
 ANSWERS = {
     **dict.fromkeys(["yes", "y", "true", "t", "1", "+1"], YES),
     **dict.fromkeys(["no", "n", "false", "f", "0", *_MINUS_ONE], NO),

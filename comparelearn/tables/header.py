@@ -73,6 +73,13 @@ def read_sheet(
     for top in tops:
         if (header := _header_above_files(path, top, locator)) is not None:
             return _to_sheet(path, top, header, locator, file_column)
+    if all(sum(map(any, top.cells())) < 2 for top in tops):
+        raise ComparelearnError(f"{path} has no header with rows of labels below it.")
+    if all(sum(map(bool, cells)) < 2 for top in tops for cells in top.cells()):
+        raise ComparelearnError(
+            f"{path} has only one column. It needs one that names the images, and one of labels. "
+            "In text, commas, semicolons, tabs or | must separate them."
+        )
     if file_column is not None:
         raise ComparelearnError(
             f"{path} has no header with a column {file_column!r} and an attribute beside it."
@@ -101,11 +108,11 @@ def _names_image(cells: list[Cell], locator: Locator) -> bool:
 
 def _header_above_files(path: Path, top: _Top, locator: Locator) -> int | None:
     """The row of headings above the first rows that name images."""
-    rows = [cells if sum(map(bool, cells)) > 1 else [] for cells in map(_named, top.cells())]
-    first, column = _first_file(rows, locator)
-    if first is None:
-        return None
     filled = [*map(_named, top.cells())]
+    labelled = [cells if sum(map(bool, cells)) > 1 else [] for cells in filled]
+    if (found := _first_file(labelled, locator)) is None:
+        return None
+    first, column = found
 
     def is_headings(place: int) -> bool:
         """False for a title, and for a row of labels whose image is missing."""
@@ -128,14 +135,14 @@ def _header_above_files(path: Path, top: _Top, locator: Locator) -> int | None:
     return header
 
 
-def _first_file(rows: list[list[str]], locator: Locator) -> tuple[int | None, int]:
+def _first_file(rows: list[list[str]], locator: Locator) -> tuple[int, int] | None:
     """The row and column of the first cell in the column that names the most images."""
     cells = [*itertools.islice(itertools.chain.from_iterable(rows[::-1]), _CELLS_LOOKED_UP)]
     columns = [*itertools.zip_longest(*rows, fillvalue="")]
     fits = files_among(cells, locator).keys()
     named = [len(fits & column) for column in map(set, columns)]
     if not any(named):
-        return None, 0
+        return None
     column = named.index(max(named))
     return next(n for n, cell in enumerate(columns[column]) if cell in fits), column
 

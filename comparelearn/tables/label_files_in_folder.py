@@ -1,5 +1,6 @@
 """Read the labels files in a folder, as `datasets`, Roboflow, COCO and VOC lay them out."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -96,9 +97,10 @@ def _coco(folder: Path, files: list[Path], reader: LabelsReader) -> Iterator[Par
 def _voc(folder: Path, files: list[Path], reader: LabelsReader) -> Iterator[Part]:
     files = [file for file in files if file.suffix.lower() == ".xml"]
     refuse_past(folder, len(files), MAX_ROWS, "rows")
-    listed = voc.listed_splits(folder)
+    lists_beside = functools.cache(voc.listed_splits)
     groups: dict[tuple[str | None, Path], list[Path]] = {}
     for file in files:
+        listed = lists_beside(file.parent.parent) if file.parent != folder else {}
         split = listed.get(file.stem, "other") if listed else _split_above(folder, file)
         groups.setdefault((split, file.parent), []).append(file)
     for (split, _), own in groups.items():

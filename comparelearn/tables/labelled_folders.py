@@ -1,5 +1,6 @@
 """Read labels from the names of folders: a subfolder for each value, perhaps within splits."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from comparelearn.errors import ComparelearnError
@@ -13,8 +14,22 @@ from comparelearn.tables.table import Table
 
 def read_value_folders(folder: Path) -> Table:
     """Read one attribute, named after the folder."""
-    if not (splits := _split_folders(folder)):
-        return _read_subfolders(folder, folder.name)
+    splits = _split_folders(folder)
+    return _read_splits(folder, splits) if splits else _read_subfolders(folder, folder.name)
+
+
+def read_labelled_splits(folder: Path) -> Table | None:
+    """Read the splits that have a subfolder for each value, if others have none, as on Kaggle."""
+    splits = _split_folders(folder)
+    labelled = [each for each in splits if subfolders(_inner(each))]
+    if not any(split_in(each.name) == "train" for each in labelled) or labelled == splits:
+        return None
+    left_out = ", ".join(each.name for each in splits if each not in labelled)
+    note = f"Left out {left_out}, where the images are in no subfolders."
+    return replace(_read_splits(folder, labelled), notes=[note])
+
+
+def _read_splits(folder: Path, splits: list[Path]) -> Table:
     parts = [(split_of_folder(s.name), _read_subfolders(_inner(s), folder.name)) for s in splits]
     return joined(str(folder), parts)
 

@@ -69,5 +69,6 @@ def as_table(source: str, sheet: Sheet, locator: Locator) -> Table:
 
 def _images_beside(folder: Path) -> Path:
     """COCO and VOC keep annotations in a folder of their own, beside that of the images."""
-    has_images = any(find_images(os.fspath(folder), lambda _: None))
-    return folder if has_images else folder.parent
+    if folder.name.lower() in ANNOTATION_FOLDERS:  # Any images in it are masks.
+        return folder.parent
+    return folder if any(find_images(str(folder), lambda _: None)) else folder.parent

@@ -17,7 +17,7 @@ from comparelearn.tables.dataframes import columns_if_paths, shards_of
 from comparelearn.tables.file_column import choose_file_column
 from comparelearn.tables.header import Sheet
 from comparelearn.tables.hub_layout import shards_at
-from comparelearn.tables.labelled_folders import read_value_folders
+from comparelearn.tables.labelled_folders import read_labelled_splits, read_value_folders
 from comparelearn.tables.labels_file import LabelsReader, as_table
 from comparelearn.tables.options import NO_OPTIONS, TableOptions
 from comparelearn.tables.shard_labels import cells_of, read_shards
@@ -93,11 +93,16 @@ def _read_folder(folder: Path, reader: LabelsReader, options: TableOptions) -> T
     try:
         table = read_value_folders(folder)
     except ComparelearnError:
-        if table := from_files():
+        if table := from_files() or read_labelled_splits(folder):
             return table
         raise
     if len(set(*table.columns.values())) == 1:
-        return from_files() or table
+        if layout := in_folder.read_layout(folder, reader):
+            return layout
+        try:
+            return in_folder.read_lone_table(folder, reader) or table
+        except ComparelearnError as error:  # One subfolder may still add a value to an attribute.
+            return replace(table, notes=[str(error)])
     try:
         return _with_columns_on_request(table, in_folder.read_layout(folder, reader))
     except ComparelearnError:  # Some other kind of metadata. The subfolders work without it.

@@ -13,7 +13,8 @@ from comparelearn.tables import label_studio
 from comparelearn.tables.cells import Cell, FolderName, as_cell, as_words
 
 _PLURAL_HEADINGS = {"tags", "keywords", "labels", "classes", "categories", "choices", "objects"}
-_SEPARATOR = re.compile(r"[,;|\n\N{FULLWIDTH COMMA}\N{FULLWIDTH SEMICOLON}\N{IDEOGRAPHIC COMMA}]")
+_PUNCTUATION = re.compile("[,;|\N{FULLWIDTH COMMA}\N{FULLWIDTH SEMICOLON}\N{IDEOGRAPHIC COMMA}]")
+_SEPARATOR = re.compile(f"{_PUNCTUATION.pattern}|\n")
 _NUMBERS_COMMA = re.compile(r"(?<=\d),(?=\d)")
 _ADJACENT_STRINGS = re.compile(r"(?<=['\"])\s+(?=['\"])")  # As numpy prints an array.
 _LONGEST_LITERAL = 10_000
@@ -40,7 +41,7 @@ def lists_tags(heading: str, cells: Sequence[Cell]) -> bool:
         # Lists of numbers are boxes or vectors.
         return any(any(map(str.isalpha, tag.lower().replace("e", ""))) for o in lists for tag in o)
     is_plural = heading in _PLURAL_HEADINGS
-    if any(_SEPARATOR.search(t if is_plural else _NUMBERS_COMMA.sub("", t)) for t in texts):
+    if any(_PUNCTUATION.search(t if is_plural else _NUMBERS_COMMA.sub("", t)) for t in texts):
         alone, several = _alone_and_several(split_tags(texts).values())
         together = {tag for tags in several for tag in tags}
         is_tags = heading in ("tags", "keywords") or alone & together or _recombine(several)

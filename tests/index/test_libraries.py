@@ -259,6 +259,14 @@ def test_a_drop_holds_by_either_path_of_a_linked_folder(workspace, spelling):
         assert [Path(path).name for path in indexed(workspace)] == ["ccc.jpg", "a.jpg"]
 
 
+def test_a_folder_that_has_become_a_link_keeps_its_rules(workspace):
+    save("a.jpg", "sub/bb.jpg", "sub/private/ccc.jpg")
+    workspace.index("p", exclude="private")
+    Path("p").rename("elsewhere")
+    Path("p").symlink_to("elsewhere")
+    assert (workspace.index().unchanged, indexed(workspace)) == (2, ["a.jpg", "sub/bb.jpg"])
+
+
 def test_raw_files_are_indexed(workspace):
     Path("p").mkdir()
     picture = draw("red", "bar", 0).resize((480, 480))

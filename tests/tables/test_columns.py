@@ -18,7 +18,7 @@ from tests.tables.reading import column, notes, read, taught, touch, write
 LISTS = [["apple"], ["melon"], ["apple", "melon"], ["melon", "apple"]]
 BOTH = {"apple": "+-++", "melon": "-+++"}
 WRITERS = {
-    **{mark: mark.join for mark in (",", ", ", ";", " ; ", "|", "\n", "\N{FULLWIDTH COMMA}")},
+    **{mark: mark.join for mark in (",", ", ", ";", " ; ", "|", "\N{FULLWIDTH COMMA}")},
     "JSON": json.dumps,
     "Python": repr,
     "tuple": lambda tags: repr(tuple(tags)),
@@ -78,6 +78,12 @@ def test_what_may_be_tags_is_never_taught_as_values_unasked(heading, cells):
 @pytest.mark.parametrize("heading", ["kind", "labels"])
 def test_values_of_several_words_stay_whole(heading, values):
     assert list(taught(column(heading, values * 2))) == [f"{heading}:{each}" for each in values]
+
+
+def test_a_line_break_is_a_space_unless_the_column_has_tags():
+    table = column("c", ["light\nblue", "blue", "hot dog\nblue"])
+    assert list(taught(table)) == ["c:blue", "c:hot dog blue", "c:light blue"]
+    assert list(taught(table, tags=["c"])) == ["blue", "hot dog", "light"]
 
 
 def test_an_empty_list_says_none_and_an_empty_cell_says_nothing():
@@ -147,7 +153,9 @@ def test_splitting_undoes_writing(lists, form):
     assert [*map(split_tags(cells).get, cells)] == lists
 
 
-@pytest.mark.parametrize("cells", [["1", "-1"], ["+1", "\N{MINUS SIGN}1"], ["1.0", "-1.0"]])
+@pytest.mark.parametrize(
+    "cells", [["1", "-1"], ["+1", "\N{MINUS SIGN}1"], ["1.0", "-1.000e+00"], ["1", "(1)"]]
+)
 def test_signs_are_yes_and_no(cells):
     assert taught(column("Apple", [*cells, ""])) == {"apple": "+-?"}
 

@@ -234,6 +234,23 @@ def test_a_folder_beside_the_splits_is_left_out():
     assert len(read("s").paths) == 4
 
 
+def test_a_split_without_labels_is_left_out():
+    touch("s/train/a/1.jpg", "s/train/b/1.jpg", "s/test/1.jpg")
+    assert (taught("s"), notes("s")[:13]) == ({"s:a": "+-", "s:b": "-+"}, "Left out test")
+
+
+def test_a_stray_table_does_not_stop_a_folder_with_one_value():
+    touch("color/red/1.jpg")
+    write("color/info.json", "{}")
+    assert read("color").columns == {"color": ["red"]}
+
+
+def test_masks_among_the_annotations_are_not_the_images():
+    touch("pets/images/a.jpg", "pets/annotations/trimaps/a.png")
+    voc("pets/annotations/xmls/a.xml", ["cat"])
+    assert paths(read("pets")) == paths(read("pets/annotations/xmls")) == ["pets/images/a.jpg"]
+
+
 def test_values_with_a_splits_word_stay_values():
     names = ["bullet train", "cat", "dog", "owl", "test_tube"]
     touch(*(f"thing/{name}/1.jpg" for name in names))

@@ -112,6 +112,8 @@ def test_formatted_empty_rows_of_a_workbook_are_ignored(tmp_path, last_row):
         ("a.csv", b"", "no header"),
         ("a.csv", b"name,color\na,red", "named 'file'"),
         ("a.csv", b"file,color\n", "no rows"),
+        ("a.csv", b"id,color\n", "no header with rows"),
+        ("a.csv", b"file color\na red", "only one column"),
         ("a.csv", b"file,color,Color\na,b,c", "two columns named 'color'"),
         ("a.csv", b"file,color\na,red\nb,red,dark", "Row 3 .* more cells"),
         ("a.csv", b"file,color\n,red", "Row 2 .* names no file"),
