@@ -80,7 +80,9 @@ class RawFile(Opened):
                 use_camera_wb=True, half_size=is_halved, gamma=_SRGB_GAMMA, user_flip=0
             )
             picture = Image.fromarray(samples[..., 0] if samples.shape[2] == 1 else samples)
-        picture.getexif()[ExifTags.Base.Orientation] = self._orientation
+        # Most previews lie as the sensor did, but some are turned already.
+        is_turned = (picture.width - picture.height) * (self.size[0] - self.size[1]) < 0
+        picture.getexif()[ExifTags.Base.Orientation] = 1 if is_turned else self._orientation
         return picture
 
 

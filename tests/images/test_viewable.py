@@ -51,6 +51,10 @@ def test_a_raw_file_is_shown_by_its_preview(kind, orientation):
     assert_alike(shown("a.DNG", content), LARGE)
 
 
+def test_a_preview_that_is_upright_already_is_not_turned_again():
+    assert_alike(shown("a.dng", dng(Image.new("RGB", (480, 640)), LARGE, orientation=6)), LARGE)
+
+
 @pytest.mark.parametrize("preview", [None, Image.new("RGB", (160, 120))])
 @pytest.mark.parametrize("orientation", [1, 6])
 def test_a_raw_file_without_a_good_preview_is_developed(preview, orientation):
