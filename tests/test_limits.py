@@ -1,5 +1,6 @@
 """Input past each limit is refused by a process with little memory and no slow import."""
 
+import json
 import os
 import subprocess
 import sys
@@ -76,6 +77,16 @@ def table(rows, columns, values):
     return "\n".join([header, *lines])
 
 
+def coco(images, classes):
+    return json.dumps(
+        {
+            "images": [{"id": n, "file_name": f"{n}.jpg"} for n in range(images)],
+            "categories": [{"id": n, "name": f"c{n}"} for n in range(classes)],
+            "annotations": [{"image_id": n, "category_id": n} for n in range(classes)],
+        }
+    )
+
+
 LABELS = {
     "bytes.csv": (sparse, "100,000,000 bytes"),
     "rows.csv": (text(lambda: "file,a\n" + "a,b\n" * 200_001), "200,000 rows"),
@@ -93,6 +104,14 @@ LABELS = {
         "5,000,000 cells",
     ),
     "cells.parquet": (parquet(100_000, 50), "5,000,000 cells"),
+    "rows.json": (text(lambda: json.dumps([{"id": "a", "a": 1}] * 200_001)), "200,000 rows"),
+    "coco.json": (text(lambda: coco(200_001, 1)), "200,000 rows"),
+    "classes.json": (text(lambda: coco(1001, 1001)), "1,000 tags"),
+    "cells.json": (text(lambda: coco(5001, 1000)), "5,000,000 cells"),
+    "objects.json": (text(lambda: f"[{'{},' * 5_000_000}{{}}]"), "5,000,000 objects and lists"),
+    "bytes.xml": (sparse, "100,000,000 bytes"),
+    "ids.csv": (text(lambda: "id,a\n" + "a,b\n" * 200_001), "200,000 rows"),
+    "tags.csv": (text(lambda: table(5005, 1, 1001).replace("c0", "tags") + ";a"), "1,000 tags"),
     "concepts.csv": (text(lambda: table(10, 1001, 2)), "2,000 concepts"),
     "values.csv": (text(lambda: table(10_010, 1, 1001)), "the limit is 1,000"),
 }

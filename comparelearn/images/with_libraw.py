@@ -75,7 +75,8 @@ class RawFile(Opened):
             is_jpeg = isinstance(self._preview, PillowFile)
             picture = self._preview.load(least_side) if is_jpeg else self._preview
         if picture is None:
-            is_halved = least_side is not None and min(self.size) >= 2 * least_side
+            # Half the size is quick, but has coloured fringes unless it is shrunk further.
+            is_halved = least_side is not None and min(self.size) >= 4 * least_side
             samples = self._raw.postprocess(
                 use_camera_wb=True, half_size=is_halved, gamma=_SRGB_GAMMA, user_flip=0
             )

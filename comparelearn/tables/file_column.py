@@ -85,9 +85,9 @@ def _by_content(source: str, columns: Mapping[str, Sequence[Cell]], locator: Loc
     most = max(distinct.values(), default=0)
     without = {name: own for name, own in samples.items() if 2 * distinct[name] > most}
     found: dict[tuple[str, ...], str] = {}
+    fits = files_among([cell for own in (with_suffix or without).values() for cell in own], locator)
     for name, cells in (with_suffix or without).items():
-        fits = files_among(cells, locator)
-        if 2 * sum(cell in fits for cell in cells) > len(cells) or (fits and with_suffix):
+        if sum(cell in fits for cell in cells) > (0 if with_suffix else len(cells) / 2):
             found.setdefault(tuple(fits.get(cell, [""])[0] for cell in cells), name)
     if len(found) > 1:
         first, second, *_ = found.values()

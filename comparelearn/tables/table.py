@@ -1,6 +1,7 @@
 """Labelled images by path, and the concepts that their columns teach."""
 
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,7 +22,7 @@ from comparelearn.tables.locator import Locate
 from comparelearn.tables.split_names import split_in, split_named
 from comparelearn.tables.tags import doubtful_cell
 
-_WORDS_SHOWN = 5
+_WORDS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class Table:
     ) -> tuple[Vocabulary, list[str]]:
         """The concepts that the columns teach, and notes on what was skipped or assumed."""
         concepts: list[Concept] = []
-        notes = [*self.notes]
+        notes, skipped = [*self.notes], dict[str, list[str]]()
         known = (taught or Vocabulary()).attributes
         named = {*map(normalise, attributes or ())}
         for name in self.require(attributes) if attributes else self.columns:
@@ -114,7 +115,7 @@ class Table:
                     raise ComparelearnError(
                         f"Cannot teach the column {name!r}: {reason}."
                     ) from None
-                notes.append(f"Skipped the column {name!r}: {reason}.")
+                skipped.setdefault(str(reason), []).append(name)
                 continue
             concepts += [Concept(name, word) for word in words]
             if len(concepts) > MAX_CONCEPTS:
@@ -122,6 +123,7 @@ class Table:
                     f"{self.source} is past the limit of {MAX_CONCEPTS:,} concepts. "
                     f"Choose columns with {argument('attributes')}."
                 )
+        notes += itertools.starmap(_note_on_skipped, skipped.items())
         if not concepts:
             raise ComparelearnError(" ".join([f"{self.source} has nothing to teach.", *notes]))
         return Vocabulary(concepts), notes
@@ -173,8 +175,7 @@ class Table:
         if len(meanings) < (1 if known or is_likes else 2):
             raise _SkippedError("it has one value, so there is nothing to compare with")
         if unknown := sorted(counts.keys() - used):
-            shown = ", ".join(map(repr, unknown[:_WORDS_SHOWN]))
-            notes.append(f"In the column {name!r}, took these to be unknown: {shown}.")
+            notes.append(f"In the column {name!r}, took these to be unknown: {_listed(unknown)}.")
         return [name] if is_yes_or_no else sorted(used)
 
     def _check_is_label(self, name: str, counts: Counter[str], is_asked: bool) -> list[str]:
@@ -203,6 +204,18 @@ class Table:
 
 class _SkippedError(Exception):
     """A column teaches nothing. The message says why."""
+
+
+def _note_on_skipped(reason: str, columns: list[str]) -> str:
+    if len(columns) == 1:
+        return f"Skipped the column {columns[0]!r}: {reason}."
+    reason = f"each {reason[3:]}" if reason.startswith("it ") else reason
+    return f"Skipped the columns {_listed(columns)}: {reason}."
+
+
+def _listed(words: Sequence[str]) -> str:
+    more = f" and {len(words) - _WORDS_SHOWN:,} more" if len(words) > _WORDS_SHOWN else ""
+    return ", ".join(map(repr, words[:_WORDS_SHOWN])) + more
 
 
 def table_of(source: str, files: list[str], cells: dict[str, list[Cell]], locate: Locate) -> Table:

@@ -32,14 +32,26 @@ def with_tag_columns(table: Table, asked: Sequence[str] | None) -> Table:
         elif asked is None:
             table = replace(table, notes=[*table.notes, *_hints_of_rows_of_tags(table)])
     for name, cells in table.cells.items():
-        if any(isinstance(cell, Objects) for cell in cells):
-            table = _expanded(table, name, [c if isinstance(c, Objects) else None for c in cells])
-        elif name in named or (asked is None and lists_tags(name, cells)):
-            tags_of = {cell: Objects(tags) for cell, tags in split_tags(cells).items()}
-            rows = [*map(tags_of.get, cells)]
-            if name in named or not looks_like_identifiers(_counts(rows)):
-                table = _expanded(table, name, rows)
+        rows = _objects_in(name, cells, name in named if asked is not None else None)
+        try:
+            table = table if rows is None else _expanded(table, name, rows)
+        except ComparelearnError:
+            if name not in table.on_request or name in named:  # The subfolders work without it.
+                raise
     return replace(table, tags_are_settled=asked is not None)
+
+
+def _objects_in(
+    heading: str, cells: Sequence[Cell], has_tags: bool | None
+) -> list[Objects | None] | None:
+    """What each row shows, or None for a column without tags. `has_tags` is the user's word."""
+    if any(isinstance(cell, Objects) for cell in cells):
+        return [cell if isinstance(cell, Objects) else None for cell in cells]
+    if not (lists_tags(heading, cells) if has_tags is None else has_tags):
+        return None
+    tags_of = {cell: Objects(tags) for cell, tags in split_tags(cells).items()}
+    rows = [*map(tags_of.get, cells)]
+    return rows if has_tags or not looks_like_identifiers(_counts(rows)) else None
 
 
 def _class_beside_boxes(table: Table) -> str | None:

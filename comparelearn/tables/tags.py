@@ -1,6 +1,7 @@
 """Tell whether a column's cells list several tags, and split them."""
 
 import ast
+import itertools
 import json
 import re
 import statistics
@@ -15,14 +16,17 @@ from comparelearn.tables.cells import Cell, FolderName, as_cell, as_words
 _PLURAL_HEADINGS = {"tags", "keywords", "labels", "classes", "categories", "choices", "objects"}
 _PUNCTUATION = re.compile("[,;|\N{FULLWIDTH COMMA}\N{FULLWIDTH SEMICOLON}\N{IDEOGRAPHIC COMMA}]")
 _SEPARATOR = re.compile(f"{_PUNCTUATION.pattern}|\n")
+_NUMBERS = re.compile(r"[-+\d.\s]*((?<=\d)e[-+\d.\s]*)?|nan")
 _NUMBERS_COMMA = re.compile(r"(?<=\d),(?=\d)")
 _ADJACENT_STRINGS = re.compile(r"(?<=['\"])\s+(?=['\"])")  # As numpy prints an array.
 _LONGEST_LITERAL = 10_000
+_CELLS_JUDGED = 5000
 
 
 def split_tags(cells: Iterable[Cell], at_spaces: bool = True) -> dict[Cell, list[str]]:
     """Each distinct cell's tags. Spaces separate them only if nothing else in the column does."""
-    distinct = [cell for cell in dict.fromkeys(cells) if as_words([cell])[0]]
+    distinct = [*dict.fromkeys(cells)]
+    distinct = [*itertools.compress(distinct, as_words(distinct))]
     lists = {cell: _as_list(str(cell)) for cell in distinct}
     plain = [str(cell) for cell in distinct if lists[cell] is None]
     if len(plain) < len(distinct):  # Label Studio writes one choice bare, and several as a list.
@@ -31,7 +35,9 @@ def split_tags(cells: Iterable[Cell], at_spaces: bool = True) -> dict[Cell, list
         parts = {cell: str(cell).split() for cell in distinct}
     else:
         parts = {cell: _SEPARATOR.split(str(cell)) for cell in distinct}
-    return {cell: [*dict.fromkeys(filter(None, as_words(own)))] for cell, own in parts.items()}
+    written = [*{part for own in parts.values() for part in own}]
+    word = dict(zip(written, as_words(written), strict=True)).__getitem__
+    return {cell: [*dict.fromkeys(filter(None, map(word, own)))] for cell, own in parts.items()}
 
 
 def lists_tags(heading: str, cells: Sequence[Cell]) -> bool:
@@ -39,7 +45,7 @@ def lists_tags(heading: str, cells: Sequence[Cell]) -> bool:
     texts = _texts(cells)
     if lists := [own for text in texts if (own := _as_list(text)) is not None]:
         # Lists of numbers are boxes or vectors.
-        return any(any(map(str.isalpha, tag.lower().replace("e", ""))) for o in lists for tag in o)
+        return not all(_NUMBERS.fullmatch(item) for own in lists for item in own)
     is_plural = heading in _PLURAL_HEADINGS
     if any(_PUNCTUATION.search(t if is_plural else _NUMBERS_COMMA.sub("", t)) for t in texts):
         alone, several = _alone_and_several(split_tags(texts).values())
@@ -71,7 +77,8 @@ def looks_like_identifiers(counts: Counter[str]) -> bool:
 
 
 def _texts(cells: Sequence[Cell]) -> list[str]:
-    distinct = dict.fromkeys(cells)
+    """The first distinct cells that someone typed."""
+    distinct = itertools.islice(dict.fromkeys(cells), _CELLS_JUDGED)
     return [cell for cell in distinct if isinstance(cell, str) and not isinstance(cell, FolderName)]
 
 

@@ -213,5 +213,5 @@ def test_a_tools_own_columns_are_passed_over_with_a_note():
     rows = [f"{n % 2 + 1},{n // 2},{n}.jpg,640,{n % 2 * 'wide' or 'narrow'}" for n in range(4)]
     table = write("a.csv", "Annotator,Lead Time,image,height,width", *rows)
     assert list(taught(table)) == ["width:narrow", "width:wide"]
-    assert notes(table).count("a tool's own record") == 3
+    assert "'annotator', 'lead time', 'height': each looks like a tool's own" in notes(table)
     assert list(taught(table, attributes=["annotator"])) == ["annotator:1", "annotator:2"]
