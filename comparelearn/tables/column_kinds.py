@@ -15,15 +15,17 @@ ANSWERS = {
 _NO_ANSWER = re.compile(
     r"[-?\N{EN DASH}\N{EM DASH}]+|n/?a|nan|null|none|unknown|unsure|not sure|unclear|maybe|tbd"
 )
-_LEAST_ANSWERED = 0.8
-"""The share of a column that must be yes or no for its other words to be slips."""
+_MOST_SLIPS = 0.2
+"""The share of a yes/no column that may be other words, before those count as values."""
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?\d*([.,]\d+)?(e[-+]?\d+)?(?<=\d) ?%?")
 
-_BOOKKEEPING = {
-    *("annotationid", "annotator", "createdat", "updatedat", "leadtime"),  # Label Studio
-    *("annotatorid", "completedby", "createdby", "updatedby", "labeler", "labeller", "reviewer"),
-    *("id", "taskid", "imageid", "rowid", "datecaptured", "unlabeled", "kfold", "unnamed:0"),
-}
+_BOOKKEEPING = re.compile(
+    r"(annotator|labell?er|reviewer|worker)(id|name|email)?"
+    r"|(created|updated|modified|uploaded|completed|annotated|labell?ed|reviewed)(at|by|on)"
+    r"|(annotation|task|project|image|row|datarow|external|region)?id"
+    r"|(lead|annotation)time|timestamp|secondstolabel|datecaptured|projectname|datasetname"
+    r"|unlabeled|kfold|unnamed:\d+|filesize|regioncount"
+)
 _BOOKKEEPING_IF_NOT_WORDS = {
     *("agreement", "history", "index", "fold", "confidence", "width", "height"),
     *("xmin", "ymin", "xmax", "ymax", "bbox"),
@@ -40,17 +42,20 @@ def is_list_of_examples(headings: Collection[str]) -> bool:
     return {"attribute", "concept", "holds"}.issubset(headings)
 
 
+def holds_remarks(heading: str) -> bool:
+    """Whether a column is for free text, in which commas separate no tags."""
+    return heading in ("comment", "comments", "notes", "remark", "remarks")
+
+
 def is_yes_or_no(counts: Counter[str]) -> bool:
     """Whether a column holds answers, apart from words such as `?` and a few slips."""
     answers = {word: n for word, n in counts.items() if word in ANSWERS}
     slips = {w: n for w, n in counts.items() if w not in answers and not _NO_ANSWER.fullmatch(w)}
     if not answers or mixes_signs_and_zero(counts) or any(map(_NUMBER.fullmatch, slips)):
         return False
-    answered = sum(answers.values())
     has_both = len({ANSWERS[word] for word in answers}) == 2
-    return not slips or (
-        has_both and answered >= _LEAST_ANSWERED * (answered + sum(slips.values()))
-    )
+    most_slips = max(1, _MOST_SLIPS * (sum(answers.values()) + sum(slips.values())))
+    return not slips or (has_both and sum(slips.values()) <= most_slips)
 
 
 def mixes_signs_and_zero(words: Collection[str]) -> bool:
@@ -70,6 +75,8 @@ def why_no_label(heading: str, counts: Counter[str], is_typed: bool) -> str | No
     """Why a column is probably not meant as labels. `is_typed` is False for folders' names."""
     if is_typed and _is_bookkeeping(heading_key(heading), counts):
         return "it looks like a tool's own record"
+    if is_typed and holds_remarks(heading):
+        return "it holds remarks"
     if looks_like_identifiers(counts):
         return f"with {len(counts):,} values in {counts.total():,} rows it looks like an identifier"
     if is_typed and mixes_signs_and_zero(counts):
@@ -83,4 +90,4 @@ def why_no_label(heading: str, counts: Counter[str], is_typed: bool) -> str | No
 
 def _is_bookkeeping(key: str, words: Collection[str]) -> bool:
     has_words = any(word[0].isalpha() for word in words)
-    return key in _BOOKKEEPING or (key in _BOOKKEEPING_IF_NOT_WORDS and not has_words)
+    return bool(_BOOKKEEPING.fullmatch(key)) or (key in _BOOKKEEPING_IF_NOT_WORDS and not has_words)

@@ -80,25 +80,32 @@ def no_file_column(source: object, locator: Locator) -> ComparelearnError:
 def _by_content(source: str, columns: Mapping[str, Sequence[Cell]], locator: Locator) -> str | None:
     samples = {name: _sample(cells) for name, cells in columns.items()}
     with_suffix = {name: own for name, own in samples.items() if any(map(has_image_suffix, own))}
-    # Without a suffix, a label such as 0 or 1 could pass for the name of 0.jpg or 1.jpg.
-    distinct = {name: len(set(cells) - {""}) for name, cells in columns.items()}
-    most = max(distinct.values(), default=0)
-    without = {name: own for name, own in samples.items() if 2 * distinct[name] > most}
-    found: dict[tuple[str, ...], str] = {}
-    fits = files_among([cell for own in (with_suffix or without).values() for cell in own], locator)
-    for name, cells in (with_suffix or without).items():
-        if sum(cell in fits for cell in cells) > (0 if with_suffix else len(cells) / 2):
-            found.setdefault(tuple(fits.get(cell, [""])[0] for cell in cells), name)
-    if len(found) > 1:
-        first, second, *_ = found.values()
+    naming = _naming_files(with_suffix, locator, least_share=0)
+    if not naming:
+        # Without a suffix, row numbers and labels such as 0 or 1 can pass for 0.jpg and 1.jpg. So
+        # names go before numbers, and then the column with the most distinct cells wins.
+        distinct = {n: len(set(own) - {""}) for n, own in columns.items() if n not in with_suffix}
+        most = max(distinct.values(), default=0)
+        varied = {name: samples[name] for name, count in distinct.items() if 2 * count > most}
+        naming = _naming_files(varied, locator, least_share=0.5)
+        rank = {n: (any(map(str.isalpha, "".join(samples[n]))), distinct[n]) for n in naming}
+        naming = [name for name in naming if rank[name] == max(rank.values())]
+    if len(naming) > 1:
         raise ComparelearnError(
-            f"In {source}, both {first!r} and {second!r} name images. Choose one with "
+            f"In {source}, both {naming[0]!r} and {naming[1]!r} name images. Choose one with "
             f"{argument('file_column')}."
         )
-    if with_suffix and not found:  # Such as the address from which each was downloaded.
-        others = {name: cells for name, cells in columns.items() if name not in with_suffix}
-        return _by_content(source, others, locator)
-    return next(iter(found.values()), None)
+    return naming[0] if naming else None
+
+
+def _naming_files(samples: dict[str, list[str]], locator: Locator, least_share: float) -> list[str]:
+    """The columns in which enough cells name files. Of those that name the same, the first."""
+    fits = files_among([cell for cells in samples.values() for cell in cells], locator)
+    found: dict[tuple[str, ...], str] = {}
+    for name, cells in samples.items():
+        if sum(cell in fits for cell in cells) > least_share * len(cells):
+            found.setdefault(tuple(fits.get(cell, [""])[0] for cell in cells), name)
+    return [*found.values()]
 
 
 def _sample(cells: Sequence[Cell]) -> list[str]:

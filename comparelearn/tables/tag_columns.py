@@ -7,7 +7,7 @@ from dataclasses import replace
 from comparelearn.arguments import argument
 from comparelearn.errors import ComparelearnError
 from comparelearn.tables.cells import Cell, Objects, as_words
-from comparelearn.tables.column_kinds import heading_key, is_list_of_examples
+from comparelearn.tables.column_kinds import heading_key, holds_remarks, is_list_of_examples
 from comparelearn.tables.limits import MAX_CELLS, MAX_VALUES, refuse_past
 from comparelearn.tables.table import Table
 from comparelearn.tables.tags import lists_tags, looks_like_identifiers, split_tags
@@ -47,7 +47,8 @@ def _objects_in(
     """What each row shows, or None for a column without tags. `has_tags` is the user's word."""
     if any(isinstance(cell, Objects) for cell in cells):
         return [cell if isinstance(cell, Objects) else None for cell in cells]
-    if not (lists_tags(heading, cells) if has_tags is None else has_tags):
+    is_detected = has_tags is None and not holds_remarks(heading) and lists_tags(heading, cells)
+    if not (has_tags or is_detected):
         return None
     tags_of = {cell: Objects(tags) for cell, tags in split_tags(cells).items()}
     rows = [*map(tags_of.get, cells)]

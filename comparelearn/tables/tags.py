@@ -13,9 +13,11 @@ from typing import Any
 from comparelearn.tables import label_studio
 from comparelearn.tables.cells import Cell, FolderName, as_cell, as_words
 
-_PLURAL_HEADINGS = {"tags", "keywords", "labels", "classes", "categories", "choices", "objects"}
+_TAG_HEADINGS = {"tags", "keywords"}
+_PLURAL_HEADINGS = _TAG_HEADINGS | {"labels", "classes", "categories", "choices", "objects"}
 _PUNCTUATION = re.compile("[,;|\N{FULLWIDTH COMMA}\N{FULLWIDTH SEMICOLON}\N{IDEOGRAPHIC COMMA}]")
 _SEPARATOR = re.compile(f"{_PUNCTUATION.pattern}|\n")
+_JOINER = re.compile(r"[/+&]| and ")
 _NUMBERS = re.compile(r"[-+\d.\s]*((?<=\d)e[-+\d.\s]*)?|nan")
 _NUMBERS_COMMA = re.compile(r"(?<=\d),(?=\d)")
 _ADJACENT_STRINGS = re.compile(r"(?<=['\"])\s+(?=['\"])")  # As numpy prints an array.
@@ -31,10 +33,11 @@ def split_tags(cells: Iterable[Cell], at_spaces: bool = True) -> dict[Cell, list
     plain = [str(cell) for cell in distinct if lists[cell] is None]
     if len(plain) < len(distinct):  # Label Studio writes one choice bare, and several as a list.
         parts = {c: [str(c).strip("[]")] if own is None else own for c, own in lists.items()}
-    elif at_spaces and not any(map(_SEPARATOR.search, plain)):
-        parts = {cell: str(cell).split() for cell in distinct}
-    else:
+    elif any(map(_SEPARATOR.search, plain)) or not at_spaces:
         parts = {cell: _SEPARATOR.split(str(cell)) for cell in distinct}
+    else:
+        split = _JOINER.split if _joining_others(plain) else str.split
+        parts = {cell: split(str(cell)) for cell in distinct}
     written = [*{part for own in parts.values() for part in own}]
     word = dict(zip(written, as_words(written), strict=True)).__getitem__
     return {cell: [*dict.fromkeys(filter(None, map(word, own)))] for cell, own in parts.items()}
@@ -43,29 +46,32 @@ def split_tags(cells: Iterable[Cell], at_spaces: bool = True) -> dict[Cell, list
 def lists_tags(heading: str, cells: Sequence[Cell]) -> bool:
     """Whether a column surely lists tags, and does not hold values such as `light blue`."""
     texts = _texts(cells)
-    if lists := [own for text in texts if (own := _as_list(text)) is not None]:
-        # Lists of numbers are boxes or vectors.
-        return not all(_NUMBERS.fullmatch(item) for own in lists for item in own)
     is_plural = heading in _PLURAL_HEADINGS
+    if lists := [own for text in texts if (own := _as_list(text)) is not None]:
+        # Lists of numbers are more often boxes or vectors.
+        return is_plural or not all(_NUMBERS.fullmatch(item) for own in lists for item in own)
     if any(_PUNCTUATION.search(t if is_plural else _NUMBERS_COMMA.sub("", t)) for t in texts):
         alone, several = _alone_and_several(split_tags(texts).values())
         together = {tag for tags in several for tag in tags}
-        is_tags = heading in ("tags", "keywords") or alone & together or _recombine(several)
+        is_tags = heading in _TAG_HEADINGS or alone & together or _recombine(several)
         return bool(several and is_tags)
     if not is_plural:
         return False
     alone, several = _alone_and_several(split_tags(texts).values())
-    return bool(several) and all(map(alone.issuperset, several))
+    stand_alone = bool(several) and all(map(alone.issuperset, several))
+    return stand_alone or (heading in _TAG_HEADINGS and _recombine(several))
 
 
 def doubtful_cell(heading: str, cells: Sequence[Cell]) -> str | None:
     """A cell that could be one value or several tags, such as `blue green` beside both words."""
     texts = _texts(cells)
-    if marked := [text for text in texts if ";" in text or "|" in text]:
+    if marked := [text for text in texts if {";", "|"} & {*text} or len(_as_list(text) or ()) > 1]:
         return marked[0]
+    if joined := _joining_others(texts):
+        return joined
     words = {text: as_words(text.split()) for text in texts}
     alone, several = _alone_and_several(words.values())
-    is_likely = heading in ("tags", "keywords") or _recombine(several)
+    is_likely = heading in _TAG_HEADINGS or _recombine(several)
     doubtful = (t for t, own in words.items() if len(own) > 1 and (is_likely or alone >= {*own}))
     return next(doubtful, None)
 
@@ -80,6 +86,13 @@ def _texts(cells: Sequence[Cell]) -> list[str]:
     """The first distinct cells that someone typed."""
     distinct = itertools.islice(dict.fromkeys(cells), _CELLS_JUDGED)
     return [cell for cell in distinct if isinstance(cell, str) and not isinstance(cell, FolderName)]
+
+
+def _joining_others(texts: list[str]) -> str | None:
+    """A text that joins others with / or +, as `cat/dog` does. `tv/monitor` alone is one word."""
+    words = {*as_words(texts)} - {""}
+    split = ((text, _JOINER.split(text)) for text in texts if _JOINER.search(text))
+    return next((text for text, parts in split if {*as_words(parts)} <= words), None)
 
 
 def _alone_and_several(lists: Collection[list[str]]) -> tuple[set[str], list[list[str]]]:

@@ -41,6 +41,10 @@ def test_each_tag_is_a_concept(heading, form):
 def test_spaces_separate_tags_under_a_plural_heading_and_are_asked_about_otherwise():
     cells = [*map(" ".join, LISTS)]
     assert taught(column("tags", cells)) == taught(column("Labels", cells)) == BOTH
+    for joiner in ("/", " + ", " and "):
+        assert taught(column("tags", map(joiner.join, LISTS))) == BOTH
+    weather = ["clear primary", "haze primary", "primary water", "clear haze water"]
+    assert list(taught(column("tags", weather))) == ["clear", "haze", "primary", "water"]
     table = column("fruit", cells)
     with pytest.raises(ComparelearnError, match=r"'apple melon' may be one value.*tags='fruit'"):
         taught(table)
@@ -56,7 +60,9 @@ def test_spaces_separate_tags_under_a_plural_heading_and_are_asked_about_otherwi
         ("tags", ["haze primary", "cloudy"]),
         ("labels", ["scab", "rust", "scab rust", "powdery mildew"]),
         ("fruit", ["apple;melon", "pear;plum"]),
+        ("fruit", ["apple", "melon", "apple/melon"]),
         ("target", ["16", "0", "16 0"]),
+        ("target", ["[16]", "[0]", "[16, 0]"]),
     ],
 )
 def test_what_may_be_tags_is_never_taught_as_values_unasked(heading, cells):
@@ -70,6 +76,7 @@ def test_what_may_be_tags_is_never_taught_as_values_unasked(heading, cells):
         ["blue", "dark blue", "dark green", "green", "light blue", "light green"],
         ["green apple", "green pepper", "red apple", "red pepper"],
         ["golden retriever", "labrador retriever", "pug"],
+        ["r&b", "sofa", "tv/monitor"],
         ["lyon, france", "paris, france"],
         ["goldfish, carassius auratus", "tench, tinca tinca"],
         ["(none)", "[other]", "cat"],
@@ -215,3 +222,9 @@ def test_a_tools_own_columns_are_passed_over_with_a_note():
     assert list(taught(table)) == ["width:narrow", "width:wide"]
     assert "'annotator', 'lead time', 'height': each looks like a tool's own" in notes(table)
     assert list(taught(table, attributes=["annotator"])) == ["annotator:1", "annotator:2"]
+
+
+def test_remarks_are_neither_tags_nor_a_reason_to_refuse():
+    rows = ['a.jpg,red,"ok, but dark",blurry; retake,bo', "b.jpg,blue,ok,,al"]
+    table = write("a.csv", "file,color,comment,notes,reviewed_by", *rows)
+    assert list(taught(table)) == ["color:blue", "color:red"]

@@ -77,6 +77,9 @@ def test_numbers_in_other_columns_do_not_pass_for_names():
     by_name = write("a.csv", "row,shot,kind", *(f"{n},{5 - n}.jpg,{n % 3}" for n in range(6)))
     by_number = write("b.csv", "kind,shot", *(f"{n % 3},{5 - n}" for n in range(6)))
     assert paths(read(by_name)) == paths(read(by_number)) == [f"{5 - n}.jpg" for n in range(6)]
+    by_stem = write("d.csv", ",shot,ripe", "0,p1,1", "1,p0,0")
+    touch("p0.jpg", "p1.jpg")
+    assert paths(read(by_stem)) == ["p1.jpg", "p0.jpg"]
     gone = write("c.csv", "row,file,kind", *(f"{n},gone{n}.jpg,{n % 3}" for n in range(6)))
     assert paths(read(gone)) == [f"gone{n}.jpg" for n in range(6)]
 
