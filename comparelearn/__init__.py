@@ -12,7 +12,13 @@ from comparelearn.errors import (
 )
 from comparelearn.results.history import Change, Repair
 from comparelearn.results.indexing import DroppedExample, IndexReport, ReclaimReport, ReindexReport
-from comparelearn.results.predictions import Description, Evaluation
+from comparelearn.results.predictions import (
+    ConceptFigures,
+    Description,
+    Descriptions,
+    Evaluation,
+    Suspect,
+)
 from comparelearn.results.relations import Relation, Relations
 from comparelearn.results.searching import Hit, ImageInfo, Origin, Page, RankedImage, Status
 from comparelearn.results.teaching import (
@@ -41,9 +47,11 @@ __all__ = [
     "ComparelearnError",
     "ConceptClassifier",
     "ConceptDetails",
+    "ConceptFigures",
     "ConceptInfo",
     "ConceptList",
     "Description",
+    "Descriptions",
     "DroppedExample",
     "Evaluation",
     "ExampleInfo",
@@ -67,6 +75,7 @@ __all__ = [
     "Status",
     "StoreError",
     "Suggestion",
+    "Suspect",
     "TeachReport",
     "UnknownImageError",
     "Workspace",

@@ -17,6 +17,7 @@ from comparelearn.cli.app import (
 )
 from comparelearn.cli.output import printable, tell
 from comparelearn.paths import absolute
+from comparelearn.results.history import expiry_note
 from comparelearn.results.indexing import IndexReport, ReclaimReport, ReindexReport
 
 Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
@@ -95,6 +96,8 @@ def reclaim(*, missing: Flag = False, common: Common = COMMON) -> None:
     with common.open() as workspace:
         report = workspace.reclaim(missing=missing)
     show.result(report, common, _print_reclaim_report)
+    if report.expired_changes:
+        tell(expiry_note(report.expired_changes))
 
 
 @app.command(group=DAILY, sort_key=11)

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from comparelearn.cli.app import Common
 from comparelearn.cli.output import print_json, print_table, tell
+from comparelearn.errors import ComparelearnError
 from comparelearn.results.relations import Relation, Relations
 from comparelearn.results.teaching import ConceptInfo
 
@@ -15,6 +16,11 @@ _MOST_RULES, _MOST_OVERLAPS = 40, 10
 
 def result(found: _Result, common: Common, for_people: Callable[[_Result], None]) -> None:
     (print_json if common.json else for_people)(found)
+
+
+def check_one_format(common: Common, csv: bool) -> None:
+    if csv and common.json:
+        raise ComparelearnError("Choose one of --json and --csv.")
 
 
 def csv_text(text: str) -> None:

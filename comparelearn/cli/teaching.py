@@ -1,6 +1,7 @@
 """The commands that teach, list, rename and forget concepts. Their docstrings are their help."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 from comparelearn.cli import show
@@ -15,9 +16,9 @@ from comparelearn.cli.app import (
     ManyOrNone,
     app,
 )
+from comparelearn.cli.labels import READING, Reading
 from comparelearn.cli.output import print_table, tell
 from comparelearn.concepts.recording import with_way_back
-from comparelearn.errors import ComparelearnError
 from comparelearn.results.teaching import ConceptList, ExampleInfo
 
 
@@ -30,10 +31,9 @@ def teach(
     unlike: Many = (),
     attribute: str | None = None,
     labels: Path | None = None,
-    attributes: str | None = None,
-    split: str | None = None,
     replace: Flag = False,
     learner: str | None = None,
+    reading: Reading = READING,
     embedding: Embedding = EMBEDDING,
     common: Common = COMMON,
 ) -> None:
@@ -54,8 +54,6 @@ def teach(
         labels: A table with a column `file` and a column for each attribute (CSV, TSV, JSON
             Lines, Parquet or xlsx), a folder with a subfolder for each value, an imagefolder,
             Parquet shards with their images inside, or a SOLA folder.
-        attributes: Only these columns, as a,b.
-        split: Only the rows of this split.
         replace: Take the labels as the whole truth for their columns, and remove those
             attributes' other examples.
         learner: discriminant (default), heads, hypernet, skills, orthogonal, or one of the
@@ -69,8 +67,7 @@ def teach(
             unlike=unlike,
             attribute=attribute,
             labels=labels,
-            attributes=attributes,
-            split=split,
+            **asdict(reading),
             replace=replace,
             learner=learner,
         )
@@ -98,8 +95,7 @@ def examples(*names: str, csv: Flag = False, common: Common = COMMON) -> None:
         names: Concepts or attributes. By default, all.
         csv: Print a labels file, from which `teach --labels` makes the same concepts.
     """
-    if csv and common.json:
-        raise ComparelearnError("Choose one of --json and --csv.")
+    show.check_one_format(common, csv)
     with common.open() as workspace:
         if csv:
             show.csv_text(workspace.examples_csv(*names))

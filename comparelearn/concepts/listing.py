@@ -1,10 +1,11 @@
 """List a workspace's concepts, and read their stored probabilities for some images."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from comparelearn.arrays import Ints
+from comparelearn.arrays import Floats, Ints
 from comparelearn.logic import Concept, Vocabulary, grammar, normalise
 from comparelearn.results.predictions import Description
 from comparelearn.results.teaching import ConceptInfo
@@ -45,13 +46,22 @@ def list_concepts(snapshot: Snapshot, only: Vocabulary | None = None) -> list[Co
 
 
 def describe(snapshot: Snapshot, paths: Sequence[str], rows: Ints) -> list[Description]:
-    vocabulary = snapshot.concepts.vocabulary()
-    columns = {}
-    for name, attribute in snapshot.concepts.attributes().items():
-        table = attribute.scores.read(rows)
-        for column, concept in enumerate(vocabulary.attributes[name]):
-            columns[vocabulary.name(concept)] = table[:, column].tolist()
-    return [
-        Description(Path(path), {name: values[image] for name, values in columns.items()})
-        for image, path in enumerate(paths)
-    ]
+    """Describe stored images from their stored probabilities."""
+    outcomes = {
+        name: each.scores.read(rows) for name, each in snapshot.concepts.attributes().items()
+    }
+    found = descriptions(snapshot.concepts.vocabulary(), outcomes, len(rows))
+    return [replace(each, path=Path(path)) for each, path in zip(found, paths, strict=True)]
+
+
+def descriptions(
+    vocabulary: Vocabulary, outcomes: Mapping[str, Floats], count: int
+) -> list[Description]:
+    """Descriptions without paths, from each attribute's (count, values + 1) probabilities."""
+    found = [Description(None, {}, {}) for _ in range(count)]
+    for attribute, concepts in vocabulary.attributes.items():
+        names, table = [*map(vocabulary.name, concepts)], outcomes[attribute]
+        for each, chances, best in zip(found, table.tolist(), table.argmax(axis=1), strict=True):
+            each.concepts.update(zip(names, chances, strict=False))
+            each.values[attribute] = names[best] if best < len(names) else None
+    return found

@@ -1,11 +1,11 @@
 """Keep every image's stored probabilities up to date with the concepts' models."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from comparelearn.arrays import REGIONS, Features, Floats, Ints, take
+from comparelearn.arrays import REGIONS, Features, Floats, Ints, View, take
 from comparelearn.parallel import batched, map_rows
 from comparelearn.store import Snapshot, TaughtAttribute
 from comparelearn.store.concepts import FINAL_LAYER_MODELS
@@ -43,6 +43,18 @@ class Scorer:
     ) -> dict[str, Floats]:
         """Attribute -> (rows, values + 1) probabilities."""
         return self._scoring(snapshot, attributes, if_familiar)(rows)
+
+    def outcomes_of(
+        self, snapshot: Snapshot, features: Mapping[View, Features]
+    ) -> dict[str, Floats]:
+        """Every attribute's probabilities, for freshly embedded images that are not stored."""
+        taught, own = snapshot.concepts.attributes().values(), snapshot.images.view()
+        views = {each.model_file: each.view or own for each in taught}
+        tables = {
+            file: self.model(snapshot, file).outcomes(features[view])
+            for file, view in views.items()
+        }
+        return {each.name: tables[each.model_file][each.name] for each in taught}
 
     def score(self, snapshot: Snapshot, attributes: Collection[str], start: int = 0) -> None:
         """Write the attributes' probabilities for the rows from `start` on."""

@@ -86,7 +86,8 @@ def _summary(action: str, what: str, edit: Edit) -> str:
         parts = [f"moved {counted(added, 'label')}"]
         parts += [f"removed {removed - added:,} that it repeated or overruled"] * (removed > added)
     else:
-        parts = [f"added {counted(added, 'label')}"] * bool(added)
+        verb = "restored" if action == "undo" else "added"
+        parts = [f"{verb} {counted(added, 'label')}"] * bool(added)
         parts += [f"removed {_by_concept(edit.removed)}"] * bool(removed)
     return f"{what}: {', and '.join(parts)}." if parts else f"{what}."
 
@@ -95,4 +96,7 @@ def _by_concept(labels: Collection[Label]) -> str:
     counts = Counter(sorted(each.concept.word for each in labels)).most_common()
     if len(counts) == 1:
         return f"{counted(len(labels), 'label')} of {counts[0][0]}"
-    return f"{counted(len(labels), 'label')} ({some_of(f'{n:,} of {word}' for word, n in counts)})"
+    parts = [f"{count:,} of {word}" for word, count in counts[:_CONCEPTS_NAMED]]
+    if rest := sum(count for _, count in counts[_CONCEPTS_NAMED:]):
+        parts.append(f"{rest:,} of others")
+    return f"{counted(len(labels), 'label')} ({', '.join(parts)})"

@@ -60,6 +60,10 @@ class TrainingData:
         """Whether the attribute's model depends on the indexed images."""
         return self._kind.uses_collection or bool(_without_unlikes(self._labelled([attribute])[1]))
 
+    def rows(self, attributes: Sequence[Attribute]) -> Ints:
+        """The images' rows, in the order that `examples` gives them."""
+        return self._labelled(attributes)[0]
+
     def examples(self, attributes: Sequence[Attribute]) -> Examples:
         rows, labels = self._labelled(attributes)
         features = self._snapshot.images.features(rows, self._layers)

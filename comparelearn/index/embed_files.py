@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -69,9 +69,13 @@ def rows_of(context: Context, paths: Sequence[str], embed: Embed = embed_files) 
     if not problems:
         embed(context, [path for path in dict.fromkeys(paths) if path not in rows], note)
     if problems:
-        heading = f"{len(problems):,} of the images cannot be used. Fix them, or leave them out:"
-        raise ComparelearnError(list_problems(heading, problems))
+        raise unusable_images(problems)
     return np.array([rows[path] for path in paths], dtype=np.intp)
+
+
+def unusable_images(problems: Mapping[str, str]) -> ComparelearnError:
+    heading = f"{len(problems):,} of the images cannot be used. Fix them, or leave them out:"
+    return ComparelearnError(list_problems(heading, problems))
 
 
 def known_row(snapshot: Snapshot, path: str) -> int | None:

@@ -125,7 +125,7 @@ def reclaim(store: Store, forget_missing: bool) -> ReclaimReport:
         raise ComparelearnError(f"There is no workspace at {store.folder}.")
     before = store.size()
     compacted = store.reclaim(forget_missing)
-    return ReclaimReport(*compacted, bytes_freed=max(0, before - store.size()))
+    return ReclaimReport(**compacted._asdict(), bytes_freed=max(0, before - store.size()))
 
 
 def _spellings(path: str) -> set[str]:

@@ -3,29 +3,32 @@
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
 from comparelearn.errors import ComparelearnError
 from comparelearn.images import folders
+from comparelearn.index.given_images import SINGLE_IMAGES, flattened
 from comparelearn.paths import PathLike, absolute
 from comparelearn.progress import Progress
 from comparelearn.results.searching import Hit, Origin
 from comparelearn.store import Example, Listing, Store, is_workspace
 from comparelearn.store.copies import Copies, Source, row_of, source_of
 from comparelearn.tables.hub_layout import shards_at
-from comparelearn.tables.shards import Shard, choose_image_column, holds_image, is_instance
+from comparelearn.tables.options import NO_OPTIONS, TableOptions
+from comparelearn.tables.shards import Shard
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
     from PIL import Image
 
     from comparelearn.tables.table import Table
 
-OneImage: TypeAlias = "PathLike | Image.Image"
+OneImage: TypeAlias = "PathLike | Image.Image | bytes | BinaryIO | NDArray[Any]"
 Images: TypeAlias = "OneImage | Iterable[Any]"
-"""A file, a folder, a PIL image, a Dataset or a DataFrame, or any iterable of those."""
+"""A file, a folder, an image in memory, a Dataset or a DataFrame, or any iterable of those."""
 _Copied: TypeAlias = Mapping[Path, Source]
 
 
@@ -57,10 +60,10 @@ class Sources:
             raise ComparelearnError(f"Give one image, not {len(files):,}.")
         return absolute(files[0])
 
-    def table(self, labels: Any) -> "Table":
+    def table(self, labels: Any, options: TableOptions = NO_OPTIONS) -> "Table":
         from comparelearn.tables.read import read_table
 
-        return read_table(labels, self._copies, self._progress)
+        return read_table(labels, self._copies, self._progress, options)
 
     def to_scan(self, images: Images) -> list[str]:
         """The folders and files that `index` must scan for these sources."""
@@ -75,12 +78,8 @@ class Sources:
         if not self._copies.folder.is_dir():
             return 0
         with self._store.write() as snapshot:  # So that no writer starts to use one meanwhile.
-            images = snapshot.images
-            uses = itertools.chain[Listing | Example](
-                images.listings(),  # After a move, these name the workspace's old place.
-                images.listings_under(str(self._copies.folder)),  # Includes broken files.
-                *map(snapshot.examples.of, snapshot.concepts.attributes()),
-            )
+            listings = snapshot.images.listings_under(str(self._copies.folder))
+            uses: list[Listing | Example] = [*listings, *snapshot.examples.all()]
             return self._copies.remove_unused(each.path for each in uses)
 
     def with_origins(self, hits: list[Hit]) -> list[Hit]:
@@ -101,7 +100,21 @@ class Sources:
         copied = self._copies.sources()
         for item in self._resolved(images):
             places += for_path(item, copied) if isinstance(item, str) else self._scan_roots(item)
+        self._take_over_earlier_copies({*map(Path, places)}, copied)
         return list(dict.fromkeys(places))
+
+    def _take_over_earlier_copies(self, places: set[Path], earlier: _Copied) -> None:
+        """Move listings and examples from superseded sources' copies to those in these places."""
+        present = {p: s for p in places if p.parent == self._copies.folder and (s := source_of(p))}
+        for (old, before), (new, now) in itertools.product(earlier.items(), present.items()):
+            if old in places or not (now.supersedes(before) and old.is_dir()):
+                continue
+            if (moves := self._copies.counterparts(old, new)) and self._is_indexed(old):
+                with self._store.write() as snapshot:
+                    snapshot.relocation.move(moves)
+                    if not any(snapshot.images.listings_under(str(old))):
+                        snapshot.sources.forget([str(old), before.name])
+                self._copies.remove_files(old, moves)
 
     def _scanned_for(self, given: str, copied: _Copied) -> list[str]:
         path = absolute(given)
@@ -130,12 +143,12 @@ class Sources:
         found: list[str | Shard | None] = []  # None stands for the next in-memory image.
 
         def in_memory() -> Iterator[Any]:
-            for item in _flattened(images):
+            for item in flattened(images):
                 found.append(item if isinstance(item, str | Shard) else None)
                 if found[-1] is None:
                     yield item
 
-        copies = iter(self._files_of(Shard(Source("images"), in_memory)))
+        copies = iter(self._files_of(Shard(SINGLE_IMAGES, in_memory)))
         placed = ([next(copies)] if each is None else each for each in found)
         return [self._files_of(each) if isinstance(each, Shard) else each for each in placed]
 
@@ -160,36 +173,3 @@ class Sources:
 
     def _is_indexed(self, folder: Path) -> bool:
         return self._store.read(lambda now: any(now.images.listings_under(str(folder))))
-
-
-def _flattened(images: Any) -> Iterator[Any]:
-    """Yield paths as strings, tables as shards, and single images as they are."""
-    if isinstance(images, str | os.PathLike):
-        yield os.fspath(images)
-    elif (shards := _shards_of(images)) is not None:
-        yield from shards
-    elif isinstance(images, bytes) or holds_image(images) or getattr(images, "ndim", 1) != 1:
-        yield images
-    elif isinstance(images, Mapping) and (column := _image_key(images)) is not None:
-        yield from _flattened(images[column])
-    elif images is None:
-        raise ComparelearnError("None is not an image. Leave it out.")
-    elif isinstance(images, Iterable):
-        for item in images:
-            yield from _flattened(item)
-    else:
-        yield images
-
-
-def _image_key(rows: Mapping[Any, Any]) -> Any:
-    """The image column of a Dataset's row or slice, which is a plain dictionary."""
-    firsts = {key: own[0] if isinstance(own, list) and own else own for key, own in rows.items()}
-    return choose_image_column(key for key, cell in firsts.items() if holds_image(cell))
-
-
-def _shards_of(table: object) -> Sequence[Shard] | None:
-    if is_instance(table, "PIL", "Image") or isinstance(table, list | tuple):
-        return None
-    from comparelearn.tables.dataframes import shards_of
-
-    return shards_of(table)

@@ -42,3 +42,9 @@ class Repair:
 
     path: Path
     summary: str
+
+
+def expiry_note(count: int) -> str:
+    """What to tell the user when a command has ended the undo of some changes."""
+    changes = "1 change" if count == 1 else f"{count:,} changes"
+    return f"{changes} in the history can no longer be undone: what undo needs has been deleted."

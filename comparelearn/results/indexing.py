@@ -82,9 +82,11 @@ class ReclaimReport:
         kept: The number of images that are still stored.
         missing: Of those kept, the images whose only files were missing at the last scan.
         bytes_freed: The disk space that was freed.
+        expired_changes: The number of changes in the history that can no longer be undone.
     """
 
     removed: int
     kept: int
     missing: int
     bytes_freed: int
+    expired_changes: int = 0

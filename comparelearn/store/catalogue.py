@@ -22,7 +22,7 @@ from comparelearn.store.concepts import Concepts
 from comparelearn.store.connection import CATALOGUE, Connector
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.examples import ExampleTable
-from comparelearn.store.history import History, warn_of_expiry
+from comparelearn.store.history import History
 from comparelearn.store.images import Images
 from comparelearn.store.relocation import Relocation
 from comparelearn.store.snapshot import Snapshot
@@ -120,19 +120,13 @@ class Store:
     def reclaim(self, forget_missing: bool) -> Compacted:
         """Remove the images that are neither indexed nor examples, and forgotten packs' models."""
 
-        def attempt() -> tuple[Compacted, int]:
+        def attempt() -> Compacted:
             with self._transaction() as (db, files):
                 snapshot = self._snapshot(db, files)
                 snapshot.remove_unused_views(snapshot.images.layers.views())
-                compacted = compact(db, files, forget_missing, self._progress)
-                loaded = {each.model_file for each in snapshot.concepts.attributes().values()}
-                expired = snapshot.history.expire_with_models(
-                    snapshot.concepts.model_files() - loaded
-                )
-                return compacted, expired + snapshot.history.expire_without_images()
+                return compact(db, files, forget_missing, self._progress)
 
-        compacted, expired = self.repairing(attempt)
-        warn_of_expiry(expired)
+        compacted = self.repairing(attempt)
         # VACUUM only shrinks the catalogue, so it may fail on a busy workspace or a full disk.
         with (
             self._connector.connect(create=True) as db,

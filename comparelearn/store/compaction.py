@@ -9,6 +9,7 @@ from comparelearn.arrays import Bools, Ints
 from comparelearn.progress import Progress
 from comparelearn.store.concepts import Concepts
 from comparelearn.store.data_files import DataFiles
+from comparelearn.store.history import History
 from comparelearn.store.images import Images
 from comparelearn.store.matrix import Matrix
 
@@ -24,6 +25,8 @@ class Compacted(NamedTuple):
     kept: int
     missing: int
     """Of those kept, the images whose only files were missing at the last scan."""
+    expired_changes: int
+    """The changes of the history that can no longer be undone."""
 
 
 def compact(
@@ -36,7 +39,16 @@ def compact(
     if len(kept) < count:
         _copy_matrices(db, files, kept, progress)
         _renumber(db, kept)
-    return Compacted(count - len(kept), len(kept), db.execute(_ONLY_MISSING).fetchone()[0])
+    missing = db.execute(_ONLY_MISSING).fetchone()[0]
+    return Compacted(count - len(kept), len(kept), missing, _expire(db, files))
+
+
+def _expire(db: sqlite3.Connection, files: DataFiles) -> int:
+    """End the undos that need removed images or forgotten packs, whose models go with that."""
+    history, concepts = History(db), Concepts(db, files)
+    loaded = {each.model_file for each in concepts.attributes().values()}
+    expired = history.expire_with_models(concepts.model_files() - loaded)
+    return expired + history.expire_without_images()
 
 
 def _rows(db: sqlite3.Connection, query: str) -> Ints:

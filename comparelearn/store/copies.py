@@ -49,6 +49,16 @@ class Source:
     def is_on_disk(self) -> bool:
         return os.path.isabs(self.name)
 
+    def supersedes(self, earlier: "Source") -> bool:
+        """Whether the images that both have are the same rows, and not two copies of a picture.
+
+        That is so if the earlier source is gone from the disk, as after a rename; or if both are in
+        memory under one name, as a list is that has grown.
+        """
+        if earlier.is_on_disk:
+            return not os.path.exists(earlier.name)
+        return (self.name, self.split) == (earlier.name, earlier.split)
+
 
 class Copies:
     def __init__(self, parent: Path) -> None:
@@ -85,6 +95,22 @@ class Copies:
     def folders(self) -> list[Path]:
         return sorted(path for path in self.folder.glob("*") if _FOLDER.fullmatch(path.name))
 
+    def counterparts(self, old: Path, new: Path) -> dict[str, str]:
+        """The path of each copy in `old` -> that of a copy of the same content in `new`."""
+        names = _copies_in(new)
+        by_content = {name.partition("-")[2]: name for name in sorted(names, reverse=True)}
+        return {
+            str(old / name): str(new / twin)
+            for name in _copies_in(old)
+            if (twin := name if name in names else by_content.get(name.partition("-")[2]))
+        }
+
+    def remove_files(self, folder: Path, paths: Collection[str]) -> None:
+        """Remove these of a folder's copies, and the folder with the last of them."""
+        self.remove(
+            folder, {name for name in _copies_in(folder) if str(folder / name) not in paths}
+        )
+
     def remove(self, folder: Path, kept: Collection[str] = ()) -> int:
         """Remove one folder's copies, except those named in `kept`. Returns the bytes freed."""
         copies = [folder / name for name in _copies_in(folder)]
@@ -97,16 +123,12 @@ class Copies:
         return freed
 
     def remove_unused(self, used: Iterable[str]) -> int:
-        """Remove what killed writers left, and the copies that are not `used`.
-
-        Paths are matched by their last two parts, since the workspace may have moved. Returns the
-        bytes freed.
-        """
+        """Remove what killed writers left, and the copies not `used`. Returns the bytes freed."""
         folders = [*self.folders(), *_partials_in(self.folder)]
-        kept: dict[str, set[str]] = {folder.name: set() for folder in folders}
+        kept: dict[str, set[str]] = {str(folder): set() for folder in folders}
         for parent, name in map(os.path.split, used):
-            kept.get(os.path.basename(parent), set()).add(name)
-        return sum(self.remove(folder, kept[folder.name]) for folder in folders)
+            kept.get(parent, set()).add(name)
+        return sum(self.remove(folder, kept[str(folder)]) for folder in folders)
 
     def _unchanged(self, source: Source) -> list[str] | None:
         folders = self.folder.glob(f"{_label(source)}-*") if source.stamp else []

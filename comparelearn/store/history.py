@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from comparelearn.arrays import View
 from comparelearn.logic import Concept
-from comparelearn.results.history import Change
+from comparelearn.results.history import Change, expiry_note
 
 _LOG = logging.getLogger(__name__)
 
@@ -56,10 +56,7 @@ class Edit:
 
 def warn_of_expiry(count: int) -> None:
     if count:
-        _LOG.warning(
-            "%s in the history can no longer be undone: what undo would need has been deleted.",
-            "1 change" if count == 1 else f"{count:,} changes",
-        )
+        _LOG.warning("%s", expiry_note(count))
 
 
 class History:

@@ -4,26 +4,27 @@ The file has a row for each label, and not a column for each attribute. Only tha
 unlikes of one value and any name, and be read without guessing what a column means.
 """
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
-from urllib.parse import unquote_to_bytes
 
 from comparelearn.concepts.listing import chosen_concepts
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept, normalise
+from comparelearn.results.spreadsheets import as_text, cell_path, csv_record, from_text, path_cell
 from comparelearn.results.teaching import ExampleInfo
 from comparelearn.store import Example, Snapshot
-from comparelearn.teach.spreadsheets import as_text, csv_record, from_text
+from comparelearn.tables.limits import MAX_ROWS
 
 if TYPE_CHECKING:
     from comparelearn.tables.table import Table
 
+_LOG = logging.getLogger(__name__)
 _COLUMNS = "attribute", "concept", "holds"
 _LEARNER = "learner"
 _HOLDS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
-_URI = "file://"
 
 
 class LabelledFile(NamedTuple):
@@ -41,11 +42,19 @@ def list_examples(snapshot: Snapshot, names: Sequence[str]) -> list[ExampleInfo]
 def example_records(snapshot: Snapshot, names: Sequence[str]) -> Iterator[str]:
     """The header and a CSV record for each example, without line endings."""
     attributes = snapshot.concepts.attributes()
+    files = _labelled_files(snapshot, names)
+    if len(files) > MAX_ROWS:
+        _LOG.warning(
+            "A labels file may have %s rows, and this one has %s. To teach from it, export a few "
+            "attributes at a time.",
+            f"{MAX_ROWS:,}",
+            f"{len(files):,}",
+        )
     yield csv_record(["file", *_COLUMNS, _LEARNER])
-    for path, concept, holds in _labelled_files(snapshot, names):
+    for path, concept, holds in files:
         cells = concept.attribute, concept.word, "yes" if holds else "no"
         learner = attributes[concept.attribute].learner
-        yield csv_record([_path_cell(path), *map(as_text, [*cells, learner])])
+        yield csv_record([path_cell(path), *map(as_text, [*cells, learner])])
 
 
 def is_examples_file(table: "Table") -> bool:
@@ -56,7 +65,7 @@ def read_examples(
     table: "Table", attributes: Sequence[str] | None
 ) -> tuple[list[LabelledFile], dict[str, str]]:
     """The labels of these attributes, or of all, and attribute -> the learner that it names."""
-    paths = table.locate([*map(_cell_path, table.files)])
+    paths = table.locate([*map(cell_path, table.files)])
     columns = [table.cells.get(name, [""] * len(paths)) for name in (*_COLUMNS, _LEARNER)]
     wanted = None if attributes is None else [*map(normalise, attributes)]
     labels, learners = [], dict[str, str]()
@@ -73,6 +82,21 @@ def read_examples(
     if absent := set(wanted or ()).difference(each.concept.attribute for each in labels):
         raise ComparelearnError(f"{table.source} has no example of the attribute {min(absent)!r}.")
     return labels, learners
+
+
+def as_columns(table: "Table") -> "Table":
+    """The same labels with a column for each attribute, which cannot hold a value's unlikes."""
+    from comparelearn.tables.table import Table
+
+    labels, _ = read_examples(table, None)
+    paths = [*dict.fromkeys(each.path for each in labels)]
+    columns: dict[str, dict[str, str]] = {}
+    for path, concept, holds in labels:
+        cells = columns.setdefault(concept.attribute, {})
+        if holds or concept.word == concept.attribute:
+            cells[path] = concept.word if holds else "no"
+    cells_of = {name: [own.get(path, "") for path in paths] for name, own in columns.items()}
+    return Table(table.source, paths, cells_of)
 
 
 def present_paths(snapshot: Snapshot, examples: Sequence[Example]) -> list[str]:
@@ -99,15 +123,3 @@ def _labelled_files(snapshot: Snapshot, names: Sequence[str]) -> list[LabelledFi
     paths = present_paths(snapshot, examples)
     files = (LabelledFile(p, e.concept, e.holds) for p, e in zip(paths, examples, strict=True))
     return sorted(files, key=lambda each: (taught.column(each.concept), not each.holds, each.path))
-
-
-def _path_cell(path: str) -> str:
-    """A path that a text file would not keep, such as one that is not UTF-8, becomes a URI."""
-    return path if path.isprintable() and path == path.strip() else Path(path).as_uri()
-
-
-def _cell_path(cell: str) -> str:
-    if not cell.startswith(_URI):
-        return cell
-    path = os.fsdecode(unquote_to_bytes(cell.removeprefix(_URI)))
-    return path[1:] if os.path.splitdrive(path[1:])[0] else path  # As in file:///C:/a.jpg.

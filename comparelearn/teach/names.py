@@ -18,6 +18,12 @@ def concept_named(name: str, attribute: str | None, taught: Vocabulary) -> Conce
     return grammar.look_up(word, taught) if taught.find(word) else Concept(word, word)
 
 
+def outcome_names(taught: Vocabulary, attribute: str) -> list[str]:
+    """The names of an attribute's values, and then one for having none of them."""
+    names = [*map(taught.name, taught.attributes[attribute])]
+    return [*names, f"not {names[0]}" if len(names) == 1 else f"no {attribute}"]
+
+
 def query_for(concept: Concept, start: str | None, taught: Vocabulary) -> str:
     """The query that ranks images for a concept: its name once it is taught, and `start` before.
 

@@ -1,45 +1,59 @@
-"""Apply the taught concepts to given images."""
+"""Apply the taught concepts to given images, measure them, and check their examples."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from comparelearn.arguments import method
-from comparelearn.concepts import listing
+from comparelearn.arguments import argument
 from comparelearn.errors import ComparelearnError
+from comparelearn.index.given_images import without_copying
 from comparelearn.index.sources import Images
-from comparelearn.results.predictions import Description, Evaluation
+from comparelearn.paths import PathLike, absolute
+from comparelearn.results.predictions import Descriptions, Evaluation, Suspect
+from comparelearn.tables.options import TableOptions
 from comparelearn.workspace.base import WorkspaceBase
-from comparelearn.workspace.checks import chosen_columns
+from comparelearn.workspace.checks import (
+    Names,
+    check_at_least,
+    chosen_columns,
+    column_names,
+    flat_names,
+)
 
 
 class Predicting(WorkspaceBase):
-    def describe(self, *images: Images) -> list[Description]:
-        """Give some images' probability of every taught concept.
+    def describe(self, *images: Images) -> Descriptions:
+        """Give some images' best value of each attribute, and their probability of every concept.
+
+        It stores nothing of them, so it suits a service, and works on a read-only workspace.
 
         Args:
-            images: Files, folders, data sets or in-memory images. They need not be indexed.
+            images: Files, folders or data sets; or PIL images, a file's bytes, open files, or
+                arrays of RGB pixels. They need not be indexed.
 
         Returns:
-            A description for each image, in order.
+            A list with a description for each image, in order. It has `to_pandas` and `to_csv`.
 
         Example:
             >>> probability = ws.describe("new.jpg")[0].concepts["rusty"]
+            >>> table = ws.describe("inbox").to_pandas()
         """
-        from comparelearn.index.embed_files import rows_of
+        from comparelearn.teach.describe import describe
 
-        paths = self._sources.files(images)
-        if not paths:
-            raise ComparelearnError("Give at least one image to describe.")
-        if not self._store.read(lambda snapshot: snapshot.concepts.attributes()):
-            raise ComparelearnError(
-                f"Nothing is taught in {self.folder}. Run `{method('teach')}` first."
-            )
         with self._store.same_rows():
-            rows = rows_of(self._context, paths)
-            return self._store.read(lambda snapshot: listing.describe(snapshot, paths, rows))
+            return describe(self._context, without_copying(images, self._context.progress))
 
     def evaluate(
-        self, labels: Any, *, attributes: Sequence[str] | None = None, split: str | None = None
+        self,
+        labels: Any,
+        *,
+        attributes: Sequence[str] | None = None,
+        split: str | None = None,
+        images: PathLike | None = None,
+        file_column: str | None = None,
+        tags: Sequence[str] | None = None,
+        precision_target: float | None = None,
+        report: PathLike | None = None,
     ) -> Evaluation:
         """Measure the taught concepts on labelled images.
 
@@ -47,16 +61,64 @@ class Predicting(WorkspaceBase):
             labels: A labels file or folder, Parquet shards, a Dataset or a DataFrame.
             attributes: The columns to evaluate. By default, all that are taught.
             split: The rows to use. By default, all of a file, and a folder's test split.
+            images: The folder of the images that the labels name. By default, that of the file.
+            file_column: The column that names the images, if it is not found by itself.
+            tags: The columns whose cells list several tags. Each tag becomes a yes/no concept.
+            precision_target: Also find each concept's threshold that reaches this precision.
+            report: Also write an HTML page, with the worst mistakes as pictures. It may replace
+                an earlier report, but no other file.
 
         Returns:
-            Recognition, retrieval and calibration figures.
+            Each concept's figures, the confusions, and overall recognition and retrieval figures.
 
         Example:
-            >>> accuracy = ws.evaluate("test.csv").mar["all"]
+            >>> rusty = ws.evaluate("test.csv", precision_target=0.9).concepts["rusty"]
+            >>> hits = ws.search("rusty", threshold=rusty.threshold)
         """
         from comparelearn.teach import evaluation
+        from comparelearn.teach.label_pages import EvaluationReport
 
-        table = self._sources.table(labels)
+        if precision_target is not None and not 0 < precision_target <= 1:
+            raise ComparelearnError(
+                f"{argument('precision_target')} must be above 0 and at most 1, such as 0.9, not "
+                f"{precision_target}."
+            )
+        columns = chosen_columns(attributes)
+        page = None if report is None else EvaluationReport(Path(absolute(report)))
+        table = self._sources.table(labels, TableOptions(images, file_column, column_names(tags)))
         table = table.split(split or table.usual_splits[1])
         with self._store.same_rows():
-            return evaluation.evaluate(self._context, table, chosen_columns(attributes))
+            found = evaluation.evaluate(self._context, table, columns, precision_target)
+        if page:
+            page.write(found, table.source, precision_target, self._context.progress)
+        return found
+
+    def audit(
+        self, *names: Names, top: int | None = None, sheet: PathLike | None = None
+    ) -> list[Suspect]:
+        """List the examples whose labels are most likely wrong, worst first.
+
+        Each example is predicted from the others, and is listed if that contradicts its label.
+
+        Args:
+            names: Concepts or attributes. By default, all.
+            top: The most suspects to return. By default, or with 0, all.
+            sheet: Also write an HTML page of their pictures. It may replace an earlier sheet, but
+                no other file.
+
+        Returns:
+            Each suspect's file, its label, the suggested one, and the probability of that.
+
+        Example:
+            >>> worst = ws.audit("color", top=20, sheet="suspects.html")
+        """
+        from comparelearn.teach.audit import audit
+        from comparelearn.teach.label_pages import AuditSheet
+
+        check_at_least(0, top=top or 0)
+        chosen = flat_names(names)
+        page = None if sheet is None else AuditSheet(Path(absolute(sheet)))
+        suspects = self._store.read(lambda now: audit(self._context, now, chosen))[: top or None]
+        if page:
+            page.write(suspects, self._context.progress)
+        return suspects

@@ -7,15 +7,20 @@ from comparelearn.arguments import argument
 from comparelearn.concepts import listing
 from comparelearn.errors import ComparelearnError
 from comparelearn.index.sources import Images
+from comparelearn.paths import PathLike
 from comparelearn.results.teaching import ConceptInfo, ConceptList, ExampleInfo, TeachReport
+from comparelearn.tables.options import NO_OPTIONS, TableOptions
 from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import (
     Names,
     check_names_are_text,
     chosen_columns,
+    column_names,
     flat_names,
     listed_names,
 )
+
+_OPTIONS_OF_LABELS = "attributes", "split", "images", "file_column", "tags", "replace"
 
 
 class Teaching(WorkspaceBase):
@@ -29,6 +34,9 @@ class Teaching(WorkspaceBase):
         labels: Any = None,
         attributes: Sequence[str] | None = None,
         split: str | None = None,
+        images: PathLike | None = None,
+        file_column: str | None = None,
+        tags: Sequence[str] | None = None,
         replace: bool = False,
         learner: str | None = None,
     ) -> TeachReport:
@@ -46,6 +54,9 @@ class Teaching(WorkspaceBase):
             labels: A labels file or folder, Parquet shards, a Dataset or a DataFrame.
             attributes: The columns to teach. By default, all.
             split: The rows to teach. By default, all of a file, and a folder's train split.
+            images: The folder of the images that the labels name. By default, that of the file.
+            file_column: The column that names the images, if it is not found by itself.
+            tags: The columns whose cells list several tags. Each tag becomes a yes/no concept.
             replace: Take the labels as the whole truth for their columns, and remove those
                 attributes' other examples.
             learner: By default the attribute's present one, else "discriminant".
@@ -60,15 +71,21 @@ class Teaching(WorkspaceBase):
         from comparelearn.teach import add_examples
 
         columns = chosen_columns(attributes)
+        options = TableOptions(images, file_column, column_names(tags))
         likes, unlikes = self._sources.files(like), self._sources.files(unlike)
         if labels is not None and name is None and not (likes or unlikes or attribute):
-            table = self._sources.table(labels)
+            table = self._sources.table(labels, options)
             table = table.split(split or table.usual_splits[0])
             with self._store.same_rows():
                 return add_examples.teach_from_table(
                     self._context, table, columns, learner, replace
                 )
-        if name is not None and labels is None and not (columns or split or replace):
+        if (
+            name is not None
+            and labels is None
+            and not (columns or split or replace)
+            and options == NO_OPTIONS
+        ):
             check_names_are_text(name)
             with self._store.same_rows():
                 return add_examples.teach_by_comparison(
@@ -76,8 +93,8 @@ class Teaching(WorkspaceBase):
                 )
         raise ComparelearnError(
             f"Give either a name with {argument('like')} (and {argument('unlike')}, "
-            f"{argument('attribute')}), or {argument('labels')} (and {argument('attributes')}, "
-            f"{argument('split')}, {argument('replace')})."
+            f"{argument('attribute')}), or {argument('labels')} (and "
+            f"{', '.join(map(argument, _OPTIONS_OF_LABELS))})."
         )
 
     def concepts(self) -> list[ConceptInfo]:

@@ -55,7 +55,7 @@ def test_reclaiming_keeps_every_answer_and_every_example(command, taught, photos
     report = command.json("reclaim")
     # Of the 20 blue images, 12 are examples. Each has 48 + 128 features and 4 + 3 probabilities.
     assert report.pop("bytes_freed") >= 8 * (176 * 2 + 7 * 4)
-    assert report == {"removed": 8, "kept": 52, "missing": 0}
+    assert report == {"removed": 8, "kept": 52, "missing": 0, "expired_changes": 0}
     assert (ranking(taught, "red or bar"), example_features(taught), taught.concepts()) == before
     draw("blue", "bar", 50).save(photos / "new.png")
     assert counts(taught.index(photos)) == (1, 40, 0, 0)

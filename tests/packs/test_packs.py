@@ -247,7 +247,8 @@ def test_loaded_concepts_survive_all_else(mine, theirs, drawn):
     assert len(theirs.search(like=image, changes={"color": "blue"})) == 20
     assert theirs.evaluate(drawn / "test.csv") == mine.evaluate(drawn / "test.csv")
     theirs.teach("warm", like=drawn / "red", unlike=drawn / "blue", learner="orthogonal")
-    theirs.describe(drawings.draw("red", "bar", seed=99))
+    theirs.index(extra := drawings.draw("red", "bar", seed=99))
+    theirs.drop(extra)
     assert theirs.reclaim().removed == 1
     np.savez("ready.npz", paths=["a.png"], embeddings=np.ones((1, 48)))
     with pytest.raises(ComparelearnError, match="color, shape would have to be taught again"):

@@ -186,8 +186,8 @@ def test_pil_images_stand_in_for_files(workspace, photos):
     assert warm[2] == pytest.approx(warm[3]) == pytest.approx(1, abs=0.3)
     assert workspace.search(like=images[33])[0].origin == Origin("images", None, 33)
     assert workspace.forget("warm", example=images[0])[0].examples == 7
-    with pytest.raises(ComparelearnError, match="Row 1 of images is a ndarray, not an image"):
-        workspace.index([images[0], np.zeros((4, 4, 3))])
+    with pytest.raises(ComparelearnError, match="Row 1 of images is a float, not an image"):
+        workspace.index([images[0], 0.5])
     assert not list(workspace.folder.glob("copies/.*"))
 
 

@@ -166,13 +166,16 @@ class Teacher(RuleBasedStateMachine):
 
     @rule()
     def reclaim(self):
-        self.workspace.reclaim()
+        expired = (
+            sum(step.expired for step in self.steps) + self.workspace.reclaim().expired_changes
+        )
         freed = NOT_INDEXED - {image for _, image in self.state.labels}
         for step in self.steps:
             changed = step.before.labels.items() ^ step.after.labels.items()
             packs = {step.before.pack} ^ {step.after.pack}
             step.expired |= any(image in freed for (_, image), _ in changed)
             step.expired |= bool(packs - {None, self.state.pack})
+        assert sum(step.expired for step in self.steps) == expired
 
     @invariant()
     def has_the_models_examples(self):

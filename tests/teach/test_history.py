@@ -123,20 +123,17 @@ def test_a_forgotten_pack_comes_back_without_its_folder(taught, pack):
 
 
 @pytest.mark.parametrize("job", ["reclaim", "reindex"])
-def test_freeing_an_examples_features_says_that_it_ends_the_undo(taught, photos, caplog, job):
+def test_freeing_an_examples_features_says_that_it_ends_the_undo(command, taught, caplog, job):
     draw("red", "bar", 50).save("private.png")
     taught.teach("mine", like="private.png")
     kept = taught.forget("shape")
     taught.forget("mine")
-    getattr(taught, job)()
-    assert "2 changes in the history can no longer be undone" in caplog.text
+    assert "2 changes in the history can no longer be undone" in command(job).err + caplog.text
     assert [each.expired for each in taught.history()] == [False, True, False, True]
     with pytest.raises(CannotUndoError, match=r"Change 4 \(Forgot mine.* can no longer"):
         taught.undo()
     assert taught.undo(kept).added == 36
-    caplog.clear()
-    taught.reclaim()
-    assert caplog.text == ""
+    assert taught.reclaim().expired_changes == 0
 
 
 def test_undo_and_history_create_no_workspace(command, workspace):
