@@ -119,7 +119,7 @@ def _sort_out(unreached: list[Listing], plan: ScanPlan, changes: Changes) -> lis
         by_folder.setdefault(os.path.dirname(listing.path), []).append(listing)
     # Format 1 remembered no sources. Its files are judged as if their common folder was named.
     outside = {f for f in by_folder if f not in roots and scope.source_of(f) is None}
-    inferred = Scope(_common_folders(outside), (), ())
+    inferred = Scope(_common_folders(outside))
     staying = []
     for folder, listings in by_folder.items():
         is_gone = not os.path.isdir(folder)

@@ -41,30 +41,36 @@ class ScanPlan:
     """
 
     def __init__(self, request: Request, snapshot: Snapshot, workspace: Path) -> None:
-        table, prefix = snapshot.sources, os.path.join(os.path.realpath(workspace), "")
-        self.copies = {place for place in request.places if place.startswith(prefix)}
+        table, inside = snapshot.sources, os.path.join(os.path.realpath(workspace), "")
+        earlier, exclusions = set(table.paths(dropped=False)), table.exclusions()
+        self.copies = {place for place in request.places if place.startswith(inside)}
         data_sets = {c: path for c in self.copies if (path := data_set_on_disk(c)) is not None}
-        earlier = set(table.paths(dropped=False))
-        places = request.places
-        if request.is_rescan:  # As remembered: a folder that has become a link keeps its rules.
+        if request.is_rescan:
+            # By the remembered paths, so that one that has become a link keeps its rules.
             places = sorted({*earlier, *self.copies} - {*data_sets.values()})
-        own = {*places} - data_sets.keys()
-        # A data set under another of the places was found there, and not named.
-        self._named = own | {path for path in data_sets.values() if not is_under(path, own)}
+            self._named = set[str]()
+        else:
+            places = list(request.places)
+            self._named = _as_named(places, data_sets)
+
         folders = [p for p in places if p not in self.copies and not os.path.isfile(p)]
         self._added = exclusions_for(folders, request.exclude)
-        self._removed = _exclusions_named(request.unexclude, folders, table.exclusions())
-        if request.is_rescan:
-            self._named = set()
+        self._removed = _exclusions_named(request.unexclude, folders, exclusions)
         # The later command wins: a new pattern also excludes what was named before.
         self._overruled = {p for p in earlier - self._named if self._is_newly_excluded(p)}
-        kept = (Exclusion(*each) for each in table.exclusions() if each not in self._removed)
-        named = (earlier - self._overruled) | self._named
-        self.scope = Scope(named, table.paths(dropped=True), [*kept, *self._added])
-        self.scope.read_otherwise = set(data_sets.values())
+
+        self.scope = Scope(
+            named=(earlier - self._overruled) | self._named,
+            dropped=table.paths(dropped=True),
+            exclusions=[
+                *(Exclusion(*e) for e in exclusions if e not in self._removed),
+                *self._added,
+            ],
+            data_sets=data_sets.values(),
+        )
         self.left_out = {c for c, path in data_sets.items() if self.scope.leaves_out(path)}
-        nested = sorted(path for path in named - self.scope.read_otherwise if is_under(path, own))
-        unwanted = self.left_out | self._overruled
+        tops, unwanted = set(places), {*self.left_out, *self._overruled, *data_sets.values()}
+        nested = sorted(path for path in self.scope.named if is_under(path, tops))
         self.roots = [p for p in dict.fromkeys([*places, *nested]) if p not in unwanted]
 
     def remember(self, snapshot: Snapshot) -> None:
@@ -82,6 +88,12 @@ def data_set_on_disk(copies: str) -> str | None:
     """The path of the data set whose copies a folder holds, if it has one."""
     source = source_of(Path(copies)) if os.path.isdir(copies) else None
     return source.name if source and source.is_on_disk else None
+
+
+def _as_named(places: list[str], data_sets: dict[str, str]) -> set[str]:
+    """What the user named. A data set under another of the places was only found there."""
+    own = {*places} - data_sets.keys()
+    return own | {path for path in data_sets.values() if not is_under(path, own)}
 
 
 def _exclusions_named(

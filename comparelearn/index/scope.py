@@ -16,14 +16,18 @@ class Scope(Rules):
         named: The folders and files that were given to `index`.
         dropped: Those that were given to `drop`.
         exclusions: The patterns to pass over.
+        data_sets: Files and folders whose images are scanned as copies, and so are not counted.
     """
 
     def __init__(
-        self, named: Iterable[str], dropped: Iterable[str], exclusions: Iterable[Exclusion]
+        self,
+        named: Iterable[str],
+        dropped: Iterable[str] = (),
+        exclusions: Iterable[Exclusion] = (),
+        data_sets: Iterable[str] = (),
     ) -> None:
         self.named = set(named)
-        self.read_otherwise: set[str] = set()
-        """Data sets, whose images are scanned as copies."""
+        self._data_sets = set(data_sets)
         self._dropped = set(dropped) - self.named
         self._exclusions: dict[str, list[Exclusion]] = {}
         for exclusion in exclusions:
@@ -32,7 +36,7 @@ class Scope(Rules):
         self._is_left_out = functools.cache(self._is_folder_left_out)
 
     def for_folder(self, path: str) -> str | None:
-        if path in self.read_otherwise:
+        if path in self._data_sets:
             return SILENTLY
         if path in self.named:
             return None
@@ -43,7 +47,7 @@ class Scope(Rules):
         if kind is None and not (self._dropped or self._exclusions):
             return None
         path = os.path.join(folder, name)
-        if path in self.named or path in self.read_otherwise:
+        if path in self.named or path in self._data_sets:
             return SILENTLY if kind is not None else None
         return self._users_reason(path, is_folder=False) if kind is None else kind
 

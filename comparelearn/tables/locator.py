@@ -140,8 +140,11 @@ class Locator:
             if path != (named := self._as_path(cell)) and not path.startswith(_folder_of(named))
         ]
         if moved:
-            example = " is ".join(map(printable, moved[0]))
-            _LOG.warning("Found %s of the images by name, so that %s.", f"{len(moved):,}", example)
+            _LOG.warning(
+                "Found %s of the images in another folder than the labels say: %s is %s.",
+                f"{len(moved):,}",
+                *map(printable, moved[0]),
+            )
 
     @functools.cached_property
     def _images(self) -> list[tuple[str, _Parts, _Parts]]:

@@ -52,7 +52,8 @@ def _objects_in(
         return None
     tags_of = {cell: Objects(tags) for cell, tags in split_tags(cells).items()}
     rows = [*map(tags_of.get, cells)]
-    return rows if has_tags or not looks_like_identifiers(_counts(rows)) else None
+    counts = _counts(rows)
+    return rows if has_tags or (counts and not looks_like_identifiers(counts)) else None
 
 
 def _class_beside_boxes(table: Table) -> str | None:
@@ -75,10 +76,11 @@ def _one_tag_a_row(table: Table, named: list[str]) -> str | None:
 
 def _hints_of_rows_of_tags(table: Table) -> list[str]:
     """Point out a table's only column if it gives many images several values."""
-    (name, *others), images = table.cells or [""], len(set(table.files))
-    if others or not name or 10 * _extra_values(table, name) < images:
+    if len(table.cells) != 1:
         return []
-    return [f"If an image's several rows give it several tags, add {argument('tags', name)}."]
+    (name,) = table.cells
+    hint = f"If an image's several rows give it several tags, add {argument('tags', name)}."
+    return [hint] if 10 * _extra_values(table, name) >= len(set(table.files)) else []
 
 
 def _extra_values(table: Table, column: str) -> int:
@@ -92,9 +94,8 @@ def _one_row_for_each_image(table: Table, column: str) -> Table:
     for row, file in enumerate(table.files):
         rows_of.setdefault(file, []).append(row)
     words = table.columns[column]
-    difficult = [
-        word in ("1", "true") for word in table.columns.get("difficult", [""] * len(words))
-    ]
+    flags = table.columns.get("difficult", [""] * len(words))
+    difficult = [flag in ("1", "true") for flag in flags]
     objects: list[Cell] = [
         Objects((words[r] for r in own if not difficult[r]), unsure=(words[r] for r in own))
         for own in rows_of.values()

@@ -50,16 +50,21 @@ def lists_tags(heading: str, cells: Sequence[Cell]) -> bool:
     if lists := [own for text in texts if (own := _as_list(text)) is not None]:
         # Lists of numbers are more often boxes or vectors.
         return is_plural or not all(_NUMBERS.fullmatch(item) for own in lists for item in own)
-    if any(_PUNCTUATION.search(t if is_plural else _NUMBERS_COMMA.sub("", t)) for t in texts):
-        alone, several = _alone_and_several(split_tags(texts).values())
-        together = {tag for tags in several for tag in tags}
-        is_tags = heading in _TAG_HEADINGS or alone & together or _recombine(several)
-        return bool(several and is_tags)
-    if not is_plural:
+    is_punctuated = any(
+        _PUNCTUATION.search(text if is_plural else _NUMBERS_COMMA.sub("", text)) for text in texts
+    )
+    if not (is_punctuated or is_plural):
         return False
     alone, several = _alone_and_several(split_tags(texts).values())
-    stand_alone = bool(several) and all(map(alone.issuperset, several))
-    return stand_alone or (heading in _TAG_HEADINGS and _recombine(several))
+    if not several:
+        return False
+    if not is_punctuated:
+        all_stand_alone = all(map(alone.issuperset, several))
+        return all_stand_alone or (heading in _TAG_HEADINGS and _recombine(several))
+    # One shared part proves nothing: ImageNet has both `maillot` and `maillot, tank suit`.
+    most_share = 2 * sum(not alone.isdisjoint(tags) for tags in several) >= len(several)
+    one_is_made_of_others = any(map(alone.issuperset, several))
+    return heading in _TAG_HEADINGS or most_share or one_is_made_of_others or _recombine(several)
 
 
 def doubtful_cell(heading: str, cells: Sequence[Cell]) -> str | None:
@@ -131,7 +136,8 @@ def _literal(text: str) -> Any:
 
 def _items(value: Any) -> list[str]:
     if isinstance(value, dict):
-        value = label_studio.names_in(value) or []
+        # `datasets` describes an image's objects as {"bbox": [...], "categories": [...]}.
+        value = label_studio.names_in(value) or value.get("categories", value.get("category", []))
     if isinstance(value, list | tuple | set):
         return [item for each in value for item in _items(each)]
     return [str(as_cell(value))]

@@ -26,7 +26,10 @@ WRITERS = {
     "no quotes": lambda tags: f"[{', '.join(tags)}]",
     "trailing": lambda tags: "".join(f"{tag.upper()};" for tag in tags),
     "Label Studio": lambda tags: tags[0] if len(tags) == 1 else json.dumps({"choices": tags}),
-    "its boxes": lambda tags: json.dumps([{"x": 1.5, "rectanglelabels": [tag]} for tag in tags]),
+    "objects": lambda tags: json.dumps({"bbox": [[1, 2]] * len(tags), "categories": tags}),
+    "Label Studio's boxes": lambda tags: json.dumps(
+        [{"x": 1.5, "rectanglelabels": [tag]} for tag in tags]
+    ),
 }
 
 
@@ -78,7 +81,7 @@ def test_what_may_be_tags_is_never_taught_as_values_unasked(heading, cells):
         ["golden retriever", "labrador retriever", "pug"],
         ["r&b", "sofa", "tv/monitor"],
         ["lyon, france", "paris, france"],
-        ["goldfish, carassius auratus", "tench, tinca tinca"],
+        ["goldfish, carassius", "maillot", "maillot, tank suit", "tench, tinca tinca"],
         ["(none)", "[other]", "cat"],
     ],
 )
