@@ -46,7 +46,9 @@ def exclusions_for(folders: Sequence[str], patterns: Sequence[str]) -> list[Excl
         check_spelling(pattern)
         if not folders:
             raise ComparelearnError(f"{argument('exclude')} applies to folders. Name one.")
-        own = [Exclusion(folder, each) for folder in folders for each in _under(folder, pattern)]
+        own = [
+            Exclusion(folder, each) for folder in folders for each in pattern_under(folder, pattern)
+        ]
         if not own:
             raise ComparelearnError(
                 f"Cannot exclude {pattern}: it does not lie under {' or '.join(folders[:3])}."
@@ -55,7 +57,7 @@ def exclusions_for(folders: Sequence[str], patterns: Sequence[str]) -> list[Excl
     return exclusions
 
 
-def _under(folder: str, pattern: str) -> list[str]:
+def pattern_under(folder: str, pattern: str) -> list[str]:
     """A pattern as it applies under a folder. One that a shell completed starts elsewhere."""
     pattern = pattern.replace(os.sep, "/")
     path = Path(absolute(pattern))

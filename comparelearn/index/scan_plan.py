@@ -7,9 +7,9 @@ from pathlib import Path
 
 from comparelearn.arguments import argument
 from comparelearn.errors import ComparelearnError
-from comparelearn.index.exclusions import Exclusion, exclusions_for
+from comparelearn.index.exclusions import Exclusion, exclusions_for, pattern_under
 from comparelearn.index.scope import Scope, is_under
-from comparelearn.store import Snapshot
+from comparelearn.store import Snapshot, Store
 from comparelearn.store.copies import source_of
 
 
@@ -82,6 +82,21 @@ class ScanPlan:
     def _is_newly_excluded(self, path: str) -> bool:
         above = (each for each in self._added if path.startswith(os.path.join(each.folder, "")))
         return any(each.matches(path, not os.path.isfile(path)) for each in above)
+
+
+def scope_ahead(
+    store: Store, exclude: Sequence[str], unexclude: Sequence[str], folder: str
+) -> Scope:
+    """The rules for one folder, before the plan is made. They may leave out less than it will."""
+
+    def read(snapshot: Snapshot) -> Scope:
+        table = snapshot.sources
+        added = [(folder, each) for own in exclude if own for each in pattern_under(folder, own)]
+        exclusions = [*added, *([] if unexclude else table.exclusions())]
+        named = [*table.paths(dropped=False), folder]
+        return Scope(named, table.paths(dropped=True), (Exclusion(*each) for each in exclusions))
+
+    return store.read(read)
 
 
 def data_set_on_disk(copies: str) -> str | None:

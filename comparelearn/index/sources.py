@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 from comparelearn.errors import ComparelearnError
 from comparelearn.images import folders
 from comparelearn.index.given_images import SINGLE_IMAGES, flattened
+from comparelearn.index.scope import Scope
 from comparelearn.paths import PathLike, absolute
 from comparelearn.progress import Progress
 from comparelearn.results.searching import Hit, Origin
@@ -65,9 +66,12 @@ class Sources:
 
         return read_table(labels, self._copies, self._progress, options)
 
-    def to_scan(self, images: Images) -> list[str]:
-        """The folders and files that `index` must scan for these sources."""
-        return self._places(images, self._scanned_for)
+    def to_scan(self, images: Images, scope_of: Callable[[str], Scope]) -> list[str]:
+        """The folders and files that `index` must scan for these sources.
+
+        A data set is not copied if the scope of the folder that it was found in leaves it out.
+        """
+        return self._places(images, functools.partial(self._scanned_for, scope_of))
 
     def to_drop(self, images: Images) -> list[str]:
         """The folders and files that `drop` must remove for these sources."""
@@ -116,7 +120,9 @@ class Sources:
                         snapshot.sources.forget([str(old), before.name])
                 self._copies.remove_files(old, moves)
 
-    def _scanned_for(self, given: str, copied: _Copied) -> list[str]:
+    def _scanned_for(
+        self, scope_of: Callable[[str], Scope], given: str, copied: _Copied
+    ) -> list[str]:
         path = absolute(given)
         shards, indexed = shards_at(path), self._indexed_copies_of(path, copied)
         for folder in indexed:
@@ -126,6 +132,9 @@ class Sources:
         # A scan skips workspace folders, so it would report their copies as missing.
         if self._copies.folder.is_relative_to(path):
             indexed += filter(self._is_indexed, self._copies.folders())
+        if shards and own:
+            scope = scope_of(path)
+            shards = [shard for shard in shards if not scope.leaves_out(shard.source.name)]
         files = [file for shard in shards for file in self._files_of(shard)]
         return [*own, *self._scan_roots(files), *map(str, indexed)]
 

@@ -10,7 +10,7 @@ from comparelearn.arguments import argument
 from comparelearn.concepts.refresh import refit_stale
 from comparelearn.errors import ComparelearnError
 from comparelearn.index import scan
-from comparelearn.index.scan_plan import Request
+from comparelearn.index.scan_plan import Request, scope_ahead
 from comparelearn.index.sources import Images
 from comparelearn.paths import PathLike, Paths, absolute, listed
 from comparelearn.results.indexing import IndexReport, ReclaimReport, ReindexReport
@@ -53,10 +53,12 @@ class Indexing(WorkspaceBase):
             >>> videos = ws.index(exclude="screenshots").passed_over.get(".mp4", 0)
         """
         if embeddings is None:
-            places = self._sources.to_scan(sources or scan.known_sources(self._store))
+            patterns = listed(exclude), listed(unexclude)
+            scope_of = functools.partial(scope_ahead, self._store, *patterns)
+            places = self._sources.to_scan(sources or scan.known_sources(self._store), scope_of)
             if sources and not places:  # A pattern that matched nothing must not mean all.
                 raise ComparelearnError("No image is given to index.")
-            request = Request(places, not sources, listed(exclude), listed(unexclude))
+            request = Request(places, not sources, *patterns)
             with self._store.same_rows():
                 report = scan.index(self._context, request, _on_cluster(ray))
         elif sources or exclude or unexclude:

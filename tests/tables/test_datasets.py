@@ -307,3 +307,9 @@ def test_a_dropped_or_excluded_data_set_stays_out(workspace, shards):
     assert workspace.drop(shards) == 24
     assert workspace.index(shards.parent).unchanged == 60  # The photographs beside it.
     assert workspace.index(shards, unexclude="train-*").unchanged == 60
+
+
+def test_an_excluded_data_set_is_not_copied(workspace, shards):
+    assert workspace.index(shards, exclude="train-*").embedded == 24
+    assert workspace.index().unchanged == 24
+    assert len(list(workspace.folder.glob("copies/*/*.png"))) == 24
