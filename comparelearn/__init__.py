@@ -20,7 +20,16 @@ from comparelearn.results.predictions import (
     Suspect,
 )
 from comparelearn.results.relations import Relation, Relations
-from comparelearn.results.searching import Hit, ImageInfo, Origin, Page, RankedImage, Status
+from comparelearn.results.searching import (
+    Hit,
+    ImageInfo,
+    Interpretation,
+    Origin,
+    Page,
+    QueryNote,
+    RankedImage,
+    Status,
+)
 from comparelearn.results.teaching import (
     ConceptDetails,
     ConceptInfo,
@@ -58,6 +67,7 @@ __all__ = [
     "Hit",
     "ImageInfo",
     "IndexReport",
+    "Interpretation",
     "MarkReport",
     "Marks",
     "Origin",
@@ -66,6 +76,7 @@ __all__ = [
     "Quality",
     "QualityEstimate",
     "QueryError",
+    "QueryNote",
     "RankedImage",
     "ReclaimReport",
     "ReindexReport",

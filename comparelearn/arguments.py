@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Iterator
 from contextvars import ContextVar
 
-_FLAGS = {"folder": "workspace", "changes": "set"}
+_FLAGS = {"folder": "workspace", "changes": "set", "within": "in"}
 """The arguments whose flag has another name."""
 _COMMANDS = {"save_pack": "pack", "load_pack": "load"}
 

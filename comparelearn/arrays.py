@@ -54,18 +54,25 @@ def cosines(many: Floats, few: Floats) -> Floats:
     return project_unit_rows(many, unit_rows(few).T)
 
 
-def best_region_scores(regions: Ints, directions: Floats) -> Floats:
-    """Each image's highest projection of a region on each direction.
+def region_scores(regions: Ints, directions: Floats) -> Floats:
+    """(images, regions, width), (width, directions) -> (images, regions, directions)"""
+    directions = np.asarray(directions, np.float32)
+    rows = regions.reshape(-1, regions.shape[2])
+    scores = np.empty((len(rows), directions.shape[1]), np.float32)
+    for start in range(0, len(rows), _REGIONS_AT_ONCE):
+        part = slice(start, start + _REGIONS_AT_ONCE)
+        scores[part] = rows[part].astype(np.float32) @ directions
+    scores /= REGION_SCALE
+    return scores.reshape(*regions.shape[:2], directions.shape[1])
 
-    (images, regions, width), (width, directions) -> (images, directions)
-    """
-    images, count, width = regions.shape
-    scaled = np.asarray(directions / REGION_SCALE, np.float32)
-    best = np.empty((images, scaled.shape[1]), np.float32)
-    step = max(1, _REGIONS_AT_ONCE // count)
-    for start in range(0, images, step):
-        part = regions[start : start + step].reshape(-1, width).astype(np.float32)
-        best[start : start + step] = (part @ scaled).reshape(-1, count, best.shape[1]).max(axis=1)
+
+def best_region_scores(regions: Ints, directions: Floats) -> Floats:
+    """-> (images, directions): the highest of each image's `region_scores`."""
+    best = np.empty((len(regions), directions.shape[1]), np.float32)
+    step = max(1, _REGIONS_AT_ONCE // regions.shape[1])
+    for start in range(0, len(regions), step):
+        part = slice(start, start + step)
+        best[part] = region_scores(regions[part], directions).max(axis=1)
     return best
 
 

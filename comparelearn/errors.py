@@ -28,8 +28,8 @@ class QueryError(ComparelearnError):
         problem: The message, without the excerpt of the query.
         query: The query.
         position: The offset of the character at fault, or None.
-        as_text: For a word that is not taught, the query with that word in quotation marks, so
-            that CLIP reads it as text.
+        as_text: For a malformed query, the whole of it in quotation marks, so that CLIP reads it as
+            one phrase.
     """
 
     _CONTEXT = 40

@@ -14,7 +14,7 @@ from comparelearn.arrays import BOXES, FINAL, REGIONS, Features
 from comparelearn.data.batches import ComparisonBatches
 from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError, QueryError
-from comparelearn.logic import Formula, Phrase, Vocabulary, normalise, parse, terms
+from comparelearn.logic import Formula, Phrase, Vocabulary, normalise, parse_concepts, terms
 from comparelearn.tables.cells import Cell, as_cell
 from comparelearn.tables.read import read_table
 from comparelearn.tables.table import Table
@@ -118,10 +118,7 @@ def as_features(features: Any) -> Features:
 
 def as_formula(formula: str | Formula, vocabulary: Vocabulary) -> Formula:
     """Parse a formula over the vocabulary's words, in which free text is not allowed."""
-    try:
-        parsed = parse(formula, vocabulary) if isinstance(formula, str) else formula
-    except QueryError as error:  # Without the advice to search for it as text.
-        raise QueryError(error.problem, error.query, error.position) from None
+    parsed = parse_concepts(formula, vocabulary) if isinstance(formula, str) else formula
     if unknown := [t for t in terms(parsed) if isinstance(t, Phrase) or t not in vocabulary]:
         raise QueryError(f"{unknown[0]} is not a concept. Join concepts with and, or and not.")
     return parsed

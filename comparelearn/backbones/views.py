@@ -11,7 +11,8 @@ from comparelearn.backbones.base import PATCHES
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.backbones.regions import find_regions, region_count
 
-_LONGEST_UNTILED = 2.0
+_LONGEST_UNTILED = 1.7
+"""Just under 16:9, at whose ends one squashed input distorts small objects too much."""
 _TILE_ASPECT = 1.33
 _OVERLAP = 0.1
 _MOST_TILES = 8
@@ -64,7 +65,8 @@ class ViewInputs:
 def frame_tiles(width: int, height: int) -> Floats:
     """Cover a picture with tiles: (tiles, 4), left, top, right and bottom as shares of it."""
     aspect = max(width, height) / min(width, height)
-    count = 1 if aspect <= _LONGEST_UNTILED else min(round(aspect / _TILE_ASPECT), _MOST_TILES)
+    tiled = min(max(round(aspect / _TILE_ASPECT), 2), _MOST_TILES)
+    count = 1 if aspect <= _LONGEST_UNTILED else tiled
     starts = np.arange(count) * (1 - _OVERLAP)
     tiles = np.tile([0.0, 0.0, 1.0, 1.0], (count, 1))
     along = 0 if width > height else 1

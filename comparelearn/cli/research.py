@@ -107,7 +107,7 @@ def run(
 
     Args:
         config: A YAML file, or a bundled name: sola, logic, continual, scenarios, skills,
-            class-incremental, composition, rotated-mnist, poses, gaze or multitask.
+            class-incremental, composition, binding, rotated-mnist, poses, gaze or multitask.
         overrides: As key=value, such as data=PATH or seeds=[0]. Dots reach nested keys.
         out: The folder for the results.
         ray: Spread the seeds and methods over the Ray cluster at this address, as HOST:PORT.

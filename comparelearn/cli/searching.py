@@ -1,7 +1,7 @@
 """The commands that search the index. Their docstrings are their help."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -18,16 +18,20 @@ from comparelearn.cli.app import (
 from comparelearn.cli.output import print_exactly, print_table, tell
 from comparelearn.errors import ComparelearnError
 from comparelearn.paths import absolute
-from comparelearn.results.searching import Hit
+from comparelearn.results.searching import Hit, RankedImage
 
 
 @app.command(group=DAILY, sort_key=3)
 def search(
-    *query: str,
+    *query: Annotated[str, Parameter(allow_leading_hyphen=True)],
     like: str | None = None,
     changes: Annotated[tuple[str, ...], Parameter(name="--set", show_default=False)] = (),
     top: int = 20,
     threshold: float = 0.5,
+    within: Annotated[tuple[str, ...], Parameter(name="--in", show_default=False)] = (),
+    since: str | None = None,
+    until: str | None = None,
+    distinct: Flag = False,
     csv: Flag = False,
     print0: Annotated[bool, Parameter(name="--print0", show_default=False)] = False,
     sheet: str | None = None,
@@ -37,12 +41,13 @@ def search(
 ) -> None:
     """Rank the indexed images by a query.
 
-    Combine taught words with `not`, `and`, `or` and brackets. Text in quotation marks, or several
-    words with no operator, is read by CLIP and needs no teaching.
+    Combine words with `not`, `and`, `or` and brackets. What is not taught is read by CLIP as text.
+    Taught words side by side, or inside `something(...)`, describe one and the same object.
 
+        comparelearn search 'bird without wings'
         comparelearn search 'red and not (metal or glass)'
-        comparelearn search 'rusty and not "a bicycle"'
-        comparelearn search 'a dog on a beach'
+        comparelearn search 'red cube and not blue sphere'
+        comparelearn search 'a dog on a beach' --since 2024 --distinct
         comparelearn search --like mug.jpg --set color=blue
 
     Args:
@@ -51,6 +56,10 @@ def search(
         changes: Like that image, but with ATTRIBUTE=VALUE. May be repeated.
         top: The most hits to show; 0 for all.
         threshold: The lowest probability of a hit; 0 ranks everything.
+        within: Only the files under this folder. May be repeated.
+        since: Only the pictures taken then or later, as in 2024, 2024-06 or 2024-06-15.
+        until: Only the pictures taken then or earlier. A year, month or day counts to its end.
+        distinct: Show only the best hit among copies and near-copies.
         csv: Print the hits as CSV.
         print0: Print only the paths, each ended by NUL, as for `xargs -0`.
         sheet: Also write a contact sheet of the hits to this HTML file.
@@ -58,28 +67,48 @@ def search(
     """
     if common.json + csv + print0 > 1:
         raise ComparelearnError("Choose one of --json, --csv and --print0.")
+    if unknown := [word for word in query if word.startswith("--")]:  # One hyphen means NOT.
+        raise ComparelearnError(f"Unknown option {unknown[0]}. See `comparelearn search --help`.")
     text = " ".join(query)
     if wrong := [change for change in changes if "=" not in change]:
         raise ComparelearnError(f"--set takes ATTRIBUTE=VALUE, as in color=blue, not {wrong[0]!r}.")
     values = dict(change.split("=", 1) for change in changes)
     with common.open(embedding) as workspace:
-        hits = workspace.search(text, like=like, changes=values, top=top, threshold=threshold)
-        best = hits or (workspace.search(text, top=1, threshold=0) if text.strip() else [])
+        filters: dict[str, Any] = {"within": within or None, "since": since, "until": until}
+        hits = workspace.search(
+            text,
+            like=like,
+            changes=values,
+            top=top,
+            threshold=threshold,
+            distinct=distinct,
+            **filters,
+        )
+        read = workspace.interpret(text)
+        best: Sequence[Hit | RankedImage] = hits[:1]
+        if text.strip() and not hits:
+            best = workspace.page(text, threshold=0, limit=1, **filters).hits
         if sheet is not None:
-            workspace.contact_sheet(hits, sheet, title=text or f"Like {like}")
+            workspace.contact_sheet(hits, sheet, title=text or (f"Like {like}" if like else "Hits"))
         if copy_to is not None:
             workspace.copy(hits, copy_to)
     if csv:
-        _print_hits_as_csv(hits, [term for hit in best[:1] for term in hit.terms])
+        _print_hits_as_csv(hits, [term for hit in best for term in hit.terms], like is not None)
     else:
         show.result(hits, common, _print_hit_paths if print0 else print_hits)
     if sheet is not None:
         tell(f"Wrote the contact sheet {absolute(sheet)}")
     if copy_to is not None:
         tell(f"Hits copied to {absolute(copy_to)}: {len(hits):,}")
-    if best and best[0].untaught:
-        tell(f"Untaught, so read by CLIP as text: {', '.join(best[0].untaught)}")
-    if best and not hits:
+    if read.reading != text.strip() and [read.reading] != read.untaught:
+        tell(f"Read as: {read.reading}")
+    if read.untaught:
+        tell(f"Untaught, so read by CLIP as text: {', '.join(read.untaught)}")
+    if stale := sum(hit.stale is not None for hit in hits):
+        tell(f"Files that are gone or changed: {stale:,}. Run `comparelearn index` to scan again.")
+    if not best and (since or until):
+        tell("No indexed picture was taken in that period.")
+    elif best and not hits and best[0].probability > 0:
         tell(
             f"No image reaches the probability {threshold:g}; the best has "
             f"{best[0].probability:.2f}. Add --threshold 0 to rank them all."
@@ -87,19 +116,22 @@ def search(
 
 
 def print_hits(found: Sequence[Hit]) -> None:
-    def explained(hit: Hit) -> list[str]:
+    def cells(hit: Hit) -> list[object]:
         terms = [f"{name} {p:.2f}" for name, p in hit.terms.items()]
-        distance = [] if hit.distance is None else [f"distance {hit.distance:.3f}"]
-        return distance + (terms if len(terms) > 1 else [])
+        remarks = [f"(file {hit.stale})" if hit.stale else ""] if any_stale else []
+        if hit.distance is not None:  # It orders the hits, and a query only narrows them.
+            return [f"distance {hit.distance:.3f}", hit.path, *remarks, *terms]
+        return [hit.probability, hit.path, *remarks, *(terms if len(terms) > 1 else [])]
 
-    print_table([(hit.probability, hit.path, *explained(hit)) for hit in found])
+    any_stale = any(hit.stale for hit in found)
+    print_table([*map(cells, found)])
 
 
 def _print_hit_paths(found: Sequence[Hit]) -> None:
     print_exactly((str(hit.path) for hit in found), end="\0")
 
 
-def _print_hits_as_csv(found: Sequence[Hit], terms: Sequence[str]) -> None:
+def _print_hits_as_csv(found: Sequence[Hit], terms: Sequence[str], with_distance: bool) -> None:
     from comparelearn.search.csv_records import csv_records
 
-    print_exactly(csv_records(found, terms), end="\r\n")
+    print_exactly(csv_records(found, terms, with_distance), end="\r\n")

@@ -19,6 +19,7 @@ from comparelearn.text_files import read_text
 KINDS = Registry[Experiment](
     "kind of experiment",
     {
+        "binding": "comparelearn.experiments.binding.experiment:BindingExperiment",
         "class-incremental": (
             "comparelearn.experiments.class_incremental.experiment:ClassIncrementalExperiment"
         ),

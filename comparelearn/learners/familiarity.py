@@ -5,7 +5,8 @@ attribute also keeps the subspace of its examples (their mean and leading princi
 and an image far from that subspace has none of the values.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -13,6 +14,7 @@ import scipy.linalg
 from comparelearn.arrays import FINAL, Floats, Ints, row_lengths, unit_rows
 from comparelearn.data.labels import Examples
 from comparelearn.learners.folds import FOLDS
+from comparelearn.subspace import Subspace
 
 _DIRECTIONS = 16
 _MOST_EXAMPLES = 4000
@@ -30,24 +32,13 @@ _FULLY_FAMILIAR = 0.8
 """Up to this share of the threshold, familiarity is exactly 1."""
 
 
-@dataclass(frozen=True)
-class Subspace:
-    """An affine subspace of unit-length final embeddings. Distances from it are squared."""
+class Familiar(NamedTuple):
+    """Where an attribute's familiar images lie."""
 
-    centre: Floats
-    directions: Floats
-    """(directions, width), orthonormal."""
-    threshold: float
-    """The distance at which familiarity is 0.5."""
-
-    def distances(self, embeddings: Floats, lengths: Floats) -> Floats:
-        """(images,). The square is multiplied out, so that one product reads the embeddings."""
-        axes = np.vstack([self.centre, self.directions]).astype(np.float32)
-        projected = axes @ np.asarray(embeddings, np.float32).T
-        projected /= lengths
-        from_centre = 1 - 2 * projected[0] + self.centre @ self.centre
-        along = projected[1:] - (self.directions @ self.centre)[:, np.newaxis]
-        return np.asarray(from_centre - np.einsum("di,di->i", along, along))
+    subspaces: list[Subspace]
+    """The first is that of the examples."""
+    typical: float
+    """The distance of a typical held-out example from that one."""
 
 
 def familiarity(subspaces: list[Subspace], embeddings: Floats, lengths: Floats) -> Floats:
@@ -58,21 +49,21 @@ def familiarity(subspaces: list[Subspace], embeddings: Floats, lengths: Floats) 
     return np.asarray(0.5 ** np.minimum(excess**2 * np.maximum(excess, 1), 8 + excess))
 
 
-def fit_subspaces(examples: Examples, attribute: str) -> list[Subspace]:
+def fit_subspaces(examples: Examples, attribute: str) -> Familiar:
     """Fit the examples' subspace. A concept with likes alone also gets the collection's, since
     the collection stands in for its unlikes."""
     examples = examples.only(examples.labels.vocabulary.only([attribute]))
     values = examples.labels.values(attribute)
     # Unlikes may be anything, so their spread says nothing about how the values vary.
     groups = np.where(values < len(examples.labels.vocabulary), values, -1)
-    own = _fit_with_threshold(examples.features[FINAL], groups)
+    own, typical = _fit_with_threshold(examples.features[FINAL], groups)
     if examples.collection is None:
-        return [own]
+        return Familiar([own], typical)
     collection = examples.collection[FINAL]
     subspaces = [own]
     if (groups == 0).all():
-        subspaces.append(_fit_with_threshold(collection, np.zeros(len(collection), int)))
-    return [_moved_to_gap(each, collection) for each in subspaces]
+        subspaces.append(_fit_with_threshold(collection, np.zeros(len(collection), int))[0])
+    return Familiar([_moved_to_gap(each, collection) for each in subspaces], typical)
 
 
 def _moved_to_gap(subspace: Subspace, collection: Floats) -> Subspace:
@@ -91,8 +82,11 @@ def _moved_to_gap(subspace: Subspace, collection: Floats) -> Subspace:
     return replace(subspace, threshold=float(thresholds[_STEPS + is_gap[_STEPS:].argmax()]))
 
 
-def _fit_with_threshold(embeddings: Floats, groups: Ints) -> Subspace:
-    """Each group weighs the same, so that a rare value is as familiar as a common one."""
+def _fit_with_threshold(embeddings: Floats, groups: Ints) -> tuple[Subspace, float]:
+    """Return the subspace, and the typical distance of a held-out point from it.
+
+    Each group weighs the same, so that a rare value is as familiar as a common one.
+    """
     rng = np.random.default_rng(0)
     names = np.unique(groups)
     most = max(FOLDS, _MOST_EXAMPLES // len(names))
@@ -111,7 +105,8 @@ def _fit_with_threshold(embeddings: Floats, groups: Ints) -> Subspace:
         (held_out[groups == g].sum() + FOLDS * overall) / ((groups == g).sum() + FOLDS)
         for g in names[names >= 0]
     )
-    return Subspace(whole.centre, whole.directions, max(_LEAST_THRESHOLD, float(_SLACK * typical)))
+    threshold = max(_LEAST_THRESHOLD, float(_SLACK * typical))
+    return replace(whole, threshold=threshold), float(typical)
 
 
 def _fit(points: Floats, groups: Ints) -> Subspace:

@@ -1,16 +1,19 @@
-"""A fitted learner together with its test of familiarity: what a concept file holds."""
+"""What a concept file holds: a fitted learner, its test of familiarity, and its locators."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from comparelearn.arrays import FINAL, Features, Floats, row_lengths
+from comparelearn.arrays import FINAL, REGIONS, Features, Floats, row_lengths
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources, one_blas_thread
-from comparelearn.learners.familiarity import Subspace, familiarity, fit_subspaces
+from comparelearn.learners.familiarity import familiarity, fit_subspaces
+from comparelearn.learners.locating import fit_locator
 from comparelearn.learners.registry import LEARNERS
+from comparelearn.locators import LOCATORS, Locator, locators_in
 from comparelearn.logic import Vocabulary
+from comparelearn.subspace import Subspace
 from comparelearn.training.lessons import Lesson
 
 
@@ -19,6 +22,8 @@ class Model:
     learner: Learner
     subspaces: dict[str, list[Subspace]] = field(default_factory=dict)
     """Attribute -> where its familiar images lie."""
+    locators: dict[str, Locator] = field(default_factory=dict)
+    """Attribute -> which regions show its values. Only for examples that had regions."""
 
     @classmethod
     def fit(cls, learner: Learner, examples: Examples) -> "Model":
@@ -31,7 +36,10 @@ class Model:
         self.learner.learn(Lesson.of(examples))
         with one_blas_thread():
             for attribute in examples.labels.vocabulary.attributes:
-                self.subspaces[attribute] = fit_subspaces(examples, attribute)
+                self.subspaces[attribute], typical = fit_subspaces(examples, attribute)
+                if REGIONS in examples.features:
+                    own = self.subspaces[attribute][0]
+                    self.locators[attribute] = fit_locator(examples, attribute, own, typical)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -59,19 +67,12 @@ class Model:
         return tables
 
     def to_tree(self) -> dict[str, Any]:
-        saved = [[name, [*map(_saved, own)]] for name, own in self.subspaces.items()]
-        return self.learner.to_tree() | {"regions": saved}
+        saved = [[name, [*map(Subspace.to_tree, own)]] for name, own in self.subspaces.items()]
+        locators = [[name, locator.to_tree()] for name, locator in self.locators.items()]
+        return self.learner.to_tree() | {"regions": saved, LOCATORS: locators}
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], resources: Resources | None = None) -> "Model":
-        subspaces = {
-            name: [Subspace(each["centre"], each["directions"], each["reach"]) for each in own]
-            for name, own in tree["regions"]
-        }
-        return cls(LEARNERS[tree["learner"]].from_tree(tree, resources), subspaces)
-
-
-def _saved(subspace: Subspace) -> dict[str, Any]:
-    """A subspace under the keys of the concept file."""
-    centre, directions, threshold = subspace.centre, subspace.directions, subspace.threshold
-    return {"centre": centre, "directions": directions, "reach": threshold}
+        subspaces = {name: [*map(Subspace.from_tree, own)] for name, own in tree["regions"]}
+        learner = LEARNERS[tree["learner"]].from_tree(tree, resources)
+        return cls(learner, subspaces, locators_in(tree))

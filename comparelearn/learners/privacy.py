@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from comparelearn.arrays import FINAL, REGIONS, Features, Floats, cosines, unit_rows
-from comparelearn.learners.familiarity import Subspace
 from comparelearn.learners.model import Model
 from comparelearn.logic import Vocabulary
+from comparelearn.subspace import Subspace
 
 FEWEST_IMAGES = 4
 """In any group that is averaged. The mean of one image is its embedding, and the subspace of two or
@@ -38,7 +38,8 @@ def narrowed(model: Model, kept: Vocabulary) -> Model | None:
         exhaustive=[name for name in learner.calibration.exhaustive if name in kept.attributes],
     )
     learner.forget_training()
-    return Model(learner, {name: model.subspaces[name] for name in kept.attributes})
+    locators = {name: each for name, each in model.locators.items() if name in kept.attributes}
+    return Model(learner, {name: model.subspaces[name] for name in kept.attributes}, locators)
 
 
 def has_thin_subspace(model: Model) -> bool:

@@ -1,8 +1,20 @@
 """Formulas over concepts: their grammar, their truth on labels and their exact probability."""
 
-from comparelearn.logic.formula import NO, UNKNOWN, YES, And, Formula, Not, Or, Phrase, terms, truth
-from comparelearn.logic.grammar import parse
+from comparelearn.logic.formula import (
+    NO,
+    UNKNOWN,
+    YES,
+    And,
+    Formula,
+    Not,
+    Or,
+    Phrase,
+    Something,
+    terms,
+    truth,
+)
 from comparelearn.logic.probability import Circuit
+from comparelearn.logic.reading import parse, parse_concepts
 from comparelearn.logic.vocabulary import Concept, Vocabulary, normalise
 
 __all__ = [
@@ -16,9 +28,11 @@ __all__ = [
     "Not",
     "Or",
     "Phrase",
+    "Something",
     "Vocabulary",
     "normalise",
     "parse",
+    "parse_concepts",
     "terms",
     "truth",
 ]

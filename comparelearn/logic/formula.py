@@ -47,8 +47,18 @@ class Or:
         return " or ".join(map(_grouped, self.operands))
 
 
+@dataclass(frozen=True)
+class Something:
+    """One and the same region of the image satisfies the operand."""
+
+    operand: "Formula"
+
+    def __str__(self) -> str:
+        return f"something({self.operand})"
+
+
 Term: TypeAlias = Concept | Phrase
-Formula: TypeAlias = Term | Not | And | Or
+Formula: TypeAlias = Term | Not | And | Or | Something
 
 
 def _grouped(formula: Formula) -> str:
@@ -58,7 +68,7 @@ def _grouped(formula: Formula) -> str:
 def terms(formula: Formula) -> list[Term]:
     """The distinct concepts and phrases, from left to right."""
     match formula:
-        case Not(operand):
+        case Not(operand) | Something(operand):
             return terms(operand)
         case And(operands) | Or(operands):
             return list(dict.fromkeys(term for operand in operands for term in terms(operand)))
@@ -66,9 +76,41 @@ def terms(formula: Formula) -> list[Term]:
             return [formula]
 
 
-def truth(formula: Formula, truth_of: Callable[[Concept], Ints]) -> Ints:
-    """YES, NO or UNKNOWN for each image, given the same for each concept."""
+def parts(formula: Formula, wanted: bool = True) -> list[tuple[Term | Something, bool]]:
+    """What the outermost operators join, each with whether it counts for a match or against."""
     match formula:
+        case Not(operand):
+            return parts(operand, not wanted)
+        case And(operands) | Or(operands):
+            return list(dict.fromkeys(part for each in operands for part in parts(each, wanted)))
+        case _:
+            return [(formula, wanted)]
+
+
+def rewritten(formula: Formula, change: Callable[[Formula], Formula]) -> Formula:
+    """Apply `change` to every node of the formula, from the terms upwards."""
+    match formula:
+        case Not(operand) | Something(operand):
+            return change(type(formula)(rewritten(operand, change)))
+        case And(operands) | Or(operands):
+            return change(type(formula)(tuple(rewritten(each, change) for each in operands)))
+        case _:
+            return change(formula)
+
+
+def without_regions(formula: Formula) -> Formula:
+    """The formula for an image that is one region: each `something` gives way to its operand."""
+    return rewritten(formula, lambda node: node.operand if isinstance(node, Something) else node)
+
+
+def truth(formula: Formula, truth_of: Callable[[Concept], Ints]) -> Ints:
+    """YES, NO or UNKNOWN for each image, given the same for each concept.
+
+    Labels describe a whole image, so it counts as one region.
+    """
+    match formula:
+        case Something(operand):
+            return truth(operand, truth_of)
         case Concept():
             return truth_of(formula)
         case Not(operand):
@@ -89,6 +131,8 @@ def to_json(formula: Formula) -> list[Any]:
             return ["phrase", text]
         case Not(operand):
             return ["not", to_json(operand)]
+        case Something(operand):
+            return ["something", to_json(operand)]
         case And(operands) | Or(operands):
             return ["and" if isinstance(formula, And) else "or", *map(to_json, operands)]
 
@@ -101,6 +145,8 @@ def from_json(node: list[Any]) -> Formula:
             return Phrase(text)
         case ["not", operand]:
             return Not(from_json(operand))
+        case ["something", operand]:
+            return Something(from_json(operand))
         case ["and" | "or" as operator, *operands]:
             return (And if operator == "and" else Or)(tuple(map(from_json, operands)))
     raise ValueError(f"Not a formula: {node}")

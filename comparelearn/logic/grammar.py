@@ -1,4 +1,4 @@
-"""Read a query into a formula over a vocabulary."""
+"""The syntax of queries, and how a concept is spelled in one."""
 
 import difflib
 import functools
@@ -7,58 +7,81 @@ import re
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
 from comparelearn.errors import QueryError
-from comparelearn.logic.formula import And, Formula, Not, Or, Phrase, Term
+from comparelearn.logic.formula import And, Formula, Not, Or, Phrase, Something
 from comparelearn.logic.vocabulary import Concept, Vocabulary, normalise
 
 MAX_QUERY_LENGTH = 4000
-MAX_QUERY_DEPTH = 50
 
 # Word processors and phones curl quotation marks as they are typed.
 _DOUBLE, _SINGLE = '"\u201c\u201d\u201e', "'\u2018\u2019"
-_LETTER = rf"[^\s()!&|:{_DOUBLE}]"
-_WORD = rf"(?![{_SINGLE}]){_LETTER}+"
-_KEYWORDS = ("and", "or", "not")
+_LETTER = rf"[^\s()!&|:,{_DOUBLE}]"
+_END = rf"(?!{_LETTER}|:)"
+_KEYWORDS = "and|or|not|but|without|except|neither|nor|no"
+# An apostrophe may start '90s, a double quotation mark may mean inches, and "!" may end a word.
+_WORD = rf"(?![{_SINGLE}]\D){_LETTER}+((?<=\d)[{_DOUBLE}](?!\w))?(!+(?![^\s),.?]))?"
 _GRAMMAR = rf"""
     ?start: any_of
-    ?any_of: all_of (_OR all_of)*
-    ?all_of: negation (_AND negation)*
-    ?negation: NOT negation | "(" any_of ")" | term
-    term: (_name ":")? _name
-    _name: WORD | QUOTED
+    ?any_of: all_of (OR all_of)*
+    ?all_of: negation (AND negation | exclusion)*
+    exclusion: (NOT | WITHOUT) negation
+    ?negation: (NOT | WITHOUT) negation | run
+    run: (WORD | QUOTED | COLON | COMMA | brackets | something)+
+    brackets: OPEN any_of CLOSE
+    something: SOMETHING any_of CLOSE
 
-    _OR.2: /or(?!{_LETTER}|:)/i | /\|\|?/
-    _AND.2: /and(?!{_LETTER}|:)/i | /&&?/
-    NOT.2: /not(?!{_LETTER}|:)/i | "!"
-    WORD: /(?!(?i:and|or|not)(?!{_LETTER}|:)){_WORD}/ | /(?<=:){_WORD}/
-    QUOTED: /[{_DOUBLE}][^{_DOUBLE}]*[{_DOUBLE}]/ | /[{_SINGLE}][^{_SINGLE}]*[{_SINGLE}]/
+    OR.2: /(?<!:)or{_END}/i | /\|\|?/
+    AND.2: /(?<!:)(and|but){_END}/i | /&&?/
+    NOT.2: /(?<!:)(not|neither){_END}/i | "!"
+        | /(?<![^\s(&|])-(?![\s\d)-]|$)/
+        | /(?<!:)(?<!\ba\s)(?<!\bthe\s)no(?=\s+(?!(and|or){_END})[^\s)&|])/i
+        | /(any|every)thing\s+but{_END}/i
+    WITHOUT.3: /(?<!:)(without|with\s+no|except(\s+for)?|nor){_END}/i
+    SOMETHING.3: /(?<!:)something\s*\(/i
+    QUOTED.2: /[{_DOUBLE}][^{_DOUBLE}]*[{_DOUBLE}]/ | /[{_SINGLE}][^{_SINGLE}]*[{_SINGLE}]/
+    WORD: /{_WORD}/
+    OPEN: "("
+    CLOSE: ")"
+    COLON: ":"
+    COMMA: ","
     %ignore /\s+/
 """
 
 
-def parse(query: str, vocabulary: Vocabulary) -> Formula:
-    """Parse a query and look up its words, or raise a QueryError that points at the mistake."""
-    if len(query) > MAX_QUERY_LENGTH:
-        raise QueryError(
-            f"The query has {len(query):,} characters, and the limit is {MAX_QUERY_LENGTH:,}."
-        )
-    if not query.strip():
-        raise QueryError("The query is empty. Try a concept, or a phrase such as 'a dog'.")
-    builder = _FormulaBuilder(query, vocabulary)
-    if _is_plain_phrase(query):
-        return builder.phrase(query, 0)
+def syntax_tree(query: str) -> Tree[Token]:
+    """Parse a query, or raise a QueryError that points at the mistake."""
     try:
-        tree = _parser().parse(query)
+        return _parser().parse(query)
     except UnexpectedInput as error:
         raise _syntax_error(query, error) from None
-    return builder.formula(tree, depth=0)
 
 
-def spell(concept: Concept, vocabulary: Vocabulary) -> str:
-    """The shortest way to write a concept in a query."""
-    word = _quoted_if_needed(concept.word)
-    if vocabulary.name(concept) == concept.word:
+def spell(formula: Formula, vocabulary: Vocabulary) -> str:
+    """A query that means this formula. A concept is written in its shortest way."""
+
+    def grouped(operand: Formula) -> str:
+        text = spell(operand, vocabulary)
+        return f"({text})" if isinstance(operand, And | Or) else text
+
+    match formula:
+        case Phrase(text):
+            return quoted(text)
+        case Not(operand):
+            return f"not {grouped(operand)}"
+        case Something(operand):
+            return f"something({spell(operand, vocabulary)})"
+        case And(operands) | Or(operands):
+            return (" and " if isinstance(formula, And) else " or ").join(map(grouped, operands))
+    word = _quoted_if_needed(formula.word)
+    if vocabulary.name(formula) == formula.word:
         return word
-    return f"{_quoted_if_needed(concept.attribute)}:{word}"
+    return f"{_quoted_if_needed(formula.attribute)}:{word}"
+
+
+def quoted(text: str) -> str:
+    """The text in quotation marks. If it has both kinds itself, it loses the double ones."""
+    if set(text).isdisjoint(_DOUBLE) or not set(text).isdisjoint(_SINGLE):
+        return '"{}"'.format(re.sub(f"[{_DOUBLE}]", " ", text))
+    return f"'{text}'"
 
 
 def can_be_spelled(name: str) -> bool:
@@ -86,80 +109,23 @@ def look_up(name: str, vocabulary: Vocabulary, attribute: str | None = None) -> 
 
 @functools.cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr")
+    return Lark(_GRAMMAR, parser="lalr", lexer="basic")
 
 
 def _quoted_if_needed(name: str) -> str:
-    if re.fullmatch(_WORD, name) and name not in _KEYWORDS:
-        return name
-    return f'"{name}"' if set(name).isdisjoint(_DOUBLE) else f"'{name}'"
-
-
-def _is_plain_phrase(query: str) -> bool:
-    words = query.split()
-    return len(words) > 1 and all(
-        re.fullmatch(_WORD, word) and word.lower() not in _KEYWORDS for word in words
-    )
+    is_plain = re.fullmatch(rf"(?![{_SINGLE}-]){_LETTER}+", name)
+    return name if is_plain and not re.fullmatch(_KEYWORDS, name, re.IGNORECASE) else quoted(name)
 
 
 def _syntax_error(query: str, error: UnexpectedInput) -> QueryError:
     position = error.pos_in_stream or 0
     if not isinstance(error, UnexpectedToken):
-        return QueryError("This quotation mark is never closed.", query, position)
-    wants_term = "WORD" in error.expected
-    if error.token.type == "$END":
-        position = len(query.rstrip())
-        problem = "A word is missing at the end." if wants_term else "A bracket is never closed."
-    elif wants_term:
-        problem = f"Expected a word, not {str(error.token)!r}."
-    elif error.token == ")":
+        problem = "This quotation mark is never closed."
+    elif error.token.type == "$END":
+        position, is_open = len(query.rstrip()), "CLOSE" in error.expected
+        problem = "A bracket is never closed." if is_open else "A word is missing at the end."
+    elif error.token == ")" and query.count("(", 0, position) <= query.count(")", 0, position):
         problem = "This bracket was never opened."
     else:
-        problem = (
-            f"Expected 'and' or 'or' before {str(error.token)!r}. "
-            "Put a phrase of several words in quotation marks."
-        )
-    return QueryError(problem, query, position)
-
-
-class _FormulaBuilder:
-    """Turns a parse tree into a formula."""
-
-    def __init__(self, query: str, vocabulary: Vocabulary) -> None:
-        self._query = query
-        self._vocabulary = vocabulary
-
-    def formula(self, tree: Tree[Token], depth: int) -> Formula:
-        if depth > MAX_QUERY_DEPTH:
-            raise QueryError(f"The query nests deeper than the limit of {MAX_QUERY_DEPTH} levels.")
-        if tree.data == "term":
-            return self._term([child for child in tree.children if isinstance(child, Token)])
-        operands = tuple(
-            self.formula(child, depth + 1) for child in tree.children if isinstance(child, Tree)
-        )
-        if tree.data == "negation":
-            return Not(operands[0])
-        return And(operands) if tree.data == "all_of" else Or(operands)
-
-    def phrase(self, text: str, position: int) -> Term:
-        name = normalise(text)
-        if not name:
-            raise QueryError("There is nothing between the quotation marks.", self._query, position)
-        return self._concept(name, None, position) if self._vocabulary.find(name) else Phrase(name)
-
-    def _term(self, tokens: list[Token]) -> Term:
-        *qualifier, word = (token[1:-1] if token.type == "QUOTED" else token for token in tokens)
-        position = tokens[0].start_pos or 0
-        if not qualifier and tokens[0].type == "QUOTED":
-            return self.phrase(word, position)
-        return self._concept(word, next(iter(qualifier), None), position)
-
-    def _concept(self, word: str, attribute: str | None, position: int) -> Concept:
-        try:
-            return look_up(word, self._vocabulary, attribute)
-        except QueryError as error:
-            problem = error.problem
-        as_text = None
-        if attribute is None and not self._vocabulary.find(normalise(word)):
-            as_text = f'{self._query[:position]}"{word}"{self._query[position + len(word) :]}'
-        raise QueryError(problem, self._query, position, as_text)
+        problem = f"Expected a word, not {str(error.token)!r}."
+    return QueryError(problem, query, position, quoted(query.strip()))

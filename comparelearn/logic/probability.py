@@ -1,71 +1,70 @@
-"""The exact probability of a formula.
+"""The exact probability of a formula, from those of its independent `variables`.
 
-Each attribute is a random variable whose outcomes are its values and "none of these", and each
-phrase is a variable with the outcomes yes and no. Variables are independent. A formula compiles
-to a circuit: parts that share no variable multiply, and the rest is split by cases on one variable.
+A formula compiles to a circuit: parts that share no variable multiply, and the rest is split by
+cases on one variable. Regions are taken one after the other, and equal remainders are computed
+once, so the cost grows in proportion to their number.
 """
 
-import itertools
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from comparelearn.arrays import Floats
 from comparelearn.errors import QueryError
-from comparelearn.logic.formula import And, Formula, Not, Or, Phrase, terms
-from comparelearn.logic.vocabulary import Concept, Vocabulary
+from comparelearn.logic import nodes
+from comparelearn.logic.formula import And, Formula, Not, Or, Something, Term
+from comparelearn.logic.nodes import WHOLE_IMAGE, Gate, Node, OneOf, Slot
+from comparelearn.logic.variables import (
+    InRegion,
+    Outcomes,
+    Throughout,
+    Variable,
+    subject_of,
+    values_of,
+)
+from comparelearn.logic.vocabulary import Vocabulary
 
 MAX_QUERY_COST = 30_000
-"""The most steps of splitting by cases. A formula that names each attribute once has none."""
+"""The most steps of splitting by cases, or by regions."""
 
-Variable: TypeAlias = str | Phrase
-Outcomes: TypeAlias = Mapping[Any, Floats]
-"""Variable -> (images, values + 1) probabilities. The last column is "none of these"."""
-
-
-@dataclass(frozen=True)
-class _OneOf:
-    """The variable takes one of these outcomes."""
-
-    variable: int
-    outcomes: frozenset[int]
-
-
-@dataclass(frozen=True)
-class _Gate:
-    is_and: bool
-    operands: frozenset["_Node"]
-
-
-_Node: TypeAlias = _OneOf | _Gate
-_TRUE, _FALSE = _Gate(True, frozenset()), _Gate(False, frozenset())
-_Cases: TypeAlias = list[tuple[_OneOf, _Node]]
+_Cases: TypeAlias = list[tuple[OneOf, Node]]
+_Step: TypeAlias = Gate | OneOf | _Cases
 
 
 class Circuit:
-    """A formula, compiled once and then evaluated on any number of images."""
+    """A formula, compiled once and then evaluated on any number of images.
 
-    def __init__(self, formula: Formula, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
-        self.variables: list[Variable] = list(
-            dict.fromkeys(t.attribute if isinstance(t, Concept) else t for t in terms(formula))
-        )
-        self._outcomes = [
-            frozenset(range(2 if isinstance(v, Phrase) else len(vocabulary.attributes[v]) + 1))
-            for v in self.variables
-        ]
+    Args:
+        regions: The number of regions in an image. With none, `something` means the whole image.
+
+    Attributes:
+        variables: Those whose tables `log_odds` needs.
+    """
+
+    def __init__(self, formula: Formula, vocabulary: Vocabulary, regions: int = 0) -> None:
+        self._vocabulary, self._regions = vocabulary, range(regions)
+        self._numbers: dict[Variable, int] = {}
         self._cost = 0
         # In dependency order: a node comes after the nodes that it is computed from.
-        self._steps: dict[_Node, _Gate | _OneOf | _Cases] = {}
-        self._root = self._push_negations(formula, positive=True)
+        self._steps: dict[Node, _Step] = {}
+        self._root = self._node(formula, positive=True, in_region=False)
+        self.variables = list(self._numbers)
         self._compile(self._root)
 
     def __len__(self) -> int:
         """The number of arrays that an evaluation holds, so that callers can bound its memory."""
         return len(self._steps)
+
+    def is_impossible(self) -> bool:
+        """Whether no image at all could satisfy the formula."""
+        possible: dict[Node, bool] = {}
+        for node, step in self._steps.items():
+            if isinstance(step, Gate):
+                possible[node] = (all if step.is_and else any)(map(possible.get, step.operands))
+            else:
+                possible[node] = isinstance(step, OneOf) or any(possible[n] for _, n in step)
+        return not possible[self._root]
 
     def log_odds(self, outcomes: Outcomes) -> Floats:
         """-> (images,). It is -inf for a contradiction and +inf for a tautology.
@@ -75,19 +74,19 @@ class Circuit:
         """
         tables = [np.asarray(outcomes[variable], np.float64) for variable in self.variables]
         zeros: Floats = np.zeros(len(tables[0]))
-        results: dict[_Node, tuple[Floats, Floats]] = {}
+        results: dict[Node, tuple[Floats, Floats]] = {}
 
-        def chance(variable: int, allowed: frozenset[int]) -> Floats:
-            indicator = np.zeros(tables[variable].shape[1])
-            indicator[list(allowed)] = 1
-            return tables[variable] @ indicator
+        def chance(leaf: OneOf) -> Floats:
+            (region, variable), indicator = leaf.slot, np.zeros(leaf.size)
+            indicator[list(leaf.outcomes)] = 1
+            table = tables[variable]
+            return (table if region == WHOLE_IMAGE else table[:, region]) @ indicator
 
         for node, step in self._steps.items():
             true = false = zeros
-            if isinstance(step, _OneOf):
-                true = chance(step.variable, step.outcomes)
-                false = chance(step.variable, self._outcomes[step.variable] - step.outcomes)
-            elif isinstance(step, _Gate):
+            if isinstance(step, OneOf):
+                true, false = chance(step), chance(step.negated())
+            elif isinstance(step, Gate):
                 # An AND fails at its first false part, and an OR holds at its first true one.
                 undecided, decided = true + 1, false
                 for part in step.operands:
@@ -96,7 +95,7 @@ class Circuit:
                 true, false = (undecided, decided) if step.is_and else (decided, undecided)
             else:
                 for case, rest in step:
-                    weight = chance(case.variable, case.outcomes)
+                    weight = results[case][0]
                     true, false = (
                         true + weight * results[rest][0],
                         false + weight * results[rest][1],
@@ -106,107 +105,82 @@ class Circuit:
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(true) - np.log(false))
 
-    def _push_negations(self, formula: Formula, positive: bool) -> _Node:
+    def _node(self, formula: Formula, positive: bool, in_region: bool) -> Node:
         """Push negations down to the terms."""
         match formula:
             case Not(operand):
-                return self._push_negations(operand, not positive)
+                return self._node(operand, not positive, in_region)
             case And(operands) | Or(operands):
-                parts = (self._push_negations(operand, positive) for operand in operands)
-                return self._gate(isinstance(formula, And) == positive, parts)
-            case Phrase():
-                variable, outcome = self.variables.index(formula), 0
-            case Concept(attribute):
-                variable = self.variables.index(attribute)
-                outcome = self._vocabulary.attributes[attribute].index(formula)
-        chosen = frozenset([outcome])
-        return _OneOf(variable, chosen if positive else self._outcomes[variable] - chosen)
+                parts = [self._node(operand, positive, in_region) for operand in operands]
+                return nodes.gate(isinstance(formula, And) == positive, parts)
+            case Something(operand) if in_region or not self._regions:
+                return self._node(operand, positive, in_region)
+            case Something(operand):
+                body = self._node(operand, positive, in_region=True)
+                return nodes.over_regions(not positive, body, self._regions)
+        return self._term(formula, positive, in_region)
 
-    def _gate(self, is_and: bool, operands: Iterable[_Node]) -> _Node:
-        """Build a gate: flattened, with constants folded and one leaf for each variable."""
-        deciding = _FALSE if is_and else _TRUE
-        leaves: dict[int, frozenset[int]] = {}
-        kept: set[_Node] = set()
-        for operand in itertools.chain.from_iterable(
-            node.operands if isinstance(node, _Gate) and node.is_and == is_and else [node]
-            for node in operands
-        ):
-            if isinstance(operand, _Gate):
-                kept.add(operand)
-                continue
-            seen = leaves.get(operand.variable, operand.outcomes)
-            merged = seen & operand.outcomes if is_and else seen | operand.outcomes
-            if not merged or merged == self._outcomes[operand.variable]:
-                return deciding
-            leaves[operand.variable] = merged
-        if deciding in kept:
-            return deciding
-        kept.update(itertools.starmap(_OneOf, leaves.items()))
-        return kept.pop() if len(kept) == 1 else _Gate(is_and, frozenset(kept))
+    def _term(self, term: Term, positive: bool, in_region: bool) -> Node:
+        subject = subject_of(term)
+        values = values_of(subject, self._vocabulary)
+        value, size = values.index(term), len(values) + 1
 
-    def _compile(self, root: _Node) -> None:
+        def leaf(variable: Variable, outcome: int, size: int) -> OneOf:
+            number = self._numbers.setdefault(variable, len(self._numbers))
+            slot = Slot(0 if isinstance(variable, InRegion) else WHOLE_IMAGE, number)
+            found = OneOf(slot, frozenset([outcome]), size)
+            return found if positive else found.negated()
+
+        if not in_region:
+            return leaf(subject, value, size)
+        varies = leaf(Throughout(subject), size, size + 1)
+        here = nodes.gate(positive, [varies, leaf(InRegion(subject), value, size)])
+        return nodes.gate(not positive, [leaf(Throughout(subject), value, size + 1), here])
+
+    def _compile(self, root: Node) -> None:
         # A stack of our own: a long chain of cases would overflow Python's.
-        plans: dict[_Node, _Gate | _OneOf | _Cases] = {}
+        plans: dict[Node, _Step] = {}
         stack = [root]
         while stack:
             node = stack[-1]
             if node in plans:
                 self._steps.setdefault(stack.pop(), plans[node])
                 continue
-            plan = plans[node] = node if isinstance(node, _OneOf) else self._plan(node)
-            if isinstance(plan, _Gate):
+            plan = plans[node] = self._plan(node)
+            if isinstance(plan, Gate):
                 stack.extend(plan.operands)
             elif isinstance(plan, list):
-                stack.extend(rest for _, rest in plan)
+                stack.extend(each for case in plan for each in case)
 
-    def _plan(self, gate: _Gate) -> _Gate | _Cases:
-        parts = _independent_parts(gate)
-        if len(parts) != 1:
-            return _Gate(gate.is_and, frozenset(self._gate(gate.is_and, part) for part in parts))
-        leaves = _leaves(gate)
-        uses = Counter(leaf.variable for leaf in leaves)
-        variable = min(uses, key=lambda candidate: (-uses[candidate], candidate))
-        tests = {leaf.outcomes for leaf in leaves if leaf.variable == variable}
+    def _plan(self, node: Node) -> _Step:
+        if isinstance(node, OneOf):
+            return node
+        if isinstance(node, Gate) and len(groups := nodes.independent_groups(node)) != 1:
+            return Gate(node.is_and, frozenset(nodes.gate(node.is_and, g) for g in groups))
+        leaves = nodes.leaves(node)
+        uses = Counter(leaf.slot for leaf in leaves)
+        # The whole image comes first, and then each region in turn.
+        slot = min(uses, key=lambda candidate: (candidate.region, -uses[candidate], candidate))
+        if slot.region != WHOLE_IMAGE:
+            joined = nodes.with_quantifiers_joined(node) if isinstance(node, Gate) else node
+            if (opened := nodes.unrolled(joined, slot.region)) != joined:
+                self._spend(len(leaves))
+                return Gate(True, frozenset([opened]))
+        own = [leaf for leaf in leaves if leaf.slot == slot]
+        tests, size = {leaf.outcomes for leaf in own}, own[0].size
         alike: dict[tuple[bool, ...], list[int]] = {}
-        for outcome in self._outcomes[variable]:
+        for outcome in range(size):
             alike.setdefault(tuple(outcome in test for test in tests), []).append(outcome)
-        self._cost += len(alike) * len(leaves)
+        self._spend(len(alike) * len(leaves))
+        return [
+            (OneOf(slot, frozenset(group), size), nodes.given(node, slot, group[0]))
+            for group in alike.values()
+        ]
+
+    def _spend(self, steps: int) -> None:
+        self._cost += steps
         if self._cost > MAX_QUERY_COST:
             raise QueryError(
                 f"The query's exact probability takes more than the limit of {MAX_QUERY_COST:,} "
                 "steps. Name each concept in fewer places, or split the query."
             )
-        return [
-            (_OneOf(variable, frozenset(group)), self._given(gate, variable, group[0]))
-            for group in alike.values()
-        ]
-
-    def _given(self, node: _Node, variable: int, outcome: int) -> _Node:
-        if isinstance(node, _Gate):
-            operands = (self._given(operand, variable, outcome) for operand in node.operands)
-            return self._gate(node.is_and, operands)
-        if node.variable != variable:
-            return node
-        return _TRUE if outcome in node.outcomes else _FALSE
-
-
-def _leaves(node: _Node) -> list[_OneOf]:
-    if isinstance(node, _OneOf):
-        return [node]
-    return [leaf for operand in node.operands for leaf in _leaves(operand)]
-
-
-def _independent_parts(gate: _Gate) -> list[list[_Node]]:
-    """Group the operands so that no two groups share a variable."""
-    parts: list[tuple[set[int], list[_Node]]] = []
-    for operand in gate.operands:
-        variables, members = {leaf.variable for leaf in _leaves(operand)}, [operand]
-        apart = []
-        for part in parts:
-            if part[0].isdisjoint(variables):
-                apart.append(part)
-            else:
-                variables |= part[0]
-                members += part[1]
-        parts = [*apart, (variables, members)]
-    return [members for _, members in parts]

@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 MAX_CONCEPTS = 2000
 """The most concepts that a workspace may hold."""
@@ -82,6 +83,18 @@ class Vocabulary:
         """The concepts that a normalised name may mean: none, one, or several if ambiguous."""
         if attribute is not None:
             return [concept for concept in [Concept(attribute, word)] if concept in self]
-        return [concept for concept in self if concept.word == word] or [
-            concept for concept in self if f"{concept.attribute}:{concept.word}" == word
-        ]
+        return [*self._by_name.get(word, [])]
+
+    @cached_property
+    def most_words(self) -> int:
+        """The number of words in the longest name."""
+        return max((len(name.split()) for name in self._by_name), default=0)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Concept]]:
+        by_word: dict[str, list[Concept]] = {}
+        qualified: dict[str, list[Concept]] = {}
+        for concept in self:
+            by_word.setdefault(concept.word, []).append(concept)
+            qualified.setdefault(f"{concept.attribute}:{concept.word}", []).append(concept)
+        return qualified | by_word

@@ -1,7 +1,11 @@
 """What searching and browsing return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal, TypeAlias
+
+Box: TypeAlias = tuple[float, float, float, float]
+"""Left, top, right and bottom, as fractions of the upright image."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,37 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class QueryNote:
+    """Something that a user should know about a query.
+
+    Attributes:
+        text: What that is.
+        query: Another query, which may be the one that was meant. `text` then leads up to it.
+    """
+
+    text: str
+    query: str | None = None
+
+    def __str__(self) -> str:
+        return self.text if self.query is None else f"{self.text} {self.query}"
+
+
+@dataclass(frozen=True)
+class Interpretation:
+    """The result of `interpret`: how a query is read.
+
+    Attributes:
+        reading: The query, written out with every operator and with free text in quotation marks.
+        untaught: The terms that are free text, and so are read by CLIP.
+        notes: Other readings, taught names that are near, and why it may find nothing.
+    """
+
+    reading: str
+    untaught: list[str]
+    notes: list[QueryNote]
+
+
+@dataclass(frozen=True)
 class Hit:
     """A file that `search` found.
 
@@ -41,9 +76,12 @@ class Hit:
         path: Its absolute path. Identical files are separate hits.
         probability: The probability that it matches the query.
         terms: The probability of each term of the query. Free text keeps its quotation marks.
+            For a term that is only inside `something`, it is that of any region showing it.
         untaught: The terms that are free text, and so are read by CLIP.
         distance: With `like`, its distance from that image, which then decides the order.
         origin: For a copy of a data set's image, the row that it came from.
+        box: Where the match is. None without regions, or if the query only excludes things.
+        stale: "missing" or "changed" if the file is no longer what was indexed.
     """
 
     path: Path
@@ -52,6 +90,8 @@ class Hit:
     untaught: list[str]
     distance: float | None = None
     origin: Origin | None = None
+    box: Box | None = field(default=None, kw_only=True)
+    stale: Literal["missing", "changed"] | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -64,6 +104,7 @@ class RankedImage:
         probability: The probability that it matches the query.
         terms: The probability of each term of the query.
         distance: With `like`, its distance from that image.
+        box: Where the match is, as for a `Hit`.
     """
 
     id: str
@@ -71,6 +112,7 @@ class RankedImage:
     probability: float
     terms: dict[str, float]
     distance: float | None
+    box: Box | None
 
 
 @dataclass(frozen=True)
@@ -79,12 +121,12 @@ class Page:
 
     Attributes:
         total: The number of hits on all pages.
-        untaught: The terms that are free text, and so are read by CLIP.
+        interpretation: How the query was read.
         hits: This page's images, best first.
     """
 
     total: int
-    untaught: list[str]
+    interpretation: Interpretation
     hits: list[RankedImage]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from comparelearn.results.searching import Hit
 
 
-def csv_records(hits: Iterable[Hit], terms: Sequence[str]) -> Iterator[str]:
+def csv_records(hits: Iterable[Hit], terms: Sequence[str], with_distance: bool) -> Iterator[str]:
     """Yield the header and one record for each hit, without line endings.
 
     No cell can start a spreadsheet formula: paths are absolute, and terms are inside `P(...)`.
@@ -18,6 +18,7 @@ def csv_records(hits: Iterable[Hit], terms: Sequence[str]) -> Iterator[str]:
         csv.writer(line, quoting=csv.QUOTE_NONNUMERIC, lineterminator="").writerow(cells)
         return line.getvalue()
 
-    yield record("path", "probability", *(f"P({term})" for term in terms))
+    yield record("path", "probability", *(f"P({t})" for t in terms), *["distance"] * with_distance)
     for hit in hits:
-        yield record(str(hit.path), hit.probability, *hit.terms.values())
+        distance = [hit.distance] * with_distance
+        yield record(str(hit.path), hit.probability, *hit.terms.values(), *distance)

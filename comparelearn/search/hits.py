@@ -1,31 +1,51 @@
 """Search the index, and return the best hits as files."""
 
+import logging
 from pathlib import Path
 
-from comparelearn.arguments import argument
 from comparelearn.context import Context
-from comparelearn.errors import ComparelearnError, QueryError
+from comparelearn.errors import QueryError
+from comparelearn.printable import printable
 from comparelearn.results.searching import Hit
-from comparelearn.search.ranking import Ranking
+from comparelearn.search.filters import NO_FILTERS, Filters
+from comparelearn.search.indexed_files import staleness
+from comparelearn.search.matches import Matches
 from comparelearn.search.similar import Reference
 from comparelearn.store import Snapshot
 
+_LOG = logging.getLogger(__name__)
+
 
 def search(
-    context: Context, query: str, top: int, threshold: float, like: Reference | None = None
+    context: Context,
+    query: str,
+    top: int | None,
+    threshold: float,
+    like: Reference | None = None,
+    filters: Filters = NO_FILTERS,
 ) -> list[Hit]:
-    if top < 0:
-        raise ComparelearnError(f"{argument('top')} must be 0 (all) or more, not {top}.")
-    if not like and not query.strip():
+    """The query's notes are logged as warnings."""
+    if not like and not query.strip() and filters == NO_FILTERS:
         raise QueryError("The query is empty. Try a concept, or a phrase such as 'a dog'.")
 
     def hits(snapshot: Snapshot) -> list[Hit]:
-        ranking = Ranking(context, snapshot, query, threshold, like)
-        untaught = [*map(str, ranking.phrases)]
-        return [
-            Hit(Path(path), entry.probability, dict(entry.terms), [*untaught], entry.distance)
-            for entry in ranking.entries(snapshot, limit=top or None)
-            for path in entry.paths
-        ][: top or None]
+        matches = Matches(context, snapshot, query, threshold, like, filters)
+        interpretation = matches.query.interpretation
+        found = [
+            Hit(
+                Path(file.path),
+                match.probability,
+                dict(match.terms),
+                [*interpretation.untaught],
+                match.distance,
+                box=match.box,
+                stale=staleness(snapshot, file),
+            )
+            for match in matches.entries(snapshot, limit=top)
+            for file in match.files
+        ]
+        for note in interpretation.notes:
+            _LOG.warning("%s", printable(note))
+        return found[:top]
 
     return context.store.read(hits)

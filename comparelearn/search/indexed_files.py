@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import os
 from collections.abc import Sequence
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from comparelearn.errors import UnreadableImageError
 from comparelearn.images import folders
@@ -16,6 +16,21 @@ def indexed_files(snapshot: Snapshot, digest: bytes) -> list[Listing]:
     row = snapshot.images.row_of(digest)
     paths = [] if row is None else snapshot.images.paths_of(row)
     return [listing for path in paths if (listing := snapshot.images.listing(path))]
+
+
+def staleness(snapshot: Snapshot, file: Listing) -> Literal["missing", "changed"] | None:
+    """How a file differs from what was indexed. A ready embedding may never have had one."""
+    if file.stamp is None or file.row is None:
+        return None
+    if (stamp := folders.stamp_if_reachable(file.path)) is None or stamp == file.stamp:
+        return None if stamp else "missing"
+    if snapshot.images.imported_among([file.row]):  # The digest of its file is not known.
+        return None if stamp.split()[:2] == file.stamp.split()[:2] else "changed"
+    try:
+        open_indexed([file], snapshot.images.digest_of(file.row)).close()
+    except UnreadableImageError:
+        return "changed"
+    return None
 
 
 def open_indexed(files: Sequence[Listing], digest: bytes) -> BinaryIO:

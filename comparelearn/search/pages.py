@@ -9,8 +9,9 @@ from typing import NamedTuple
 from comparelearn.context import Context
 from comparelearn.paths import PathLike
 from comparelearn.results.searching import Page, RankedImage
+from comparelearn.search.filters import NO_FILTERS, Filters
 from comparelearn.search.image_ids import row_of
-from comparelearn.search.ranking import Ranking
+from comparelearn.search.matches import Matches
 from comparelearn.search.similar import Reference
 from comparelearn.search.status import status
 from comparelearn.store import Snapshot
@@ -24,6 +25,7 @@ class Search(NamedTuple):
     like: PathLike | None = None
     """The id of a stored image. All its files are left out of the hits."""
     changes: Mapping[str, str | bool] | None = None
+    filters: Filters = NO_FILTERS
 
 
 class Rankings:
@@ -31,33 +33,39 @@ class Rankings:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._cache: OrderedDict[tuple[object, ...], Ranking] = OrderedDict()
+        self._cache: OrderedDict[tuple[object, ...], Matches] = OrderedDict()
         self._lock = threading.Lock()
 
-    def of(self, snapshot: Snapshot, search: Search) -> Ranking:
-        query, threshold, image, changes = search
+    def of(self, snapshot: Snapshot, search: Search) -> Matches:
+        query, threshold, image, changes, filters = search
         like = None if image is None else Reference(None, row_of(snapshot, image), changes or {})
         key = (
             status(snapshot).revision,
             query,
             threshold,
+            filters,
             like and (like.row, *like.changes.items()),
         )
-        if (ranking := self._cache.get(key)) is None:
-            ranking = Ranking(self._context, snapshot, query, threshold, like)
+        if (matches := self._cache.get(key)) is None:
+            matches = Matches(self._context, snapshot, query, threshold, like, filters)
         with self._lock:
-            self._cache[key] = ranking
+            self._cache[key] = matches
             self._cache.move_to_end(key)
             if len(self._cache) > _CACHED:
                 self._cache.popitem(last=False)
-        return ranking
+        return matches
 
     def page(self, snapshot: Snapshot, search: Search, offset: int, limit: int) -> Page:
-        ranking = self.of(snapshot, search)
+        matches = self.of(snapshot, search)
         hits = [
             RankedImage(
-                snapshot.images.digest_of(row).hex(), [*map(Path, paths)], p, terms, distance
+                snapshot.images.digest_of(row).hex(),
+                [Path(f.path) for f in files],
+                p,
+                terms,
+                distance,
+                box,
             )
-            for row, paths, p, terms, distance in ranking.entries(snapshot, offset, limit)
+            for row, files, p, terms, distance, box in matches.entries(snapshot, offset, limit)
         ]
-        return Page(len(ranking), [*map(str, ranking.phrases)], hits)
+        return Page(matches.count(snapshot), matches.query.interpretation, hits)

@@ -25,12 +25,6 @@ class Reference:
     changes: Mapping[str, str | bool]
     """Attribute -> the value that it should have."""
 
-    def other_files(self, row: int, paths: list[str]) -> list[str]:
-        """Those of a row's files that are not the reference."""
-        if self.path is None:
-            return [] if row == self.row else paths
-        return [path for path in paths if path != self.path]
-
 
 def outcomes_of(changes: Mapping[str, str | bool], vocabulary: Vocabulary) -> dict[str, int]:
     """Attribute -> the index of its new value. One past the last is the "no" of a lone concept."""

@@ -19,16 +19,16 @@ def _stream_csv(store: Store, rankings: Rankings, search: Search, top: int) -> I
     """The table goes to a temporary file first, so that teaching cannot change it halfway."""
 
     def write(snapshot: Snapshot) -> IO[bytes]:
-        ranking = rankings.of(snapshot, search)
-        terms = [term for entry in ranking.entries(snapshot, 0, 1) for term in entry.terms]
+        matches = rankings.of(snapshot, search)
         hits = (
-            Hit(Path(path), entry.probability, entry.terms, [])
-            for entry in ranking.entries(snapshot, 0, top or None)
-            for path in entry.paths
+            Hit(Path(file.path), match.probability, match.terms, [], match.distance)
+            for match in matches.entries(snapshot, 0, top or None)
+            for file in match.files
         )
+        records = csv_records(hits, matches.term_names, with_distance=search.like is not None)
         file = tempfile.TemporaryFile()  # noqa: SIM115
         file.write("\ufeff".encode())  # Excel needs this byte order mark to read UTF-8.
-        file.writelines(os.fsencode(f"{record}\r\n") for record in csv_records(hits, terms))
+        file.writelines(os.fsencode(f"{record}\r\n") for record in records)
         return file
 
     return _chunks(store.read(write))
@@ -36,7 +36,7 @@ def _stream_csv(store: Store, rankings: Rankings, search: Search, top: int) -> I
 
 def _stream_zip(store: Store, rankings: Rankings, search: Search, top: int) -> Iterator[bytes]:
     def digests(snapshot: Snapshot) -> list[bytes]:
-        rows = rankings.of(snapshot, search).rows(0, top or None)
+        rows = rankings.of(snapshot, search).rows(snapshot, 0, top or None)
         return [*map(snapshot.images.digest_of, rows.tolist())]
 
     return zipped(store, store.read(digests))

@@ -39,7 +39,7 @@ def suggest(
     else:
         skipped.update(images.rows_with([*marks_of(snapshot, concept)]).values())
         ranking = rankings.of(snapshot, Search(query_for(concept, start, taught), threshold=0))
-        best = ranking.rows(0, len(skipped) + count).tolist()
+        best = ranking.rows(snapshot, 0, len(skipped) + count).tolist()
         rows = [row for row in best if row not in skipped][:count]
     return [Suggestion(images.digest_of(row).hex(), Path(images.paths_of(row)[0])) for row in rows]
 

@@ -21,7 +21,7 @@ class Problem(_Schema):
     position: int | None = None
     """The offset of the error in a query, in code points from 0."""
     as_text: str | None = None
-    """The same query, with its untaught word in quotation marks."""
+    """A malformed query in quotation marks, which makes it one phrase."""
 
 
 class Status(_Schema):
@@ -61,10 +61,21 @@ class Hit(Picture):
     probability: float
     terms: dict[str, float]
     distance: float | None
+    box: tuple[float, float, float, float] | None
+    """Where the match is: left, top, right and bottom, as fractions of the upright image."""
+
+
+class Note(_Schema):
+    text: str
+    query: str | None
+    """Another query, which may be the one that was meant."""
 
 
 class Page(_Schema):
     total: int
+    reading: str
+    """The query, written out with every operator."""
+    notes: list[Note]
     untaught: list[str]
     """The terms that CLIP reads as text."""
     hits: list[Hit]

@@ -26,8 +26,9 @@ class WorkspaceBase:
         backbone: PathLike | None = None,
         device: str | None = None,
         precision: str | None = None,
-        progress: Progress = silent,
+        progress: Progress | None = None,
     ) -> None:
+        progress = progress or silent
         self.folder = Path(
             absolute(folder or os.environ.get(WORKSPACE_VARIABLE) or ".comparelearn")
         )

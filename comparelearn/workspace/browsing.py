@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Literal
 
 from comparelearn.arguments import argument
 from comparelearn.errors import ComparelearnError
-from comparelearn.paths import PathLike
+from comparelearn.paths import PathLike, Paths
 from comparelearn.results.searching import ImageInfo, Page, Status
 from comparelearn.results.teaching import ConceptDetails
+from comparelearn.search.filters import Date, Filters
 from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import check_at_least, check_changes
 
@@ -35,6 +36,10 @@ class Browsing(WorkspaceBase):
         like: PathLike | None = None,
         changes: Mapping[str, str | bool] | None = None,
         threshold: float = 0.5,
+        within: Paths | None = None,
+        since: Date | None = None,
+        until: Date | None = None,
+        distinct: bool = False,
         offset: int = 0,
         limit: int = 100,
     ) -> Page:
@@ -45,17 +50,20 @@ class Browsing(WorkspaceBase):
             like: The id or path of an indexed image. The hits are then the nearest other images.
             changes: Attribute -> value: like that image, but with these values.
             threshold: The lowest probability of a hit; 0 ranks everything.
+            within, since, until, distinct: As for `search`.
             offset: The number of hits to skip.
             limit: The most hits to return.
 
         Returns:
-            The page's images, and the total number of hits.
+            The page's images, the total number of hits, and how the query was read.
 
         Example:
             >>> ids = [hit.id for hit in ws.page("rusty", offset=100, limit=100).hits]
         """
         check_at_least(0, offset=offset, limit=limit)
-        search = _search(query, like, changes, threshold)
+        search = _search(
+            query, like, changes, threshold, Filters.of(within, since, until, distinct)
+        )
         return self._store.read(lambda now: self._rankings.page(now, search, offset, limit))
 
     def stream_hits(
@@ -66,6 +74,10 @@ class Browsing(WorkspaceBase):
         like: PathLike | None = None,
         changes: Mapping[str, str | bool] | None = None,
         threshold: float = 0.5,
+        within: Paths | None = None,
+        since: Date | None = None,
+        until: Date | None = None,
+        distinct: bool = False,
         top: int = 0,
     ) -> Iterator[bytes]:
         """Stream all the hits of a search as one file.
@@ -74,7 +86,7 @@ class Browsing(WorkspaceBase):
             kind: "csv" for a table with a row for each file, and the columns `path`, `probability`
                 and each `P(term)`. "zip" for the files, with their rank in front of their names;
                 `left-out.txt` in it names those that are gone or changed.
-            query, like, changes, threshold: The search, as for `page`.
+            query, like, changes, threshold, within, since, until, distinct: As for `page`.
             top: The most images to include; 0 for all.
 
         Returns:
@@ -85,7 +97,9 @@ class Browsing(WorkspaceBase):
         check_at_least(0, top=top)
         if kind not in STREAMS:
             raise ComparelearnError(f"{argument('kind')} must be 'csv' or 'zip', not {kind!r}.")
-        search = _search(query, like, changes, threshold)
+        search = _search(
+            query, like, changes, threshold, Filters.of(within, since, until, distinct)
+        )
         return STREAMS[kind](self._store, self._rankings, search, top)
 
     def image(self, image: PathLike) -> ImageInfo:
@@ -118,9 +132,13 @@ class Browsing(WorkspaceBase):
 
 
 def _search(
-    query: str, like: PathLike | None, changes: Mapping[str, str | bool] | None, threshold: float
+    query: str,
+    like: PathLike | None,
+    changes: Mapping[str, str | bool] | None,
+    threshold: float,
+    filters: Filters,
 ) -> "Search":
     from comparelearn.search.pages import Search
 
     check_changes(like, changes)
-    return Search(query, threshold, like, changes)
+    return Search(query, threshold, like, changes, filters)

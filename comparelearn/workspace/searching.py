@@ -1,12 +1,16 @@
 """Search the index, and take the hits away."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from comparelearn.arguments import argument
+from comparelearn.errors import ComparelearnError
 from comparelearn.index.sources import OneImage
-from comparelearn.paths import PathLike, absolute
-from comparelearn.results.searching import Hit
+from comparelearn.paths import PathLike, Paths, absolute
+from comparelearn.results.searching import Hit, Interpretation
+from comparelearn.search.filters import Date, Filters
 from comparelearn.search.hits import search
+from comparelearn.search.query import Query
 from comparelearn.search.similar import Reference
 from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import check_changes
@@ -19,54 +23,87 @@ class Searching(WorkspaceBase):
         *,
         like: "OneImage | None" = None,
         changes: Mapping[str, str | bool] | None = None,
-        top: int = 20,
+        top: int | None = 20,
         threshold: float = 0.5,
+        within: Paths | None = None,
+        since: Date | None = None,
+        until: Date | None = None,
+        distinct: bool = False,
     ) -> list[Hit]:
         """Rank the indexed images by a query, or by their similarity to an image.
 
+        The notes that `interpret` gives on the query are logged as warnings.
+
         Args:
-            query: Taught words and quoted phrases, combined with `and`, `or`, `not` and brackets;
-                or one plain phrase. With `like`, it may be left out, and only narrows the hits.
-            like: An image. The hits are then the nearest to it, leaving out that file itself.
+            query: Taught words and free text, combined with `and`, `or`, `not`, brackets and
+                `something(...)`. With `like` or a filter, it may be left out.
+            like: An image. The hits are then the nearest to it, leaving out that file itself, and
+                the query only narrows them.
             changes: Attribute -> value, as in `{"color": "blue"}`: like that image, but blue.
-            top: The most hits to return; 0 for all.
+            top: The most hits to return; 0 or None for all.
             threshold: The lowest probability of a hit; 0 ranks everything.
+            within: Only the files under these folders.
+            since: Only the pictures taken in this year, month, day or time, or later, as in
+                "2024-06". One without a date in its EXIF has that of its file.
+            until: Only those taken then or earlier. A year, month or day counts to its end.
+            distinct: Give only the best hit among copies and near-copies.
 
         Returns:
             A hit for each file, best first.
 
         Example:
-            >>> hits = ws.search("red and not (metal or glass)", top=50)
+            >>> hits = ws.search("red cube and not blue sphere", top=50)
+            >>> hits = ws.search("dog without leash", within="photos", since=2024, distinct=True)
             >>> hits = ws.search(like="mug.jpg", changes={"color": "blue"})
         """
         check_changes(like, changes)
+        if top is not None and top < 0:
+            raise ComparelearnError(f"{argument('top')} must be 0 (all) or more, not {top}.")
+        filters = Filters.of(within, since, until, distinct)
         if like is None:
-            return self._sources.with_origins(search(self._context, query, top, threshold))
+            hits = search(self._context, query, top or None, threshold, None, filters)
+            return self._sources.with_origins(hits)
         from comparelearn.index.embed_files import rows_of
 
         path = self._sources.file(like)
         with self._store.same_rows():
             image = Reference(path, int(rows_of(self._context, [path])[0]), changes or {})
-            hits = search(self._context, query, top, threshold, image)
+            hits = search(self._context, query, top or None, threshold, image, filters)
         return self._sources.with_origins(hits)
 
-    def contact_sheet(self, hits: Sequence[Hit], target: PathLike, *, title: str = "Hits") -> None:
-        """Write one HTML page with the hits' thumbnails inside it.
+    def interpret(self, query: str) -> Interpretation:
+        """Say how `search` reads a query, without searching.
 
         Args:
-            hits: What `search` returned.
+            query: As for `search`.
+
+        Returns:
+            The query written out in full, its untaught terms, and any notes on it.
+
+        Example:
+            >>> reading = ws.interpret("bird without wings").reading  # "bird" and not "wings"
+        """
+        return self._store.read(lambda now: Query(self._context, now, query).interpretation)
+
+    def contact_sheet(
+        self, hits: Hit | Iterable[Hit], target: PathLike, *, title: str = "Hits"
+    ) -> None:
+        """Write one HTML page with the hits' thumbnails inside it, and their boxes drawn.
+
+        Args:
+            hits: One or more of the hits that `search` returned.
             target: The file to write. It may replace an earlier sheet, but no other file.
             title: The page's heading.
         """
         from comparelearn.search.contact_sheet import write_contact_sheet
 
-        write_contact_sheet(hits, Path(absolute(target)), title, self._context.progress)
+        write_contact_sheet(_listed(hits), Path(absolute(target)), title, self._context.progress)
 
-    def copy(self, hits: Sequence[Hit], folder: PathLike) -> list[Path]:
+    def copy(self, hits: Hit | Iterable[Hit], folder: PathLike) -> list[Path]:
         """Copy the hits' files into a folder, overwriting nothing.
 
         Args:
-            hits: What `search` returned.
+            hits: One or more of the hits that `search` returned.
             folder: Where the copies go. A name that is taken gets a number, as in `a-2.jpg`.
 
         Returns:
@@ -74,4 +111,13 @@ class Searching(WorkspaceBase):
         """
         from comparelearn.search.copy_files import copy_hits
 
-        return copy_hits(hits, Path(absolute(folder)), self._context.progress)
+        return copy_hits(_listed(hits), Path(absolute(folder)), self._context.progress)
+
+
+def _listed(hits: Hit | Iterable[Hit]) -> list[Hit]:
+    listed = [*hits] if isinstance(hits, Iterable) else [hits]
+    if wrong := [each for each in listed if not isinstance(each, Hit)]:
+        raise ComparelearnError(
+            f"{argument('hits')} takes what `search` returns, not a {type(wrong[0]).__name__}."
+        )
+    return listed

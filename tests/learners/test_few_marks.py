@@ -8,8 +8,8 @@ from comparelearn.arrays import project_unit_rows, row_lengths, unit_rows
 from comparelearn.data.labels import Examples, Labels
 from comparelearn.learners import LEARNERS, Model
 from comparelearn.learners.discriminant.fisher import Moments, fit_and_validate
-from comparelearn.learners.familiarity import Subspace
 from comparelearn.logic import NO, YES, Concept, Vocabulary
+from comparelearn.subspace import Subspace
 from comparelearn.teach.quality import cross_validate
 from comparelearn.teach.suggestions import spread_out
 from tests.drawings import synthetic

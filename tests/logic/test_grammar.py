@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from comparelearn import QueryError
 from comparelearn.arguments import on_command_line
 from comparelearn.logic import And, Concept, Not, Or, Phrase, Vocabulary, parse
-from comparelearn.logic.grammar import MAX_QUERY_DEPTH, MAX_QUERY_LENGTH, can_be_spelled, spell
+from comparelearn.logic.grammar import MAX_QUERY_LENGTH, can_be_spelled, spell
+from comparelearn.logic.reading import MAX_QUERY_DEPTH
 from comparelearn.logic.vocabulary import normalise
 
 VOCABULARY = Vocabulary.of(

@@ -13,7 +13,7 @@ from comparelearn.experiments.session import Session, Tree
 from comparelearn.experiments.trial import Checkpoint
 from comparelearn.learners import Learner, Resources
 from comparelearn.learners.networks.skills import Skills
-from comparelearn.logic import parse
+from comparelearn.logic import parse_concepts
 from comparelearn.metrics import continual
 from comparelearn.metrics.evaluation import values_of
 
@@ -25,7 +25,9 @@ class ConceptExperiment(LearnerExperiment[Method]):
 
     def run(self, session: Session) -> Findings:
         data = self.load_data(session)
-        queries = [parse(query, data.train.examples.labels.vocabulary) for query in self.queries]
+        queries = [
+            parse_concepts(query, data.train.examples.labels.vocabulary) for query in self.queries
+        ]
         results = self.run_trials(session, data, self.long_formulas)
         runs = [run for result in results for run in result["runs"]]
         parts = [

@@ -8,7 +8,7 @@ from fastapi.responses import StreamingResponse
 
 from comparelearn.errors import ComparelearnError
 from comparelearn.printable import printable
-from comparelearn.web.schemas import Download, Hit, Page, Paging, Search
+from comparelearn.web.schemas import Download, Hit, Note, Page, Paging, Search
 from comparelearn.web.state import Served
 from comparelearn.workspace import Workspace
 
@@ -31,10 +31,15 @@ def search(served: Served, asked: Annotated[Paging, Query()]) -> Page:
             probability=hit.probability,
             terms=hit.terms,
             distance=hit.distance,
+            box=hit.box,
         )
         for hit in page.hits
     ]
-    return Page(total=page.total, untaught=page.untaught, hits=hits)
+    read = page.interpretation
+    notes = [Note(text=note.text, query=note.query) for note in read.notes]
+    return Page(
+        total=page.total, reading=read.reading, notes=notes, untaught=read.untaught, hits=hits
+    )
 
 
 @router.get("/hits.csv", **_gives("text/csv"))

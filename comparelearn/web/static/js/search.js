@@ -22,17 +22,17 @@ export function searchPage(parameters, signal) {
   const grid = new Grid("Hits", { onOpen: openViewer }, signal);
   const summary = h("p.summary", { role: "status" });
   const [likeness, tools, note] = [h("div.likeness"), h("div.tools"), h("div.note")];
-  const reading = h("output", { "aria-hidden": "true" });
+  const level = h("output", { "aria-hidden": "true" });
   const slider = h("input", {
     type: "range",
     min: 0,
     max: 1,
     step: 0.01,
     value: state.threshold,
-    oninput: () => fill(reading, slider.valueAsNumber.toFixed(2)),
+    oninput: () => fill(level, slider.valueAsNumber.toFixed(2)),
     onchange: () => change({ threshold: slider.valueAsNumber }, false),
   });
-  const threshold = h("label.threshold", {}, "Threshold", slider, reading);
+  const threshold = h("label.threshold", {}, "Threshold", slider, level);
 
   function change(changes, isStep = true) {
     remember("search", Object.assign(state, changes), { isStep });
@@ -42,7 +42,7 @@ export function searchPage(parameters, signal) {
   async function run({ keepPlace = false } = {}) {
     const asked = { ...state };
     slider.value = asked.threshold;
-    fill(reading, asked.threshold.toFixed(2));
+    fill(level, asked.threshold.toFixed(2));
     threshold.hidden = !asked.q.trim();
     showLikeness();
     if (!keepPlace) fill(summary, h("span.spinner"), "Searching…");
@@ -61,7 +61,7 @@ export function searchPage(parameters, signal) {
     }
   }
 
-  function showOutcome({ total, untaught }) {
+  function showOutcome({ total, reading, untaught, notes }) {
     const isBrowsing = !state.q.trim() && !state.like;
     const asText =
       untaught.length > 0 &&
@@ -74,7 +74,18 @@ export function searchPage(parameters, signal) {
       "Teach from this",
     );
     fill(tools, state.q.trim() && !state.like ? teach : null, total > 0 && downloads(total));
-    fill(note, isBrowsing ? suggestions() : total === 0 && nothingFound());
+    const isPlain = reading === state.q.trim() || untaught.includes(reading);
+    fill(
+      note,
+      !isPlain && h("p.advice", {}, "Read as", h("code", {}, named(reading))),
+      notes.map(advice),
+      isBrowsing ? suggestions() : total === 0 && nothingFound(),
+    );
+  }
+
+  function advice({ text, query }) {
+    const other = query && h("button.chip", { onclick: () => box.submit(query) }, named(query));
+    return h("p.advice", {}, text, other);
   }
 
   function downloads(total) {

@@ -1,5 +1,6 @@
 // One image, with its probabilities and, while teaching, its marks.
 
+import { Outline } from "./box.js";
 import { chance, fill, h, icon } from "./dom.js";
 
 const MARK_KEYS = new Map([
@@ -42,16 +43,20 @@ export function markOf(event) {
 
 export class Tile {
   #marks;
+  #outline;
   #caption = h("div.caption");
   #buttons = [];
 
   /** `marks`, if given, has `get(id)` and `set(id, holds)`. */
   constructor(hit, { onOpen, marks }) {
     this.#marks = marks;
+    const image = picture(hit.id);
+    this.#outline = new Outline(image);
     this.opener = h(
       "button.picture",
       { tabindex: -1, onclick: () => onOpen(this.hit, marks) },
-      picture(hit.id),
+      image,
+      this.#outline.element,
     );
     if (marks)
       this.#buttons = [
@@ -65,6 +70,7 @@ export class Tile {
 
   update(hit = this.hit) {
     this.hit = hit;
+    this.#outline.show(hit.box);
     const rows = chancesOf(hit);
     fill(
       this.#caption,

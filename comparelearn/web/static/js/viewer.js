@@ -1,8 +1,10 @@
 // One image at a larger size, with its files, its probabilities and its actions.
 
 import { get, report } from "./api.js";
+import { Outline } from "./box.js";
 import { chance, fill, h, icon, isTyping, modal, named } from "./dom.js";
 import { go, link } from "./route.js";
+import { Outline } from "./box.js";
 import { chancesOf, markOf, picture } from "./tile.js";
 import { possibleChanges } from "./workspace.js";
 
@@ -31,7 +33,10 @@ export async function openViewer(hit, marks) {
     { "aria-label": "Close", onclick: () => dialog.close() },
     icon("cross"),
   );
-  const stage = h("div.stage", {}, picture(hit.id, "preview"));
+  const preview = picture(hit.id, "preview");
+  const outline = new Outline(preview);
+  outline.show(hit.box);
+  const stage = h("div.stage", {}, preview, outline.element);
   const dialog = modal(".viewer", hit.name ?? "Image", h("div.sheet", {}, close, stage, facts));
   const mark = (holds) => {
     dialog.close();

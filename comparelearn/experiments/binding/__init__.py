@@ -1,0 +1,1 @@
+"""The experiment `binding`: is the red thing the cube?"""

@@ -1,0 +1,136 @@
+"""Say which regions of an image show an attribute's values, or a phrase.
+
+The result is the two tables that `something(...)` is computed from: see `logic.variables`. This
+needs only numpy, so that a search starts quickly. `learners.locating` does the fitting.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from comparelearn.arrays import (
+    FINAL,
+    REGIONS,
+    Features,
+    Floats,
+    Ints,
+    region_scores,
+    row_lengths,
+    sigmoid,
+)
+from comparelearn.subspace import Subspace
+
+LOCATORS = "locators"
+"""Their key in a concept file."""
+
+CONTEXT = 0.4
+"""The share of an image's mean region that is taken off each, since its patches see each other."""
+
+# These are in a locator's scores, which run from 0 for a typical unlike to 1 for a typical like.
+_THRESHOLD, _SLOPE = 0.4, 11.0
+_BELOW_BEST, _FADE = 0.7, 0.15
+"""What an image shows is also in the regions that score up to this much below its best one."""
+_RIVAL_SLOPE = 20.0
+_PHRASE_SPAN = 0.1
+"""The difference in cosine that counts as 1."""
+
+_DISTANCE_SLOPE = 19.0
+"""In log-odds, for a distance of one more threshold."""
+
+
+class Located(NamedTuple):
+    throughout: Floats
+    """(images, values + 2): one value in every region, none in any, or it varies."""
+    in_region: Floats
+    """(images, regions, values + 1): given that it varies."""
+    scores: Floats
+    """(images, regions, values): how well each region shows each value."""
+
+
+@dataclass(frozen=True)
+class Locator:
+    """A linear score of a region for each of an attribute's values.
+
+    The whole image tells values apart better than a region does, but only in images like the
+    examples. So it decides in those, and each region is judged alone in the others.
+    """
+
+    directions: Floats
+    """(width, values)"""
+    biases: Floats
+    examples: Subspace
+    """The images that are like the examples."""
+    rival: float
+    """The score of a second value from which an image shows several."""
+    typicality: float
+    """From 0 to 1, how far the examples are images like the indexed ones. To that degree a lone
+    concept must be found in the whole image, whether or not that one is like the examples."""
+
+    def scores(self, regions: Ints) -> Floats:
+        scores = region_scores(regions, self.directions).astype(np.float64)
+        return np.asarray(scores - CONTEXT * scores.mean(axis=1, keepdims=True) + self.biases)
+
+    def locate(self, whole: Floats, features: Features) -> Located:
+        """`whole` holds the whole images' probabilities, (images, values + 1)."""
+        scores, whole = self.scores(features[REGIONS]), whole.astype(np.float64)
+        distances = self.examples.distances(features[FINAL], row_lengths(features[FINAL]))
+        alike = _yes_or_no(_DISTANCE_SLOPE * (1 - distances / np.float64(self.examples.threshold)))
+        alone = _with_none(_SLOPE * (scores - _THRESHOLD))
+        if scores.shape[2] > 1:
+            second = np.partition(scores.max(axis=1), -2, axis=1)[:, -2]
+            single = _yes_or_no(_RIVAL_SLOPE * (self.rival - second))
+            varies = alike[:, 1] + alike[:, 0] * single[:, 1]
+            throughout = np.column_stack([whole * alike[:, :1] * single[:, :1], varies])
+            return Located(throughout, alone, scores)
+        by_whole = alike[:, 0] * whole[:, 0]
+        by_regions = alike[:, 1] * (self.typicality * whole[:, 0] + 1 - self.typicality)
+        present = by_whole + by_regions + np.finfo(float).tiny
+        absent = (alike[:, 0] + alike[:, 1] * self.typicality) * whole[:, 1]
+        shares = (np.array([by_whole, present - by_whole]) / present)[..., None, None]
+        in_region = shares[0] * _near_best(scores) + shares[1] * alone
+        return Located(np.column_stack([0 * present, absent, present]), in_region, scores)
+
+    def to_tree(self) -> dict[str, Any]:
+        return vars(self) | {"examples": self.examples.to_tree()}
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any]) -> "Locator":
+        fields: dict[str, Any] = {**tree, "examples": Subspace.from_tree(tree["examples"])}
+        return cls(**fields)
+
+
+def locators_in(tree: dict[str, Any]) -> dict[str, Locator]:
+    """Attribute -> its locator, for those of a concept file that have one."""
+    return {name: Locator.from_tree(each) for name, each in tree.get(LOCATORS, [])}
+
+
+def locate_phrase(whole: Floats, cosines: Floats) -> Located:
+    """The whole image says whether a phrase is true, and its regions' cosines say where."""
+    scores = cosines[..., np.newaxis].astype(np.float64) / _PHRASE_SPAN
+    throughout = np.column_stack([0 * whole[:, 0], whole[:, 1], whole[:, 0]])
+    return Located(throughout, _near_best(scores), scores)
+
+
+def everywhere(whole: Floats, regions: int) -> Located:
+    """For an attribute without a locator: what holds of the whole image holds of each region."""
+    in_region = np.broadcast_to(whole[:, np.newaxis], (len(whole), regions, whole.shape[1]))
+    throughout = np.column_stack([whole, np.zeros(len(whole))])
+    return Located(throughout, in_region, np.zeros_like(in_region[..., :-1]))
+
+
+def _near_best(scores: Floats) -> Floats:
+    """(images, regions, 1) -> (images, regions, 2). The best region holds it for certain."""
+    below = scores.max(axis=1, keepdims=True) - scores
+    return _yes_or_no(np.where(below > 0, (_BELOW_BEST - below) / _FADE, np.inf)[..., 0])
+
+
+def _yes_or_no(log_odds: Floats) -> Floats:
+    return sigmoid(np.stack([log_odds, -log_odds], axis=-1))
+
+
+def _with_none(logits: Floats) -> Floats:
+    """The softmax over the last axis and one more outcome, whose logit is 0."""
+    logits = np.concatenate([logits, np.zeros_like(logits[..., :1])], axis=-1)
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))

@@ -1,0 +1,258 @@
+"""Read a query into a formula: which words are taught concepts, and which are free text."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from lark import Token, Tree
+
+from comparelearn.errors import QueryError
+from comparelearn.logic import words
+from comparelearn.logic.formula import (
+    And,
+    Formula,
+    Not,
+    Or,
+    Phrase,
+    Something,
+    terms,
+    without_regions,
+)
+from comparelearn.logic.grammar import MAX_QUERY_LENGTH, look_up, syntax_tree
+from comparelearn.logic.vocabulary import Concept, Vocabulary, normalise
+
+MAX_QUERY_DEPTH = 50
+
+IsIdiom: TypeAlias = Callable[[str, str], bool]
+"""Whether two words that are joined by "and" are a fixed expression, as salt and pepper are."""
+_Item: TypeAlias = Token | Tree[Token]
+
+
+@dataclass(frozen=True)
+class Reading:
+    formula: Formula
+    unquoted: frozenset[Phrase] = frozenset()
+    """The phrases that had no quotation marks, and so may have been meant as concepts."""
+    idioms: frozenset[Phrase] = frozenset()
+    """The phrases with an "and" that was not taken as an operator."""
+
+
+def read(query: str, vocabulary: Vocabulary, is_idiom: IsIdiom | None = None) -> Reading:
+    """Parse a query and look up its words, or raise a QueryError that points at the mistake."""
+    if len(query) > MAX_QUERY_LENGTH:
+        raise QueryError(
+            f"The query has {len(query):,} characters, and the limit is {MAX_QUERY_LENGTH:,}."
+        )
+    if not query.strip():
+        raise QueryError("The query is empty. Try a concept, or a phrase such as 'a dog'.")
+    # A name may hold operators, as "bird without wings" does.
+    named = vocabulary.find(normalise(query))
+    reader = _Reader(query, vocabulary, None if named else is_idiom)
+    try:
+        formula = reader.formula(syntax_tree(query), depth=0)
+    except QueryError:
+        if len(named) == 1:
+            return Reading(named[0])
+        raise
+    if len(named) == 1 and not (isinstance(formula, And | Or | Not) and not reader.unquoted):
+        return Reading(named[0])
+    return Reading(formula, frozenset(reader.unquoted), frozenset(reader.idioms))
+
+
+def parse(query: str, vocabulary: Vocabulary) -> Formula:
+    """The formula of a query, in which every "and" is an operator."""
+    return read(query, vocabulary).formula
+
+
+def parse_concepts(query: str, vocabulary: Vocabulary) -> Formula:
+    """The formula of a query about labels, which have neither free text nor regions."""
+    try:
+        formula = parse(query, vocabulary)
+    except QueryError as error:  # Without the advice to search for it as text.
+        raise QueryError(error.problem, error.query, error.position) from None
+    for term in terms(formula):
+        if isinstance(term, Phrase):
+            look_up(term.text, vocabulary)  # Raises, and names the nearest concepts.
+    return without_regions(formula)
+
+
+class _Reader:
+    """Turns a syntax tree into a formula."""
+
+    def __init__(self, query: str, vocabulary: Vocabulary, is_idiom: IsIdiom | None) -> None:
+        self._query, self._vocabulary, self._is_idiom = query, vocabulary, is_idiom
+        self.unquoted: set[Phrase] = set()
+        self.idioms: set[Phrase] = set()
+
+    def formula(self, tree: Tree[Token], depth: int) -> Formula:
+        while tree.data == "run" and (inner := _only_in_brackets(tree)):
+            tree = inner
+        if depth > MAX_QUERY_DEPTH:
+            raise QueryError(f"The query nests deeper than the limit of {MAX_QUERY_DEPTH} levels.")
+        if tree.data == "run":
+            return self._run(tree.children, depth)
+        if tree.data in ("any_of", "all_of"):
+            return self._joined(tree, depth + 1)
+        operand = self.formula(next(_subtrees(tree)), depth + 1)
+        if tree.data == "something":
+            return Something(without_regions(operand))
+        return operand if tree.data == "brackets" else Not(operand)
+
+    def _joined(self, tree: Tree[Token], depth: int) -> Formula:
+        """An AND or an OR. Commas before its last operand stand for the same operator."""
+        is_and = tree.data == "all_of"
+        operands: list[Formula] = []
+        subtrees = self._with_idioms(tree.children) if is_and else [*_subtrees(tree)]
+        for each, following in zip(subtrees, [*subtrees[1:], None], strict=True):
+            if isinstance(each, Phrase):
+                operands.append(each)
+            elif each.data != "run" or _only_in_brackets(each):
+                operands.append(self.formula(each, depth))
+            elif isinstance(following, Tree) and following.data == "exclusion":
+                # "photos without people" asks nothing of "photos".
+                run = self._run(each.children, depth)
+                is_filler = run in self.unquoted and words.means_any_image(
+                    self._text(each.children)
+                )
+                operands += [] if is_filler else [run]
+            else:
+                operands += self._listed(each.children, depth)
+        return _combined(And if is_and else Or, operands)
+
+    def _with_idioms(self, children: Sequence[_Item]) -> list[Tree[Token] | Phrase]:
+        """The operands of an AND. Free text on both sides of an idiom's "and" is one phrase."""
+        operands: list[Tree[Token] | Phrase] = []
+        start = 0
+        for end, item in enumerate(children, 1):
+            if isinstance(item, Token) or self._joins_idiom(children[end - 1 : end + 2]):
+                continue
+            if len(joined := [each for each in children[start:end] if isinstance(each, Tree)]) > 1:
+                self.idioms.add(idiom := Phrase(words.bare(self._text(joined))))
+            operands.append(idiom if len(joined) > 1 else item)
+            start = end
+        return operands
+
+    def _joins_idiom(self, items: Sequence[_Item]) -> bool:
+        match items:
+            case [left, Token() as operator, right] if operator.lower() in ("and", "&"):
+                before, after = self._free_words(left), self._free_words(right)
+                if self._is_idiom and before and after and not words.is_filler(after[0]):
+                    return self._is_idiom(before[-1], after[0])
+        return False
+
+    def _free_words(self, item: _Item) -> list[str]:
+        """The words of a run that is nothing but unquoted free text. Otherwise none."""
+        if not isinstance(item, Tree) or item.data != "run":
+            return []
+        if not all(_is(token, "WORD") for token in item.children):
+            return []
+        text = self._text(item.children)
+        return [] if words.names_in(text, self._vocabulary) else words.bare(text).split()
+
+    def _listed(self, items: Sequence[_Item], depth: int) -> list[Formula]:
+        """A run's parts between its commas, unless a name has those commas."""
+        if self._vocabulary.find(normalise(self._text(items))):
+            return [self._adjacent(items, depth)]
+        split = itertools.groupby(items, key=lambda item: _is(item, "COMMA"))
+        parts = [[*part] for is_comma, part in split if not is_comma]
+        return [self._adjacent(part, depth) for part in parts or [[*items]]]
+
+    def _run(self, items: Sequence[_Item], depth: int) -> Formula:
+        """A run outside any list. Its commas mean AND, but free text keeps them."""
+        known = set(self.unquoted)
+        parts = self._listed(items, depth)
+        is_text = all(_is(item, "WORD", "COMMA", "COLON") for item in items)
+        if len(parts) > 1 and is_text and any(isinstance(part, Phrase) for part in parts):
+            self.unquoted = known
+            return self._phrase(items)
+        return _combined(And, parts)
+
+    def _adjacent(self, items: Sequence[_Item], depth: int) -> Formula:
+        """Terms with no operator between them. If all are taught, they describe one thing."""
+        found: list[Formula] = []
+        text: list[_Item] = []
+        for item in [*self._with_qualified(items), None]:
+            if isinstance(item, Token) and item.type != "QUOTED":
+                text.append(item)
+                continue
+            if text and not (len(text) < len(items) and words.is_filler(self._text(text))):
+                found += self._unquoted(text)
+            text = []
+            if isinstance(item, Token):
+                found.append(self._quoted(item))
+            elif item is not None:
+                found.append(self.formula(item, depth + 1) if isinstance(item, Tree) else item)
+        joined = _combined(And, found)
+        is_one_thing = len(found) > 1 and all(isinstance(t, Concept) for t in terms(joined))
+        return Something(without_regions(joined)) if is_one_thing else joined
+
+    def _with_qualified(self, items: Sequence[_Item]) -> list[_Item | Concept]:
+        """Replace each `attribute:word`. After any other word, a colon is punctuation."""
+        found: list[_Item | Concept] = []
+        for item in items:
+            found.append(item)
+            match found[-3:]:
+                case [Token() as left, Token(type="COLON"), Token(type="WORD" | "QUOTED") as right]:
+                    attribute = normalise(_unquoted_name(left))
+                    if attribute in self._vocabulary.attributes:
+                        word = _unquoted_name(right)
+                        if not self._vocabulary.find(normalise(word), attribute):
+                            word = words.bare(word)
+                        found[-3:] = [self._concept(word, left, attribute)]
+        return found
+
+    def _unquoted(self, tokens: Sequence[_Item]) -> list[Formula]:
+        names = words.names_in(self._text(tokens), self._vocabulary)
+        return [self._concept(name, tokens[0]) for name in names] or [self._phrase(tokens)]
+
+    def _phrase(self, tokens: Sequence[_Item]) -> Phrase:
+        self.unquoted.add(phrase := Phrase(words.bare(self._text(tokens))))
+        return phrase
+
+    def _quoted(self, token: Token) -> Formula:
+        if not (name := normalise(token[1:-1])):
+            problem = "There is nothing between the quotation marks."
+            raise QueryError(problem, self._query, token.start_pos)
+        return self._concept(name, token) if self._vocabulary.find(name) else Phrase(name)
+
+    def _concept(self, word: str, at: _Item, attribute: str | None = None) -> Concept:
+        try:
+            return look_up(word, self._vocabulary, attribute)
+        except QueryError as error:
+            raise QueryError(error.problem, self._query, _edge(at, 0).start_pos) from None
+
+    def _text(self, items: Sequence[_Item]) -> str:
+        """What was typed, from the first item to the last."""
+        return self._query[_edge(items[0], 0).start_pos : _edge(items[-1], -1).end_pos]
+
+
+def _combined(kind: type[And] | type[Or], operands: Sequence[Formula]) -> Formula:
+    return operands[0] if len(operands) == 1 else kind(tuple(operands))
+
+
+def _subtrees(tree: Tree[Token]) -> Iterator[Tree[Token]]:
+    return (child for child in tree.children if isinstance(child, Tree))
+
+
+def _only_in_brackets(run: Tree[Token]) -> Tree[Token] | None:
+    """What a run holds in brackets, if it holds nothing else."""
+    first, *rest = run.children
+    if rest or not isinstance(first, Tree) or first.data != "brackets":
+        return None
+    return next(_subtrees(first))
+
+
+def _is(item: _Item, *types: str) -> bool:
+    return isinstance(item, Token) and item.type in types
+
+
+def _edge(item: _Item, side: int) -> Token:
+    """An item's first token (0) or its last (-1)."""
+    while isinstance(item, Tree):
+        item = item.children[side]
+    return item
+
+
+def _unquoted_name(token: Token) -> str:
+    return token[1:-1] if token.type == "QUOTED" else str(token)

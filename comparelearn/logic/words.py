@@ -1,0 +1,57 @@
+"""Find taught names in words as people type them: with punctuation, articles and typing errors."""
+
+import difflib
+import re
+
+from comparelearn.logic.vocabulary import Vocabulary, normalise
+
+_PUNCTUATION = "!?.,;:\u2026\u00a1\u00bf\u3002 "
+_IMAGES = r"(photo(graph)?|picture|pic|image)s?"
+_LEAD_IN = re.compile(
+    rf"((show|find)( me)? )?((an?|the|all|any|some|my) )?({_IMAGES} (of|with) )?"
+    r"((an?|the|any|some|something|anything) )?"
+)
+_ANY_IMAGE = re.compile(rf"{_LEAD_IN.pattern}({_IMAGES}|anything|everything|all)")
+_NEAR = 0.8
+"""The similarity, by difflib, from which a word may be a misspelling of a name."""
+
+
+def bare(text: str) -> str:
+    """The text, normalised and without punctuation at its ends, unless it is nothing else."""
+    return normalise(text).strip(_PUNCTUATION) or normalise(text)
+
+
+def is_filler(text: str) -> bool:
+    """Whether it is only an article, punctuation, or a lead-in such as "photos of"."""
+    return bool(_LEAD_IN.fullmatch(f"{normalise(text).strip(_PUNCTUATION)} ".lstrip()))
+
+
+def means_any_image(text: str) -> bool:
+    return bool(_ANY_IMAGE.fullmatch(bare(text)))
+
+
+def names_in(text: str, vocabulary: Vocabulary) -> list[str]:
+    """The fewest taught names that make up the text, after any lead-in. Empty if none do."""
+    for version in dict.fromkeys([normalise(text), bare(text), without_lead_in(text)]):
+        words = version.split()
+        covers: dict[int, list[str]] = {0: []}
+        for end in range(1, len(words) + 1):
+            starts = range(max(0, end - vocabulary.most_words), end)
+            names = {start: " ".join(words[start:end]) for start in starts if start in covers}
+            if found := [[*covers[s], name] for s, name in names.items() if vocabulary.find(name)]:
+                covers[end] = min(found, key=len)
+        if covers.get(len(words)):
+            return covers[len(words)]
+    return []
+
+
+def without_lead_in(text: str) -> str:
+    return _LEAD_IN.sub("", bare(text), count=1)
+
+
+def nearest_name(word: str, vocabulary: Vocabulary) -> str | None:
+    """The taught name that a word is likely a plural or a misspelling of."""
+    names = [concept.word for concept in vocabulary]
+    swapped = (word[:n] + word[n + 1] + word[n] + word[n + 2 :] for n in range(len(word) - 1))
+    near = [*difflib.get_close_matches(word, names, 1, _NEAR), *set(names).intersection(swapped)]
+    return near[0] if near else None

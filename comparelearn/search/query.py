@@ -1,0 +1,71 @@
+"""Read and compile a query for one workspace, and note what its user should know."""
+
+import functools
+from collections.abc import Iterator
+
+from comparelearn.arguments import method
+from comparelearn.arrays import REGIONS
+from comparelearn.context import Context
+from comparelearn.locators import Locator, locators_in
+from comparelearn.logic import And, Circuit, Concept, Phrase, Something, advice, terms
+from comparelearn.logic.formula import parts
+from comparelearn.logic.grammar import spell
+from comparelearn.logic.reading import Reading, read
+from comparelearn.results.searching import Interpretation, QueryNote
+from comparelearn.search import free_text
+from comparelearn.store import Snapshot
+
+_ANY_IMAGE = Reading(And(()))
+
+
+class Query:
+    """A query's formula, with what is needed to answer it. An empty one matches every image.
+
+    Attributes:
+        regions: The number of regions in an image, or 0 unless every image has them.
+        locators: For those of the query's attributes that have one.
+    """
+
+    def __init__(self, context: Context, snapshot: Snapshot, text: str) -> None:
+        self._context, self._text = context, text
+        self.vocabulary = snapshot.concepts.vocabulary()
+        is_idiom = functools.partial(free_text.is_idiom, context)
+        self._reading = read(text, self.vocabulary, is_idiom) if text.strip() else _ANY_IMAGE
+        self.formula = self._reading.formula
+        found = terms(self.formula)
+        self.phrases = [term for term in found if isinstance(term, Phrase)]
+        self.attributes = [*dict.fromkeys(t.attribute for t in found if isinstance(t, Concept))]
+        has_regions = REGIONS in snapshot.images.common_layers()
+        self.regions = snapshot.images.matrices()[REGIONS].row_shape[0] if has_regions else 0
+        self.circuit = Circuit(self.formula, self.vocabulary, self.regions)
+        self.locators = _locators(snapshot, self.attributes) if has_regions else {}
+
+    @functools.cached_property
+    def interpretation(self) -> Interpretation:
+        untaught = [*map(str, self.phrases)]
+        return Interpretation(spell(self.formula, self.vocabulary), untaught, [*self._notes()])
+
+    def _notes(self) -> Iterator[QueryNote]:
+        if self.circuit.is_impossible():
+            yield advice.why_impossible(self.formula, self.vocabulary, bool(self.regions))
+        yield from advice.other_readings(self._text, self._reading, self.vocabulary)
+        yield from free_text.notes(self._context, self.phrases)
+        inside = [t for p, _ in parts(self.formula) if isinstance(p, Something) for t in terms(p)]
+        named = dict.fromkeys(term.attribute for term in inside if isinstance(term, Concept))
+        if inside and not self.regions:
+            yield QueryNote(
+                "Not all the indexed images have regions, so something(...) is answered for the "
+                f"whole image. `{method('reindex')}` adds them, if the backbone has patches."
+            )
+        elif lacking := [name for name in named if name not in self.locators]:
+            yield QueryNote(
+                f"{', '.join(lacking)} was taught without regions, so it is answered for the whole "
+                "image, also inside something(...). To locate it, teach it again here."
+            )
+
+
+def _locators(snapshot: Snapshot, attributes: list[str]) -> dict[str, Locator]:
+    taught, view = snapshot.concepts.attributes(), snapshot.images.view()
+    files = {n: taught[n].model_file for n in attributes if taught[n].view in (None, view)}
+    stored = {file: locators_in(snapshot.concepts.load_model(file)) for file in {*files.values()}}
+    return {name: stored[file][name] for name, file in files.items() if name in stored[file]}
