@@ -24,11 +24,11 @@ from comparelearn.subspace import Subspace
 LOCATORS = "locators"
 """Their key in a concept file."""
 
-CONTEXT = 0.4
+CONTEXT = 0.3
 """The share of an image's mean region that is taken off each, since its patches see each other."""
 
 # These are in a locator's scores, which run from 0 for a typical unlike to 1 for a typical like.
-_THRESHOLD, _SLOPE = 0.4, 11.0
+_THRESHOLD, _SLOPE = 0.35, 11.0
 _BELOW_BEST, _FADE = 0.7, 0.15
 """What an image shows is also in the regions that score up to this much below its best one."""
 _RIVAL_SLOPE = 20.0

@@ -16,18 +16,15 @@ from comparelearn.locators import CONTEXT, Locator
 from comparelearn.subspace import Subspace
 
 _MOST_EXAMPLES, _LEAST_A_VALUE, _REFERENCE_ROWS = 1024, 8, 256
-_ROUNDS, _SHARPNESS = 3, 3.0
-_RIDGE, _EXAMPLES_FOR_DOUBLE_RIDGE = 1.5, 100
+_ROUNDS, _SHARPNESS = 3, 2.5
+_RIDGE, _EXAMPLES_FOR_DOUBLE_RIDGE = 0.4, 400
 """In mean variances. A heavy ridge keeps the directions valid for smaller objects in scenes."""
-_AGAINST_BACKGROUND = 0.7
-"""A value is set against all regions of the other examples by this share, and by the rest against
-their subjects. Against subjects alone, the plainest value would settle on the background."""
 _LIKES_TO_MATCH_NAME = 12
 """With this many, the likes count as much as a trusted name."""
 _TRUST_BY_AUC = (0.6, 0.85), (0.0, 1.0)
 _LEAST_SPAN = 0.5
 """Between the typical unlike and like, in standard deviations of the reference regions."""
-_ALIKE_WITHIN = 1.6
+_ALIKE_WITHIN = 1.5
 """An image is like the examples up to this many times their typical held-out distance."""
 _LEAST_DISTANCE = 0.01
 _RIVAL_QUANTILE, _RIVAL_MARGIN = 0.98, 0.1
@@ -108,27 +105,21 @@ def _directions(regions: _Regions, values: Ints, names: Floats) -> Floats:
     count, points = names.shape[1], regions.examples
     members = (values == np.arange(values.max() + 1)[:, np.newaxis]).astype(np.float32)
     sizes = members.sum(axis=1, keepdims=True)
-
-    def others(vectors: Floats) -> Floats:
-        """Each value's mean of the other examples. The reference mean, 0, counts as one more."""
-        rest = vectors.sum(axis=0) - members[:count] @ vectors
-        return np.asarray(rest / (len(values) - sizes[:count] + 1))
-
     aucs = [*map(_auc, *regions.best_scores(values, names))]
     trust = np.interp(aucs, *_TRUST_BY_AUC).astype(np.float32)
     name_share = trust * _LIKES_TO_MATCH_NAME / (_LIKES_TO_MATCH_NAME + sizes[:count, 0])
-    background = others(points.mean(axis=1))
+    # A value is set against all regions of the other examples, and the reference mean, 0, as one
+    # more. Against their subjects alone, the plainest value would settle on the background.
+    wholes = points.mean(axis=1)
+    background = (wholes.sum(axis=0) - members[:count] @ wholes) / (len(values) - sizes[:count] + 1)
     overall = _second_moments(points - points.mean(axis=(0, 1)))
     directions = names * trust
     for _ in range(_ROUNDS):
         scores = regions.own_scores(values, directions)
         spread = scores[values < count].std() + 1e-9
         weights = scipy.special.softmax(_SHARPNESS / spread * scores, axis=1)[..., np.newaxis]
-        subjects = (weights * points).sum(axis=1)
-        means = members @ subjects / sizes
-        gaps = (
-            means[:count] - others(subjects) - _AGAINST_BACKGROUND * (background - others(subjects))
-        )
+        means = members @ (weights * points).sum(axis=1) / sizes
+        gaps = means[:count] - background
         deviations = (points - means[values, np.newaxis]) * np.sqrt(weights * points.shape[1])
         scatter = overall + _second_moments(deviations) + (count > 1) * _second_moments(gaps)
         ridge = _RIDGE * (1 + _EXAMPLES_FOR_DOUBLE_RIDGE / len(values)) * scatter.diagonal().mean()
