@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from benchmarks import everyday
+from benchmarks import everyday, locating
 from benchmarks.free_text import ABSENT, NONSENSE
 from benchmarks.labelled import Labelled
 
@@ -73,3 +73,25 @@ def test_a_subject_at_the_edge_of_a_long_picture_is_found(voc, size, tmp_path):
             workspace.index(path)
             found.append(path in {hit.path for hit in workspace.search(f"a {word}", top=0)})
     assert np.mean(found) >= 0.75
+
+
+def test_a_hits_box_is_on_its_subject(voc, shared_data):
+    assert locating.boxes(voc, shared_data / "voc", draws=1)["the box's centre"] >= 0.78
+
+
+def test_one_region_beats_the_whole_image_on_mosaics(shared_data, tmp_path):
+    figures = locating.mosaics(shared_data / "grocery", tmp_path / "mosaics")
+    assert figures["one region"] >= figures["whole image"] + 0.07
+
+
+@pytest.mark.parametrize(
+    ("query", "reading"),
+    [
+        ("black and white", '"black and white"'),
+        ("fish and chips", '"fish and chips"'),
+        ("cat and dog", '"cat" and "dog"'),
+        ("bicycle and person", '"bicycle" and "person"'),
+    ],
+)
+def test_an_idiom_is_told_from_two_things(voc, query, reading):
+    assert voc.workspace().interpret(query).reading == reading

@@ -17,11 +17,13 @@ from comparelearn.cli.output import print_json, print_table, printable, progress
 from comparelearn.cli.predicting import print_evaluation
 from comparelearn.cli.searching import print_hits
 from comparelearn.extras import import_extra
+from comparelearn.progress import silent
 
 if TYPE_CHECKING:
     from comparelearn.experiments.base import Findings
 
 _GROUP = Group("Experiments", sort_key=1)
+_DEMO_SCENES = 40
 _DEMO_QUERIES = (
     "red and not (metal or glass)",
     "glass and (teapot or spot) and not white",
@@ -56,6 +58,7 @@ def demo(
         workspace.teach(labels=images)
         if not common.json:
             _print_demo_results(workspace, images)
+            _print_demo_of_boxes(workspace, images, out)
     tell("\nComparing with the baselines and the paper's heads.")
     given = {"data": images, "backbone": embedding.backbone, "device": embedding.device}
     experiment = load_config("demo", [f"{key}={value}" for key, value in given.items() if value])
@@ -128,10 +131,26 @@ def _print_demo_results(workspace: Workspace, images: Path) -> None:
     print_evaluation(workspace.evaluate(images))
 
 
+def _print_demo_of_boxes(workspace: Workspace, images: Path, out: Path) -> None:
+    from comparelearn.experiments.binding.scenes import Images, Scenes
+
+    objects, sheet = Images.under(images).novel, out / "boxes.html"
+    scenes = Scenes.compose(objects, _DEMO_SCENES, 0, out / "scenes", silent)
+    workspace.index(scenes.folder)
+    query = " ".join(max(scenes.pairs(), key=lambda pair: scenes.show(*pair).sum()))
+    print(f"\nAmong {_DEMO_SCENES} scenes of several objects, two words mean one and the same:")
+    print(f"$ comparelearn search {shlex.quote(query)} --in scenes --sheet {sheet.name}")
+    hits = workspace.search(query, within=scenes.folder)
+    print_table([(hit.probability, hit.path, f"box {hit.box}") for hit in hits[:3]])
+    workspace.contact_sheet(hits, sheet, title=query)
+    print(f"The boxes are drawn in {printable(sheet)}")
+
+
 def _print_next_commands(workspace: Path, images: Path) -> None:
     commands: Sequence[Sequence[object]] = [
         ["search", "metal and not (red or blue)"],
         ["search", 'green and "a cow"'],
+        ["search", "yellow cone without red"],
         ["describe", next((images / "test").iterdir())],
         ["concepts"],
     ]

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from comparelearn.arguments import argument
-from comparelearn.arrays import REGIONS, Features, Floats, Ints, take
+from comparelearn.arrays import Features, Floats, Ints, take
 from comparelearn.context import Context
 from comparelearn.data.labels import Examples, Labels
 from comparelearn.errors import ComparelearnError
@@ -42,7 +42,7 @@ class TrainingData:
     """Serves one kind of learner within one transaction, and reads the index's sample once.
 
     Args:
-        layers: The layers to read. By default, all that the learner can use.
+        layers: The layers to read. By default, all that every image has.
     """
 
     def __init__(
@@ -53,8 +53,7 @@ class TrainingData:
         layers: Sequence[str] | None = None,
     ) -> None:
         self._context, self._snapshot, self._kind = context, snapshot, kind
-        common = snapshot.images.common_layers()
-        self._layers = layers or [n for n in common if n != REGIONS or kind.uses_collection]
+        self._layers = layers or snapshot.images.common_layers()
 
     def needs_index(self, attribute: Attribute) -> bool:
         """Whether the attribute's model depends on the indexed images."""

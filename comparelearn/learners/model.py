@@ -1,6 +1,6 @@
 """What a concept file holds: a fitted learner, its test of familiarity, and its locators."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,8 @@ class Model:
 
     def teach(self, examples: Examples) -> None:
         """Learn every concept of the examples."""
-        self.learner.learn(Lesson.of(examples))
+        readable = examples if self.learner.uses_collection else _without_regions(examples)
+        self.learner.learn(Lesson.of(readable))
         with one_blas_thread():
             for attribute in examples.labels.vocabulary.attributes:
                 self.subspaces[attribute], typical = fit_subspaces(examples, attribute)
@@ -76,3 +77,11 @@ class Model:
         subspaces = {name: [*map(Subspace.from_tree, own)] for name, own in tree["regions"]}
         learner = LEARNERS[tree["learner"]].from_tree(tree, resources)
         return cls(learner, subspaces, locators_in(tree))
+
+
+def _without_regions(examples: Examples) -> Examples:
+    def whole(features: Features) -> Features:
+        return {layer: values for layer, values in features.items() if layer != REGIONS}
+
+    collection = examples.collection and whole(examples.collection)
+    return replace(examples, features=whole(examples.features), collection=collection)

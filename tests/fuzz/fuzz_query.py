@@ -12,7 +12,9 @@ import numpy as np
 
 with atheris.instrument_imports(include=["comparelearn.logic", "comparelearn.errors", "lark"]):
     from comparelearn.errors import QueryError
-    from comparelearn.logic import And, Circuit, Concept, Not, Or, Phrase, Vocabulary, parse
+    from comparelearn.logic import And, Circuit, Concept, Not, Or, Phrase, Vocabulary, advice
+    from comparelearn.logic.formula import without_regions
+    from comparelearn.logic.reading import read
 
 VOCABULARY = Vocabulary.of(
     color=["red", "orange", "light blue", "café"],
@@ -22,6 +24,7 @@ VOCABULARY = Vocabulary.of(
 # A byte from 128 up stands for a whole token, or few mutations would get past the lexer.
 TOKENS = [
     *(" and ", " or ", " not ", "color:", "fruit:", "red", "orange", '"light blue"', '"a dog"'),
+    *(" without ", " but ", " -", " no ", "something(", ", ", "red a", " the "),
     *("\u201c", "\u201d", "\u2018", "\u2019", "cafe\u0301", "\u0130", "\udce9", "\u2028"),
     *(f"({a}{sign}{b})" for a, b in itertools.pairwise("abcdefghijkl") for sign in ("&", "|!")),
 ]
@@ -62,7 +65,11 @@ def check_probability(formula, circuit):
 
 def check(query):
     try:
-        formula = parse(query, VOCABULARY)
+        reading = read(query, VOCABULARY, lambda first, second: first < second)
+        if Circuit(reading.formula, VOCABULARY, regions=3).is_impossible():
+            advice.why_impossible(reading.formula, VOCABULARY, has_regions=True)
+        list(advice.other_readings(query, reading, VOCABULARY))
+        formula = without_regions(reading.formula)
         circuit = Circuit(formula, VOCABULARY)
     except QueryError as error:
         if error.position is not None and not 0 <= error.position <= len(query):

@@ -8,11 +8,11 @@ def indexed(workspace, photos):
 
 
 @pytest.mark.parametrize("phrase", ["一只猫", "рыжий кот", "ねこ"])
-def test_another_script_gets_a_note_that_names_a_backbone_for_it(indexed, phrase, caplog):
-    assert len(indexed.search(f'"{phrase}"', threshold=0)) == 20
-    indexed.search(f'"{phrase}"', top=1)
+def test_another_script_gets_a_note_that_names_a_backbone_for_it(indexed, phrase, caplog, command):
+    command("search", phrase, "--threshold", "1")  # With no hit, it also looks for the best miss.
     assert caplog.text.count("only English") == 1
     assert "ViT-B-16-SigLIP2/webli" in caplog.text
+    assert "only English" in indexed.page(phrase).interpretation.notes[0].text
 
 
 @pytest.mark.parametrize("phrase", ["a café", "3 cats 🐈", "ｃａｔ"])  # noqa: RUF001

@@ -19,11 +19,13 @@ Pair = tuple[str, str]
 
 @dataclass(frozen=True)
 class Images:
-    """Images of single objects. No image is in two of the groups."""
+    """Images of single objects. No example is among the others."""
 
     examples: list[Path]
     validation: list[Path]
     test: list[Path]
+    novel: list[Path]
+    """Those of the test images whose objects no example shows."""
 
     @classmethod
     def under(cls, folder: Path) -> "Images":
@@ -37,7 +39,7 @@ class Images:
             raise ComparelearnError(str(error)) from None
         known = [image for image in images if not scene_of(image).is_novel]
         novel = [image for image in images if scene_of(image).is_novel]
-        return cls(known[0::2], known[1::4], known[3::4] + novel)
+        return cls(known[0::2], known[1::4], known[3::4] + novel, novel)
 
 
 @dataclass(frozen=True)
