@@ -19,7 +19,7 @@ from benchmarks.labelled import Split
 from comparelearn.arrays import FINAL, REGIONS, Features
 from comparelearn.context import Context
 from comparelearn.index.embed_files import rows_of
-from comparelearn.logic.phrases import curve_for, phrase_log_odds, text_scores
+from comparelearn.logic.phrases import curve_for, free_text_log_odds, text_scores
 from comparelearn.progress import silent
 from comparelearn.store import Store
 
@@ -75,12 +75,12 @@ def report(context: Context, sets: dict[str, tuple[Split, Features]]) -> None:
         if name in _FITTED_ON:
             scores.append(text_scores(features, directions)[known])
             truth.append(wanted[known])
-        passes = phrase_log_odds(features, directions) > 0
+        passes = free_text_log_odds(features, directions) > 0
         f1 = np.mean(
             [f1_score(w[k], p[k]) for w, p, k in zip(wanted.T, passes.T, known.T, strict=True)]
         )
         absent, nonsense = (
-            1000 * np.mean(phrase_log_odds(features, context.text_directions(texts)) > 0)
+            1000 * np.mean(free_text_log_odds(features, context.text_directions(texts)) > 0)
             for texts in (ABSENT, NONSENSE)
         )
         print(f"  {name:10} F1 {f1:.2f}; of 1,000: absent {absent:.1f}, nonsense {nonsense:.1f}")

@@ -16,8 +16,8 @@ _LONGEST_UNTILED = 1.7
 _TILE_ASPECT = 1.33
 _OVERLAP = 0.1
 _MOST_TILES = 8
-_EDGE_SQUEEZE, _MOST_SQUASH = 2.0, 3.2
-"""An untiled picture's ends are squashed twice as much as its aspect ratio asks, up to a limit.
+_EDGE_SQUEEZE = 2.0
+"""An untiled picture's ends are squashed twice as much as its aspect ratio asks.
 That keeps its central square closer to the shape and size that the backbone was trained on."""
 
 
@@ -81,7 +81,7 @@ def frame_strips(width: int, height: int, side: int) -> tuple[Ints, Floats] | No
     """
     aspect = max(width, height) / min(width, height)
     end = (1 - 1 / aspect) / 2
-    pixels = round(side * end / min(_EDGE_SQUEEZE, _MOST_SQUASH / aspect))
+    pixels = round(side * end / _EDGE_SQUEEZE)
     if not pixels:
         return None
     return np.array([0, pixels, side - pixels, side]), np.array([0, end, 1 - end, 1])

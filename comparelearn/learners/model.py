@@ -26,19 +26,19 @@ class Model:
     """Attribute -> which regions show its values. Only for examples that had regions."""
 
     @classmethod
-    def fit(cls, learner: Learner, examples: Examples) -> "Model":
+    def fit(cls, learner: Learner, examples: Examples, locate: bool = True) -> "Model":
         model = cls(learner)
-        model.teach(examples)
+        model.teach(examples, locate)
         return model
 
-    def teach(self, examples: Examples) -> None:
-        """Learn every concept of the examples."""
+    def teach(self, examples: Examples, locate: bool = True) -> None:
+        """Learn every concept of the examples, and with `locate`, which regions show it."""
         readable = examples if self.learner.uses_collection else _without_regions(examples)
         self.learner.learn(Lesson.of(readable))
         with one_blas_thread():
             for attribute in examples.labels.vocabulary.attributes:
                 self.subspaces[attribute], typical = fit_subspaces(examples, attribute)
-                if REGIONS in examples.features:
+                if locate and REGIONS in examples.features:
                     own = self.subspaces[attribute][0]
                     self.locators[attribute] = fit_locator(examples, attribute, own, typical)
 

@@ -22,7 +22,7 @@ def other_readings(query: str, reading: Reading, vocabulary: Vocabulary) -> Iter
         yield QueryNote(
             f"{listed} is read as one phrase. For two things:", spell(apart, vocabulary)
         )
-    elif len(found := terms(formula)) > 1 and reading.unquoted.issuperset(found):
+    elif _may_be_one_phrase(query, reading):
         yield QueryNote("To search for all the words as one phrase:", quoted(words.bare(query)))
     unquoted = [term for term in terms(formula) if term in reading.unquoted][:_MOST_PHRASES]
     taught: dict[Formula, Formula] = {
@@ -59,6 +59,14 @@ def why_impossible(formula: Formula, vocabulary: Vocabulary, has_regions: bool) 
     if not has_regions:
         why += " These images have no regions, which two objects would need."
     return QueryNote(f"{why} For separate objects:", spell(separate, vocabulary))
+
+
+def _may_be_one_phrase(query: str, reading: Reading) -> bool:
+    """As "salt and pepper" and "no parking" may. CLIP cannot read other operators anyway."""
+    formula = reading.formula
+    if isinstance(formula, And) and reading.unquoted.issuperset(formula.operands):
+        return bool(formula.operands)
+    return "no" in words.bare(query).split() and reading.unquoted.issuperset(terms(formula))
 
 
 def _split(idiom: Formula) -> Formula:

@@ -38,6 +38,8 @@ REGION_WEIGHT = 0.8
 # 0.4, since the cost of a missed image is usually above that of a false hit.
 WITH_REGIONS = Curve(slope=15.3, bias=-4.15)
 WHOLE_IMAGE = Curve(slope=33.9, bias=-3.63)
+_WHOLE_IMAGE_HANDICAP = 0.5
+"""In log-odds, since an image that has regions gets two chances."""
 
 _NONSENSE_SHARE = 0.25
 """Of what is subtracted from a text. The rest is the nouns' mean."""
@@ -78,6 +80,16 @@ def phrase_log_odds(features: Features, directions: Floats) -> Floats:
     """-> (images, texts): the log-odds that each text is true of each image."""
     slope, bias = curve_for(features)
     return slope * text_scores(features, directions) + bias
+
+
+def free_text_log_odds(features: Features, directions: Floats) -> Floats:
+    """As `phrase_log_odds`, but the whole image may also pass alone.
+
+    Some text, such as "black and white", describes a picture and none of its parts.
+    """
+    log_odds = phrase_log_odds(features, directions)
+    alone = phrase_log_odds({FINAL: features[FINAL]}, directions) - _WHOLE_IMAGE_HANDICAP
+    return np.maximum(log_odds, alone)
 
 
 def _embed(encode_texts: EncodeTexts, texts: Sequence[str]) -> Floats:

@@ -19,7 +19,7 @@ from comparelearn.arrays import (
 )
 from comparelearn.context import Context
 from comparelearn.logic import Phrase
-from comparelearn.logic.phrases import phrase_log_odds
+from comparelearn.logic.phrases import free_text_log_odds
 from comparelearn.logic.variables import InRegion, Subject, Throughout, Variable
 from comparelearn.search.query import Query
 from comparelearn.store import Snapshot
@@ -79,7 +79,7 @@ class Evidence(dict[Variable, Floats]):
 
     @functools.cached_property
     def _phrase_log_odds(self) -> Floats:
-        return phrase_log_odds(self._features, self._source.directions)
+        return free_text_log_odds(self._features, self._source.directions)
 
     @functools.cached_property
     def _phrase_cosines(self) -> Floats:

@@ -1,7 +1,5 @@
 """Resolve and check the names of concepts that are to be taught."""
 
-import re
-
 from comparelearn.errors import ComparelearnError, QueryError
 from comparelearn.logic import Concept, Vocabulary, grammar, normalise, parse
 from comparelearn.logic.vocabulary import MAX_CONCEPTS
@@ -27,7 +25,7 @@ def outcome_names(taught: Vocabulary, attribute: str) -> list[str]:
 def query_for(concept: Concept, start: str | None, taught: Vocabulary) -> str:
     """The query that ranks images for a concept: its name once it is taught, and `start` before.
 
-    A `start` that is not a valid query, such as `dog` or `salt and pepper`, is read as one phrase.
+    A `start` that is not a valid query, such as `dog (`, is read as one phrase.
     """
     if concept in taught:
         return grammar.spell(concept, taught)
@@ -35,8 +33,7 @@ def query_for(concept: Concept, start: str | None, taught: Vocabulary) -> str:
     try:
         parse(start, taught)
     except QueryError:
-        text = re.sub('["\u201c\u201d\u201e]', " ", start).strip()
-        return f'"{text}"' if text else ""
+        return grammar.quoted(start) if start else ""
     return start
 
 

@@ -68,7 +68,7 @@ def cross_validate(examples: Examples, concept: Concept) -> Quality | None:
     column = examples.labels.vocabulary.attributes[concept.attribute].index(concept)
     passes = np.zeros(len(examples), bool)
     for held_out in (folds == fold for fold in np.unique(folds[judged])):
-        model = Model.fit(LEARNERS[DEFAULT_LEARNER](), examples.take(~held_out))
+        model = Model.fit(LEARNERS[DEFAULT_LEARNER](), examples.take(~held_out), locate=False)
         outcomes = model.outcomes(take(examples.features, held_out))
         passes[held_out] = outcomes[concept.attribute][:, column] >= 0.5
     counts = (likes, likes & passes, unlikes, unlikes & ~passes)

@@ -45,7 +45,14 @@ def test_tiles_cover_every_pixel_and_overlap_by_a_tenth(width, height):
 
 @pytest.mark.parametrize(
     ("size", "count"),
-    [((640, 480), 1), ((100, 200), 1), ((1170, 2532), 2), ((400, 100), 3), ((9000, 10), 8)],
+    [
+        ((640, 480), 1),
+        ((100, 160), 1),
+        ((1920, 1080), 2),
+        ((1170, 2532), 2),
+        ((400, 100), 3),
+        ((9000, 10), 8),
+    ],
 )
 def test_only_a_long_picture_has_several_tiles(size, count):
     assert len(frame_tiles(*size)) == count
@@ -134,15 +141,15 @@ def test_as_many_regions_as_fit_ten_thousand_bytes(final, middle, count):
 
 @pytest.mark.parametrize("upright", [False, True])
 def test_an_untiled_picture_keeps_its_ends_and_more_of_its_centre(backbone, upright):
-    columns = np.repeat(np.uint8([[255, 0, 0], [255, 255, 255], [0, 0, 255]]), [160, 320, 160], 0)
-    pixels = np.broadcast_to(columns, (320, 640, 3))
+    columns = np.repeat(np.uint8([[255, 0, 0], [255, 255, 255], [0, 0, 255]]), [80, 320, 80], 0)
+    pixels = np.broadcast_to(columns, (320, 480, 3))
     picture = Image.fromarray(np.ascontiguousarray(pixels.swapaxes(0, 1) if upright else pixels))
     (seen,) = ViewInputs(picture, backbone.preprocess, ["frame"]).pixels
     line = seen[:, 0] if upright else seen[0]
-    # Each end is a quarter of the picture, which an even squash would give 8 of 32 pixels.
-    assert [(line[:, 1] < 128)[part].sum() for part in (slice(16), slice(16, 32))] == [5, 5]
+    # Each end is a sixth of the picture, which an even squash would give over 5 of 32 pixels.
+    assert [(line[:, 1] < 128)[part].sum() for part in (slice(16), slice(16, 32))] == [3, 3]
     boxes = encoded(backbone, [picture])[0]["frame"]["boxes"][:, int(upright) :: 2]
-    first_patch_ends = 255 * (1 / 4 + (8 - 5) / 22 / 2)
+    first_patch_ends = 255 * (1 / 6 + (8 - 3) / 26 * 2 / 3)
     assert (boxes.min(), boxes.max()) == (0, 255)
     assert boxes[:, 1].min() == pytest.approx(first_patch_ends, abs=1)
 

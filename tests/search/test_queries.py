@@ -71,7 +71,9 @@ def test_a_contradiction_says_so(taught):
 def test_adjacent_words_use_the_teaching(taught, photos):
     hits = taught.search("red bar", top=None)
     assert {hit.path for hit in hits} == set(photos.glob("red/bar-*"))
-    assert answers(hits) == answers(taught.search("something(bar and red)", top=None))
+    assert dict(answers(hits)) == pytest.approx(
+        dict(answers(taught.search("something(bar & red)")))
+    )
     assert [*hits[0].terms] == ["red", "bar"]
     assert not hits[0].untaught
 

@@ -232,3 +232,17 @@ def test_the_grid_scrolls_through_a_million_hits(indexed, app):
     assert watched.bounding_box()["y"] == pytest.approx(before - 300, abs=2)
     watched.locator(".picture").press("Home")
     expect(tile(1)).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_query_says_how_it_was_read_and_its_hits_say_where(taught, app):
+    search(app, "red bars")
+    app.get_by_role("button", name="something(red and bar)").click()
+    hits = taught.search("red bar")
+    expect_ranking(app, hits[:3])
+    outline = app.locator(".grid .outline path").first
+    expect(outline).to_be_visible()
+    drawn = outline.evaluate("path => ['x', 'y', 'width', 'height'].map((k) => path.getBBox()[k])")
+    left, top, right, bottom = (32 * share for share in hits[0].box)
+    assert drawn == pytest.approx([left, top, right - left, bottom - top], abs=0.01)
+    search(app, "red without bar")
+    expect(app.locator(".advice code")).to_have_text("red and not bar")
