@@ -20,7 +20,7 @@ from comparelearn.cli import (
     teaching,
 )
 from comparelearn.cli.app import app
-from comparelearn.cli.output import tell
+from comparelearn.cli.output import tell, warnings_told
 from comparelearn.errors import ComparelearnError
 
 __all__ = [
@@ -42,7 +42,7 @@ _MISTAKE = 2
 def run(arguments: Sequence[str]) -> int:
     """Run a command line, and return its exit status."""
     try:
-        with on_command_line():
+        with on_command_line(), warnings_told():
             app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except cyclopts.CycloptsError as error:

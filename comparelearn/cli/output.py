@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import logging
 import os
 import sys
 import time
@@ -16,13 +17,37 @@ from comparelearn.progress import Progress
 if TYPE_CHECKING:
     import rich.progress
 
-__all__ = ["print_exactly", "print_json", "print_table", "printable", "progress_bars", "tell"]
+__all__ = [
+    "print_exactly",
+    "print_json",
+    "print_table",
+    "printable",
+    "progress_bars",
+    "tell",
+    "warnings_told",
+]
 
 _SECONDS_BETWEEN_LINES = 10.0
 
 
 def tell(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+class _Telling(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage())
+
+
+@contextlib.contextmanager
+def warnings_told() -> Iterator[None]:
+    """Print the library's warnings as messages, however logging is set up."""
+    logger, handler = logging.getLogger("comparelearn"), _Telling(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 def print_json(result: object) -> None:

@@ -108,7 +108,7 @@ def search(
         tell(f"Files that are gone or changed: {stale:,}. Run `comparelearn index` to scan again.")
     if not best and (since or until):
         tell("No indexed picture was taken in that period.")
-    elif best and not hits and best[0].probability > 0:
+    elif best and not hits:
         tell(
             f"No image reaches the probability {threshold:g}; the best has "
             f"{best[0].probability:.2f}. Add --threshold 0 to rank them all."

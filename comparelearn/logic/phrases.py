@@ -89,7 +89,7 @@ def free_text_log_odds(features: Features, directions: Floats) -> Floats:
     """
     log_odds = phrase_log_odds(features, directions)
     alone = phrase_log_odds({FINAL: features[FINAL]}, directions) - _WHOLE_IMAGE_HANDICAP
-    return np.maximum(log_odds, alone)
+    return np.asarray(np.maximum(log_odds, alone))
 
 
 def _embed(encode_texts: EncodeTexts, texts: Sequence[str]) -> Floats:

@@ -55,7 +55,7 @@ def test_a_search_without_hits_succeeds_and_says_how_to_see_more(command, taught
     ("arguments", "message"),
     [
         (["search", "red and"], "position 8"),
-        (["search", "gren"], "Did you mean green"),
+        (["search", "color:gren"], "Did you mean green"),
         (["search", "red", "--top", "many"], "many"),
         (["search", "red", "--threshold", "50"], "from 0 to 1"),
         (["search", "a dog", "--workspace", "new"], "Run `comparelearn index"),

@@ -24,6 +24,7 @@ def test_an_untaught_word_is_free_text_and_is_marked(taught, command):
 def test_the_command_says_how_it_read_a_query(taught, command):
     assert "Read as: red and not bar" in command("search", "red", "-bar").err
     assert "Read as: something(red and bar)" in command("search", "a red bar").err
+    assert "Did you mean, with what is taught: green" in command("search", "gren").err
     assert "Read as" not in command("search", "red and not bar").err
     assert "Unknown option --tpo" in command.refusal("search", "red", "--tpo", "3")
 
