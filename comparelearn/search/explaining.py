@@ -65,7 +65,7 @@ class Explainer:
 
     def _can_locate(self, term: Term) -> bool:
         is_known = not isinstance(term, Concept) or term.attribute in self._query.locators
-        return is_known and bool(self._query.regions)
+        return is_known and self._query.with_boxes
 
     def _circuit(self, formula: Formula) -> Circuit:
         return Circuit(formula, self._query.vocabulary, self._query.regions)

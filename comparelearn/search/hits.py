@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from comparelearn.context import Context
-from comparelearn.errors import QueryError
+from comparelearn.errors import QueryError, StoreError
 from comparelearn.printable import printable
 from comparelearn.results.searching import Hit
 from comparelearn.search.filters import NO_FILTERS, Filters
@@ -28,8 +28,8 @@ def search(
     if not like and not query.strip() and filters == NO_FILTERS:
         raise QueryError("The query is empty. Try a concept, or a phrase such as 'a dog'.")
 
-    def hits(snapshot: Snapshot) -> list[Hit]:
-        matches = Matches(context, snapshot, query, threshold, like, filters)
+    def hits(snapshot: Snapshot, with_boxes: bool = True) -> list[Hit]:
+        matches = Matches(context, snapshot, query, threshold, like, filters, with_boxes)
         interpretation = matches.query.interpretation
         found = [
             Hit(
@@ -48,4 +48,10 @@ def search(
             _LOG.warning("%s", printable(note))
         return found[:top]
 
-    return context.store.read(hits)
+    try:
+        return context.store.read(hits)
+    except StoreError as damage:
+        # Only the boxes of taught words need features, so the answer may not depend on the damage.
+        found = context.store.read(lambda snapshot: hits(snapshot, with_boxes=False))
+        _LOG.warning("The hits have no boxes. %s", damage)
+        return found

@@ -46,8 +46,9 @@ class Matches:
         threshold: float,
         like: Reference | None = None,
         filters: Filters = NO_FILTERS,
+        with_boxes: bool = True,
     ) -> None:
-        self.query = Query(context, snapshot, query)
+        self.query = Query(context, snapshot, query, with_boxes)
         among = snapshot.images.searchable()
         if not among.any():
             raise ComparelearnError(

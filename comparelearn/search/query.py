@@ -23,10 +23,13 @@ class Query:
 
     Attributes:
         regions: The number of regions in an image, or 0 unless every image has them.
+        with_boxes: Whether hits are to say where the match is.
         locators: For those of the query's attributes that have one.
     """
 
-    def __init__(self, context: Context, snapshot: Snapshot, text: str) -> None:
+    def __init__(
+        self, context: Context, snapshot: Snapshot, text: str, with_boxes: bool = True
+    ) -> None:
         self._context, self._text = context, text
         self.vocabulary = snapshot.concepts.vocabulary()
         is_idiom = functools.partial(free_text.is_idiom, context)
@@ -38,7 +41,10 @@ class Query:
         has_regions = REGIONS in snapshot.images.common_layers()
         self.regions = snapshot.images.matrices()[REGIONS].row_shape[0] if has_regions else 0
         self.circuit = Circuit(self.formula, self.vocabulary, self.regions)
-        self.locators = _locators(snapshot, self.attributes) if has_regions else {}
+        self.with_boxes = with_boxes and has_regions
+        binds = any(isinstance(part, Something) for part, _ in parts(self.formula))
+        needs_locators = has_regions and (with_boxes or binds)
+        self.locators = _locators(snapshot, self.attributes) if needs_locators else {}
 
     @functools.cached_property
     def interpretation(self) -> Interpretation:

@@ -29,7 +29,7 @@ def query_for(concept: Concept, start: str | None, taught: Vocabulary) -> str:
     """
     if concept in taught:
         return grammar.spell(concept, taught)
-    start = (start or concept.word).strip()
+    start = (start or grammar.quoted(concept.word)).strip()
     try:
         parse(start, taught)
     except QueryError:

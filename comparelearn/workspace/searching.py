@@ -83,7 +83,9 @@ class Searching(WorkspaceBase):
         Example:
             >>> reading = ws.interpret("bird without wings").reading  # "bird" and not "wings"
         """
-        return self._store.read(lambda now: Query(self._context, now, query).interpretation)
+        return self._store.read(
+            lambda now: Query(self._context, now, query, with_boxes=False).interpretation
+        )
 
     def contact_sheet(
         self, hits: Hit | Iterable[Hit], target: PathLike, *, title: str = "Hits"

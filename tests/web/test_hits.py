@@ -38,8 +38,8 @@ def test_pages_add_up_to_the_same_search_in_python(taught, photos, api):
 
 
 def test_an_error_says_where_it_lies_and_how_to_fix_it(taught, api):
-    problem = api.get("search", 400, q="'\U0001f99c' or it's")
-    assert (problem["position"], problem["as_text"]) == (7, "'\U0001f99c' or \"it's\"")
+    problem = api.get("search", 400, q="'\U0001f99c' or or it's")
+    assert (problem["position"], problem["as_text"]) == (7, "\"'\U0001f99c' or or it's\"")
     assert "comparelearn search" not in problem["message"]
     assert api.get("search", 400, q="red and")["position"] == 7
     assert "limit" in api.get("search", 400, q="red " * 2000)["message"]

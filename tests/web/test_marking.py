@@ -143,7 +143,7 @@ def test_a_few_rounds_of_suggestions_lead_to_the_concept(taught, photos, api):
 
 @pytest.mark.parametrize(
     ("start", "query"),
-    [("", '"dog"'), ("salt and pepper", '"salt and pepper"'), ("a dog", "a dog")],
+    [("", '"dog"'), ("salt and", '"salt and"'), ("a dog", "a dog")],
 )
 def test_any_start_can_be_searched(api, start, query):
     assert api.get("lesson", name="dog", start=start)["query"] == query
