@@ -33,7 +33,7 @@ class Changes:
     unwanted: list[Listing] = field(default_factory=list)
     """Files that scans now pass over, or reach by another path."""
     without_source: int = 0
-    """How many listed files lie under no remembered source."""
+    """How many of the files that stay lie under no remembered source."""
     skipped: list[Skipped] = field(default_factory=list)
     passed_over: Counter[str] = field(default_factory=Counter)
 
@@ -126,10 +126,9 @@ def _sort_out(unreached: list[Listing], plan: ScanPlan, changes: Changes) -> lis
         is_alias = not is_gone and os.path.realpath(folder) != folder
         rules = inferred if folder in outside else scope
         for listing in listings:
-            if folder in outside and listing.path not in scope.named:
-                if listing.stamp is None:  # An imported embedding, which needs no file.
-                    continue
-                changes.without_source += listing.present
+            has_no_source = folder in outside and listing.path not in scope.named
+            if has_no_source and listing.stamp is None:  # An imported embedding needs no file.
+                continue
             if folder in plan.left_out or rules.leaves_out(listing.path):
                 changes.unwanted.append(listing)
             elif is_gone or not os.path.exists(listing.path):
@@ -138,6 +137,7 @@ def _sort_out(unreached: list[Listing], plan: ScanPlan, changes: Changes) -> lis
                 changes.unwanted.append(listing)
             else:
                 staying.append(listing.path)
+                changes.without_source += has_no_source
     return staying
 
 

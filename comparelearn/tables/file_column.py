@@ -17,6 +17,8 @@ FILE_COLUMNS = (
     *("image", "image_file_name"),
 )
 
+_ROW_NUMBERS = ("", "unnamed: 0", "index", "__index_level_0__")
+"""The headings that pandas gives its index."""
 _SAMPLED_ROWS = 50
 _LONGEST_PATH = 4096
 _IMAGE_SUFFIX = re.compile(f"({'|'.join(map(re.escape, IMAGE_SUFFIXES))})($|\\?)", re.IGNORECASE)
@@ -88,7 +90,8 @@ def _by_content(source: str, columns: Mapping[str, Sequence[Cell]], locator: Loc
         most = max(distinct.values(), default=0)
         varied = {name: samples[name] for name, count in distinct.items() if 2 * count > most}
         naming = _naming_files(varied, locator, least_share=0.5)
-        rank = {n: (any(map(str.isalpha, "".join(samples[n]))), distinct[n]) for n in naming}
+        has_letters = {name: any(map(str.isalpha, "".join(samples[name]))) for name in naming}
+        rank = {n: (has_letters[n], distinct[n], n not in _ROW_NUMBERS) for n in naming}
         naming = [name for name in naming if rank[name] == max(rank.values())]
     if len(naming) > 1:
         raise ComparelearnError(
