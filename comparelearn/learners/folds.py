@@ -12,17 +12,23 @@ _CLUSTERS = 10
 
 
 def training_sets(classes: Ints) -> Bools:
-    """(1 + folds, examples): all examples, and then those outside each fold.
+    """(1 + folds, examples): all examples, and then those outside each of `random_folds`."""
+    folds = random_folds(classes)
+    return np.array([folds != fold for fold in (FOLDS, *np.unique(folds[folds >= 0]))])
+
+
+def random_folds(classes: Ints) -> Ints:
+    """(examples,): folds that ignore what the images look like.
 
     Each class is dealt out in turn, so held-out examples are as typical as any, which calibration
-    needs. The only example of a class is never held out.
+    needs. The only example of a class gets -1: it is never held out.
     """
     order = np.argsort(classes, kind="stable")
     folds = np.empty(len(classes), int)
     folds[order] = np.arange(len(classes)) % FOLDS
     _, class_of, sizes = np.unique(classes, return_inverse=True, return_counts=True)
     folds[sizes[class_of] == 1] = -1
-    return np.array([folds != fold for fold in (FOLDS, *np.unique(folds[folds >= 0]))])
+    return folds
 
 
 def cluster_folds(embeddings: Floats, classes: Ints) -> Ints:

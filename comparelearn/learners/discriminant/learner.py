@@ -18,6 +18,7 @@ from comparelearn.learners.discriminant.combining import Combination, fit_combin
 from comparelearn.learners.discriminant.detectors import Detectors, fit_detectors
 from comparelearn.learners.discriminant.linear import LinearMap
 from comparelearn.learners.discriminant.values import fit_values
+from comparelearn.learners.discriminant.wrong_labels import without_wrong_labels
 from comparelearn.logic import Vocabulary
 from comparelearn.settings import Settings
 
@@ -28,6 +29,8 @@ class DiscriminantSettings(Settings):
     middle_layer_margin: float = 0.03
     """The gain in validation accuracy for which the middle layer is taken. It holds texture and
     material, but is easily upset by a change of scale, so a small gain is not worth it."""
+    drop_wrong_labels: bool = True
+    """Whether examples that look like another value are left out, if an attribute has many."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,8 @@ class Discriminant(Learner):
         self.layers = sorted({layer for each in self._attributes for layer in each.layers})
 
     def _fit(self, examples: Examples, name: str) -> _Attribute:
+        if self.settings.drop_wrong_labels:
+            examples = without_wrong_labels(examples, name)
         values, words = examples.labels.values(name), len(examples.labels.vocabulary)
         if words == 1:
             layers = [layer for layer in (FINAL, MIDDLE) if layer in examples.features]
