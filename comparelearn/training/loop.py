@@ -18,7 +18,8 @@ from comparelearn.training.network import AdamOptions, Batch, Network
 from comparelearn.training.sampler import BatchSampler, in_groups
 from comparelearn.training.strategies import STRATEGIES, MemorySettings
 
-_STEPS_FOR_A_WORD, _MOST_STEPS = 120, 160
+_STEPS_FOR_A_WORD, _USUAL_LIMIT, _MOST_STEPS = 120, 160, 480
+_IMAGES_FOR_A_STEP = 4
 
 
 class TrainingSettings(Settings):
@@ -32,7 +33,8 @@ class TrainingSettings(Settings):
     """Rounds in each lesson."""
     steps: pydantic.PositiveInt | None = 200
     """Batches of each task in each round. With null, a lesson takes 120 for each of its words, or
-    two passes over its images if that is more, but at most 160. From likes alone it takes 160."""
+    two passes over its images if that is more, up to 160. Several words may take up to 480, but
+    only one for every four images. From likes alone it takes 160."""
     stop_below: float = 0.008
     """A task whose loss ends a round below this is not trained in the later rounds."""
     learning_rate: pydantic.PositiveFloat = 1e-3
@@ -53,8 +55,10 @@ class TrainingSettings(Settings):
     def steps_in_a_round(self, sampler: BatchSampler) -> int:
         if self.steps:
             return self.steps
-        wanted = max(_STEPS_FOR_A_WORD * max(1, sampler.words), len(sampler.inputs) / self.pairs)
-        total = _MOST_STEPS if sampler.presumed else min(wanted, _MOST_STEPS)
+        images, for_words = len(sampler.inputs), _STEPS_FOR_A_WORD * max(1, sampler.words)
+        usual = min(max(for_words, images / self.pairs), _USUAL_LIMIT)
+        large = min(for_words, images / _IMAGES_FOR_A_STEP, _MOST_STEPS)
+        total = _USUAL_LIMIT if sampler.presumed else max(usual, large)
         return math.ceil(total / self.rounds)
 
     @pydantic.field_validator("memory", mode="before")

@@ -79,10 +79,14 @@ def test_a_stored_network_without_the_operators_setting_answers_formulas_as_it_d
     )
 
 
-@pytest.mark.parametrize(("words", "pairs", "expected"), [(1, 32, 120), (2, 32, 160), (1, 2, 144)])
-def test_a_lessons_steps_follow_its_words_and_its_images(words, pairs, expected):
-    """120 for a word, at most 160, and two passes over 288 images in batches of 4."""
-    steps, images = [], synthetic(24, seed=0)
+@pytest.mark.parametrize(
+    ("words", "pairs", "copies", "expected"),
+    [(1, 32, 24, 120), (2, 32, 24, 160), (1, 2, 24, 144), (2, 32, 60, 180), (2, 32, 100, 240)],
+)
+def test_a_lessons_steps_follow_its_words_and_its_images(words, pairs, copies, expected):
+    """120 for a word, or two passes over 288 images in batches of 4. Past 160 steps, each needs
+    four images, and a copy has 12."""
+    steps, images = [], synthetic(copies, seed=0)
     taught("orthogonal", [Lesson(WORDS["color"][:words], images)], steps.append, pairs=pairs)
     assert len(steps) == expected
 
@@ -92,3 +96,39 @@ def test_the_paper_preset_yields_to_given_settings(name):
     settings = LEARNERS[name].settings_type(preset="paper", pairs=8, memory={"alpha": 0.1})
     assert (settings.unpaired, settings.among_values, settings.operators) == (0, 0, "learned")
     assert (settings.pairs, settings.memory.alpha, settings.memory.beta) == (8, 0.1, 0.5)
+
+
+def formula_batch(name, **settings):
+    """-> a network, and a batch of formulas of one to three words on random inputs."""
+    a, b, c = (values[0] for values in WORDS.values())
+    formulas = [a, Not(a), And((a, Not(b))), Or((a, b)), Or((a, Not(b), c)), And((a, b, c))]
+    network = taught(name, [Lesson(formulas, TRAIN)], rounds=1, steps=3, **settings).network
+    generator = torch.Generator().manual_seed(0)
+    inputs = torch.randn(len(formulas), 8, network.adapter.in_features, generator=generator)
+    truth = (torch.arange(8) < 4).float().expand(len(formulas), -1)
+    return network, Batch(inputs, torch.arange(len(formulas)), truth)
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_without_smoothing_a_formula_has_the_gradient_of_its_own_cross_entropy(name):
+    network, batch = formula_batch(name, doubt=0, among_values=0)
+    scores, losses = network.losses(batch)
+    plain = functional.binary_cross_entropy_with_logits(scores, batch.truth, reduction="none")
+    ours, expected = (
+        torch.autograd.grad(loss.sum(), network.adapter.weight, retain_graph=True)
+        for loss in (losses, plain.mean(dim=1))
+    )
+    torch.testing.assert_close(ours, expected, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_lessons_of_formulas_leave_their_words_as_sure_as_they_were(name):
+    """Smoothing an AND's own label would raise both words on the images that show neither."""
+    ands = [And((color, shape)) for color in WORDS["color"] for shape in WORDS["shape"]]
+    lessons = [Lesson.of(TRAIN), Lesson(ands, TRAIN)]
+    chances = scipy.special.expit(
+        taught(name, lessons, strategy="sequential").scores(TEST.features)
+    )
+    vocabulary = TRAIN.labels.vocabulary
+    for word in [*WORDS["color"], *WORDS["shape"]]:
+        assert chances[TEST.labels.of(word) != YES, vocabulary.column(word)].mean() < 0.25

@@ -18,6 +18,8 @@ _NEVER = -1e4
 _PACE_FROM_LIKES = 0.075
 _DOUBT_SHOWN = 0.05
 """Stronger label smoothing only steadies training, so the probabilities are scaled back."""
+_DOUBT_IN_BLAME = 0.01
+"""A word that has reached its smoothed target takes about this share of a formula's blame."""
 
 
 class AdaptedNetwork(Network):
@@ -36,14 +38,13 @@ class AdaptedNetwork(Network):
             self.adapter.weight *= settings.adapter_start
         self.operators = Operators(settings.operators == "logical")
         self._among_values = settings.among_values
-        self._tasks: list[Formula] = []
         self._values = torch.empty(0)
-        """(tasks, heads): whether both are values of one attribute."""
+        """(heads, heads): whether both are values of one attribute."""
         self.pooling = OrthogonalPooling(settings.latent) if settings.pooled else None
         self._settling_rounds = settings.settling_rounds
         self._label_smoothing = settings.doubt
-        if settings.doubt > _DOUBT_SHOWN:
-            self.log_odds_scale = float(logit(_DOUBT_SHOWN) / logit(settings.doubt))
+        self.log_odds_scale = _sharpening(settings.doubt, _DOUBT_SHOWN)
+        self._sureness = _sharpening(settings.doubt, _DOUBT_IN_BLAME)
         self._adapter_speed, self._pace = settings.adapter_speed, 1.0
         self._words: set[Concept] = set()
         self._attributes: list[list[str]] = []
@@ -61,33 +62,34 @@ class AdaptedNetwork(Network):
         if heads := self.operators.add(list(formulas)):
             self._add_axes(heads)
             self.add_heads(heads, embed_words)
-        self._tasks += formulas
-        self._values = torch.tensor(
-            [
-                [_share_an_attribute(task, head) for head in self.operators.heads]
-                for task in self._tasks
-            ]
-        )
+        every = self.operators.heads
+        self._values = torch.tensor([[_share_an_attribute(a, b) for a in every] for b in every])
 
     def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
         heads, members = self.operators.members[tasks].unique(return_inverse=True)
         return self.operators.join(_pick(self._table(inputs, heads), members), tasks)
 
     def losses(self, batch: Batch, replayed: bool = False) -> tuple[Tensor, Tensor]:
-        """Add to each word's yes-or-no loss a softmax among the values of its attribute.
+        """Each word's yes-or-no loss, plus a softmax among the values of its attribute.
 
         A positive image of one value is a negative image of the others, so it trains them all.
+
+        A formula's loss is that of its words, on the truth that its own implies for them. That has
+        the gradient of the formula's cross-entropy, but smooths the words' labels. Smoothing the
+        label of an AND would instead raise both words on the images that show neither.
         """
-        if not self._among_values:
-            return super().losses(batch, replayed)
-        members, values = self.operators.members[batch.tasks], self._values[batch.tasks]
-        needed = values.any(dim=0).index_fill(0, members.ravel(), True)
-        members = (needed.cumsum(dim=0) - 1)[members]
+        operators, members = self.operators, self.operators.members[batch.tasks]
+        values = self._values[members]
+        needed = values.flatten(0, 1).any(dim=0).index_fill(0, members.ravel(), True)
         table = self._table(batch.inputs, needed.nonzero()[:, 0])
-        scores = self.operators.join(_pick(table, members), batch.tasks)
-        among = _softmax_loss(table, values[:, needed, None], scores, self._label_smoothing)
-        on_positives = (among * batch.truth).mean(dim=1)
-        return scores, self.loss(scores, batch.truth) + self._among_values * on_positives
+        own = _pick(table, (needed.cumsum(dim=0) - 1)[members])
+        truth = operators.implied_truth(self._sureness * own, batch.tasks, batch.truth)
+        losses = self.loss(own.flatten(0, 1), truth.flatten(0, 1)).view_as(members)
+        if self._among_values:
+            among = _softmax_loss(table, values[..., needed], own, self._label_smoothing)
+            losses = losses + self._among_values * (among * truth).mean(dim=2)
+        present = operators.present(batch.tasks)
+        return operators.join(own, batch.tasks), (losses * present).sum(dim=1)
 
     def pooled_product(self, latents: Tensor, weights: Tensor, heads: Tensor) -> Tensor:
         """Multiply each head's pooled latents by its (heads, latent, outputs) weights.
@@ -154,20 +156,26 @@ class AdaptedNetwork(Network):
             self.pooling.freeze()
 
 
-def _share_an_attribute(task: Formula, head: Formula) -> bool:
+def _sharpening(doubt: float, wanted: float) -> float:
+    """The factor that turns the log-odds of a smoothed label into those of a less smoothed one."""
+    return float(logit(wanted) / logit(max(doubt, wanted)))
+
+
+def _share_an_attribute(one: Formula, other: Formula) -> bool:
     return (
-        isinstance(task, Concept) and isinstance(head, Concept) and task.attribute == head.attribute
+        isinstance(one, Concept) and isinstance(other, Concept) and one.attribute == other.attribute
     )
 
 
 def _softmax_loss(table: Tensor, values: Tensor, own: Tensor, smoothing: float) -> Tensor:
-    """-> (tasks, images): the cross-entropy of each task among the heads that `values` selects.
+    """-> (tasks, literals, images): each word's cross-entropy among its attribute's values.
 
-    `table` is (tasks, heads, images), and `own` the tasks' scores. A formula's loss is 0.
+    `table` is (tasks, heads, images), `values` (tasks, literals, heads), and `own` the words'
+    scores. The head of a whole formula has no values, and its loss is 0.
     """
-    count = values.sum(dim=1)
-    mean = (table * values).sum(dim=1) / count.clamp(min=1)
-    total = table.masked_fill(~values, _NEVER).logsumexp(dim=1)
+    count = values.sum(dim=2, keepdim=True)
+    mean = values / count.clamp(min=1) @ table
+    total = torch.where(values[..., None], table[:, None], _NEVER).logsumexp(dim=2)
     return (total - (1 - smoothing) * own - smoothing * mean) * (count > 0)
 
 

@@ -58,3 +58,29 @@ class Operators:
         log_chance = (functional.logsigmoid(signed) * signs.abs()).sum(dim=1)
         log_odds = log_chance - (-log_chance.clamp(max=_MOST_LOG_CHANCE).expm1()).log()
         return torch.where(signs[:, 1] == 0, signed[:, 0], self._outer[tasks, None] * log_odds)
+
+    @torch.no_grad()
+    def implied_truth(self, scores: Tensor, tasks: Tensor, truth: Tensor) -> Tensor:
+        """The chance that each of the tasks' `members` holds, given the tasks' truth.
+
+        A true AND or a false OR settles its words. Otherwise their `scores` share out the blame.
+
+        Args:
+            scores: (tasks, literals, images) log-odds of the members.
+            tasks: (tasks,)
+            truth: (tasks, images)
+
+        Returns:
+            (tasks, literals, images)
+        """
+        signs = self._signs[tasks, :, None]
+        holds = torch.where(self._outer[tasks, None] > 0, truth, 1 - truth)[:, None]
+        if signs.shape[1] > 1:
+            own = functional.logsigmoid(scores * signs).clamp(max=_MOST_LOG_CHANCE) * signs.abs()
+            every = own.sum(dim=1, keepdim=True)
+            holds = holds + (1 - holds) * own.exp() * (every - own).expm1() / every.expm1()
+        return torch.where(signs > 0, holds, 1 - holds)
+
+    def present(self, tasks: Tensor) -> Tensor:
+        """(tasks, literals): 1 for each of the tasks' `members`, and 0 for the padding."""
+        return self._signs[tasks].abs()

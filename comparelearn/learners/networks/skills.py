@@ -31,7 +31,7 @@ class SkillsSettings(SharedSettings):
     rank: pydantic.PositiveInt = 3
     """The rank of a skill's change to a layer's weights."""
     pooled: bool = True
-    adapter_speed: pydantic.PositiveFloat = 6.0
+    adapter_speed: pydantic.PositiveFloat = 3.0
 
 
 def allocate(logits: Tensor, sample: bool) -> Tensor:
