@@ -102,7 +102,7 @@ def _fit_noise(scores: Floats, classes: Ints, rates: Sequence[float]) -> _Noise:
         return (1 - rate) * chance, rate * (1 - chance) / (len(counts) - 1)
 
     fits = np.array([np.log(np.add(*if_right_and_wrong(chances, r))).sum(axis=1) for r in rates])
-    rate, scale = np.unravel_index(fits.argmax(), fits.shape)
+    rate, scale = divmod(int(fits.argmax()), len(scales))
     wrong = np.less(*if_right_and_wrong(chances[scale], rates[rate]))
     # A value that would lose most of its examples is one that the features do not show.
     wrong &= (np.bincount(classes, wrong) <= counts / 2)[classes]
