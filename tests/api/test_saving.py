@@ -114,7 +114,7 @@ def test_files_of_other_kinds_are_refused_and_kept(saved, tmp_path):
     write_tensor_file(tmp_path / "concepts", "pack", {})
     model = ConceptModel.load(saved)
     for name in ("pickle", "cut", "foreign", "concepts"):
-        with pytest.raises(StoreError, match=r"damaged, or not a file|not a trained model"):
+        with pytest.raises(StoreError, match=r"not a file of comparelearn|not a trained model"):
             ConceptModel.load(name)
         with pytest.raises(ComparelearnError, match="exists and is not a trained model"):
             model.save(name)
