@@ -267,11 +267,16 @@ def test_a_folder_that_has_become_a_link_keeps_its_rules(workspace):
     assert (workspace.index().unchanged, indexed(workspace)) == (2, ["a.jpg", "sub/bb.jpg"])
 
 
-def test_raw_files_are_indexed(workspace):
+@pytest.mark.parametrize("has_preview", [True, False])
+def test_a_raw_file_is_indexed_as_a_near_copy_of_its_jpeg(workspace, has_preview):
     Path("p").mkdir()
     picture = draw("red", "bar", 0).resize((480, 480))
-    Path("p/a.DNG").write_bytes(dng(picture, picture))
-    assert (workspace.index("p").embedded, indexed(workspace)) == (1, ["a.DNG"])
+    picture.save("p/a.jpg")
+    Path("p/a.DNG").write_bytes(dng(picture, picture if has_preview else None))
+    draw("blue", "post", 1).save("p/b.jpg")
+    assert (workspace.index("p").embedded, indexed(workspace)) == (3, ["a.DNG", "a.jpg", "b.jpg"])
+    hits = workspace.search("a thing", threshold=0, distinct=True)
+    assert sorted(hit.path.stem for hit in hits) == ["a", "b"]
 
 
 FOLDERS = ["", "a", "a/b", "a/b/c", "a/d", "e"]
