@@ -38,7 +38,7 @@ REGION_WEIGHT = 0.8
 # 0.4, since the cost of a missed image is usually above that of a false hit.
 WITH_REGIONS = Curve(slope=15.3, bias=-4.15)
 WHOLE_IMAGE = Curve(slope=33.9, bias=-3.63)
-_WHOLE_IMAGE_HANDICAP = 0.5
+_WHOLE_IMAGE_HANDICAP = 1.0
 """In log-odds, since an image that has regions gets two chances."""
 
 _NONSENSE_SHARE = 0.25

@@ -1,6 +1,6 @@
 """The report of the binding experiment."""
 
-import math
+import random
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -54,14 +54,14 @@ def sections(runs: Sequence[Run], shown: Sequence[Gallery]) -> list[Section]:
         ],
     )
     return [
-        Section("One and the same object", _ABOUT, [overall, by_shape]),
+        Section("Accuracy", _ABOUT, [overall, by_shape]),
         Section("The first hits", "With the box that each hit gives.", shown),
     ]
 
 
 def galleries(workspace: Workspace, scenes: Scenes) -> list[Gallery]:
     pairs, found = scenes.pairs(), []
-    for pair in pairs[:: math.ceil(len(pairs) / _QUERIES)]:
+    for pair in random.Random(0).sample(pairs, min(_QUERIES, len(pairs))):
         truth = dict(zip(scenes.paths, scenes.show(*pair).tolist(), strict=True))
         hits = workspace.search(" ".join(pair), top=_HITS, threshold=0)
         found.append(Gallery(" ".join(pair), [_boxed(hit, truth[hit.path]) for hit in hits]))
