@@ -10,7 +10,7 @@ from comparelearn.images.suffixes import IMAGE_SUFFIXES
 from comparelearn.logic import normalise
 from comparelearn.paths import check_spelling
 from comparelearn.tables.cells import Cell
-from comparelearn.tables.locator import Fits, Locator
+from comparelearn.tables.file_finder import FileFinder, Fits
 
 FILE_COLUMNS = (
     *("file", "file_name", "filename", "path", "file_path", "filepath"),
@@ -35,18 +35,18 @@ def has_image_suffix(cell: Cell) -> bool:
     return bool(_IMAGE_SUFFIX.search(str(cell)))
 
 
-def files_among(cells: Sequence[Cell], locator: Locator) -> Fits:
+def files_among(cells: Sequence[Cell], finder: FileFinder) -> Fits:
     """Match cells that may hold anything, and not only paths."""
     possible = []
     for cell in dict.fromkeys(map(str, cells)):
         with contextlib.suppress(ComparelearnError):
             check_spelling(cell)
             possible += [cell] if 0 < len(cell) <= _LONGEST_PATH else []
-    return locator.fits(possible)
+    return finder.fits(possible)
 
 
 def choose_file_column(
-    source: str, columns: Mapping[str, Sequence[Cell]], locator: Locator, asked: str | None
+    source: str, columns: Mapping[str, Sequence[Cell]], finder: FileFinder, asked: str | None
 ) -> str:
     """The column that was asked for, or else the one whose cells name files.
 
@@ -56,7 +56,7 @@ def choose_file_column(
     headings = list(columns)
     place = file_heading(headings, asked)
     usual = None if place is None else headings[place]
-    if usual is not None and (asked or files_among(_sample(columns[usual]), locator)):
+    if usual is not None and (asked or files_among(_sample(columns[usual]), finder)):
         return usual
     if asked is not None:
         raise ComparelearnError(
@@ -64,32 +64,34 @@ def choose_file_column(
         )
     if usual is not None and any(map(has_image_suffix, _sample(columns[usual]))):
         return usual  # Its files are missing. A column of row numbers must not take its place.
-    if (found := _by_content(source, columns, locator)) is not None:
+    if (found := _by_content(source, columns, finder)) is not None:
         return found
     if usual is None:
-        raise no_file_column(source, locator)
+        raise no_file_column(source, finder)
     return usual
 
 
-def no_file_column(source: object, locator: Locator) -> ComparelearnError:
+def no_file_column(source: object, finder: FileFinder) -> ComparelearnError:
     return ComparelearnError(
         f"{source} has no column of images. It has no header with a column named 'file' and an "
-        f"attribute beside it, and no column names images under {locator.folder}. Give the images' "
+        f"attribute beside it, and no column names images under {finder.folder}. Give the images' "
         f"folder with {argument('images')}, or the column with {argument('file_column')}."
     )
 
 
-def _by_content(source: str, columns: Mapping[str, Sequence[Cell]], locator: Locator) -> str | None:
+def _by_content(
+    source: str, columns: Mapping[str, Sequence[Cell]], finder: FileFinder
+) -> str | None:
     samples = {name: _sample(cells) for name, cells in columns.items()}
     with_suffix = {name: own for name, own in samples.items() if any(map(has_image_suffix, own))}
-    naming = _naming_files(with_suffix, locator, least_share=0)
+    naming = _naming_files(with_suffix, finder, least_share=0)
     if not naming:
         # Without a suffix, row numbers and labels such as 0 or 1 can pass for 0.jpg and 1.jpg. So
         # names go before numbers, and then the column with the most distinct cells wins.
         distinct = {n: len(set(own) - {""}) for n, own in columns.items() if n not in with_suffix}
         most = max(distinct.values(), default=0)
         varied = {name: samples[name] for name, count in distinct.items() if 2 * count > most}
-        naming = _naming_files(varied, locator, least_share=0.5)
+        naming = _naming_files(varied, finder, least_share=0.5)
         has_letters = {name: any(map(str.isalpha, "".join(samples[name]))) for name in naming}
         rank = {n: (has_letters[n], distinct[n], n not in _ROW_NUMBERS) for n in naming}
         naming = [name for name in naming if rank[name] == max(rank.values())]
@@ -101,9 +103,11 @@ def _by_content(source: str, columns: Mapping[str, Sequence[Cell]], locator: Loc
     return naming[0] if naming else None
 
 
-def _naming_files(samples: dict[str, list[str]], locator: Locator, least_share: float) -> list[str]:
+def _naming_files(
+    samples: dict[str, list[str]], finder: FileFinder, least_share: float
+) -> list[str]:
     """The columns in which enough cells name files. Of those that name the same, the first."""
-    fits = files_among([cell for cells in samples.values() for cell in cells], locator)
+    fits = files_among([cell for cells in samples.values() for cell in cells], finder)
     found: dict[tuple[str, ...], str] = {}
     for name, cells in samples.items():
         if sum(cell in fits for cell in cells) > least_share * len(cells):

@@ -16,8 +16,8 @@ from comparelearn.tables.file_column import (
     has_image_suffix,
     no_file_column,
 )
+from comparelearn.tables.file_finder import FileFinder
 from comparelearn.tables.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, refuse_past
-from comparelearn.tables.locator import Locator
 from comparelearn.tables.rows import Candidate, Row, StrayQuoteError
 
 _HEADER_WITHIN = 50
@@ -61,18 +61,18 @@ class _Top:
 
 
 def read_sheet(
-    path: Path, candidates: Iterable[Candidate], locator: Locator, file_column: str | None
+    path: Path, candidates: Iterable[Candidate], finder: FileFinder, file_column: str | None
 ) -> Sheet:
     """Read the first candidate with a usual heading for its files, or else one that names files."""
     tops = []
     for candidate in candidates:
         refuse_past(path, candidate.filled_rows, MAX_ROWS, "rows")
         tops.append(top := _Top(candidate))
-        if (header := _named_header(top, locator, file_column)) is not None:
-            return _to_sheet(path, top, header, locator, file_column)
+        if (header := _named_header(top, finder, file_column)) is not None:
+            return _to_sheet(path, top, header, finder, file_column)
     for top in tops:
-        if (header := _header_above_files(path, top, locator)) is not None:
-            return _to_sheet(path, top, header, locator, file_column)
+        if (header := _header_above_files(path, top, finder)) is not None:
+            return _to_sheet(path, top, header, finder, file_column)
     if all(sum(map(any, top.cells())) < 2 for top in tops):
         raise ComparelearnError(f"{path} has no header with rows of labels below it.")
     if all(sum(map(bool, cells)) < 2 for top in tops for cells in top.cells()):
@@ -84,33 +84,33 @@ def read_sheet(
         raise ComparelearnError(
             f"{path} has no header with a column {file_column!r} and an attribute beside it."
         )
-    raise no_file_column(path, locator)
+    raise no_file_column(path, finder)
 
 
-def _named_header(top: _Top, locator: Locator, file_column: str | None) -> int | None:
+def _named_header(top: _Top, finder: FileFinder, file_column: str | None) -> int | None:
     """The first row with a heading such as `file`, and another beside it."""
     above: list[Cell] = []
     for place, cells in enumerate(top.cells()):
         headings = _as_headings(cells)
         if sum(map(bool, headings)) > 1 and file_heading(headings, file_column) is not None:
             # In a row that names an image, `path` or `file` is a label.
-            is_label = any(above) and file_column is None and _names_image(cells, locator)
+            is_label = any(above) and file_column is None and _names_image(cells, finder)
             return None if is_label else place
         above += cells
     return None
 
 
-def _names_image(cells: list[Cell], locator: Locator) -> bool:
+def _names_image(cells: list[Cell], finder: FileFinder) -> bool:
     return any(has_image_suffix(cell) for cell in cells) or any(
-        any(map(str.isdigit, cell)) for cell in files_among(cells, locator)
+        any(map(str.isdigit, cell)) for cell in files_among(cells, finder)
     )
 
 
-def _header_above_files(path: Path, top: _Top, locator: Locator) -> int | None:
+def _header_above_files(path: Path, top: _Top, finder: FileFinder) -> int | None:
     """The row of headings above the first rows that name images."""
     filled = [*map(_named, top.cells())]
     labelled = [cells if sum(map(bool, cells)) > 1 else [] for cells in filled]
-    if (found := _first_file(labelled, locator)) is None:
+    if (found := _first_file(labelled, finder)) is None:
         return None
     first, column = found
 
@@ -135,11 +135,11 @@ def _header_above_files(path: Path, top: _Top, locator: Locator) -> int | None:
     return header
 
 
-def _first_file(rows: list[list[str]], locator: Locator) -> tuple[int, int] | None:
+def _first_file(rows: list[list[str]], finder: FileFinder) -> tuple[int, int] | None:
     """The row and column of the first cell in the column that names the most images."""
     cells = [*itertools.islice(itertools.chain.from_iterable(rows[::-1]), _CELLS_LOOKED_UP)]
     columns = [*itertools.zip_longest(*rows, fillvalue="")]
-    fits = files_among(cells, locator).keys()
+    fits = files_among(cells, finder).keys()
     named = [len(fits & column) for column in map(set, columns)]
     if not any(named):
         return None
@@ -157,7 +157,7 @@ def _as_headings(cells: list[Cell]) -> list[str]:
     return [*map(normalise, _named(cells))]
 
 
-def _to_sheet(path: Path, top: _Top, header: int, locator: Locator, asked: str | None) -> Sheet:
+def _to_sheet(path: Path, top: _Top, header: int, finder: FileFinder, asked: str | None) -> Sheet:
     headings = _as_headings(top.rows[header][1])
     refuse_past(path, len(headings), MAX_COLUMNS, "columns")
     refuse_past(path, len(headings) * top.filled_rows, MAX_CELLS, "cells")
@@ -168,7 +168,7 @@ def _to_sheet(path: Path, top: _Top, header: int, locator: Locator, asked: str |
     # Of the columns without a heading, the first is kept: pandas writes its index there.
     places = {name: place for place, name in reversed([*enumerate(headings)])}
     columns = {name: [cells[places[name]] for cells in body] for name in dict.fromkeys(headings)}
-    heading = choose_file_column(str(path), columns, locator, asked)
+    heading = choose_file_column(str(path), columns, finder, asked)
     files = [*map(str, columns.pop(heading))]
     for number, file in zip(numbers, files, strict=True):
         if not file:

@@ -10,9 +10,9 @@ from comparelearn.images.folders import find_images
 from comparelearn.paths import absolute
 from comparelearn.tables import coco, file_formats, voc
 from comparelearn.tables.column_kinds import is_list_of_examples
+from comparelearn.tables.file_finder import FileFinder
 from comparelearn.tables.header import Sheet, read_sheet
 from comparelearn.tables.limits import MAX_BYTES, MAX_ROWS, refuse_past
-from comparelearn.tables.locator import Locator
 from comparelearn.tables.options import TableOptions
 from comparelearn.tables.split_names import split_in
 from comparelearn.tables.table import Table, table_of
@@ -28,7 +28,7 @@ class LabelsReader:
         self._images = None if options.images is None else Path(absolute(options.images))
         if self._images and not self._images.is_dir():
             raise ComparelearnError(f"There is no folder of images at {self._images}.")
-        self._locators = functools.cache(Locator)
+        self._finders = functools.cache(FileFinder)
 
     def read(self, path: Path, split: str | None = None) -> Table:
         """Read a file. With `split`, that split's folder settles which of two images is meant."""
@@ -37,34 +37,32 @@ class LabelsReader:
             if table := self.read_xml(str(path), [path]):
                 return table
             raise ComparelearnError(f"{path} is not PASCAL VOC's XML, which has an <annotation>.")
-        locator = self.locator(path.parent, split)
+        finder = self.finder(path.parent, split)
         if path.suffix.lower() != ".json":
             candidates = file_formats.candidates(path)
         elif coco.is_coco(document := file_formats.read_json(path)):
-            locator = self.locator(_images_beside(path.parent), split or split_in(path.stem))
-            return as_table(str(path), coco.read_coco(path, document), locator)
+            finder = self.finder(_images_beside(path.parent), split or split_in(path.stem))
+            return as_table(str(path), coco.read_coco(path, document), finder)
         else:
             candidates = file_formats.json_records(path, document)
-        return as_table(
-            str(path), read_sheet(path, candidates, locator, self._file_column), locator
-        )
+        return as_table(str(path), read_sheet(path, candidates, finder, self._file_column), finder)
 
     def read_xml(self, source: str, files: Sequence[Path]) -> Table | None:
         """Read VOC's files from one folder, or return None if these are other XML."""
         refuse_past(source, len(files), MAX_ROWS, "rows")
         folder = files[0].parent
         below = folder.parent if folder.parent.name.lower() in ANNOTATION_FOLDERS else folder
-        return voc.read_voc(source, files, self.locator(_images_beside(below)), below)
+        return voc.read_voc(source, files, self.finder(_images_beside(below)), below)
 
-    def locator(self, folder: Path, split: str | None = None) -> Locator:
-        return self._locators(self._images or folder, split)
+    def finder(self, folder: Path, split: str | None = None) -> FileFinder:
+        return self._finders(self._images or folder, split)
 
 
-def as_table(source: str, sheet: Sheet, locator: Locator) -> Table:
+def as_table(source: str, sheet: Sheet, finder: FileFinder) -> Table:
     sought = sheet.files
     if is_list_of_examples(sheet.columns):  # The workspace may still know a file that is gone.
         sought = [cell for cell in sought if not os.path.isabs(cell)]
-    return table_of(source, sheet.files, sheet.columns, locator.for_cells(sought))
+    return table_of(source, sheet.files, sheet.columns, finder.for_cells(sought))
 
 
 def _images_beside(folder: Path) -> Path:

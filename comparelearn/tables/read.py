@@ -72,11 +72,11 @@ def _is_about_files(options: TableOptions) -> bool:
 
 def _read_paths(source: str, columns: Columns, reader: LabelsReader, asked: str | None) -> Table:
     """Read a DataFrame that names its images, as a labels file in the working directory."""
-    cells, locator = cells_of(source, columns), reader.locator(Path(absolute(".")))
-    files = [*map(str, cells.pop(choose_file_column(source, cells, locator, asked)))]
+    cells, finder = cells_of(source, columns), reader.finder(Path(absolute(".")))
+    files = [*map(str, cells.pop(choose_file_column(source, cells, finder, asked)))]
     if "" in files:
         raise ComparelearnError(f"Row {files.index('')} of {source} names no file.")
-    return as_table(source, Sheet(files, cells), locator)
+    return as_table(source, Sheet(files, cells), finder)
 
 
 def _read_folder(folder: Path, reader: LabelsReader, options: TableOptions) -> Table:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from comparelearn.logic import normalise
-from comparelearn.tables.locator import Locate
+from comparelearn.tables.file_finder import Locate
 from comparelearn.tables.split_names import split_named
 from comparelearn.tables.table import Table, rows_of_each
 

@@ -17,8 +17,8 @@ from comparelearn.logic.vocabulary import MAX_CONCEPTS
 from comparelearn.tables import column_kinds
 from comparelearn.tables.cells import Cell, FolderName, as_words
 from comparelearn.tables.column_kinds import ANSWERS
+from comparelearn.tables.file_finder import Locate
 from comparelearn.tables.limits import MAX_VALUES as MAX_VALUES
-from comparelearn.tables.locator import Locate
 from comparelearn.tables.split_names import split_in, split_named
 from comparelearn.tables.tags import doubtful_cell
 

@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 from comparelearn.errors import ComparelearnError
 from comparelearn.tables.cells import CLASSES, Objects
+from comparelearn.tables.file_finder import FileFinder
 from comparelearn.tables.limits import MAX_BYTES, refuse_past
-from comparelearn.tables.locator import Locator
 from comparelearn.tables.table import Table
 from comparelearn.text_files import read_text
 
@@ -22,7 +22,7 @@ class _Annotation(NamedTuple):
     objects: Objects
 
 
-def read_voc(source: str, files: Sequence[Path], locator: Locator, below: Path) -> Table | None:
+def read_voc(source: str, files: Sequence[Path], finder: FileFinder, below: Path) -> Table | None:
     """Read XML files, or return None if none is VOC's.
 
     The subfolders of `below` in which they lie may be those of their images too.
@@ -32,14 +32,14 @@ def read_voc(source: str, files: Sequence[Path], locator: Locator, below: Path) 
         return None
     names = [each.names[0] for each in annotations]
     for choice in (1, 2):
-        fits = locator.fits(names)
-        others = locator.fits(a.names[choice] for a in annotations if a.names[0] not in fits)
+        fits = finder.fits(names)
+        others = finder.fits(a.names[choice] for a in annotations if a.names[0] not in fits)
         names = [
             each.names[choice] if name not in fits and each.names[choice] in others else name
             for name, each in zip(names, annotations, strict=True)
         ]
     cells = {CLASSES: [each.objects for each in annotations]}
-    return Table(source, names, cells, locate=locator.for_cells(names))
+    return Table(source, names, cells, locate=finder.for_cells(names))
 
 
 def listed_splits(folder: Path) -> dict[str, str]:

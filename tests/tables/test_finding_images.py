@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from comparelearn import ComparelearnError
-from comparelearn.tables import locator
+from comparelearn.tables import file_finder
 from tests.tables.reading import paths, read, taught, touch, write
 
 KINDS = {"label:apple": "+-+-", "label:melon": "-+-+"}
@@ -168,15 +168,15 @@ def test_the_files_with_the_longest_common_end_fit(stems, cell):
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve()
         touch(*(root / f"{stem}.jpg" for stem in stems))
-        found = locator.Locator(root).fits([f"/server/{cell}"]).get(f"/server/{cell}", [])
+        found = file_finder.FileFinder(root).fits([f"/server/{cell}"]).get(f"/server/{cell}", [])
     best = max(map(common, stems))
     assert set(found) == {f"{root}/{stem}.jpg" for stem in stems if common(stem) == best > 0}
 
 
 def test_the_folder_is_walked_once_and_only_if_a_path_is_wrong(monkeypatch):
     walks = []
-    find_images = locator.find_images
-    monkeypatch.setattr(locator, "find_images", lambda *a: walks.append(a) or find_images(*a))
+    find_images = file_finder.find_images
+    monkeypatch.setattr(file_finder, "find_images", lambda *a: walks.append(a) or find_images(*a))
     touch(*FILES)
     assert (paths(read(labels("file", FILES))), len(walks)) == (FILES, 0)
     assert (paths(read(labels("id", (Path(f).stem for f in FILES)))), len(walks)) == (FILES, 1)

@@ -37,7 +37,7 @@ _UPLOAD_PREFIX = re.compile(r"(?<=/)[0-9a-f]{8}-(?=[^/]+$)")  # And /data/upload
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:\.0+)?")
 
 
-class Locator:
+class FileFinder:
     """Turns cells into paths, in time that is linear in the cells and the files.
 
     Args:
