@@ -40,7 +40,7 @@ def embed_files(context: Context, paths: Sequence[str], on_commit: OnCommit) -> 
             files = itertools.chain([first], new)
             backbone, views = context.backbone(), context.views()
             encoded = encode_files(
-                backbone, files, views, known=StoredPictures(context.store, views)
+                backbone, files, views, known=StoredPictures(context.store, views, len(paths))
             )
             with contextlib.closing(encoded):
                 for file in encoded:

@@ -9,10 +9,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from comparelearn.arrays import FINAL, Features, View
+from comparelearn.arrays import FINAL, Features, Ints, View
 from comparelearn.errors import DamagedFileError
 from comparelearn.store import ExampleChange, Listing, Snapshot, Store
 
+_PICTURES_IN_A_LOOKUP = 1000
+"""Listing this many takes about as long as one transaction that looks a picture up."""
 _ROUNDING = 1e-3
 """How far the embeddings of one picture may differ, as a share of their largest number."""
 
@@ -20,12 +22,22 @@ _ROUNDING = 1e-3
 class StoredPictures:
     """Looks up the features of the pictures that a workspace had when a job began."""
 
-    def __init__(self, store: Store, views: Sequence[View]) -> None:
+    def __init__(self, store: Store, views: Sequence[View], files: int) -> None:
+        """`files` is about how many lookups there will be."""
         self._store, self._views = store, views
         self._rows = store.read(lambda now: min(map(now.images.rows_in, views)))
+        self._hashes: Ints | None = None
+        """For a large job, the pictures' sorted hashes, which answer most lookups at once."""
+        if files * _PICTURES_IN_A_LOOKUP > self._rows:
+            hashes = store.read(lambda now: np.fromiter(map(hash, now.images.pictures()), np.int64))
+            self._hashes = np.sort(hashes)
 
     def __call__(self, picture: bytes) -> Mapping[View, Features] | None:
-        return self._store.read(lambda now: self._features(now, picture)) if self._rows else None
+        if self._hashes is not None:
+            place = self._hashes.searchsorted(hash(picture))
+            if hash(picture) not in self._hashes[place : place + 1]:
+                return None
+        return self._store.read(lambda now: self._features(now, picture))
 
     def _features(self, snapshot: Snapshot, picture: bytes) -> Mapping[View, Features] | None:
         images = snapshot.images

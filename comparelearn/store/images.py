@@ -229,6 +229,11 @@ class Images:
             self._among("SELECT row, picture FROM images WHERE picture NOT NULL AND row", rows)
         )
 
+    def pictures(self) -> Iterator[bytes]:
+        """The digest of every picture that is known."""
+        found = self._db.execute("SELECT picture FROM images WHERE picture NOT NULL")
+        return (picture for (picture,) in found)
+
     def rows_showing(self, pictures: Sequence[bytes]) -> dict[bytes, list[int]]:
         """Picture -> the rows that have it, for those that are stored."""
         rows: dict[bytes, list[int]] = {}

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from comparelearn.concepts.listing import chosen_concepts
-from comparelearn.errors import ComparelearnError
+from comparelearn.errors import ComparelearnError, list_problems
+from comparelearn.index.embed_files import known_row
+from comparelearn.index.file_features import identify, shows_picture
 from comparelearn.logic import Concept, normalise
 from comparelearn.results.spreadsheets import as_text, cell_path, csv_record, from_text, path_cell
 from comparelearn.results.teaching import ExampleInfo
@@ -35,30 +37,25 @@ class LabelledFile(NamedTuple):
 
 def list_examples(snapshot: Snapshot, names: Sequence[str]) -> list[ExampleInfo]:
     name_of = snapshot.concepts.vocabulary().name
-    files = _labelled_files(snapshot, names)
-    return [ExampleInfo(Path(path), name_of(concept), holds) for path, concept, holds in files]
+    examples = _chosen_examples(snapshot, names)
+    return [ExampleInfo(Path(each.path), name_of(each.concept), each.holds) for each in examples]
 
 
 def example_records(snapshot: Snapshot, names: Sequence[str]) -> Iterator[str]:
     """The header and a CSV record for each example, without line endings."""
     attributes = snapshot.concepts.attributes()
-    files = _labelled_files(snapshot, names)
-    if len(files) > MAX_ROWS:
-        _LOG.warning(
-            "A labels file may have %s rows, and this one has %s. To teach from it, export a few "
-            "attributes at a time.",
-            f"{MAX_ROWS:,}",
-            f"{len(files):,}",
-        )
+    examples = _chosen_examples(snapshot, names)
+    _warn_of_what_will_not_come_back(snapshot, examples)
     yield csv_record(["file", *_COLUMNS, _LEARNER])
-    for path, concept, holds in files:
+    for concept, _, holds, path in examples:
         cells = concept.attribute, concept.word, "yes" if holds else "no"
         learner = attributes[concept.attribute].learner
         yield csv_record([path_cell(path), *map(as_text, [*cells, learner])])
 
 
 def is_examples_file(table: "Table") -> bool:
-    return set(_COLUMNS) <= table.cells.keys() <= {*_COLUMNS, _LEARNER}
+    """The column `attribute` may have been deleted, and one of remarks added."""
+    return {"concept", "holds"} <= table.cells.keys()
 
 
 def read_examples(
@@ -70,7 +67,7 @@ def read_examples(
     wanted = None if attributes is None else [*map(normalise, attributes)]
     labels, learners = [], dict[str, str]()
     for path, *cells in zip(paths, *columns, strict=True):
-        attribute, word, holds, learner = (normalise(from_text(str(cell))) for cell in cells)
+        attribute, word, holds, learner = map(_name, cells)
         if not word or holds not in _HOLDS:
             raise ComparelearnError(
                 f"The row of {path} in {table.source} needs a concept, and yes or no under holds."
@@ -99,6 +96,10 @@ def as_columns(table: "Table") -> "Table":
     return Table(table.source, paths, cells_of)
 
 
+def _name(cell: object) -> str:
+    return normalise(from_text(str(cell).strip("\0\u200b\ufeff")))
+
+
 def present_paths(snapshot: Snapshot, examples: Sequence[Example]) -> list[str]:
     """Each example's file: the one it was taught from, unless the index has seen it move."""
     indexed = snapshot.images.paths_with([*{each.row for each in examples}])
@@ -114,12 +115,36 @@ def present_paths(snapshot: Snapshot, examples: Sequence[Example]) -> list[str]:
     return [*map(present, examples)]
 
 
-def _labelled_files(snapshot: Snapshot, names: Sequence[str]) -> list[LabelledFile]:
-    """By concept, with the likes first, and then by path. This reads the catalogue alone."""
+def _chosen_examples(snapshot: Snapshot, names: Sequence[str]) -> list[Example]:
+    """With their present paths: by concept, the likes first, and by path. It reads no data file."""
     taught = snapshot.concepts.vocabulary()
     chosen = chosen_concepts(taught, names)
     stored = (each for name in chosen.attributes for each in snapshot.examples.of(name))
     examples = [each for each in stored if each.concept in chosen]
     paths = present_paths(snapshot, examples)
-    files = (LabelledFile(p, e.concept, e.holds) for p, e in zip(paths, examples, strict=True))
+    files = (each._replace(path=path) for path, each in zip(paths, examples, strict=True))
     return sorted(files, key=lambda each: (taught.column(each.concept), not each.holds, each.path))
+
+
+def _warn_of_what_will_not_come_back(snapshot: Snapshot, examples: Sequence[Example]) -> None:
+    if len(examples) > MAX_ROWS:
+        _LOG.warning(
+            "A labels file may have %s rows, and this one has %s. To teach from it, export a few "
+            "attributes at a time.",
+            f"{MAX_ROWS:,}",
+            f"{len(examples):,}",
+        )
+    files = dict.fromkeys((each.path, each.row) for each in examples)
+    if problems := {path: why for path, row in files if (why := _why_not_at(snapshot, path, row))}:
+        heading = "To teach from this file, first restore these images, or delete their rows:"
+        _LOG.warning("%s", list_problems(heading, problems))
+
+
+def _why_not_at(snapshot: Snapshot, path: str, row: int) -> str | None:
+    """Why a path no longer leads to a stored image. An imported embedding needs no file."""
+    if not os.path.exists(path):
+        return None if path in snapshot.images.paths_of(row) else "the file is gone"
+    if known_row(snapshot, path) == row:
+        return None
+    picture = snapshot.images.pictures_of([row]).get(row)
+    return None if shows_picture(identify(path), picture) else "the file has changed"

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from comparelearn import ComparelearnError, Workspace
-from comparelearn.index import file_features
+from comparelearn.index import file_features, same_picture
 from tests.drawings import draw
 from tests.store import released
 from tests.teach.test_teaching import examples
@@ -43,7 +43,11 @@ def test_a_tagged_like_that_is_taught_as_an_unlike_counts_once(taught, photos, m
     assert examples(taught)["warm"] == (21, 0)
 
 
-def test_indexed_examples_follow_their_tagged_and_renamed_files(taught, photos):
+@pytest.mark.parametrize("listed_at_once", [0, 1000], ids=["a small job", "a large job"])
+def test_indexed_examples_follow_their_tagged_and_renamed_files(
+    taught, photos, monkeypatch, listed_at_once
+):
+    monkeypatch.setattr(same_picture, "_PICTURES_IN_A_LOOKUP", listed_at_once)
     before = {hit.path.name: hit.probability for hit in taught.search("red", top=0)}
     first = tag(photos / "red/bar-0.png")
     forgotten = taught.forget("post", example=photos / "red/post-0.png")

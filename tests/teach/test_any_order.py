@@ -1,13 +1,14 @@
 """teach, forget, rename, load, undo and reclaim in random order, against a plain model."""
 
 import contextlib
+import functools
 import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -18,7 +19,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from comparelearn import CannotUndoError, ComparelearnError, Workspace
+from comparelearn import CannotUndoError, ComparelearnError, Workspace, backbones
 
 CONCEPTS = [
     ("color", "red"),
@@ -193,7 +194,8 @@ class Teacher(RuleBasedStateMachine):
             return
         if self.compared is None or self.compared[0] != self.state:
             self.compared = self.state, self.answers(self.taught_afresh())
-        assert self.answers(self.workspace) == self.compared[1]
+        # The last digit of a float32 depends on the image's row, which `reclaim` changes.
+        assert self.answers(self.workspace) == pytest.approx(self.compared[1], abs=1e-6)
 
     def taught_afresh(self):
         fresh, labels = Workspace(self.copy()), self.state.labels
@@ -208,18 +210,25 @@ class Teacher(RuleBasedStateMachine):
         return fresh
 
     def answers(self, workspace):
-        return [each.concepts for each in workspace.describe(self.photos / "red")]
+        described = workspace.describe(self.photos / "red")
+        return {(each.path, word): p for each in described for word, p in each.concepts.items()}
 
 
-@pytest.mark.parametrize(("runs", "steps"), [(2, 12), pytest.param(25, 30, marks=pytest.mark.slow)])
-def test_the_examples_match_a_plain_model_in_any_order(workspace, photos, runs, steps):
-    workspace.index(photos / "red", photos / "blue")
+@pytest.mark.parametrize(("runs", "steps"), [(2, 10), pytest.param(10, 30, marks=pytest.mark.slow)])
+def test_the_examples_match_a_plain_model_in_any_order(workspace, photos, monkeypatch, runs, steps):
+    for loader in ("load", "load_text_encoder"):  # Each step opens the workspace anew.
+        monkeypatch.setattr(backbones, loader, functools.cache(getattr(backbones, loader)))
+    workspace.index(photos)
+    workspace.drop(photos / "green")
     author = Workspace(shutil.copytree(workspace.folder, "author"))
     author.teach(labels=photos / "train.csv", attributes="color")
     pack = author.save_pack("pack").pack
     run_state_machine_as_test(
         lambda: Teacher(workspace.folder, photos, pack),
         settings=settings(
-            max_examples=runs, stateful_step_count=steps, suppress_health_check=list(HealthCheck)
+            max_examples=runs,
+            stateful_step_count=steps,
+            suppress_health_check=list(HealthCheck),
+            phases=[Phase.generate],
         ),
     )

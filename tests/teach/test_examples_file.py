@@ -12,6 +12,7 @@ import pytest
 from comparelearn import ComparelearnError, Workspace
 from comparelearn.logic import normalise
 from tests.drawings import draw
+from tests.index.test_same_picture import tag
 
 AWKWARD = [
     *("=1+1", "+a", "-b", "@c", "'quoted", "007", "1.0", "1/2", "sept2", "true", "yes", "no"),
@@ -85,14 +86,33 @@ def test_the_file_follows_images_that_the_index_has_seen_move(command, workspace
     assert {each.path for each in workspace.examples()} == set(photos.glob("rouge/*"))
 
 
+def test_the_export_names_the_files_that_would_teach_something_else(taught, photos, caplog):
+    tag(photos / "red/bar-0.png")
+    draw("blue", "post", 50).save(photos / "red/bar-1.png")
+    (photos / "red/bar-2.png").unlink()
+    taught.drop(photos / "red")
+    assert len(taught.examples_csv("red").splitlines()) == 13
+    assert caplog.messages[-1].splitlines()[1:] == [
+        f"  {photos}/red/bar-1.png: the file has changed",
+        f"  {photos}/red/bar-2.png: the file is gone",
+    ]
+
+
 def test_an_edited_workbook_of_it_replaces_the_examples(command, taught, photos):
     book, before = openpyxl.Workbook(), taught.examples()
     for row in csv.reader(io.StringIO(exported(command, "color").read_text())):
         if row[2] != "blue":
-            book.active.append([True if cell == "yes" else cell for cell in row[:4]])
+            book.active.append([True if cell == "yes" else cell for cell in [*row[:4], "ok"]])
     book.save("edited.xlsx")
     taught.teach(labels="edited.xlsx", replace=True)
     assert taught.examples() == [each for each in before if each.concept != "blue"]
+
+
+def test_the_column_of_attributes_is_optional(taught, photos):
+    rows = [f"{photos}/red/bar-0.png,warm,yes", f"{photos}/blue/bar-0.png,warm,no"]
+    Path("short.csv").write_text("\n".join(["file,concept,holds", *rows]))
+    taught.teach(labels="short.csv")
+    assert [each.holds for each in taught.examples("warm")] == [True, False]
 
 
 def test_the_list_names_each_like_and_unlike(command, taught, photos):
