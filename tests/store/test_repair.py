@@ -121,7 +121,7 @@ def test_a_dropped_image_whose_features_are_lost_is_embedded_when_it_returns(wor
     workspace.drop(photos / "blue")
     file_of(workspace, "final").unlink()
     workspace.repair()
-    assert workspace.index(photos).embedded == 20
+    assert workspace.index(photos / "blue").embedded == 20
     after = {hit.path: hit.distance for hit in workspace.search(like=reference, top=0)}
     assert after == pytest.approx(before, abs=1e-3)
 
