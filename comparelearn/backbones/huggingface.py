@@ -1,6 +1,7 @@
 """CLIP and SigLIP backbones through transformers."""
 
 import functools
+import os
 from typing import Any
 
 import tokenizers
@@ -105,6 +106,8 @@ def _load(source: str) -> tuple[Any, Any, Any]:
             f"{source} is a {config.model_type} model, and neither CLIP nor SigLIP."
         )
     transformers.logging.disable_progress_bar()
+    # Otherwise it asks an outside service to convert a repository that has only .bin weights.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     model, report = transformers.AutoModel.from_pretrained(
         source, config=config, dtype=torch.float32, output_loading_info=True
     )

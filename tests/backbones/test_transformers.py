@@ -142,3 +142,19 @@ def test_real_siglip_equals_transformers_and_finds_photographs():
         assert [hit.path.stem for hit in workspace.search(phrase)] == [name]
     tokens = [262, 266, 1304, 267, 262, 266, 1571, *57 * [1]]
     assert_equals_transformers(SIGLIP, decode(photographs[0]), tokens, "A photo of a dog.", 0.999)
+
+
+def test_no_outside_service_is_asked_to_convert_old_weights(folder, monkeypatch):
+    import transformers
+    from transformers.modeling_utils import is_env_variable_true
+
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    load, disabled = transformers.AutoModel.from_pretrained, []
+
+    def noting(*arguments, **options):
+        disabled.append(is_env_variable_true("DISABLE_SAFETENSORS_CONVERSION"))
+        return load(*arguments, **options)
+
+    monkeypatch.setattr(transformers.AutoModel, "from_pretrained", noting)
+    backbones.load(str(folder))
+    assert disabled == [True]
