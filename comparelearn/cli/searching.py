@@ -1,5 +1,6 @@
 """The commands that search the index. Their docstrings are their help."""
 
+import os
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -69,6 +70,8 @@ def search(
         raise ComparelearnError("Choose one of --json, --csv and --print0.")
     if unknown := [word for word in query if word.startswith("--")]:  # One hyphen means NOT.
         raise ComparelearnError(f"Unknown option {unknown[0]}. See `comparelearn search --help`.")
+    if within and (folders := [word for word in query[1:] if os.path.isdir(word)]):
+        tell(f"{folders[0]} is read as part of the query. Each folder needs its own --in.")
     text = " ".join(query)
     if wrong := [change for change in changes if "=" not in change]:
         raise ComparelearnError(f"--set takes ATTRIBUTE=VALUE, as in color=blue, not {wrong[0]!r}.")

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from comparelearn.logic import words
-from comparelearn.logic.formula import And, Formula, Phrase, Something, rewritten, terms
+from comparelearn.logic.formula import And, Formula, Or, Phrase, Something, rewritten, terms
 from comparelearn.logic.grammar import quoted, spell
+from comparelearn.logic.probability import Circuit
 from comparelearn.logic.reading import Reading
 from comparelearn.logic.vocabulary import Concept, Vocabulary
 from comparelearn.results.searching import QueryNote
@@ -12,10 +13,14 @@ from comparelearn.results.searching import QueryNote
 _MOST_WORDS = 6
 """A longer phrase is a sentence, whose words are not compared with the taught names."""
 _MOST_PHRASES = 20
+_FEW_REGIONS = 4
 
 
 def other_readings(query: str, reading: Reading, vocabulary: Vocabulary) -> Iterator[QueryNote]:
     formula = reading.formula
+    if reading.narrower:
+        text = "The whole list is excluded. To exclude only its first item:"
+        yield QueryNote(text, spell(reading.narrower, vocabulary))
     if reading.idioms:
         listed = " and ".join(sorted(map(str, reading.idioms)))
         apart = rewritten(formula, lambda node: _split(node) if node in reading.idioms else node)
@@ -34,39 +39,46 @@ def other_readings(query: str, reading: Reading, vocabulary: Vocabulary) -> Iter
 
 def why_impossible(formula: Formula, vocabulary: Vocabulary, has_regions: bool) -> QueryNote:
     """Explain a formula that no image can satisfy."""
-    clashes: list[list[Concept]] = []
-
-    def as_separate_things(node: Formula) -> Formula:
-        inner = node.operand if isinstance(node, Something) else node
-        if not isinstance(inner, And):
-            return node
-        if isinstance(node, Something):
-            return inner if any(isinstance(each, Something) for each in inner.operands) else node
-        values = dict.fromkeys(each for each in inner.operands if isinstance(each, Concept))
-        rivals = [a for a in values if any(a != b and a.attribute == b.attribute for b in values)]
-        if not rivals:
-            return node
-        clashes.append([each for each in rivals if each.attribute == rivals[0].attribute])
-        return And(tuple(Something(each) if each in rivals else each for each in inner.operands))
-
-    separate = rewritten(formula, as_separate_things)
-    if not clashes:
+    values = Vocabulary(term for term in terms(formula) if isinstance(term, Concept)).attributes
+    as_independent = rewritten(formula, lambda n: Phrase(repr(n)) if isinstance(n, Concept) else n)
+    rivals = {name: each for name, each in values.items() if len(each) > 1}
+    if not rivals or Circuit(as_independent, vocabulary, _FEW_REGIONS).is_impossible():
         return QueryNote("No image can match, since the query contradicts itself.")
-    why = (
-        f"No image can match: {' and '.join(map(vocabulary.name, clashes[0]))} are values of "
-        f"{clashes[0][0].attribute}, and one thing has only one of those."
+    listed = "; ".join(
+        f"{' and '.join(map(vocabulary.name, each))} are values of {name}"
+        for name, each in rivals.items()
     )
+    why = f"No image can match: {listed}, and one thing has only one value."
     if not has_regions:
         why += " These images have no regions, which two objects would need."
+    separate = _as_separate_things(formula, {value for each in rivals.values() for value in each})
+    if Circuit(separate, vocabulary, _FEW_REGIONS).is_impossible():
+        return QueryNote(why)
     return QueryNote(f"{why} For separate objects:", spell(separate, vocabulary))
+
+
+def _as_separate_things(formula: Formula, rivals: set[Concept]) -> Formula:
+    match formula:
+        case Something(And(operands)) if all(isinstance(each, Concept) for each in operands):
+            things: list[dict[str, Formula]] = [{}]
+            for word in terms(formula):  # A new thing starts where an attribute comes again.
+                assert isinstance(word, Concept)
+                if word.attribute in things[-1]:
+                    things.append({})
+                things[-1][word.attribute] = word
+            return And(tuple(Something(And(tuple(thing.values()))) for thing in things))
+        case And(operands) | Or(operands):
+            return type(formula)(tuple(_as_separate_things(each, rivals) for each in operands))
+    return Something(formula) if formula in rivals else formula
 
 
 def _may_be_one_phrase(query: str, reading: Reading) -> bool:
     """As "salt and pepper" and "no parking" may. CLIP cannot read other operators anyway."""
     formula = reading.formula
-    if isinstance(formula, And) and reading.unquoted.issuperset(formula.operands):
-        return bool(formula.operands)
-    return "no" in words.bare(query).split() and reading.unquoted.issuperset(terms(formula))
+    if isinstance(formula, And) and all(isinstance(each, Phrase) for each in formula.operands):
+        return bool(reading.unquoted)
+    says_no = "no" in words.bare(query).split() and not isinstance(formula, Phrase)
+    return says_no and reading.unquoted.issuperset(terms(formula))
 
 
 def _split(idiom: Formula) -> Formula:
@@ -88,8 +100,8 @@ def _as_taught(phrase: Phrase, vocabulary: Vocabulary) -> Formula:
     each = [concept(word) for word in typed]
     if all(each) and len(each) > 1:
         return Something(And(tuple(filter(None, each))))
-    if whole := concept(text):
+    if whole := concept(text) or concept(text.rpartition(":")[2].strip()):
         return whole
     if len(typed) == 2 and any(each):
-        return Something(And(tuple(c or Phrase(w) for c, w in zip(each, typed, strict=True))))
+        return And((*filter(None, each), phrase))
     return phrase

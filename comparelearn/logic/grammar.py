@@ -31,14 +31,13 @@ _GRAMMAR = rf"""
 
     OR.2: /(?<!:)or{_END}/i | /\|\|?/
     AND.2: /(?<!:)(and|but){_END}/i | /&&?/
-    NOT.2: /(?<!:)(not|neither){_END}/i | "!"
-        | /(?<![^\s(&|])-(?![\s\d)-]|$)/
-        | /(?<!:)(?<!\ba\s)(?<!\bthe\s)no(?=\s+(?!(and|or){_END})[^\s)&|])/i
-        | /(any|every)thing\s+but{_END}/i
-    WITHOUT.3: /(?<!:)(without|with\s+no|except(\s+for)?|nor){_END}/i
+    NOT.2: /(?<!:)not{_END}/i | "!" | /(?<![^\s(&|])-(?![\s\d)-]|$)/
+    WITHOUT.3: /(?<!:)(without|with\s+no|except(\s+for)?|neither|nor){_END}/i
+        | /(?<!:)(anything|everything|all)\s+but{_END}/i
+        | /(?<!:)no(?=\s+(?!(and|or){_END})[^\s)&|])/i
     SOMETHING.3: /(?<!:)something\s*\(/i
     QUOTED.2: /[{_DOUBLE}][^{_DOUBLE}]*[{_DOUBLE}]/ | /[{_SINGLE}][^{_SINGLE}]*[{_SINGLE}]/
-    WORD: /{_WORD}/
+    WORD: /(a|the)\s+no{_END}/i | /{_WORD}/
     OPEN: "("
     CLOSE: ")"
     COLON: ":"
@@ -60,7 +59,7 @@ def spell(formula: Formula, vocabulary: Vocabulary) -> str:
 
     def grouped(operand: Formula) -> str:
         text = spell(operand, vocabulary)
-        return f"({text})" if isinstance(operand, And | Or) else text
+        return f"({text})" if isinstance(operand, And | Or) and operand.operands[1:] else text
 
     match formula:
         case Phrase(text):

@@ -8,7 +8,8 @@ from typing import TypeAlias
 from lark import Token, Tree
 
 from comparelearn.errors import QueryError
-from comparelearn.logic import words
+from comparelearn.logic import everyday, words
+from comparelearn.logic.everyday import Item, is_token
 from comparelearn.logic.formula import (
     And,
     Formula,
@@ -26,7 +27,6 @@ MAX_QUERY_DEPTH = 50
 
 IsIdiom: TypeAlias = Callable[[str, str], bool]
 """Whether two words that are joined by "and" are a fixed expression, as salt and pepper are."""
-_Item: TypeAlias = Token | Tree[Token]
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Reading:
     """The phrases that had no quotation marks, and so may have been meant as concepts."""
     idioms: frozenset[Phrase] = frozenset()
     """The phrases with an "and" that was not taken as an operator."""
+    narrower: Formula | None = None
+    """If a "without" covers a list, the formula in which it covers only the first item."""
 
 
 def read(query: str, vocabulary: Vocabulary, is_idiom: IsIdiom | None = None) -> Reading:
@@ -50,14 +52,20 @@ def read(query: str, vocabulary: Vocabulary, is_idiom: IsIdiom | None = None) ->
     named = vocabulary.find(normalise(query))
     reader = _Reader(query, vocabulary, None if named else is_idiom)
     try:
-        formula = reader.formula(syntax_tree(query), depth=0)
+        tree = syntax_tree(query)
+        everyday.drop_fillers(tree, vocabulary)
+        everyday.narrow_hyphens(tree)
+        narrower = _Reader(query, vocabulary, None).formula(tree, depth=0)
+        has_list = everyday.widen_withouts(tree)
+        formula = reader.formula(tree, depth=0)
     except QueryError:
         if len(named) == 1:
             return Reading(named[0])
         raise
     if len(named) == 1 and not (isinstance(formula, And | Or | Not) and not reader.unquoted):
         return Reading(named[0])
-    return Reading(formula, frozenset(reader.unquoted), frozenset(reader.idioms))
+    unquoted, idioms = frozenset(reader.unquoted), frozenset(reader.idioms)
+    return Reading(formula, unquoted, idioms, narrower if has_list else None)
 
 
 def parse(query: str, vocabulary: Vocabulary) -> Formula:
@@ -104,23 +112,18 @@ class _Reader:
         is_and = tree.data == "all_of"
         operands: list[Formula] = []
         subtrees = self._with_idioms(tree.children) if is_and else [*_subtrees(tree)]
-        for each, following in zip(subtrees, [*subtrees[1:], None], strict=True):
+        for each in subtrees:
             if isinstance(each, Phrase):
                 operands.append(each)
-            elif each.data != "run" or _only_in_brackets(each):
-                operands.append(self.formula(each, depth))
-            elif isinstance(following, Tree) and following.data == "exclusion":
-                # "photos without people" asks nothing of "photos".
-                run = self._run(each.children, depth)
-                is_filler = run in self.unquoted and words.means_any_image(
-                    self._text(each.children)
-                )
-                operands += [] if is_filler else [run]
-            else:
+            elif each.data == "run" and not _only_in_brackets(each):
                 operands += self._listed(each.children, depth)
+            elif is_and and each.data == "all_of":  # A hyphen's term, and the words after it.
+                operands += [self.formula(part, depth) for part in _subtrees(each)]
+            else:
+                operands.append(self.formula(each, depth))
         return _combined(And if is_and else Or, operands)
 
-    def _with_idioms(self, children: Sequence[_Item]) -> list[Tree[Token] | Phrase]:
+    def _with_idioms(self, children: Sequence[Item]) -> list[Tree[Token] | Phrase]:
         """The operands of an AND. Free text on both sides of an idiom's "and" is one phrase."""
         operands: list[Tree[Token] | Phrase] = []
         start = 0
@@ -133,7 +136,7 @@ class _Reader:
             start = end
         return operands
 
-    def _joins_idiom(self, items: Sequence[_Item]) -> bool:
+    def _joins_idiom(self, items: Sequence[Item]) -> bool:
         match items:
             case [left, Token() as operator, right] if operator.lower() in ("and", "&"):
                 before, after = self._free_words(left), self._free_words(right)
@@ -141,37 +144,35 @@ class _Reader:
                     return self._is_idiom(before[-1], after[0])
         return False
 
-    def _free_words(self, item: _Item) -> list[str]:
+    def _free_words(self, item: Item) -> list[str]:
         """The words of a run that is nothing but unquoted free text. Otherwise none."""
         if not isinstance(item, Tree) or item.data != "run":
             return []
-        if not all(_is(token, "WORD") for token in item.children):
+        if not all(is_token(token, "WORD") for token in item.children):
             return []
         text = self._text(item.children)
         return [] if words.names_in(text, self._vocabulary) else words.bare(text).split()
 
-    def _listed(self, items: Sequence[_Item], depth: int) -> list[Formula]:
+    def _listed(self, items: Sequence[Item], depth: int) -> list[Formula]:
         """A run's parts between its commas, unless a name has those commas."""
         if self._vocabulary.find(normalise(self._text(items))):
             return [self._adjacent(items, depth)]
-        split = itertools.groupby(items, key=lambda item: _is(item, "COMMA"))
-        parts = [[*part] for is_comma, part in split if not is_comma]
-        return [self._adjacent(part, depth) for part in parts or [[*items]]]
+        return [self._adjacent(part, depth) for part in _between_commas(items) or [items]]
 
-    def _run(self, items: Sequence[_Item], depth: int) -> Formula:
+    def _run(self, items: Sequence[Item], depth: int) -> Formula:
         """A run outside any list. Its commas mean AND, but free text keeps them."""
-        known = set(self.unquoted)
-        parts = self._listed(items, depth)
-        is_text = all(_is(item, "WORD", "COMMA", "COLON") for item in items)
-        if len(parts) > 1 and is_text and any(isinstance(part, Phrase) for part in parts):
-            self.unquoted = known
-            return self._phrase(items)
-        return _combined(And, parts)
+        parts = _between_commas(items)
+        if len(parts) > 1 and all(is_token(item, "WORD", "COMMA") for item in items):
+            texts = [self._text(each) for each in (items, *parts)]
+            whole, *each = (words.names_in(text, self._vocabulary) for text in texts)
+            if not whole and not all(each):
+                return self._phrase(items)
+        return _combined(And, self._listed(items, depth))
 
-    def _adjacent(self, items: Sequence[_Item], depth: int) -> Formula:
+    def _adjacent(self, items: Sequence[Item], depth: int) -> Formula:
         """Terms with no operator between them. If all are taught, they describe one thing."""
         found: list[Formula] = []
-        text: list[_Item] = []
+        text: list[Item] = []
         for item in [*self._with_qualified(items), None]:
             if isinstance(item, Token) and item.type != "QUOTED":
                 text.append(item)
@@ -184,12 +185,13 @@ class _Reader:
             elif item is not None:
                 found.append(self.formula(item, depth + 1) if isinstance(item, Tree) else item)
         joined = _combined(And, found)
-        is_one_thing = len(found) > 1 and all(isinstance(t, Concept) for t in terms(joined))
+        is_taught = all(isinstance(term, Concept) for term in terms(joined))
+        is_one_thing = len(found) > 1 and is_taught and Something not in map(type, found)
         return Something(without_regions(joined)) if is_one_thing else joined
 
-    def _with_qualified(self, items: Sequence[_Item]) -> list[_Item | Concept]:
+    def _with_qualified(self, items: Sequence[Item]) -> list[Item | Concept]:
         """Replace each `attribute:word`. After any other word, a colon is punctuation."""
-        found: list[_Item | Concept] = []
+        found: list[Item | Concept] = []
         for item in items:
             found.append(item)
             match found[-3:]:
@@ -202,11 +204,11 @@ class _Reader:
                         found[-3:] = [self._concept(word, left, attribute)]
         return found
 
-    def _unquoted(self, tokens: Sequence[_Item]) -> list[Formula]:
+    def _unquoted(self, tokens: Sequence[Item]) -> list[Formula]:
         names = words.names_in(self._text(tokens), self._vocabulary)
         return [self._concept(name, tokens[0]) for name in names] or [self._phrase(tokens)]
 
-    def _phrase(self, tokens: Sequence[_Item]) -> Phrase:
+    def _phrase(self, tokens: Sequence[Item]) -> Phrase:
         self.unquoted.add(phrase := Phrase(words.bare(self._text(tokens))))
         return phrase
 
@@ -216,19 +218,24 @@ class _Reader:
             raise QueryError(problem, self._query, token.start_pos)
         return self._concept(name, token) if self._vocabulary.find(name) else Phrase(name)
 
-    def _concept(self, word: str, at: _Item, attribute: str | None = None) -> Concept:
+    def _concept(self, word: str, at: Item, attribute: str | None = None) -> Concept:
         try:
             return look_up(word, self._vocabulary, attribute)
         except QueryError as error:
             raise QueryError(error.problem, self._query, _edge(at, 0).start_pos) from None
 
-    def _text(self, items: Sequence[_Item]) -> str:
+    def _text(self, items: Sequence[Item]) -> str:
         """What was typed, from the first item to the last."""
         return self._query[_edge(items[0], 0).start_pos : _edge(items[-1], -1).end_pos]
 
 
 def _combined(kind: type[And] | type[Or], operands: Sequence[Formula]) -> Formula:
     return operands[0] if len(operands) == 1 else kind(tuple(operands))
+
+
+def _between_commas(items: Sequence[Item]) -> list[Sequence[Item]]:
+    split = itertools.groupby(items, key=lambda item: is_token(item, "COMMA"))
+    return [[*part] for is_comma, part in split if not is_comma]
 
 
 def _subtrees(tree: Tree[Token]) -> Iterator[Tree[Token]]:
@@ -243,11 +250,7 @@ def _only_in_brackets(run: Tree[Token]) -> Tree[Token] | None:
     return next(_subtrees(first))
 
 
-def _is(item: _Item, *types: str) -> bool:
-    return isinstance(item, Token) and item.type in types
-
-
-def _edge(item: _Item, side: int) -> Token:
+def _edge(item: Item, side: int) -> Token:
     """An item's first token (0) or its last (-1)."""
     while isinstance(item, Tree):
         item = item.children[side]

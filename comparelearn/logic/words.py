@@ -11,7 +11,11 @@ _LEAD_IN = re.compile(
     rf"((show|find)( me)? )?((an?|the|all|any|some|my) )?({_IMAGES} (of|with) )?"
     r"((an?|the|any|some|something|anything) )?"
 )
-_ANY_IMAGE = re.compile(rf"{_LEAD_IN.pattern}({_IMAGES}|anything|everything|all)")
+_ANY_IMAGE = re.compile(rf"{_LEAD_IN.pattern}({_IMAGES}|(any|every|some)thing|all)")
+_LINKING = {"that", "which", "who", "is", "are"}
+_COLOURS = frozenset(
+    "black white grey gray red orange yellow green blue purple pink brown gold silver".split()  # noqa: SIM905
+)
 _NEAR = 0.8
 """The similarity, by difflib, from which a word may be a misspelling of a name."""
 
@@ -26,8 +30,18 @@ def is_filler(text: str) -> bool:
     return bool(_LEAD_IN.fullmatch(f"{normalise(text).strip(_PUNCTUATION)} ".lstrip()))
 
 
-def means_any_image(text: str) -> bool:
-    return bool(_ANY_IMAGE.fullmatch(bare(text)))
+def without_fillers(words: list[str], before_negation: bool) -> slice:
+    """The part of a first operand that is left to search for. It may be empty."""
+    start, end = int(len(words) > 1 and words[0] in ("either", "both")), len(words)
+    if not before_negation:
+        return slice(start, end)
+    while end > start + 1 and words[end - 1] in _LINKING:
+        end -= 1
+    return slice(0) if _ANY_IMAGE.fullmatch(bare(" ".join(words[:end]))) else slice(start, end)
+
+
+def are_colours(*words: str) -> bool:
+    return _COLOURS.issuperset(words)
 
 
 def names_in(text: str, vocabulary: Vocabulary) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from comparelearn.arguments import argument, method
 from comparelearn.arrays import unit_rows
 from comparelearn.context import Context
-from comparelearn.logic import Phrase
+from comparelearn.logic import Phrase, words
 from comparelearn.results.searching import QueryNote
 
 _MULTILINGUAL_BACKBONE = "ViT-B-16-SigLIP2/webli"
@@ -17,7 +17,10 @@ def is_idiom(context: Context, first: str, second: str) -> bool:
     """Whether "first and second" is a fixed expression, which loses its meaning when reversed.
 
     "cat and dog" means what "dog and cat" does, but "roll and rock" is no kind of music.
+    Two colours describe one thing in either order, as in "red and white bus".
     """
+    if words.are_colours(first, second):
+        return True
     texts = [f"{first} and {second}", f"{second} and {first}"]
     forwards, backwards = unit_rows(context.text_directions(texts))
     return bool(forwards @ backwards < _SAME_IN_EITHER_ORDER)

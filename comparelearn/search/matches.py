@@ -67,10 +67,14 @@ class Matches:
         self._seen, self._lock = 0, threading.Lock()
         self._originals = None
         if filters.distinct:
-            from comparelearn.search.near_copies import Originals  # Pillow is slow to import.
+            from comparelearn.search.near_copies import Likeness, Originals  # Pillow is slow.
 
             most = min(len(self._ranking), MAX_DISTINCT + _PICTURES_AT_ONCE)
-            self._originals = Originals(most, snapshot.images.matrices()[FINAL].width)
+            self._originals = Originals(most + 1, snapshot.images.matrices()[FINAL].width)
+            if like:  # Its own copies are no hits.
+                (embedding,) = snapshot.images.features(np.array([like.row]), [FINAL])[FINAL]
+                paths = [like.path] if like.path else snapshot.images.paths_of(like.row)
+                self._originals.add(Likeness.of(embedding, paths))
 
     def count(self, snapshot: Snapshot) -> int:
         return len(self.rows(snapshot)) if self._is_filtered() else len(self._ranking)

@@ -112,6 +112,7 @@ def test_distinct_gives_the_best_of_each_picture(workspace, tmp_path, monkeypatc
     hits = command.json("search", "a dog", "--threshold", "0", "--distinct", "--top", "2")
     assert {hit["path"] for hit in hits} == {*map(str, best.values())}
     assert workspace.page(distinct=True).total == 2
+    assert len(workspace.search(like=folder / "cat-1.png", distinct=True)) == 1
     shutil.rmtree(folder)  # Without the files, the embeddings decide.
     assert len(workspace.search(distinct=True)) < 6
     monkeypatch.setattr(matches, "MAX_DISTINCT", 3)

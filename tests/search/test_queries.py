@@ -35,7 +35,8 @@ def test_the_command_says_how_it_read_a_query(taught, command):
         ("rde or blue", "red or blue"),
         ("Posts!", "post"),
         ("red bars", "something(red and bar)"),
-        ("red apple", 'something(red and "apple")'),
+        ("red apple", 'red and "red apple"'),
+        ("colour:red", "red"),
     ],
 )
 def test_taught_names_that_are_near_are_suggested(taught, typed, meant):
@@ -63,6 +64,26 @@ def test_two_values_of_one_attribute_say_why_and_give_the_form_for_two_objects(
     (two_objects,) = notes(taught, query)
     assert two_objects == "something(bar) and something(post)"
     assert notes(taught, two_objects) == {}
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("red bar blue post", "something(red and bar) and something(blue and post)"),
+        ("red and (green or blue)", "something(red) and (something(green) or something(blue))"),
+        ("bar and post and not something(bar)", None),
+    ],
+)
+def test_the_form_for_two_objects_keeps_their_words_together_and_can_be_true(taught, typed, meant):
+    assert "are values of" in notes(taught, typed)[meant]
+
+
+def test_a_list_after_without_gives_the_narrower_reading_too(taught):
+    assert "(bar and not red) or blue" in notes(taught, "bar without red or blue")
+
+
+def test_two_colours_describe_one_thing(taught):
+    assert taught.interpret("pink and white bus").reading == '"pink and white bus"'
 
 
 def test_a_contradiction_says_so(taught):
