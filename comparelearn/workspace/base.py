@@ -2,6 +2,7 @@
 
 import functools
 import os
+import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,7 +36,8 @@ class WorkspaceBase:
         self._store = Store(self.folder, progress)
         name = None if backbone is None else os.fspath(backbone)
         self._context = Context(self._store, name, device, progress, precision)
-        self._store.repairer = functools.partial(repair_file, self._context)
+        # Weakly, since a cycle would keep the backbone's memory and threads until a collection.
+        self._store.repairer = functools.partial(repair_file, weakref.proxy(self._context))
         self._sources = Sources(self._store, progress)
         if backbone is not None:
             self._context.name()

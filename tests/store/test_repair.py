@@ -1,6 +1,7 @@
 """Damage to a data file never changes an answer in silence, and never costs an example."""
 
 import shutil
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +83,14 @@ def test_a_missing_file_is_named_by_a_command_that_does_not_need_it(taught, capl
     (middle := file_of(taught, "middle")).unlink()
     assert len(Workspace(taught.folder).search("red")) == 20
     assert f"Missing or cut short: {middle}" in caplog.text
+
+
+def test_the_repairer_does_not_keep_a_workspaces_backbone_alive(taught, photos):
+    workspace = Workspace(taught.folder)
+    workspace.teach("warm", like=photos / "red")
+    context = weakref.ref(workspace._context)
+    del workspace
+    assert context() is None
 
 
 def test_a_cached_ranking_notices_damage_too(taught):
