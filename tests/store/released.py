@@ -38,8 +38,10 @@ def version(folder):
 
 
 def dump(folder):
+    """The catalogue as SQL, with a placeholder for the workspace's own path."""
+    home = bytes(folder.resolve()).hex().upper()
     with catalogue(folder) as db:
-        return list(db.iterdump())
+        return [line.replace(home, "HOME") for line in db.iterdump()]
 
 
 def crop_workspace(folder, backbone, photos, precision=None):
