@@ -1,139 +1,146 @@
-"""How soon the browser app answers a click on a large index, alone and beside 20 searchers.
+"""How soon the browser app stores a mark on a large index, and how soon the ranking follows.
 
-    python -m benchmarks.app_load WORKSPACE WORD
+    python -m benchmarks.app_load DATA WORKSPACE
 
-The index is made of jittered copies of the features in WORKSPACE, which is only read. The simulated
-user likes the images whose file name holds WORD.
+WORKSPACE holds the features of DATA/voc's test images, and is only read. The index is made of
+jittered copies of those, with their regions. The simulated user teaches "bird".
 """
 
 import argparse
 import contextlib
 import itertools
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin
 
 import httpx
 import numpy as np
 
-from comparelearn import Workspace
-from comparelearn.arrays import FINAL
+from benchmarks.labelled import Split
+from comparelearn.arrays import FINAL, MIDDLE
 from comparelearn.store import Listing, Store
 
+WORD = "bird"
 SEARCHERS = 20
 PAGE = 200
-QUERIES = ["wanted", "not wanted", "wanted or first", "first and not wanted"]
+QUICK_SECONDS = 0.05
 
 
-def build(source: Store, folder: Path, count: int, middle: bool) -> None:
-    """Ready embeddings have only the final layer, so both layers go straight into the store."""
+def build(source: Store, images: Split, folder: Path, count: int) -> None:
+    """Ready embeddings have no regions, so the features go straight into the store."""
     rng, store = np.random.default_rng(0), Store(folder / "workspace")
-    listings, backbone = source.read(lambda s: (list(s.images.listings()), s.images.backbone()))
-    rows = np.array([each.row for each in listings])
-    real = source.read(lambda s: s.images.features(rows, s.images.common_layers()))
+    listed = source.read(lambda now: now.images.listings_at(images.paths.tolist()))
+    rows = np.array([listed[path].row for path in images.paths])
+    real = source.read(lambda now: now.images.features(rows, now.images.matrices()))
     for numbers in np.array_split(np.arange(count), 1 + count // 10_000):
         chosen = rng.integers(len(rows), size=len(numbers))
-        names = (os.path.basename(listings[each].path) for each in chosen)
-        paths = [str(folder / f"{n}-{name}") for n, name in zip(numbers, names, strict=True)]
-        features = {layer: real[layer][chosen] for layer in (real if middle else [FINAL])}
-        for layer, values in features.items():
-            values += 0.3 * real[layer].std(axis=0) * rng.standard_normal(values.shape, np.float32)
-        if not middle:
-            ready = {"paths": paths, "embeddings": features[FINAL], "backbone": backbone.name}
-            np.savez(folder / "ready.npz", **ready)
-            Workspace(store.folder).index(embeddings=folder / "ready.npz")
-            continue
+        names = np.where(images.truth[WORD][chosen] == 1, WORD, "other")
+        paths = [str(folder / f"{n}-{name}.jpg") for n, name in zip(numbers, names, strict=True)]
+        features = {layer: values[chosen] for layer, values in real.items()}
+        for layer in (FINAL, MIDDLE):
+            noise = rng.standard_normal(features[layer].shape, np.float32)
+            features[layer] += 0.3 * real[layer].std(axis=0) * noise
         with store.write() as snapshot:
-            snapshot.images.set_backbone(backbone)
+            snapshot.images.set_backbone(source.read(lambda now: now.images.backbone()))
             snapshot.images.append([rng.bytes(32) for _ in paths], features)
             snapshot.images.put_listings(map(Listing, paths, [None] * count, numbers.tolist()))
 
 
 @contextlib.contextmanager
 def serve(workspace: Path) -> Iterator[httpx.Client]:
-    command = [sys.executable, "-m", "comparelearn", "serve", "--port=0", "--workspace", workspace]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    command = [sys.executable, "-m", "comparelearn", "serve", "--port=0", "--json"]
+    with subprocess.Popen([*command, "--workspace", workspace], stdout=subprocess.PIPE) as server:
         try:
-            url = f"{server.stdout.readline().strip()}api/"
-            with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
-                yield client
+            printed = json.loads(server.stdout.readline())
+            url = urljoin(printed["url"], "/api/")
+            headers = {"Authorization": f"Bearer {printed['token']}"}
+            with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as http:
+                yield http
         finally:
             server.terminate()
 
 
-def ask(client: httpx.Client, path: str, **parameters: object) -> object:
+def ask(client: httpx.Client, path: str, **parameters: object) -> Any:
     return client.get(path, params=parameters).raise_for_status().json()
 
 
-def click(client: httpx.Client, name: str, image: dict, word: str) -> float:
-    """Seconds from a mark until the first page of the new ranking has arrived."""
+def mark(client: httpx.Client, image: dict) -> float:
+    """Seconds until the server says that the mark is stored."""
     start = time.perf_counter()
-    mark = {"name": name, "image": image["id"], "holds": word in image["name"]}
-    client.post("lesson/mark", json=mark).raise_for_status()
-    ask(client, "search", q=name, threshold=0, limit=PAGE)
+    body = {"name": WORD, "image": image["id"], "holds": WORD in image["name"]}
+    client.post("lesson/mark", json=body).raise_for_status()
     return time.perf_counter() - start
 
 
-def teach(client: httpx.Client, word: str, rounds: int) -> list[float]:
-    """Clicks without a pause, so each meets the estimate that the one before has started."""
-    seconds = []
-    with ThreadPoolExecutor(1) as pool:
-        estimate = None
-        for _ in range(rounds):
-            for image in ask(client, "lesson/offers", name="wanted"):
-                seconds.append(click(client, "wanted", image, word))
-                if estimate is None or (estimate.done() and estimate.result()):
-                    estimate = pool.submit(ask, client, "lesson/quality", name="wanted")
-    return seconds
+def ranking(client: httpx.Client) -> float:
+    """Seconds until every mark is fitted, and the first page of the new ranking has arrived."""
+    start = time.perf_counter()
+    while ask(client, "status")["queued_marks"]:
+        time.sleep(0.01)
+    ask(client, "search", q=WORD, threshold=0, limit=PAGE)
+    return time.perf_counter() - start
 
 
-def under_load(client: httpx.Client, word: str) -> dict[str, object]:
+def one_by_one(client: httpx.Client, rounds: int) -> dict[str, object]:
+    """Each mark follows as soon as the ranking has."""
+    offered = (each for _ in range(rounds) for each in ask(client, "lesson/offers", name=WORD))
+    stored, ranked = np.array([(mark(client, each), ranking(client)) for each in offered]).T
+    return {"stored": spread(stored), "ranked": spread(stored + ranked)}
+
+
+def quickly(client: httpx.Client, count: int) -> dict[str, object]:
+    """Each mark meets the fit of those before it."""
+    stored = []
+    for image in ask(client, "search", offset=1000, limit=count)["hits"]:
+        time.sleep(QUICK_SECONDS)
+        stored.append(mark(client, image))
+    return {"stored": spread(stored), "ranked after the last": round(ranking(client), 3)}
+
+
+def under_load(client: httpx.Client) -> dict[str, object]:
     """Each searcher asks for another page a second after its last answer."""
-    seconds, errors = [], []
 
-    def search(number: int) -> None:
+    def search(number: int) -> int:
         for turn in itertools.takewhile(lambda _: not teaching.done(), itertools.count(number)):
-            start, query = time.perf_counter(), QUERIES[turn % len(QUERIES)]
-            try:
-                ask(client, "search", q=query, threshold=0, offset=turn * PAGE, limit=PAGE)
-            except httpx.HTTPError as error:
-                errors.append(error)
-            seconds.append(time.perf_counter() - start)
+            query = [WORD, f"not {WORD}"][turn % 2]
+            ask(client, "search", q=query, threshold=0, offset=turn * PAGE, limit=PAGE)
             time.sleep(1)
+        return turn + 1 - number
 
     with ThreadPoolExecutor(SEARCHERS + 1) as pool:
-        teaching = pool.submit(teach, client, word, rounds=1)
-        list(pool.map(search, range(SEARCHERS)))
-    return {"clicks": spread(teaching.result()), "searches": spread(seconds), "errors": len(errors)}
+        teaching = pool.submit(one_by_one, client, rounds=1)
+        searches = sum(pool.map(search, range(SEARCHERS)))
+    return teaching.result() | {"searches": searches}
 
 
-def spread(seconds: list[float]) -> dict[str, float]:
-    median, slowest = np.quantile(seconds, [0.5, 1]).round(2)
+def spread(seconds: Sequence[float]) -> dict[str, float]:
+    median, slowest = np.quantile(seconds, [0.5, 1]).round(3)
     return {"count": len(seconds), "median": median, "slowest": slowest}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
     parser.add_argument("workspace", type=Path)
-    parser.add_argument("word")
     parser.add_argument("--images", type=int, default=100_000)
-    parser.add_argument("--middle", action="store_true", help="with both layers, as from files")
     options = parser.parse_args()
+    images = Split.read(options.data / "voc/test.csv")
     with tempfile.TemporaryDirectory() as scratch:
-        build(Store(options.workspace), Path(scratch), options.images, options.middle)
+        build(Store(options.workspace), images, Path(scratch), options.images)
         with serve(Path(scratch) / "workspace") as client:
-            images = ask(client, "search", limit=1000)["hits"]
-            start = next(image for image in images if options.word in image["name"])
-            first = [click(client, name, start, options.word) for name in ("wanted", "first")]
-            clicks = spread([first[0], *teach(client, options.word, rounds=6)])
-            print("alone", json.dumps(clicks), flush=True)
-            print("under load", json.dumps(under_load(client, options.word)))
+            offered = ask(client, "lesson/offers", name=WORD)
+            first = mark(client, next(each for each in offered if WORD in each["name"]))
+            print(f"the first mark: stored {first:.3f}, ranked {first + ranking(client):.3f}")
+            print("one by one", json.dumps(one_by_one(client, rounds=3)), flush=True)
+            print("50 ms apart", json.dumps(quickly(client, 40)), flush=True)
+            print(f"beside {SEARCHERS} searchers", json.dumps(under_load(client)))
 
 
 if __name__ == "__main__":

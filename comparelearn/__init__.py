@@ -12,6 +12,15 @@ from comparelearn.errors import (
 )
 from comparelearn.results.history import Change, Repair
 from comparelearn.results.indexing import DroppedExample, IndexReport, ReclaimReport, ReindexReport
+from comparelearn.results.marking import (
+    MarkedImage,
+    MarkReport,
+    Marks,
+    Quality,
+    QualityEstimate,
+    QueuedMark,
+    Suggestion,
+)
 from comparelearn.results.predictions import (
     ConceptFigures,
     Description,
@@ -35,12 +44,7 @@ from comparelearn.results.teaching import (
     ConceptInfo,
     ConceptList,
     ExampleInfo,
-    MarkReport,
-    Marks,
     PackReport,
-    Quality,
-    QualityEstimate,
-    Suggestion,
     TeachReport,
 )
 from comparelearn.version import __version__
@@ -69,6 +73,7 @@ __all__ = [
     "IndexReport",
     "Interpretation",
     "MarkReport",
+    "MarkedImage",
     "Marks",
     "Origin",
     "PackReport",
@@ -77,6 +82,7 @@ __all__ = [
     "QualityEstimate",
     "QueryError",
     "QueryNote",
+    "QueuedMark",
     "RankedImage",
     "ReclaimReport",
     "ReindexReport",

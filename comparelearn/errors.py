@@ -1,6 +1,6 @@
 """The errors that a user can cause and fix."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from comparelearn.arguments import method
@@ -30,17 +30,24 @@ class QueryError(ComparelearnError):
         position: The offset of the character at fault, or None.
         as_text: For a malformed query, the whole of it in quotation marks, so that CLIP reads it as
             one phrase.
+        meant: The concepts that the name at fault may stand for, as a query spells them.
     """
 
     _CONTEXT = 40
 
     def __init__(
-        self, problem: str, query: str = "", position: int | None = None, as_text: str | None = None
+        self,
+        problem: str,
+        query: str = "",
+        position: int | None = None,
+        as_text: str | None = None,
+        meant: Sequence[str] = (),
     ) -> None:
         self.problem = problem
         self.query = query
         self.position = position
         self.as_text = as_text
+        self.meant = list(meant)
         if as_text:
             problem += f"\nTo search for it as text: {method('search', as_text)}"
         super().__init__(problem + self._pointer())

@@ -19,13 +19,19 @@ class Recorder:
         self._before = attribute_states(snapshot)
 
     def record(
-        self, action: str, what: str, examples: ExampleChange, undoes: int | None = None
+        self,
+        action: str,
+        what: str,
+        examples: ExampleChange,
+        undoes: int | None = None,
+        author: str | None = None,
     ) -> Change | None:
         """Add the edit to the history, unless it changed nothing.
 
         Args:
             action: The command.
             what: The start of the summary, such as "Forgot color". The counts are added to it.
+            author: The key of the queued mark that this carries out.
         """
         before, after = self._before, attribute_states(self._snapshot)
         changed = {n for n in before | after if _content(before.get(n)) != _content(after.get(n))}
@@ -39,7 +45,8 @@ class Recorder:
         )
         if not (edit.removed or edit.added or changed or undoes):
             return None
-        return self._snapshot.history.record(action, _summary(action, what, edit), edit, undoes)
+        summary = _summary(action, what, edit)
+        return self._snapshot.history.record(action, summary, edit, undoes, author)
 
     def _labels(self, examples: Collection[Example]) -> list[Label]:
         digests = self._snapshot.images.digests_of([*{each.row for each in examples}])

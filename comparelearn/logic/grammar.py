@@ -95,15 +95,16 @@ def look_up(name: str, vocabulary: Vocabulary, attribute: str | None = None) -> 
     if len(found) == 1:
         return found[0]
     if found:
-        choices = " or ".join(spell(concept, vocabulary) for concept in found)
-        raise QueryError(f"{word!r} is a value of several attributes. Write {choices}.")
+        meant = [spell(concept, vocabulary) for concept in found]
+        problem = f"{word!r} is a value of several attributes. Write {' or '.join(meant)}."
+        raise QueryError(problem, meant=meant)
     by_word = {concept.word: concept for concept in vocabulary}
     nearest = [
         spell(by_word[near], vocabulary) for near in difflib.get_close_matches(word, by_word)
     ]
     hint = f" Did you mean {' or '.join(nearest)}?" if nearest else ""
     typed = word if attribute is None else f"{attribute}:{word}"
-    raise QueryError(f"{typed!r} is not a taught concept.{hint}")
+    raise QueryError(f"{typed!r} is not a taught concept.{hint}", meant=nearest)
 
 
 @functools.cache

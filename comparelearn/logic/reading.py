@@ -222,7 +222,8 @@ class _Reader:
         try:
             return look_up(word, self._vocabulary, attribute)
         except QueryError as error:
-            raise QueryError(error.problem, self._query, _edge(at, 0).start_pos) from None
+            position = _edge(at, 0).start_pos
+            raise QueryError(error.problem, self._query, position, meant=error.meant) from None
 
     def _text(self, items: Sequence[Item]) -> str:
         """What was typed, from the first item to the last."""

@@ -15,10 +15,12 @@ class Status:
     Attributes:
         images: The number of indexed images. Identical files count once.
         revision: A string that changes whenever the indexed images or a concept do.
+        queued_marks: The number of marks that are stored, but not fitted yet.
     """
 
     images: int
     revision: str
+    queued_marks: int = 0
 
 
 @dataclass(frozen=True)
@@ -138,8 +140,10 @@ class ImageInfo:
         id: The SHA-256 of the image's content, in hexadecimal.
         paths: Its indexed files. Empty for an example that is not indexed.
         concepts: Its probability of every taught concept.
+        taught_from: The files that it was given as an example under.
     """
 
     id: str
     paths: list[Path]
     concepts: dict[str, float]
+    taught_from: list[Path]

@@ -1,4 +1,4 @@
-"""Narrow a search to some folders, or to the pictures that were taken in some period."""
+"""Narrow a search to some folders, a period, or the images that show some concepts."""
 
 import contextlib
 import datetime
@@ -13,6 +13,7 @@ import numpy as np
 from comparelearn.arguments import argument
 from comparelearn.arrays import REGIONS, Bools
 from comparelearn.errors import ComparelearnError
+from comparelearn.logic.grammar import look_up
 from comparelearn.paths import Paths, absolute_paths
 from comparelearn.store import Listing, Snapshot
 
@@ -23,6 +24,7 @@ _DATE = re.compile(
     r"(\d{4})(?:[-/.:](\d\d?)(?:[-/.:](\d\d?)(?:[ T](\d\d?):(\d\d)(?::(\d\d))?)?)?)?", re.ASCII
 )
 _ISO_LENGTHS = (4, 7, 10, None, 16, 19)
+_ROWS_AT_ONCE = 16_384
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Filters:
     since: str | None = None
     until: str | None = None
     distinct: bool = False
+    showing: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -58,6 +61,19 @@ class Filters:
             ):
                 raise ComparelearnError(f"No indexed image is in the folder {folder}.")
             mask[rows] = True
+        return mask
+
+    def rows_showing(self, snapshot: Snapshot) -> Bools:
+        """(rows,): whether each of the concepts in `showing` reaches 0.5."""
+        count = len(snapshot.images)
+        mask = np.ones(count, bool)
+        for name in self.showing:
+            concept = look_up(name, snapshot.concepts.vocabulary())
+            attribute = snapshot.concepts.attributes()[concept.attribute]
+            column = attribute.words.index(concept.word)
+            for start in range(0, count, _ROWS_AT_ONCE):
+                rows = slice(start, min(count, start + _ROWS_AT_ONCE))
+                mask[rows] &= attribute.scores.read(rows)[:, column] >= 0.5
         return mask
 
     def files(self, snapshot: Snapshot, rows: Sequence[int]) -> dict[int, list[Listing]]:

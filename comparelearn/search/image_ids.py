@@ -14,7 +14,7 @@ from comparelearn.errors import UnknownImageError
 from comparelearn.paths import PathLike, absolute
 from comparelearn.results.searching import ImageInfo
 from comparelearn.search.indexed_files import indexed_files, open_indexed
-from comparelearn.store import Snapshot, Store
+from comparelearn.store import Listing, Snapshot, Store
 
 _ID = re.compile("[0-9a-f]{64}")
 
@@ -44,13 +44,21 @@ def image_info(snapshot: Snapshot, image: PathLike) -> ImageInfo:
     row = row_of(snapshot, image)
     (described,) = listing.describe(snapshot, [""], np.array([row]))
     paths = [*map(Path, snapshot.images.paths_of(row))]
-    return ImageInfo(snapshot.images.digest_of(row).hex(), paths, described.concepts)
+    taught_from = [Path(path) for _, path in snapshot.examples.paths_of({row})]
+    return ImageInfo(snapshot.images.digest_of(row).hex(), paths, described.concepts, taught_from)
 
 
 def thumbnail(store: Store, image: PathLike, side: int) -> bytes:
     from comparelearn.images.thumbnails import jpeg_thumbnail  # Pillow is slow to import.
 
     digest = store.read(lambda snapshot: digest_of(snapshot, image))
-    files = store.read(lambda snapshot: indexed_files(snapshot, digest))
+    files = store.read(lambda now: indexed_files(now, digest) + _example_files(now, digest))
     with open_indexed(files, digest) as file:
         return jpeg_thumbnail(file, side)
+
+
+def _example_files(snapshot: Snapshot, digest: bytes) -> list[Listing]:
+    """The files that an example was taught from. With no stamp, their content is checked."""
+    row = snapshot.images.row_of(digest)
+    taught = [] if row is None else snapshot.examples.paths_of({row})
+    return [Listing(path, None, row) for _, path in taught]

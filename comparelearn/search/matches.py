@@ -57,7 +57,7 @@ class Matches:
                 f"or choose another workspace with {argument('folder')}."
             )
         self._like, self._filters, self._progress = like, filters, context.progress
-        among &= filters.rows_in_folders(snapshot)
+        among &= filters.rows_in_folders(snapshot) & filters.rows_showing(snapshot)
         if like and not self._files(snapshot, [like.row]):
             among[like.row] = False
         self._ranking = Ranking(context, snapshot, self.query, threshold, among, like)

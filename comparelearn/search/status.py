@@ -10,7 +10,9 @@ from comparelearn.store import Snapshot
 
 
 def status(snapshot: Snapshot) -> Status:
-    """Every refit writes new files, so their names and the indexed rows make up the revision."""
+    """Every refit writes new files, so the revision is made of their names, the indexed rows, and
+    the last change to the examples, which may have needed no fit."""
     indexed = snapshot.images.searchable()
     checksum = zlib.crc32(np.packbits(indexed).tobytes())
-    return Status(int(indexed.sum()), digest(sorted(snapshot.file_names()), len(indexed), checksum))
+    files, change = sorted(snapshot.file_names()), snapshot.history.last_number()
+    return Status(int(indexed.sum()), digest(files, len(indexed), checksum, change))

@@ -1,13 +1,11 @@
 """Stream all the hits of a search, as a CSV table or as a zip of their files."""
 
-import os
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import IO
 
-from comparelearn.results.searching import Hit
-from comparelearn.search.csv_records import csv_records
+from comparelearn.results.spreadsheets import path_cell
+from comparelearn.search.csv_records import header, record
 from comparelearn.search.pages import Rankings, Search
 from comparelearn.search.zip_archive import zipped
 from comparelearn.store import Snapshot, Store
@@ -18,17 +16,17 @@ _BYTES_AT_ONCE = 1 << 20
 def _stream_csv(store: Store, rankings: Rankings, search: Search, top: int) -> Iterator[bytes]:
     """The table goes to a temporary file first, so that teaching cannot change it halfway."""
 
+    def records(snapshot: Snapshot) -> Iterator[str]:
+        matches, with_distance = rankings.of(snapshot, search), search.like is not None
+        yield record(*header(matches.term_names, with_distance), "rank", "files")
+        for rank, match in enumerate(matches.entries(snapshot, 0, top or None), 1):
+            numbers = match.probability, *match.terms.values(), *[match.distance] * with_distance
+            yield record(path_cell(match.files[0].path), *numbers, rank, len(match.files))
+
     def write(snapshot: Snapshot) -> IO[bytes]:
-        matches = rankings.of(snapshot, search)
-        hits = (
-            Hit(Path(file.path), match.probability, match.terms, [], match.distance)
-            for match in matches.entries(snapshot, 0, top or None)
-            for file in match.files
-        )
-        records = csv_records(hits, matches.term_names, with_distance=search.like is not None)
         file = tempfile.TemporaryFile()  # noqa: SIM115
         file.write("\ufeff".encode())  # Excel needs this byte order mark to read UTF-8.
-        file.writelines(os.fsencode(f"{record}\r\n") for record in records)
+        file.writelines(f"{each}\r\n".encode(errors="replace") for each in records(snapshot))
         return file
 
     return _chunks(store.read(write))

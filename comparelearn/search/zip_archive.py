@@ -16,6 +16,8 @@ from comparelearn.search.indexed_files import indexed_files, open_indexed
 from comparelearn.store import Store
 
 _BYTES_AT_ONCE = 1 << 20
+_MOST_NAME_BYTES, _MOST_SUFFIX_BYTES = 200, 16
+"""File systems allow 255 bytes, of which the rank takes some."""
 _ILLEGAL_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|]')
 
 
@@ -30,8 +32,7 @@ def zipped(store: Store, digests: Sequence[bytes]) -> Iterator[bytes]:
                 with open_indexed(files, digest) as file:
                     # Imported embeddings can name any file, so send only images.
                     check_header(Path(file.name))
-                    name = _ILLEGAL_IN_FILE_NAMES.sub("_", os.path.basename(path))[-200:]
-                    name = f"{rank:0{len(str(len(digests)))}}-{name}"
+                    name = f"{rank:0{len(str(len(digests)))}}-{_portable_name(path)}"
                     member = zipfile.ZipInfo.from_file(file.name, name, strict_timestamps=False)
                     with archive.open(member, "w") as target:
                         while block := file.read(_BYTES_AT_ONCE):
@@ -42,6 +43,17 @@ def zipped(store: Store, digests: Sequence[bytes]) -> Iterator[bytes]:
         if left_out:
             archive.writestr("left-out.txt", "".join(left_out))
     yield pipe.drain()
+
+
+def _portable_name(path: str) -> str:
+    """The file's name, without what some system refuses, and cut short before its suffix."""
+    stem, suffix = os.path.splitext(_ILLEGAL_IN_FILE_NAMES.sub("_", os.path.basename(path)))
+    suffix = _cut(suffix, _MOST_SUFFIX_BYTES)
+    return _cut(stem, _MOST_NAME_BYTES - len(suffix.encode())) + suffix
+
+
+def _cut(text: str, size: int) -> str:
+    return text.encode()[:size].decode(errors="ignore")
 
 
 class _Pipe(io.RawIOBase):

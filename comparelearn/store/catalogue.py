@@ -19,11 +19,13 @@ from comparelearn.store import migrations
 from comparelearn.store.checksums import Block, ChecksumTable, size_on_disk
 from comparelearn.store.compaction import Compacted, compact
 from comparelearn.store.concepts import Concepts
-from comparelearn.store.connection import CATALOGUE, Connector
+from comparelearn.store.connection import Connector
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.examples import ExampleTable
 from comparelearn.store.history import History
 from comparelearn.store.images import Images
+from comparelearn.store.mark_queue import MarkQueue
+from comparelearn.store.privacy import CATALOGUE
 from comparelearn.store.relocation import Relocation
 from comparelearn.store.snapshot import Snapshot
 from comparelearn.store.sources import SourceTable
@@ -48,11 +50,15 @@ class Store:
     Attributes:
         repairer: Makes a damaged data file again, or raises. The store cannot do that itself, since
             it knows neither the backbone nor the learners. Without one, damage is an error.
+        marks: The marks that are stored ahead of their fit.
+        fitter: Fits those. It is called at the first use, for any that a stopped program has left.
     """
 
     def __init__(self, folder: Path, progress: Progress = silent) -> None:
         self.folder = folder
         self.repairer: Callable[[Path], object] | None = None
+        self.marks = MarkQueue(folder)
+        self.fitter: Callable[[], object] | None = None
         self._connector = Connector(folder, progress)
         self._files = DataFiles(folder)
         self._progress = progress
@@ -153,7 +159,7 @@ class Store:
             self._thread.repairs = outer
 
     def _inspect(self) -> None:
-        """At the first use, follow a move of the workspace, and name the files that are lacking."""
+        """At the first use, follow a move, name the files that are lacking, and fit left marks."""
         if self._is_inspected:
             return
         self._is_inspected = True
@@ -174,6 +180,11 @@ class Store:
                 ", ".join(str(self._files[name]) for name in sorted(lacking)),
                 method("repair"),
             )
+        try:  # A reader never waits for another writer, which fits them itself.
+            if self.fitter and self.marks.queued() and not self._connector.is_locked():
+                self.fitter()
+        except ComparelearnError as error:
+            _LOG.warning("The latest marks are not part of the concepts yet. %s", error)
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[Snapshot]:

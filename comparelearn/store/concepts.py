@@ -77,9 +77,13 @@ class Concepts:
         )
 
     def remove_attribute(self, name: str) -> None:
-        """Remove an attribute, with any examples that it still has."""
+        """Remove an attribute, with its examples. Unlikes that wait for a first like stay."""
         self._db.execute("DELETE FROM attributes WHERE name = ?", (name,))
-        self._db.execute("DELETE FROM examples WHERE attribute = ?", (name,))
+        self._db.execute(
+            """DELETE FROM examples WHERE attribute = :name
+               AND word IN (SELECT word FROM examples WHERE attribute = :name AND holds)""",
+            {"name": name},
+        )
 
     def reorder(self, names: Sequence[str]) -> None:
         """List these attributes last, in this order."""

@@ -14,8 +14,7 @@ from comparelearn.store.checksums import Block, ChecksumTable
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.migrations import FORMAT_VERSION
 from comparelearn.store.migrations.format_1 import APPLICATION_ID
-
-CATALOGUE = "catalogue.sqlite"
+from comparelearn.store.privacy import CATALOGUE, make_private
 
 _WAITING = "Waiting for another writer"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -53,6 +52,18 @@ class Connector:
         if waited:
             self._progress(_WAITING, 1, 1)
 
+    def is_locked(self) -> bool:
+        """Whether another writer is at work just now."""
+        with self.connect(create=True) as db:
+            db.execute("PRAGMA busy_timeout = 0")
+            try:
+                db.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError as error:
+                if _is_busy(error):
+                    return True
+                raise
+        return False
+
     @contextlib.contextmanager
     def connect(self, create: bool) -> Iterator[sqlite3.Connection]:
         """A workspace that does not exist yet reads as an empty one, and reading creates none."""
@@ -65,8 +76,10 @@ class Connector:
             if has_data and not ready:
                 raise StoreError(f"The workspace {self.folder} is damaged: its catalogue is gone.")
             if create:
-                self.folder.mkdir(parents=True, exist_ok=True)
+                self.folder.mkdir(0o700, parents=True, exist_ok=True)
             with self._open(address if ready or create else ":memory:") as db:
+                if create:  # SQLite gives the files beside the catalogue the same permissions.
+                    make_private(self.folder)
                 while not ready:
                     ready = _create_schema(db)
                 yield db

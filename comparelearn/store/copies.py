@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from comparelearn.errors import StoreError
+from comparelearn.permissions import private_folder, restrict_to_owner
 from comparelearn.saving import replacing
 
 FORMAT_VERSION = 1
@@ -66,6 +67,7 @@ class Copies:
 
     def add(self, source: Source, images: Iterable[Encoded | str]) -> list[str]:
         """Copy a source's images, and return each row's file. One given as a path is not copied."""
+        restrict_to_owner(self.folder)
         if known := self._unchanged(source):
             return known
         identity = hashlib.sha256(os.fsencode(source.name))
@@ -171,7 +173,8 @@ def _keep(folder: Path, row: int, image: Encoded | str) -> str:
         return image
     path = folder / f"{row:06}-{hashlib.sha256(image.content).hexdigest()[:16]}{image.suffix}"
     if not (path.exists() and path.stat().st_size == len(image.content)):
-        folder.mkdir(parents=True, exist_ok=True)
+        private_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
         partial = folder / _partial_name()  # Not synced: that would cost more than embedding.
         partial.write_bytes(image.content)
         partial.replace(path)

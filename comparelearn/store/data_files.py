@@ -31,7 +31,7 @@ class DataFiles:
         return self._checksums[name]
 
     def new(self, suffix: str) -> str:
-        self._folder.mkdir(exist_ok=True)
+        self._folder.mkdir(0o700, exist_ok=True)
         self._created.append(f"{uuid.uuid4().hex}.{suffix}")
         return self._created[-1]
 

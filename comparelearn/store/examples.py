@@ -34,19 +34,25 @@ class ExampleTable:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def of(self, attribute: str) -> list[Example]:
-        """The examples of all the attribute's values, by row."""
+    def of(self, attribute: str, waiting: bool = False) -> list[Example]:
+        """The examples of all the attribute's values, by row.
+
+        Args:
+            waiting: Also give the unlikes of values that have no like, and so are not taught yet.
+        """
         found = self._db.execute(
             "SELECT word, row, holds, path FROM examples WHERE attribute = ?", (attribute,)
-        )
+        ).fetchall()
+        liked = {word for word, _, holds, _ in found if holds}
         return [
             Example(Concept(attribute, word), row, bool(holds), os.fsdecode(path))
             for word, row, holds, path in found
+            if waiting or word in liked
         ]
 
     def exist_for(self, attribute: str) -> bool:
-        """Whether the attribute has examples. One that was loaded from a pack has none."""
-        query = "SELECT 1 FROM examples WHERE attribute = ? LIMIT 1"
+        """Whether the attribute has likes. One that was loaded from a pack has none."""
+        query = "SELECT 1 FROM examples WHERE attribute = ? AND holds LIMIT 1"
         return self._db.execute(query, (attribute,)).fetchone() is not None
 
     def paths_of(self, rows: Collection[int]) -> list[tuple[int, str]]:
@@ -58,9 +64,9 @@ class ExampleTable:
         return [(row, os.fsdecode(path)) for row, path in found if row in rows]
 
     def all(self) -> list[Example]:
-        """The examples of every attribute."""
-        attributes = self._db.execute("SELECT name FROM attributes ORDER BY rowid").fetchall()
-        return [example for (name,) in attributes for example in self.of(name)]
+        """The examples of every attribute, with the unlikes that wait for a first like."""
+        attributes = self._db.execute("SELECT DISTINCT attribute FROM examples").fetchall()
+        return [example for (name,) in attributes for example in self.of(name, waiting=True)]
 
     def row_at(self, path: str) -> int | None:
         """The row of the image that was taught under this path, even if the file is gone."""

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
@@ -65,13 +65,20 @@ class History:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def record(self, action: str, summary: str, edit: Edit, undoes: int | None = None) -> Change:
+    def record(
+        self,
+        action: str,
+        summary: str,
+        edit: Edit,
+        undoes: int | None = None,
+        author: str | None = None,
+    ) -> Change:
         time = datetime.now().astimezone().isoformat(timespec="seconds")
         fields = time, action, summary, len(edit.added), len(edit.removed), undoes
         number = self._db.execute(
-            "INSERT INTO history (time, action, summary, added, removed, undoes) "
-            "VALUES (?, ?, ?, ?, ?, ?)",
-            fields,
+            "INSERT INTO history (time, action, summary, added, removed, undoes, author) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (*fields, author),
         ).lastrowid
         assert number is not None
         sides = (False, edit.removed, edit.before), (True, edit.added, edit.after)
@@ -104,6 +111,25 @@ class History:
             replace(each, undone_by=undone_by.get(each.number), expired=bool(row[-1]))
             for each, row in zip(changes, rows, strict=True)
         ]
+
+    def last_number(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(change), 0) FROM history").fetchone()[0])
+
+    def changes_by(self, authors: Collection[str]) -> dict[str, int]:
+        """Author -> the number of their change, for those that made one."""
+        query = (
+            "SELECT author, change FROM history WHERE author IN (SELECT value FROM json_each(?))"
+        )
+        return dict(self._db.execute(query, (json.dumps([*authors]),))) if authors else {}
+
+    def last_action_on(self, concept: Concept) -> str | None:
+        """The action of the last change to a concept's examples."""
+        found = self._db.execute(
+            """SELECT action FROM history WHERE change =
+               (SELECT max(change) FROM history_examples WHERE attribute = ? AND word = ?)""",
+            (concept.attribute, concept.word),
+        ).fetchone()
+        return str(found[0]) if found else None
 
     def in_effect(self) -> list[Change]:
         """The changes that `undo` takes back one by one, oldest first.

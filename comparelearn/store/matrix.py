@@ -86,7 +86,7 @@ class Matrix:
     def create(self) -> bool:
         """Make the file if it is missing, and return whether it was."""
         if is_missing := not self.path.exists():
-            self.path.parent.mkdir(exist_ok=True)
+            self.path.parent.mkdir(0o700, exist_ok=True)
             self.path.touch()
         return is_missing
 

@@ -6,13 +6,12 @@ from collections.abc import Container
 from pathlib import Path
 
 from comparelearn.store.migrations.format_1 import APPLICATION_ID
-
-_CATALOGUE = "catalogue.sqlite"
+from comparelearn.store.privacy import CATALOGUE
 
 
 def holds_workspace(folder: str, files: Container[str]) -> bool:
     """Whether a folder with files of these names is a workspace."""
-    if _CATALOGUE not in files or not (path := Path(folder, _CATALOGUE)).is_file():
+    if CATALOGUE not in files or not (path := Path(folder, CATALOGUE)).is_file():
         return False
     # SQLite must do the reading: closing the file ourselves would release this process's locks on
     # it. As immutable, another program's database gets no lock and no file beside it.

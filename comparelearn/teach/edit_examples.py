@@ -5,8 +5,8 @@ The rules:
 1. A picture has at most one label for a concept, and a later label replaces an earlier one. Files
    that differ only in their metadata are one picture.
 2. A picture has at most one value of an attribute, so a like replaces its like of another value.
-3. A concept is removed with its last like. If it still has unlikes, which would be lost, the edit
-   is refused. An attribute is removed with its last concept.
+3. A concept is removed with its last like. If it still has unlikes, the edit is refused, unless it
+   is a queued mark: then they wait for the next like. An attribute goes with its last concept.
 4. An attribute from a pack cannot be edited.
 """
 
@@ -31,6 +31,8 @@ def edit_examples(
     *,
     remove: Collection[Example] = (),
     add: Collection[Example] = (),
+    may_wait: bool = False,
+    unfitted: set[str] | None = None,
 ) -> ExampleChange:
     """Remove and then add examples inside a write transaction, and refit their attributes.
 
@@ -39,15 +41,20 @@ def edit_examples(
     Args:
         attributes: The attributes of all those examples, with the learner that each should have.
             Their words are worked out here.
+        may_wait: Whether the edit may leave a concept with only unlikes.
+        unfitted: For a caller that makes several edits and then fits once. An attribute that keeps
+            its words and its learner is only added to this set.
 
     Returns:
         What changed, including the examples that were replaced.
     """
     names = [attribute.name for attribute in attributes]
     check_editable(snapshot, Vocabulary(), names)
-    before = {example for name in names for example in snapshot.examples.of(name)}
+    before = {example for name in names for example in snapshot.examples.of(name, waiting=True)}
     after = edited(snapshot, before.difference(remove), add)
-    remaining = concepts_of(after)
+    if not may_wait:
+        check_likes_remain(before, after)
+    remaining = Vocabulary(sorted({example.concept for example in after if example.holds}))
     change = ExampleChange(removed=frozenset(before - after), added=frozenset(after - before))
     snapshot.examples.apply(change)
     kept = []
@@ -56,13 +63,27 @@ def edit_examples(
             kept.append(replace(attribute, words=[concept.word for concept in concepts]))
         else:
             snapshot.concepts.remove_attribute(attribute.name)
+    taught = snapshot.concepts.attributes()
+    if unfitted is not None:
+        unfitted.difference_update(names)
+        unfitted.update(each.name for each in kept if _is_as_stored(each, taught.get(each.name)))
+        kept = [each for each in kept if each.name not in unfitted]
     if kept:
         from comparelearn.concepts.fit import refit  # Slow to import, so after the checks.
 
-        taught = snapshot.concepts.attributes()
         refit(context, snapshot, kept)
         snapshot.concepts.reorder([each.name for each in kept if each.name not in taught])
     return change
+
+
+def _is_as_stored(attribute: Attribute, stored: Attribute | None) -> bool:
+    if stored is None or stored.view:
+        return False
+    return (sorted(stored.words), stored.learner) == (attribute.words, attribute.learner)
+
+
+def check_markable(snapshot: Snapshot, concept: Concept) -> None:
+    check_editable(snapshot, Vocabulary([concept]), [concept.attribute])
 
 
 def check_editable(
@@ -122,12 +143,14 @@ def edited(
     return set(labels.values())
 
 
-def concepts_of(examples: Collection[Example]) -> Vocabulary:
-    """Apply rule 3: the concepts that these examples teach."""
-    liked = {example.concept for example in examples if example.holds}
-    if only_unlikes := {example.concept for example in examples} - liked:
+def check_likes_remain(before: Collection[Example], after: Collection[Example]) -> None:
+    """Apply rule 3. Unlikes that were waiting already may go on waiting."""
+    if only_unlikes := _without_likes(after) - _without_likes(before):
         raise ComparelearnError(
             f"That would leave no image that shows {min(only_unlikes).word!r}, only images that do "
             "not. First add one that shows it, or forget the concept."
         )
-    return Vocabulary(sorted(liked))
+
+
+def _without_likes(examples: Collection[Example]) -> set[Concept]:
+    return {each.concept for each in examples} - {each.concept for each in examples if each.holds}

@@ -1,55 +1,74 @@
-"""Mark indexed images as like or unlike a concept.
+"""List a concept's marks, and mark indexed images with a fit at once.
 
 Images are named by their digests, which stay right when `reclaim` renumbers the rows.
 """
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from comparelearn.concepts.recording import Recorder
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
-from comparelearn.logic import Concept, Vocabulary
+from comparelearn.logic import Concept
 from comparelearn.paths import Paths, listed
-from comparelearn.results.teaching import MarkReport, Marks
+from comparelearn.results.marking import MarkedImage, MarkReport, Marks
 from comparelearn.search.image_ids import digest_of
 from comparelearn.search.status import status
-from comparelearn.store import Example, Snapshot
-from comparelearn.teach.edit_examples import attributes_to_edit, check_editable, edit_examples
-from comparelearn.teach.names import concept_named, query_for
+from comparelearn.store import Example, Snapshot, Store
+from comparelearn.teach.edit_examples import attributes_to_edit, check_markable, edit_examples
+from comparelearn.teach.examples_file import present_paths
+from comparelearn.teach.labelling import Labelling
+from comparelearn.teach.names import marked_concept, query_for
+from comparelearn.teach.queue_marks import described
 
 _Marks = Mapping[bytes, bool | None]
 """Digest -> True for a like, False for an unlike, and None to clear the image's mark."""
 
 
-def marks_of(snapshot: Snapshot, concept: Concept) -> dict[bytes, bool]:
-    """Digest -> True for a like, and False for an unlike or a like of another value."""
-    if concept.attribute not in snapshot.concepts.attributes():
-        return {}
-    return {
-        snapshot.images.digest_of(each.row): each.holds and each.concept == concept
-        for each in snapshot.examples.of(concept.attribute)
-        if each.holds or each.concept == concept
-    }
+def list_marks(
+    store: Store, name: str, attribute: str | None, start: str | None, author: str
+) -> Marks:
+    concept = store.read(lambda now: marked_concept(name, attribute, now.concepts.vocabulary()))
+    with store.marks.read() as entries:
+        queued, dropped = entries.queued(), entries.dropped(concept, author)
+        can_undo = entries.last_to_undo(concept, author) is not None
+
+    def read(snapshot: Snapshot) -> Marks:
+        taught, labelling = snapshot.concepts.vocabulary(), Labelling(snapshot, concept, queued)
+        marks = labelling.marks()
+        return Marks(
+            attribute=concept.attribute,
+            word=concept.word,
+            taught=concept in taught,
+            query=query_for(concept, start, taught),
+            likes=[digest.hex() for digest, holds in marks.items() if holds],
+            unlikes=[digest.hex() for digest, holds in marks.items() if not holds],
+            refusal=_refusal(snapshot, concept),
+            revision=status(snapshot).revision,
+            queued=labelling.queued,
+            dropped=[*map(described, dropped)],
+            can_undo=can_undo,
+        )
+
+    return store.read(read)
 
 
-def list_marks(snapshot: Snapshot, name: str, attribute: str | None, start: str | None) -> Marks:
-    taught = snapshot.concepts.vocabulary()
-    concept, refusal = concept_named(name, attribute, taught), None
-    try:
-        _check_markable(snapshot, concept)
-    except ComparelearnError as error:
-        refusal = str(error)
-    marks = marks_of(snapshot, concept)
-    return Marks(
-        attribute=concept.attribute,
-        word=concept.word,
-        taught=concept in taught,
-        query=query_for(concept, start, taught),
-        likes=[digest.hex() for digest, holds in marks.items() if holds],
-        unlikes=[digest.hex() for digest, holds in marks.items() if not holds],
-        refusal=refusal,
-        revision=status(snapshot).revision,
-    )
+def marked_images(store: Store, name: str, attribute: str | None) -> list[MarkedImage]:
+    queued = store.marks.queued()
+
+    def read(snapshot: Snapshot) -> list[MarkedImage]:
+        concept = marked_concept(name, attribute, snapshot.concepts.vocabulary())
+        labelling = Labelling(snapshot, concept, queued)
+        rows = [each.row for each in labelling.examples]
+        digests = map(snapshot.images.digests_of(rows).__getitem__, rows)
+        present = zip(digests, present_paths(snapshot, labelling.examples), strict=True)
+        paths, values = labelling.paths | dict(present), labelling.values
+        return [
+            MarkedImage(each.hex(), Path(paths[each]), holds, None if holds else values.get(each))
+            for each, holds in labelling.marks().items()
+        ]
+
+    return sorted(store.read(read), key=lambda each: each.path)
 
 
 def mark(
@@ -65,7 +84,7 @@ def mark(
         for image, holds in given:
             if marks.setdefault(digest_of(snapshot, image), holds) != holds:
                 raise ComparelearnError(f"{image} is given two different marks.")
-        return concept_named(name, attribute, snapshot.concepts.vocabulary()), marks
+        return marked_concept(name, attribute, snapshot.concepts.vocabulary()), marks
 
     concept, marks = context.store.read(resolve)
     return context.store.update(lambda snapshot: _mark(context, snapshot, concept, marks))
@@ -73,8 +92,8 @@ def mark(
 
 def _mark(context: Context, snapshot: Snapshot, concept: Concept, marks: _Marks) -> MarkReport:
     """Store the marks as examples and refit the concept, as `teach` does with files."""
-    _check_markable(snapshot, concept)
-    recorder, stored = Recorder(snapshot), snapshot.examples.of(concept.attribute)
+    check_markable(snapshot, concept)
+    recorder, stored = Recorder(snapshot), snapshot.examples.of(concept.attribute, waiting=True)
     rows = snapshot.images.rows_with([*marks])
     marked = set(rows.values())
     paths = {row: files[0] for row, files in snapshot.images.paths_with([*marked]).items()}
@@ -97,5 +116,9 @@ def _mark(context: Context, snapshot: Snapshot, concept: Concept, marks: _Marks)
     return MarkReport(len(edit.added), len(edit.removed), change)
 
 
-def _check_markable(snapshot: Snapshot, concept: Concept) -> None:
-    check_editable(snapshot, Vocabulary([concept]), [concept.attribute])
+def _refusal(snapshot: Snapshot, concept: Concept) -> str | None:
+    try:
+        check_markable(snapshot, concept)
+    except ComparelearnError as error:
+        return str(error)
+    return None

@@ -1,11 +1,15 @@
 """Resolve and check the names of concepts that are to be taught."""
 
+import re
+
 from comparelearn.errors import ComparelearnError, QueryError
 from comparelearn.logic import Concept, Vocabulary, grammar, normalise, parse
 from comparelearn.logic.vocabulary import MAX_CONCEPTS
 from comparelearn.tables.table import MAX_VALUES
 
 MAX_NAME_LENGTH = 200
+
+_NEW_NAME = re.compile(r'(?:(?P<attribute>"[^"]*"|[^":]*):)?\s*(?P<word>"[^"]*"|.*)')
 
 
 def concept_named(name: str, attribute: str | None, taught: Vocabulary) -> Concept:
@@ -14,6 +18,28 @@ def concept_named(name: str, attribute: str | None, taught: Vocabulary) -> Conce
     if attribute is not None:
         return Concept(normalise(attribute), word)
     return grammar.look_up(word, taught) if taught.find(word) else Concept(word, word)
+
+
+def marked_concept(name: str, attribute: str | None, taught: Vocabulary) -> Concept:
+    """As `concept_named`, but a new name may also be `attribute:word`, as in a query."""
+    if not _is_unicode(name + (attribute or "")):
+        raise _cannot_be_spelled(name)
+    if attribute is not None or taught.find(normalise(name)):
+        return concept_named(name, attribute, taught)
+    attribute, word = split_name(normalise(name))
+    return concept_named(word, attribute, taught)
+
+
+def split_name(name: str) -> tuple[str | None, str]:
+    """Read `word` or `attribute:word`. Quotation marks keep a colon inside a name."""
+
+    def unquoted(part: str) -> str:
+        return normalise(part[1:-1] if re.fullmatch('".*"', part) else part)
+
+    parts = _NEW_NAME.fullmatch(name)
+    assert parts is not None
+    attribute = parts["attribute"]
+    return attribute and unquoted(attribute), unquoted(parts["word"])
 
 
 def outcome_names(taught: Vocabulary, attribute: str) -> list[str]:
@@ -44,8 +70,8 @@ def check_names(new: Vocabulary, taught: Vocabulary) -> None:
             raise ComparelearnError(
                 f"A name must have 1 to {MAX_NAME_LENGTH} characters: {name[:40]!r}"
             )
-        if not grammar.can_be_spelled(name) or any("\ud800" <= char <= "\udfff" for char in name):
-            raise ComparelearnError(f"No query could spell the name {name!r}. Choose another.")
+        if not grammar.can_be_spelled(name) or not _is_unicode(name):
+            raise _cannot_be_spelled(name)
     for attribute, concepts in new.attributes.items():
         alone, before = [Concept(attribute, attribute)], taught.attributes.get(attribute, concepts)
         if before == alone != concepts and alone[0] not in concepts:
@@ -62,3 +88,11 @@ def check_names(new: Vocabulary, taught: Vocabulary) -> None:
             f"That would make {len(after):,} concepts. The limit is {MAX_CONCEPTS:,} in a "
             f"workspace, and {MAX_VALUES:,} in an attribute."
         )
+
+
+def _is_unicode(name: str) -> bool:
+    return not any("\ud800" <= char <= "\udfff" for char in name)
+
+
+def _cannot_be_spelled(name: str) -> ComparelearnError:
+    return ComparelearnError(f"No query could spell the name {name!r}. Choose another.")

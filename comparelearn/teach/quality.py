@@ -9,9 +9,9 @@ from comparelearn.data.labels import Examples
 from comparelearn.learners import DEFAULT_LEARNER, LEARNERS, Model
 from comparelearn.learners.folds import FOLDS, cluster_folds
 from comparelearn.logic import UNKNOWN, YES, Concept
-from comparelearn.results.teaching import Quality, QualityEstimate
+from comparelearn.results.marking import Quality, QualityEstimate
 from comparelearn.store import Snapshot
-from comparelearn.teach.names import concept_named
+from comparelearn.teach.names import marked_concept
 
 LEAST_MARKS = FOLDS
 """The likes, and the unlikes, that an estimate needs: one for each fold."""
@@ -22,7 +22,7 @@ _MOST_OF_A_VALUE = 300
 def estimate_quality(
     context: Context, snapshot: Snapshot, name: str, attribute: str | None
 ) -> QualityEstimate:
-    concept = concept_named(name, attribute, snapshot.concepts.vocabulary())
+    concept = marked_concept(name, attribute, snapshot.concepts.vocabulary())
     available = can_estimate(snapshot, concept)
     return QualityEstimate(
         available, LEAST_MARKS, estimate(context, snapshot, concept) if available else None

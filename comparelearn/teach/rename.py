@@ -1,6 +1,5 @@
 """Rename a concept or an attribute, merge it into another, or move a concept to an attribute."""
 
-import re
 from collections.abc import Mapping
 
 from comparelearn.concepts.listing import list_concepts
@@ -11,9 +10,7 @@ from comparelearn.logic import Concept, Vocabulary, grammar, normalise
 from comparelearn.results.teaching import ConceptList
 from comparelearn.store import Attribute, Example, Snapshot
 from comparelearn.teach.edit_examples import check_editable, edit_examples, pictures_of
-
-_NEW_NAME = re.compile(r'(?:(?P<attribute>"[^"]*"|[^":]*):)?\s*(?P<word>"[^"]*"|.*)')
-"""`word` or `attribute:word`. Quotation marks keep a colon inside a name, as in a query."""
+from comparelearn.teach.names import split_name
 
 
 def rename(context: Context, old: str, new: str) -> ConceptList:
@@ -49,7 +46,7 @@ def rename(context: Context, old: str, new: str) -> ConceptList:
 def _targets(taught: Vocabulary, old: str, new: str) -> dict[Concept, Concept]:
     """Each concept that `old` names -> the concept that it becomes."""
     if old in taught.attributes and not taught.find(old):
-        attribute, name = _split(new)
+        attribute, name = split_name(new)
         if attribute is not None:
             raise ComparelearnError(
                 f"{old!r} is an attribute, so its new name cannot be attribute:word. Move its "
@@ -66,22 +63,12 @@ def _targets(taught: Vocabulary, old: str, new: str) -> dict[Concept, Concept]:
 
 def _new_concept(taught: Vocabulary, old: Concept, new: str) -> Concept:
     """A bare word keeps a value in its attribute, and merges a lone concept into a taught one."""
-    attribute, word = (None, new) if new in {each.word for each in taught} else _split(new)
+    attribute, word = (None, new) if new in {each.word for each in taught} else split_name(new)
     if attribute is not None:
         return Concept(attribute, word)
     if taught.attributes[old.attribute] != [Concept(old.word, old.word)]:
         return Concept(old.attribute, word)
     return grammar.look_up(word, taught) if taught.find(word) else Concept(word, word)
-
-
-def _split(name: str) -> tuple[str | None, str]:
-    def unquoted(part: str) -> str:
-        return normalise(part[1:-1] if re.fullmatch('".*"', part) else part)
-
-    parts = _NEW_NAME.fullmatch(name)
-    assert parts is not None
-    attribute = parts["attribute"]
-    return attribute and unquoted(attribute), unquoted(parts["word"])
 
 
 def _renamed(

@@ -1,6 +1,6 @@
 """Suggest the images whose marks would teach a concept most."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +8,13 @@ import numpy as np
 from comparelearn.arrays import FINAL, Floats, Ints, unit_rows
 from comparelearn.logic import Concept
 from comparelearn.paths import PathLike
-from comparelearn.results.teaching import Suggestion
+from comparelearn.results.marking import Suggestion
 from comparelearn.search.image_ids import digests_of
 from comparelearn.search.pages import Rankings, Search
 from comparelearn.store import Snapshot
-from comparelearn.teach.marks import marks_of
-from comparelearn.teach.names import concept_named, query_for
+from comparelearn.store.mark_queue import Entry
+from comparelearn.teach.labelling import Labelling
+from comparelearn.teach.names import marked_concept, query_for
 from comparelearn.teach.quality import LEAST_MARKS
 
 _CANDIDATES_FOR_EACH = 2
@@ -23,6 +24,7 @@ _NUMBERS_AT_ONCE = 4_000_000
 def suggest(
     snapshot: Snapshot,
     rankings: Rankings,
+    queued: Sequence[Entry],
     name: str,
     attribute: str | None,
     start: str | None,
@@ -31,28 +33,39 @@ def suggest(
 ) -> list[Suggestion]:
     """A taught concept's uncertain and likely images, and before that the best hits of `start`."""
     images, taught = snapshot.images, snapshot.concepts.vocabulary()
-    concept = concept_named(name, attribute, taught)
-    skipped = set(images.rows_with(digests_of(snapshot, skip)).values())
+    concept = marked_concept(name, attribute, taught)
+    marks = Labelling(snapshot, concept, queued).marks()
+    skipped = set(images.rows_with([*marks, *digests_of(snapshot, skip)]).values())
     if concept in taught:
-        rows = _likeliest_rows(snapshot, concept, count // 2, skipped)
-        rows += uncertain_rows(snapshot, concept, count - len(rows), {*skipped, *rows}).tolist()
+        eligible = images.searchable()
+        eligible[list(skipped)] = False
+        rows = _most_telling(
+            snapshot, concept, np.flatnonzero(eligible), sum(marks.values()), count
+        )
     else:
-        skipped.update(images.rows_with([*marks_of(snapshot, concept)]).values())
         ranking = rankings.of(snapshot, Search(query_for(concept, start, taught), threshold=0))
         best = ranking.rows(snapshot, 0, len(skipped) + count).tolist()
         rows = [row for row in best if row not in skipped][:count]
     return [Suggestion(images.digest_of(row).hex(), Path(images.paths_of(row)[0])) for row in rows]
 
 
-def uncertain_rows(
-    snapshot: Snapshot, concept: Concept, count: int, skipped: Collection[int] = ()
-) -> Ints:
-    """The rows of the unmarked indexed images whose probability is nearest to 0.5.
+def _most_telling(
+    snapshot: Snapshot, concept: Concept, rows: Ints, likes: int, count: int
+) -> list[int]:
+    """Choose among `rows`. The uncertain images of a rare concept are nearly all unlikes, so half
+    are the likeliest while there are too few likes to place the threshold or to rate it."""
+    log_odds = _log_odds(snapshot, concept)
+    likeliest = rows[_smallest(-log_odds[rows], count // 2 if likes < LEAST_MARKS else 0)]
+    others = rows[~np.isin(rows, likeliest)]
+    uncertain = _uncertain(snapshot, others, np.abs(log_odds[others]), count - len(likeliest))
+    return [*likeliest.tolist(), *uncertain.tolist()]
+
+
+def _uncertain(snapshot: Snapshot, rows: Ints, certainty: Floats, count: int) -> Ints:
+    """The rows whose probability is nearest to 0.5.
 
     They are chosen to differ from each other, since a near-duplicate would teach nothing more.
     """
-    rows = _unmarked_rows(snapshot, concept, skipped)
-    certainty = np.abs(_log_odds(snapshot, concept)[rows])
     nearest = _smallest(certainty, count * _CANDIDATES_FOR_EACH)
     candidates = rows[nearest]
     if len(candidates) <= count:
@@ -70,28 +83,6 @@ def spread_out(embeddings: Floats, count: int, weights: Floats | float = 1.0) ->
     while len(taken) < count:
         taken.append(int(worth[taken].min(axis=0).argmax()))
     return np.sort(taken)
-
-
-def _likeliest_rows(
-    snapshot: Snapshot, concept: Concept, count: int, skipped: Collection[int]
-) -> list[int]:
-    """The best unmarked hits, while there are too few likes to place the threshold or to rate it.
-
-    The uncertain images of a rare concept are nearly all unlikes.
-    """
-    known = snapshot.examples.of(concept.attribute)
-    if sum(each.holds and each.concept == concept for each in known) >= LEAST_MARKS:
-        return []
-    rows = _unmarked_rows(snapshot, concept, skipped)
-    return [int(row) for row in rows[_smallest(-_log_odds(snapshot, concept)[rows], count)]]
-
-
-def _unmarked_rows(snapshot: Snapshot, concept: Concept, skipped: Collection[int]) -> Ints:
-    eligible = snapshot.images.searchable()
-    known = snapshot.examples.of(concept.attribute)
-    eligible[[each.row for each in known if each.holds or each.concept == concept]] = False
-    eligible[list(skipped)] = False
-    return np.flatnonzero(eligible)
 
 
 def _log_odds(snapshot: Snapshot, concept: Concept) -> Floats:

@@ -1,6 +1,7 @@
 """Take back a change of the history. Whatever was taught from other images since then stays."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from comparelearn.arguments import method
 from comparelearn.concepts.probabilities import Scorer, use_final_layer_model
@@ -8,11 +9,17 @@ from comparelearn.concepts.recording import Recorder, attribute_states, some_of
 from comparelearn.context import Context
 from comparelearn.errors import CannotUndoError, ComparelearnError, StoreError
 from comparelearn.index.second_view import embed_second_view
+from comparelearn.learners import DEFAULT_LEARNER
 from comparelearn.logic import Concept, Vocabulary
 from comparelearn.results.history import Change
 from comparelearn.store import Attribute, Example, Snapshot
 from comparelearn.store.history import AttributeState, Edit, Label
-from comparelearn.teach.edit_examples import check_editable, concepts_of, edit_examples, edited
+from comparelearn.teach.edit_examples import (
+    check_editable,
+    check_likes_remain,
+    edit_examples,
+    edited,
+)
 
 _States = Mapping[str, AttributeState]
 
@@ -27,7 +34,7 @@ def undo(context: Context, number: int | None) -> Change:
     edit = context.store.read(lambda now: now.history.edit_of(_chosen(now, number).number))
     for view in {state.view for state in edit.before.values() if state.view}:
         embed_second_view(context, view)  # It was deleted with the last pack that needed it.
-    return context.store.update(lambda now: _undo(context, now, _chosen(now, number)))
+    return context.store.update(lambda now: undo_in(context, now, number))
 
 
 def _chosen(snapshot: Snapshot, number: int | None) -> Change:
@@ -51,16 +58,30 @@ def _chosen(snapshot: Snapshot, number: int | None) -> Change:
     return change
 
 
-def _undo(context: Context, snapshot: Snapshot, change: Change) -> Change:
+def undo_in(
+    context: Context,
+    snapshot: Snapshot,
+    number: int | None,
+    author: str | None = None,
+    unfitted: set[str] | None = None,
+) -> Change:
+    """Undo inside a write transaction. `unfitted` is as for `edit_examples`."""
+    change = _chosen(snapshot, number)
     edit, now = snapshot.history.edit_of(change.number), attribute_states(snapshot)
     recorder = Recorder(snapshot)
+    is_mark = _is_about_a_mark(snapshot, change)
     try:
-        _check_attributes(edit, now)
+        # A mark's unlikes need no concept, since they can wait for a like.
+        _check_attributes(_with_likes_only(edit) if is_mark else edit, now)
         for name in (name for name, state in edit.after.items() if state.is_from_pack):
             snapshot.concepts.remove_attribute(name)
         attributes = _attributes(edit, now)
-        remove, add = _reverse(snapshot, edit, attributes)
-        examples = edit_examples(context, snapshot, attributes, remove=remove, add=add)
+        # Any unlikes that the last change's undo leaves waiting did so before that change.
+        may_wait = is_mark or [change] == snapshot.history.in_effect()[-1:]
+        remove, add = _reverse(snapshot, edit, attributes, may_wait)
+        examples = edit_examples(
+            context, snapshot, attributes, remove=remove, add=add, may_wait=True, unfitted=unfitted
+        )
         for state in (state for state in edit.before.values() if state.is_from_pack):
             _restore_pack(snapshot, state)
     except _OvertakenError as error:
@@ -70,9 +91,21 @@ def _undo(context: Context, snapshot: Snapshot, change: Change) -> Change:
         ) from None
     staying = [name for name, state in now.items() if not state.is_from_pack]
     _restore_order(snapshot, [each for each in edit.before.values() if each.name not in staying])
-    undone = recorder.record("undo", _title(change), examples, undoes=change.number)
+    undone = recorder.record("undo", _title(change), examples, change.number, author)
     assert undone is not None
     return undone
+
+
+def _is_about_a_mark(snapshot: Snapshot, change: Change) -> bool:
+    """Whether the change is a mark, or undoes or redoes one."""
+    while change.undoes:
+        change = next(each for each in snapshot.history.changes() if each.number == change.undoes)
+    return change.action == "mark"
+
+
+def _with_likes_only(edit: Edit) -> Edit:
+    removed, added = ([each for each in side if each.holds] for side in (edit.removed, edit.added))
+    return replace(edit, removed=removed, added=added)
 
 
 def _title(change: Change) -> str:
@@ -112,16 +145,17 @@ def _attributes(edit: Edit, now: _States) -> list[Attribute]:
     for name in dict.fromkeys([*taught, *_names(edit.removed), *_names(edit.added)]):
         before, left, current = edit.before.get(name), edit.after.get(name), now.get(name)
         is_as_left = not current or (left and left.learner == current.learner)
-        state = before if before and is_as_left else now[name]
-        attributes.append(Attribute(name, [], state.learner))
+        state = before if before and is_as_left else current
+        attributes.append(Attribute(name, [], state.learner if state else DEFAULT_LEARNER))
     return attributes
 
 
 def _reverse(
-    snapshot: Snapshot, edit: Edit, attributes: list[Attribute]
+    snapshot: Snapshot, edit: Edit, attributes: list[Attribute], may_wait: bool
 ) -> tuple[list[Example], list[Example]]:
     """The examples to remove and to add. Raises if that would overrule a later label."""
-    stored = {each[:3]: each for a in attributes for each in snapshot.examples.of(a.name)}
+    of_attributes = (snapshot.examples.of(each.name, waiting=True) for each in attributes)
+    stored = {each[:3]: each for examples in of_attributes for each in examples}
     remove, add = _examples(snapshot, edit.added), _examples(snapshot, edit.removed)
     if relabelled := [each.path for each in remove if each[:3] not in stored]:
         raise _OvertakenError(f"the label of {some_of(sorted(set(relabelled)))} is gone.")
@@ -132,7 +166,8 @@ def _reverse(
     if relabelled := [each.path for each in kept if each[:3] not in restored]:
         raise _OvertakenError(f"{some_of(sorted(set(relabelled)))} got another label.")
     try:
-        concepts_of(after)
+        if not may_wait:
+            check_likes_remain(stored.values(), after)
         # An attribute that the change removed may have been taught anew, as something else.
         anew = {each.concept for each in add if each.concept.attribute not in edit.after}
         check_editable(snapshot, Vocabulary(anew.intersection(_removed_concepts(edit))), [])

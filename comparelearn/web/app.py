@@ -2,6 +2,7 @@
 
 import mimetypes
 from pathlib import Path
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -24,7 +25,6 @@ from comparelearn.web.guard import Guard
 from comparelearn.web.routes import concepts, hits, images, teaching
 from comparelearn.web.schemas import Problem
 from comparelearn.web.state import AppState
-from comparelearn.workspace import Workspace
 
 _STATIC = Path(__file__).parent / "static"
 
@@ -32,17 +32,18 @@ _STATIC = Path(__file__).parent / "static"
 mimetypes.add_type("text/javascript", ".js")
 
 
-def create_app(workspace: Workspace) -> FastAPI:
+def create_app(state: AppState, token: str) -> FastAPI:
     app = FastAPI(
         title="comparelearn",
         version=__version__,
         summary="Search an index of images, and teach concepts by marking them.",
+        description="Every call needs the header `Authorization: Bearer TOKEN`.",
         docs_url=None,  # Both pages would load their scripts from a CDN.
         redoc_url=None,
         responses={"default": {"model": Problem, "description": "A refusal"}},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.served = AppState(workspace)
+    app.state.served = state
     for part in (concepts, hits, images, teaching):
         app.include_router(part.router, prefix="/api")
     app.add_api_route("/", _page, include_in_schema=False)
@@ -50,7 +51,7 @@ def create_app(workspace: Workspace) -> FastAPI:
     for kind in (ComparelearnError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _refuse)
     app.add_middleware(_worded_for_command_line)
-    app.add_middleware(Guard)
+    app.add_middleware(Guard, token=token)
     return app
 
 
@@ -69,9 +70,10 @@ async def _page() -> FileResponse:
 
 
 async def _refuse(request: Request, error: Exception) -> JSONResponse:
-    status, message, position, as_text = 400, str(error), None, None
+    status, message, in_query = 400, str(error), dict[str, Any]()
     if isinstance(error, QueryError):
-        message, position, as_text = error.problem, error.position, error.as_text
+        message = error.problem
+        in_query = {"position": error.position, "as_text": error.as_text, "meant": error.meant}
     elif isinstance(error, StoreError | BackboneError):
         status = 503
     elif isinstance(error, UnknownImageError):
@@ -82,5 +84,4 @@ async def _refuse(request: Request, error: Exception) -> JSONResponse:
         first = error.errors()[0]
         status, message = 422, f"{first['loc'][-1]}: {first['msg']}."
     message = "\n".join(map(printable, message.split("\n")))
-    problem = Problem(message=message, position=position, as_text=as_text)
-    return JSONResponse(problem.model_dump(), status)
+    return JSONResponse(Problem(message=message, **in_query).model_dump(), status)

@@ -1,12 +1,14 @@
-"""Refuse requests from other web sites.
+"""Refuse requests without the token, and those from other web sites.
 
-Any page that the user has open can send requests to a loopback port, directly or through a
-host name of its own that resolves there (DNS rebinding).
+Every account on the machine can connect to a loopback port. So can any page that the user has open,
+directly or through a host name of its own that resolves there (DNS rebinding).
 """
 
 import re
+import secrets
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -26,35 +28,72 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
+_NEEDS_TOKEN = (
+    "This needs the app's token. Open the address that `comparelearn serve` printed when it last "
+    "started. A program sends the token in the header `Authorization: Bearer TOKEN`."
+)
 
 
 class Guard:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    """Only the page and its static files are served without the token, whatever routes exist."""
+
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app, self._token = app, token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        request, app, added = HTTPConnection(scope), self._app, dict(_HEADERS)
+        if refusal := self._refusal(request):
+            app = JSONResponse({"message": refusal[1]}, refusal[0])
+            added["WWW-Authenticate"] = "Bearer"
+        elif self._is_printed_address(request):
+            cookie = f"{_cookie_name(request)}={self._token}"
+            added["Set-Cookie"] = f"{cookie}; Path=/; HttpOnly; SameSite=Strict"
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
+                for name, value in added.items():
                     headers.setdefault(name, value)
             await send(message)
 
-        app = self._app
-        if scope["type"] != "lifespan" and (refusal := _refusal(Headers(scope=scope))):
-            app = JSONResponse({"message": refusal[1]}, refusal[0])
-        await app(scope, receive, send_with_headers)
+        return await app(scope, receive, send_with_headers)
+
+    def _refusal(self, request: HTTPConnection) -> tuple[int, str] | None:
+        headers, path = request.headers, request.scope["path"]
+        if not _LOOPBACK.fullmatch(headers.get("host", "")):
+            return 403, "This app answers only to the names 127.0.0.1 and localhost."
+        # The printed address may be a link anywhere, as in a notebook.
+        if _is_from_another_site(request) and not self._is_printed_address(request):
+            return 403, "This app refuses requests from other sites."
+        if not (path == "/" or path.startswith("/static/") or self._has_token(request)):
+            return 401, _NEEDS_TOKEN
+        if "transfer-encoding" in headers:
+            return 411, "A request must state its length."
+        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            return 413, f"A request may have up to {MAX_BODY_BYTES:,} bytes."
+        return None
+
+    def _is_printed_address(self, request: HTTPConnection) -> bool:
+        return request.scope["path"] == "/" and self._is_token(request.query_params.get("token"))
+
+    def _has_token(self, request: HTTPConnection) -> bool:
+        scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
+        # "token" is Jupyter's name for the scheme.
+        in_header = scheme.lower() in ("bearer", "token") and self._is_token(credentials.strip())
+        return in_header or self._is_token(request.cookies.get(_cookie_name(request)))
+
+    def _is_token(self, given: str | None) -> bool:
+        return secrets.compare_digest((given or "").encode(), self._token.encode())
 
 
-def _refusal(headers: Headers) -> tuple[int, str] | None:
-    host = headers.get("host", "")
-    if not _LOOPBACK.fullmatch(host):
-        return 403, "This app answers only to the names 127.0.0.1 and localhost."
-    is_own_origin = all(origin == f"http://{host}" for origin in headers.getlist("origin"))
-    if not is_own_origin or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
-        return 403, "This app refuses requests from other sites. Type its address into the browser."
-    if "transfer-encoding" in headers:
-        return 411, "A request must state its length."
-    if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        return 413, f"A request may have up to {MAX_BODY_BYTES:,} bytes."
-    return None
+def _is_from_another_site(request: HTTPConnection) -> bool:
+    headers = request.headers
+    is_own_origin = all(each == f"http://{headers['host']}" for each in headers.getlist("origin"))
+    return not is_own_origin or headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+
+
+def _cookie_name(request: HTTPConnection) -> str:
+    """All ports of a host share their cookies, so two servers need different names."""
+    return f"comparelearn-{request.headers['host'].rpartition(':')[2].strip(']')}"

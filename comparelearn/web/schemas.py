@@ -22,6 +22,14 @@ class Problem(_Schema):
     """The offset of the error in a query, in code points from 0."""
     as_text: str | None = None
     """A malformed query in quotation marks, which makes it one phrase."""
+    meant: list[str] = []
+    """Concepts that may be meant by the name at `position`, as a query spells them."""
+
+
+class Task(_Schema):
+    name: str
+    done: int
+    total: int | None
 
 
 class Status(_Schema):
@@ -29,6 +37,14 @@ class Status(_Schema):
     """Indexed images. Identical files count once."""
     revision: str
     """Changes whenever the index or a concept does."""
+    queued_marks: int
+    """Marks that are stored, but not fitted yet."""
+    problem: str | None
+    """Why those cannot be fitted for now."""
+    indexing: Task | None
+    """How far `serve FOLDER` has come. Null once it is done."""
+    index_command: str
+    """A command that fills this workspace, from any folder."""
 
 
 class Search(_Schema):
@@ -39,11 +55,24 @@ class Search(_Schema):
     """Rank by similarity to this image."""
     set: list[str] = Field(default=[], max_length=50)
     """Like that image, but with ATTRIBUTE=VALUE."""
+    within: list[str] = Field(default=[], max_length=50)
+    """Only images in these folders."""
+    since: str | None = None
+    """Only images taken in or after this year, month or day: 2024, 2024-06 or 2024-06-15."""
+    until: str | None = None
+    distinct: bool = False
+    """One hit for copies and near-copies."""
+    showing: list[str] = Field(default=[], max_length=50)
+    """Only images for which each of these concepts reaches 0.5, as relations count them."""
 
 
-class Paging(Search):
+class _Range(_Schema):
     offset: int = Field(default=0, ge=0, le=10**12)
     limit: int = Field(default=100, ge=1, le=MAX_PAGE)
+
+
+class Paging(Search, _Range):
+    pass
 
 
 class Download(Search):
@@ -58,6 +87,8 @@ class Picture(_Schema):
 
 
 class Hit(Picture):
+    files: int
+    """The number of identical files that it stands for."""
     probability: float
     terms: dict[str, float]
     distance: float | None
@@ -85,6 +116,8 @@ class Image(_Schema):
     name: str | None
     paths: list[str]
     """Empty for an example that is not indexed."""
+    taught_from: list[str]
+    """The files that it was given as an example under."""
     concepts: dict[str, float]
 
 
@@ -102,13 +135,46 @@ class Concept(_Schema):
     """A few of its likes."""
 
 
+class Renaming(_Schema):
+    old: str
+    new: str
+    """A name, or `attribute:word`. If it is taken, the two are merged."""
+
+
+class ChangeNumber(_Schema):
+    change: int = Field(ge=1, le=10**12)
+
+
 class Subject(_Schema):
     name: str
-    """The concept, which need not be taught yet."""
+    """The concept, which need not be taught yet. `attribute:word` names a value."""
     attribute: str | None = None
     """Makes it one of this attribute's values."""
     start: str | None = Field(default=None, max_length=MAX_QUERY_LENGTH - 2)
     """A phrase or a query, which ranks the images until the first like."""
+    author: str = Field(default="", pattern="^[0-9A-Za-z_-]{0,64}$")
+    """Any name for the client, such as one browser tab. Undo takes back its own marks alone."""
+
+
+class ExampleRequest(Subject, _Range):
+    holds: bool
+    """True for the likes, and false for the unlikes."""
+
+
+class Example(Picture):
+    other_value: str | None
+    """For an unlike, the other value of the attribute that it is a like of."""
+
+
+class ExamplePage(_Schema):
+    total: int
+    hits: list[Example]
+
+
+class Suspect(Example):
+    suggested: str
+    """What the other examples say that it shows."""
+    probability: float
 
 
 class Mark(Subject):
@@ -122,17 +188,36 @@ class SuggestionRequest(Subject):
     """Images not to suggest."""
 
 
+class StoredMark(Picture):
+    number: int
+    holds: bool | None
+    """The image's mark from now on."""
+    before: bool | None
+    other_value: str | None
+    """The value that a like took the image from, or that the end of a like gave it back to."""
+    problem: str | None
+    """Why the mark had to be dropped."""
+
+
 class ConceptMarks(_Schema):
     attribute: str
     word: str
     taught: bool
-    """False until the first like."""
+    """False until the first like is fitted."""
     query: str
     """The query that ranks the images for it."""
     likes: list[ImageId]
     unlikes: list[ImageId]
+    queued: int
+    """Marks that count above, but are not fitted yet."""
+    dropped: list[StoredMark]
+    """This author's marks that another command made impossible before they were fitted."""
     can_undo: bool
     revision: str
+
+
+class MarkAnswer(ConceptMarks):
+    mark: StoredMark
 
 
 class Quality(_Schema):

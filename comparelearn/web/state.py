@@ -1,22 +1,35 @@
 """The state that all routes share."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Request
 
-from comparelearn.web.mark_history import MarkHistory
+from comparelearn.web.fitter import Fitter
+from comparelearn.web.schemas import Task
 from comparelearn.workspace import Workspace
 
 
+@dataclass
 class AppState:
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
-        self.history = MarkHistory(workspace)
+    workspace: Workspace
+    fitter: Fitter
+    indexing: Task | None = None
+    """How far `serve FOLDER` has come. None once it is done."""
 
 
-async def _of_request(request: Request) -> AppState:
+async def _at_once(request: Request) -> AppState:
     state: AppState = request.app.state.served
     return state
 
 
-Served = Annotated[AppState, Depends(_of_request)]
+Served = Annotated[AppState, Depends(_at_once)]
+
+
+async def _once_fitted(served: Served) -> AppState:
+    await served.fitter.caught_up()
+    return served
+
+
+Fitted = Annotated[AppState, Depends(_once_fitted)]
+"""For a route whose answer should follow from the marks that were made before its request."""

@@ -37,7 +37,9 @@ class WorkspaceBase:
         name = None if backbone is None else os.fspath(backbone)
         self._context = Context(self._store, name, device, progress, precision)
         # Weakly, since a cycle would keep the backbone's memory and threads until a collection.
-        self._store.repairer = functools.partial(repair_file, weakref.proxy(self._context))
+        context = weakref.proxy(self._context)
+        self._store.repairer = functools.partial(repair_file, context)
+        self._store.fitter = functools.partial(_fit_marks, context)
         self._sources = Sources(self._store, progress)
         if backbone is not None:
             self._context.name()
@@ -48,5 +50,17 @@ class WorkspaceBase:
 
         return Rankings(self._context)
 
+    def _fit_marks(self) -> int:
+        """Call this before any other edit of the examples, so that edits keep their order."""
+        return _fit_marks(self._context)
+
     def __repr__(self) -> str:
         return f"Workspace({str(self.folder)!r})"
+
+
+def _fit_marks(context: Context) -> int:
+    if not context.store.marks.queued():
+        return 0
+    from comparelearn.teach.fit_marks import fit_marks  # Slow to import.
+
+    return fit_marks(context)

@@ -1,6 +1,8 @@
 """Browse the index from a user interface. Identical files are one image."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from comparelearn.arguments import argument
@@ -10,7 +12,7 @@ from comparelearn.results.searching import ImageInfo, Page, Status
 from comparelearn.results.teaching import ConceptDetails
 from comparelearn.search.filters import Date, Filters
 from comparelearn.workspace.base import WorkspaceBase
-from comparelearn.workspace.checks import check_at_least, check_changes
+from comparelearn.workspace.checks import Names, check_at_least, check_changes, listed_names
 
 if TYPE_CHECKING:
     from comparelearn.search.pages import Search
@@ -21,7 +23,22 @@ class Browsing(WorkspaceBase):
         """Count the indexed images, and give a revision that is cheap to poll for changes."""
         from comparelearn.search.status import status
 
-        return self._store.read(status)
+        queued = len(self._store.marks.queued())
+        return dataclasses.replace(self._store.read(status), queued_marks=queued)
+
+    def folders(self, *, most: int = 500) -> list[Path]:
+        """List the folders that hold indexed images, directly or further down.
+
+        Args:
+            most: The most to list. Of more, the deepest are left out.
+
+        Returns:
+            Their paths, in order, from the one that holds them all down.
+        """
+        from comparelearn.search.folders import indexed_folders
+
+        check_at_least(1, most=most)
+        return self._store.read(lambda now: indexed_folders(now, most))
 
     def concept_details(self) -> list[ConceptDetails]:
         """List the taught concepts, each with its spelling in a query and a few of its likes."""
@@ -40,6 +57,7 @@ class Browsing(WorkspaceBase):
         since: Date | None = None,
         until: Date | None = None,
         distinct: bool = False,
+        showing: Names = (),
         offset: int = 0,
         limit: int = 100,
     ) -> Page:
@@ -51,6 +69,7 @@ class Browsing(WorkspaceBase):
             changes: Attribute -> value: like that image, but with these values.
             threshold: The lowest probability of a hit; 0 ranks everything.
             within, since, until, distinct: As for `search`.
+            showing: Concepts, each of which must reach 0.5 by itself, as `relations` counts them.
             offset: The number of hits to skip.
             limit: The most hits to return.
 
@@ -61,9 +80,8 @@ class Browsing(WorkspaceBase):
             >>> ids = [hit.id for hit in ws.page("rusty", offset=100, limit=100).hits]
         """
         check_at_least(0, offset=offset, limit=limit)
-        search = _search(
-            query, like, changes, threshold, Filters.of(within, since, until, distinct)
-        )
+        filters = Filters.of(within, since, until, distinct)
+        search = _search(query, like, changes, threshold, filters, showing)
         return self._store.read(lambda now: self._rankings.page(now, search, offset, limit))
 
     def stream_hits(
@@ -78,15 +96,17 @@ class Browsing(WorkspaceBase):
         since: Date | None = None,
         until: Date | None = None,
         distinct: bool = False,
+        showing: Names = (),
         top: int = 0,
     ) -> Iterator[bytes]:
         """Stream all the hits of a search as one file.
 
         Args:
-            kind: "csv" for a table with a row for each file, and the columns `path`, `probability`
-                and each `P(term)`. "zip" for the files, with their rank in front of their names;
-                `left-out.txt` in it names those that are gone or changed.
-            query, like, changes, threshold, within, since, until, distinct: As for `page`.
+            kind: "csv" for a table with a row for each image, and the columns `path`,
+                `probability`, each `P(term)`, `rank`, and the number of its identical `files`.
+                "zip" for the files, with their rank in front of their names; `left-out.txt` in it
+                names those that are gone or changed.
+            query, like, changes, threshold, within, since, until, distinct, showing: As for `page`.
             top: The most images to include; 0 for all.
 
         Returns:
@@ -97,9 +117,8 @@ class Browsing(WorkspaceBase):
         check_at_least(0, top=top)
         if kind not in STREAMS:
             raise ComparelearnError(f"{argument('kind')} must be 'csv' or 'zip', not {kind!r}.")
-        search = _search(
-            query, like, changes, threshold, Filters.of(within, since, until, distinct)
-        )
+        filters = Filters.of(within, since, until, distinct)
+        search = _search(query, like, changes, threshold, filters, showing)
         return STREAMS[kind](self._store, self._rankings, search, top)
 
     def image(self, image: PathLike) -> ImageInfo:
@@ -116,7 +135,7 @@ class Browsing(WorkspaceBase):
         return self._store.read(lambda now: image_info(now, image))
 
     def thumbnail(self, image: PathLike, *, side: int = 400) -> bytes:
-        """Encode an indexed image as a JPEG, provided that its file still has the same content.
+        """Encode an indexed image or an example as a JPEG, if its file still has that content.
 
         Args:
             image: Its id or path.
@@ -137,8 +156,10 @@ def _search(
     changes: Mapping[str, str | bool] | None,
     threshold: float,
     filters: Filters,
+    showing: Names,
 ) -> "Search":
     from comparelearn.search.pages import Search
 
     check_changes(like, changes)
+    filters = dataclasses.replace(filters, showing=tuple(listed_names(showing)))
     return Search(query, threshold, like, changes, filters)

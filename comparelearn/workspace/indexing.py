@@ -101,6 +101,7 @@ class Indexing(WorkspaceBase):
         from comparelearn.index.reindex.run import reindex
 
         name = None if backbone is None else os.fspath(backbone)
+        self._fit_marks()
         return reindex(self._context, name, precision, drop_missing, _on_cluster(ray))
 
     def drop(self, *sources: Images) -> int:
@@ -134,6 +135,7 @@ class Indexing(WorkspaceBase):
         Returns:
             How many images were removed and kept, and the bytes freed.
         """
+        self._fit_marks()
         report = scan.reclaim(self._store, missing)
         return dataclasses.replace(report, bytes_freed=report.bytes_freed + self._sources.reclaim())
 

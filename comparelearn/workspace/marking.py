@@ -1,7 +1,16 @@
 """Teach by marks. An image is named by its id, or by the path of an indexed file."""
 
-from comparelearn.paths import Paths, listed
-from comparelearn.results.teaching import MarkReport, Marks, QualityEstimate, Suggestion
+from comparelearn.arguments import argument
+from comparelearn.errors import ComparelearnError
+from comparelearn.paths import PathLike, Paths, listed
+from comparelearn.results.marking import (
+    MarkedImage,
+    MarkReport,
+    Marks,
+    QualityEstimate,
+    QueuedMark,
+    Suggestion,
+)
 from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import check_at_least
 
@@ -38,9 +47,9 @@ class Marking(WorkspaceBase):
         from comparelearn.teach.suggestions import suggest
 
         check_at_least(1, count=count)
-        skipped = listed(skip)
+        skipped, queued = listed(skip), self._store.marks.queued()
         return self._store.read(
-            lambda now: suggest(now, self._rankings, name, attribute, start, skipped, count)
+            lambda now: suggest(now, self._rankings, queued, name, attribute, start, skipped, count)
         )
 
     def mark(
@@ -73,22 +82,108 @@ class Marking(WorkspaceBase):
         """
         from comparelearn.teach.marks import mark
 
+        self._fit_marks()
         return mark(self._context, name, attribute, {True: like, False: unlike, None: clear})
 
-    def marks(self, name: str, *, attribute: str | None = None, start: str | None = None) -> Marks:
-        """List a concept's likes and unlikes, whether they came from `mark` or from `teach`.
+    def queue_mark(
+        self,
+        name: str,
+        image: PathLike,
+        holds: bool | None,
+        *,
+        attribute: str | None = None,
+        author: str = "",
+    ) -> QueuedMark:
+        """Store one mark at once, as a click in the browser app does, and leave its fit for later.
+
+        It waits for no other command. `marks` and `suggest` count it from now on, and searches
+        after `fit_marks`. Unlikes of a concept without a like are kept until it has one. If a like
+        took the image from another value of the attribute, the end of that like gives it back.
+
+        Args:
+            name: The concept, which need not be taught yet, or `attribute:word`.
+            image: Its id or path.
+            holds: True for a like, False for an unlike, and None to clear the image's mark.
+            attribute: Makes the concept one of this attribute's values.
+            author: Any name for who marks, such as one window. `queue_undo` goes by it.
+
+        Returns:
+            The mark, which is on disk by then.
+
+        Example:
+            >>> for each in ws.suggest("rusty"):
+            ...     queued = ws.queue_mark("rusty", each.id, "rust" in each.path.name)
+            >>> fitted = ws.fit_marks()
+        """
+        from comparelearn.teach.queue_marks import queue_mark
+
+        if holds not in (True, False, None):
+            raise ComparelearnError(
+                f"{argument('holds')} must be True, False or None, not {holds!r}."
+            )
+        holds = None if holds is None else bool(holds)  # It may be numpy's.
+        return queue_mark(self._store, name, attribute, image, holds, author)
+
+    def queue_undo(
+        self, name: str, *, attribute: str | None = None, author: str = ""
+    ) -> QueuedMark:
+        """Take back an author's last queued mark of a concept, whether or not it is fitted yet.
+
+        Like that mark, this is stored at once. Its fit is an `undo` in the history.
+
+        Args:
+            name, attribute, author: As for `queue_mark`.
+
+        Returns:
+            The image, with the mark that it has again.
+
+        Raises:
+            CannotUndoError: If the author has no mark left, or the image was relabelled since.
+        """
+        from comparelearn.teach.queue_marks import queue_undo
+
+        return queue_undo(self._store, name, attribute, author)
+
+    def fit_marks(self) -> int:
+        """Make examples of all queued marks, and fit their concepts once.
+
+        Any other edit of the examples does this first, and so does the first use of a workspace.
+
+        Returns:
+            The number of marks that left the queue.
+        """
+        return self._fit_marks()
+
+    def marks(
+        self, name: str, *, attribute: str | None = None, start: str | None = None, author: str = ""
+    ) -> Marks:
+        """List a concept's likes and unlikes, whether they are marked, queued or taught.
 
         Args:
             name: The concept, which need not be taught yet.
             attribute: The attribute that it is a value of.
             start: As for `suggest`. It decides the result's `query` until the first like.
+            author: As for `queue_mark`. It decides the result's `dropped` and `can_undo`.
 
         Returns:
             The images' ids, and the query that ranks the index for the concept.
         """
         from comparelearn.teach.marks import list_marks
 
-        return self._store.read(lambda now: list_marks(now, name, attribute, start))
+        return list_marks(self._store, name, attribute, start, author)
+
+    def marked_images(self, name: str, *, attribute: str | None = None) -> list[MarkedImage]:
+        """List the same images as `marks`, each with its file, in order of path.
+
+        Args:
+            name, attribute: As for `marks`.
+
+        Returns:
+            The likes and the unlikes, whether or not they are indexed.
+        """
+        from comparelearn.teach.marks import marked_images
+
+        return marked_images(self._store, name, attribute)
 
     def estimate_quality(self, name: str, *, attribute: str | None = None) -> QualityEstimate:
         """Estimate how well a concept is learned, by five-fold cross-validation on its examples.

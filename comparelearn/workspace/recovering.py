@@ -5,7 +5,8 @@ from typing import Literal, TypeAlias
 from comparelearn.arguments import argument
 from comparelearn.errors import CannotUndoError, ComparelearnError
 from comparelearn.results.history import Change, Repair
-from comparelearn.results.teaching import ConceptList, MarkReport, PackReport, TeachReport
+from comparelearn.results.marking import MarkReport
+from comparelearn.results.teaching import ConceptList, PackReport, TeachReport
 from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import check_at_least
 
@@ -52,6 +53,7 @@ class Recovering(WorkspaceBase):
         """
         from comparelearn.teach.undo import undo
 
+        self._fit_marks()
         return undo(self._context, _number_of(change))
 
     def repair(self) -> list[Repair]:

@@ -70,6 +70,7 @@ class Teaching(WorkspaceBase):
         """
         from comparelearn.teach import add_examples
 
+        self._fit_marks()
         columns = chosen_columns(attributes)
         options = TableOptions(images, file_column, column_names(tags))
         likes, unlikes = self._sources.files(like), self._sources.files(unlike)
@@ -155,6 +156,7 @@ class Teaching(WorkspaceBase):
         from comparelearn.teach.rename import rename
 
         check_names_are_text(old, new)
+        self._fit_marks()
         return rename(self._context, old, new)
 
     def forget(
@@ -193,4 +195,5 @@ class Teaching(WorkspaceBase):
             raise ComparelearnError(
                 f"{argument('keep_as_unlikes')} is for a whole value, not for some examples."
             )
+        self._fit_marks()
         return forget(self._context, names, attribute, paths, keep_as_unlikes)

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import shutil
 import zipfile
 
 import numpy as np
@@ -69,10 +70,55 @@ def test_the_table_is_the_command_lines(taught, api, command):
     query = 'red and not "=1+1"'
     answer = api.http.get("/api/hits.csv", params={"q": query, "threshold": 0})
     printed = command("search", query, "--top", 0, "--threshold", 0, "--csv").out
-    assert answer.content.decode("utf-8-sig") == printed
+    rows = list(csv.reader(io.StringIO(answer.content.decode("utf-8-sig"))))
+    assert [row[:-2] for row in rows] == list(csv.reader(io.StringIO(printed)))
     cells = [cell for row in csv.reader(io.StringIO(printed)) for cell in row]
     assert len(cells) == 61 * 4
     assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
+
+
+def test_the_table_has_a_ranked_row_for_each_hit_and_is_utf_8(workspace, photos, api):
+    latin = (photos / "red/bar-0.png").rename(photos / os.fsdecode(b"caf\xe9.png"))
+    copy = shutil.copy(photos / "red/bar-1.png", photos / "a-copy.png")
+    workspace.index(photos)
+    table = api.http.get("/api/hits.csv").content.decode("utf-8-sig")
+    rows = list(csv.DictReader(io.StringIO(table)))
+    assert [int(row["rank"]) for row in rows] == list(range(1, api.get("search")["total"] + 1))
+    assert {row["path"]: row["files"] for row in rows if row["files"] != "1"} == {str(copy): "2"}
+    assert latin.as_uri() in {row["path"] for row in rows}
+
+
+@pytest.mark.parametrize("stem", ["x" * 249, "\u732b" * 83, "x" + "\U0001f99c" * 62])
+def test_the_zip_unpacks_whatever_the_length_of_a_name(workspace, photos, api, tmp_path, stem):
+    path = (photos / "red/bar-0.png").rename(photos / "red" / f"{stem}.png")
+    workspace.index(photos / "red")
+    zipfile.ZipFile(io.BytesIO(api.http.get("/api/hits.zip").content)).extractall("out")
+    (unpacked,) = tmp_path.glob(f"out/*-{stem[:20]}*.png")
+    assert unpacked.read_bytes() == path.read_bytes()
+
+
+def test_a_relation_counts_the_images_that_its_search_shows(indexed, photos, api):
+    for name, likes in {
+        "one": "red/bar-0.png",
+        "two": "red/*-1.png",
+        "three": "*/bar-2.png",
+    }.items():
+        indexed.teach(name, like=list(photos.glob(likes)))
+    chances = [indexed.image(path).concepts for path in photos.rglob("*.png")]
+    found = api.get("relations")
+    relations = [*found["implications"], *found["exclusions"], *found["overlaps"]]
+    assert relations
+    for each in relations:
+        pair = each["first"], each["second"]
+        page = api.get("search", q=" and ".join(pair), showing=pair, threshold=0)
+        both = sum(min(image[name] for name in pair) >= 0.5 for image in chances)
+        assert page["total"] == each["both"] == both
+
+
+def test_folders_are_listed_from_the_one_that_holds_them_all(indexed, photos, api):
+    assert api.get("folders") == [str(photos / name) for name in ("", "blue", "green", "red")]
+    assert indexed.folders(most=1) == [photos]
+    assert api.get("search", within=[photos / "red", photos / "blue"])["total"] == 40
 
 
 def test_the_zip_holds_the_hits_in_order_and_lists_what_is_missing(workspace, photos, api):
@@ -111,7 +157,7 @@ class TestPictures:
         assert picture.getpixel((9, 9)) == pytest.approx((0, 0, 255), abs=8)
         assert list(path.parent.iterdir()) == [path]
 
-    def test_only_what_is_indexed_and_unchanged_is_served(self, indexed, photos, api):
+    def test_only_unchanged_indexed_files_and_examples_are_served(self, indexed, photos, api):
         swapped, touched, gone, piped = (photos / f"red/bar-{n}.png" for n in range(4))
         example = photos / "green/bar-0.png"
         ids = {path: id_of(path) for path in (swapped, touched, gone, piped, example)}
@@ -123,7 +169,10 @@ class TestPictures:
         piped.unlink()
         os.mkfifo(piped)
         served = [path for path, each in ids.items() if self.fetch(api, each).status_code == 200]
-        assert served == [touched]
+        assert served == [touched, example]
+        assert self.fetch(api, id_of(photos / "green/bar-1.png")).status_code == 404
+        example.write_bytes((photos / "green/bar-1.png").read_bytes())
+        assert self.fetch(api, ids[example]).status_code == 404
         assert api.get(f"images/{ids[example]}")["paths"] == []
         assert self.fetch(api, "0" * 64).status_code == 404
 

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from comparelearn import Workspace
+from comparelearn import StoreError, Workspace
 from comparelearn.store import ExampleChange, Store
-from tests.web.conftest import id_of
+from tests.web.conftest import client_of, eventually, id_of, serving
 
 
 def stored(workspace):
@@ -69,14 +69,10 @@ def test_undo_leads_back_through_every_earlier_state(taught, photos, api, subjec
 
     states = []
     for holds in [False, False, True, None, True, False, True, None, False, True]:
-        before, body = state(), {**subject, "image": id_of(rng.choice(paths)), "holds": holds}
-        if api.http.post("/api/lesson/mark", json=body).status_code == 200:
-            states.append(before)
-        else:
-            assert state() == before
-    assert len(states) >= 7
+        states.append(state())
+        api.mark(**subject, path=rng.choice(paths), holds=holds)
     for expected in reversed(states):
-        api.post("lesson/undo", **subject)
+        api.undo(**subject)
         assert state() == expected
     assert "nothing to undo" in api.post("lesson/undo", 400, **subject)["message"]
 
@@ -103,11 +99,10 @@ def test_undo_outlives_reclaim_but_never_overrules_later_teaching(indexed, photo
     assert stored(indexed) == before
 
 
-def test_a_mark_that_would_lose_something_is_refused(indexed, photos, api):
+def test_a_mark_that_cannot_be_taught_is_refused(indexed, photos, api):
     like = photos / "red/bar-0.png"
     indexed.teach("rosy", like=like, unlike=photos / "blue")
     before = stored(indexed)
-    assert "no image that shows" in api.mark("rosy", like, None, 400)["message"]
     assert "concept of its own" in api.mark("x", like, True, 400, attribute="rosy")["message"]
     assert "1 to 200" in api.mark(" ", like, True, 400)["message"]
     for holds in (True, False):
@@ -165,3 +160,25 @@ def test_twenty_clients_search_while_one_teaches(taught, photos, api):
         teaching = pool.submit(lambda: [api.mark("rosy", path, True) for path in paths])
         list(pool.map(search, range(20)))
     assert len(teaching.result()[-1]["likes"]) == 4
+
+
+def test_unlikes_before_the_first_like_outlive_the_server(indexed, photos):
+    with serving(indexed.folder) as url, client_of(url) as api:
+        api.mark("rosy", photos / "blue/bar-0.png", False)
+    with serving(indexed.folder) as url, client_of(url) as api:
+        marks = api.mark("rosy", photos / "red/bar-0.png", True)
+    assert marks["unlikes"] == [id_of(photos / "blue/bar-0.png")]
+    assert indexed.concepts()[0].counter_examples == 1
+
+
+def test_marks_are_kept_while_fitting_fails(indexed, photos, api, monkeypatch):
+    def fail(*arguments):
+        raise StoreError("The disk is full.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("comparelearn.concepts.probabilities.Scorer.score", fail)
+        api.post("lesson/mark", name="rosy", image=id_of(photos / "red/bar-0.png"), holds=True)
+        assert eventually(lambda: api.get("status")["problem"]) == "The disk is full."
+    assert len(api.mark("rosy", photos / "red/bar-1.png", True)["likes"]) == 2
+    assert eventually(lambda: not api.get("status")["problem"])
+    assert indexed.concepts()[0].examples == 2

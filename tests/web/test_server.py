@@ -1,11 +1,10 @@
 """Who may talk to the server, and the command that starts it."""
 
 import ast
-import json
+import itertools
 import re
 import signal
 import socket
-import subprocess
 import sys
 from pathlib import Path
 
@@ -13,7 +12,52 @@ import httpx
 import pytest
 
 from comparelearn import web
-from tests.web.conftest import id_of
+from tests.web.conftest import client_of, id_of, serve_command, serving, token_in
+
+
+def test_without_the_token_every_route_but_the_page_refuses(taught, photos):
+    image, before = id_of(photos / "red/bar-0.png"), taught.status()
+    with serving(taught.folder) as url, client_of(url) as api:
+        described = api.http.get("/openapi.json").json()["paths"]
+        calls = [(verb, path) for path, verbs in described.items() for verb in verbs]
+        assert len(calls) >= 18
+        calls += [("get", "/openapi.json"), ("get", "/any/later/route"), ("head", "/api/status")]
+        token, cookie = token_in(url), f"comparelearn-{api.http.base_url.port}"
+        with httpx.Client(base_url=api.http.base_url, trust_env=False) as stranger:
+            for (verb, path), headers in itertools.product(
+                calls,
+                [
+                    {},
+                    {"Authorization": "Bearer"},
+                    {"Authorization": f"Bearer {token[:-1]}"},
+                    {"Authorization": b"Bearer \xff"},
+                    {"Cookie": f"{cookie}={token}x"},
+                    {"Cookie": f"{cookie}="},
+                ],
+            ):
+                address = path.format(image=image, size="preview")
+                body = {"name": "red"} if verb == "post" else None
+                answer = stranger.request(verb, address, headers=headers, json=body)
+                assert answer.status_code == 401, (verb, path, headers)
+            for path in ("/static/%2e%2e/api/status", "/static/%2e%2e/openapi.json"):
+                assert stranger.get(path).status_code == 404
+            assert stranger.get("/", params={"token": "wrong"}).status_code == 200
+            assert not stranger.cookies
+            assert "HttpOnly; SameSite=Strict" in stranger.get(url).headers["Set-Cookie"]
+            assert stranger.get("/api/hits.zip").status_code == 200
+    assert taught.status() == before
+
+
+def test_each_start_has_a_new_token_unless_one_is_chosen(workspace, command, monkeypatch):
+    def token():
+        with serving(workspace.folder) as url:
+            return token_in(url)
+
+    assert token() != token()
+    monkeypatch.setenv("COMPARELEARN_TOKEN", "a-token-of-my-own-choice")
+    assert token() == "a-token-of-my-own-choice"
+    monkeypatch.setenv("COMPARELEARN_TOKEN", "short")
+    assert "16 to 256" in command.refusal("serve")
 
 
 def test_other_sites_are_refused(indexed, photos, api):
@@ -89,6 +133,7 @@ def test_serve_refuses_a_port_that_it_cannot_have(command):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "in use" in command.refusal("serve", "--port", taken.getsockname()[1])
     assert "65535" in command.refusal("serve", "--port", 70000)
+    assert "no such folder" in command.refusal("serve", "nowhere")
 
 
 def test_serve_names_its_extra(command, monkeypatch):
@@ -98,14 +143,10 @@ def test_serve_names_its_extra(command, monkeypatch):
 
 @pytest.mark.slow
 def test_serve_listens_on_loopback_until_ctrl_c(indexed):
-    command = [sys.executable, "-m", "comparelearn", "serve", "--port", "0", "--json"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, **pipes) as server:
-        try:
-            url = json.loads(server.stdout.readline())["url"]
-            status = httpx.get(f"{url}api/status", trust_env=False, timeout=60).json()
-        finally:
-            server.send_signal(signal.SIGINT)
+    with serve_command() as (server, url):
+        with client_of(url) as api:
+            status = api.get("status")
+        server.send_signal(signal.SIGINT)
         _, said = server.communicate(timeout=60)
     assert url.startswith("http://127.0.0.1:")
     assert (status["images"], server.returncode, "Traceback" in said) == (60, 0, False)

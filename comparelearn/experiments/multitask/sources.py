@@ -9,6 +9,7 @@ from comparelearn.cache import cache_folder, digest
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.multitask import gaze
 from comparelearn.extras import import_extra
+from comparelearn.permissions import private_folder
 from comparelearn.progress import Progress
 from comparelearn.settings import Settings
 
@@ -51,7 +52,9 @@ def posed_renders(
         else:
             raise ValueError("named categories need a ShapeNet folder, given as data=FOLDER")
         files = [_stamp(model.file) for model in models if model.file]
-        folder = cache_folder() / "poses" / digest(poses.VERSION, settings.model_dump(), files)
+        folder = private_folder(cache_folder() / "poses") / digest(
+            poses.VERSION, settings.model_dump(), files
+        )
         labels = poses.render_poses(
             models,
             folder,
@@ -75,7 +78,9 @@ def gaze_faces(source: str | None, settings: GazeSettings, progress: Progress) -
         )
     import_extra("h5py", "Reading MPIIFaceGaze", "multitask")
     files = gaze.person_files(Path(source))
-    folder = cache_folder() / "gaze" / digest(settings.model_dump(), [*map(_stamp, files)])
+    folder = private_folder(cache_folder() / "gaze") / digest(
+        settings.model_dump(), [*map(_stamp, files)]
+    )
     labels = gaze.unpack(files, folder, settings.side, settings.per_person, progress)
     return labels, f"The faces in {source}, read as MPIIFaceGaze (Zhang, Sugano, Fritz, Bulling)"
 

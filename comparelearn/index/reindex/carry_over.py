@@ -8,7 +8,7 @@ from comparelearn.arguments import argument
 from comparelearn.backbones import Identity
 from comparelearn.errors import ComparelearnError, list_problems
 from comparelearn.index.file_features import identify, shows_picture
-from comparelearn.logic import Concept
+from comparelearn.logic import Concept, Vocabulary
 from comparelearn.store import Example, Listing, Snapshot, TaughtAttribute
 
 
@@ -29,10 +29,11 @@ class CarryOver:
     @classmethod
     def of(cls, snapshot: Snapshot, draft: Snapshot) -> "CarryOver":
         taught = snapshot.concepts.attributes()
-        old = [each for name in taught for each in snapshot.examples.of(name)]
+        old = snapshot.examples.all()
         found = _rows_in_draft(snapshot, draft, old)
-        examples = _consistent([each._replace(row=row) for each, row in found.items()])
-        liked = {each.concept for each in examples}
+        moved = [each._replace(row=row) for each, row in found.items()]
+        examples = _consistent(moved, snapshot.concepts.vocabulary())
+        liked = {each.concept for each in examples if each.holds}
         attributes, lost_packs = [], []
         for name, attribute in taught.items():
             if snapshot.examples.exist_for(name):
@@ -117,7 +118,7 @@ def _is_as_imported(before: Listing, row: int, now: Listing) -> bool:
     return before.row == row and before.stamp in (None, now.stamp)
 
 
-def _consistent(examples: list[Example]) -> list[Example]:
+def _consistent(examples: list[Example], taught: Vocabulary) -> list[Example]:
     """Leave out the unlikes of a concept that has lost its last like.
 
     Two stored images, such as a file and its imported embedding, may also turn out to be one. The
@@ -125,8 +126,8 @@ def _consistent(examples: list[Example]) -> list[Example]:
     """
     labels = {(each.concept, each.row): each for each in examples}.values()
     likes = {(each.concept.attribute, each.row): each for each in labels if each.holds}.values()
-    liked = {each.concept for each in likes}
-    return [*likes, *(each for each in labels if not each.holds and each.concept in liked)]
+    lost = set(taught).difference(each.concept for each in likes)
+    return [*likes, *(each for each in labels if not each.holds and each.concept not in lost)]
 
 
 def _lost_embeddings(snapshot: Snapshot, draft: Snapshot) -> list[Path]:

@@ -77,7 +77,7 @@ def _changed_files(snapshot: Snapshot) -> Wanted:
 
 def _example_files(snapshot: Snapshot) -> Wanted:
     """Every file that an example is known under. `teach` lists no stamp, so each is read here."""
-    rows = {e.row for name in snapshot.concepts.attributes() for e in snapshot.examples.of(name)}
+    rows = {each.row for each in snapshot.examples.all()}
     known = snapshot.known_paths(sorted(rows)).values()
     return {path: stamp_if_reachable(path) for paths in known for path in paths}
 
@@ -103,6 +103,7 @@ def _replace(draft: Draft, snapshot: Snapshot, new: Snapshot, plan: CarryOver) -
     _record_losses(snapshot, plan)
     for name in before.attributes:  # Also so that no shared network continues on new features.
         snapshot.concepts.remove_attribute(name)
+    snapshot.examples.apply(ExampleChange(removed=frozenset(snapshot.examples.all())))
     views = [DEFAULT_VIEW, *_extra_views(plan)]
     snapshot.images.set_backbone(_backbone(snapshot, new))
     snapshot.images.replace_all(new.images, rows, views, draft.context.progress)

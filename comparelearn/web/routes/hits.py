@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 from comparelearn.errors import ComparelearnError
 from comparelearn.printable import printable
 from comparelearn.web.schemas import Download, Hit, Note, Page, Paging, Search
-from comparelearn.web.state import Served
+from comparelearn.web.state import Fitted
 from comparelearn.workspace import Workspace
 
 router = APIRouter(tags=["hits"])
@@ -20,7 +20,7 @@ def _gives(media_type: str) -> dict[str, Any]:
 
 
 @router.get("/search")
-def search(served: Served, asked: Annotated[Paging, Query()]) -> Page:
+def search(served: Fitted, asked: Annotated[Paging, Query()]) -> Page:
     """One page of the indexed images that pass the threshold, best first."""
     arguments = _arguments(served.workspace, asked)
     page = served.workspace.page(**arguments, offset=asked.offset, limit=asked.limit)
@@ -28,6 +28,7 @@ def search(served: Served, asked: Annotated[Paging, Query()]) -> Page:
         Hit(
             id=hit.id,
             name=printable(hit.paths[0].name),
+            files=len(hit.paths),
             probability=hit.probability,
             terms=hit.terms,
             distance=hit.distance,
@@ -43,8 +44,8 @@ def search(served: Served, asked: Annotated[Paging, Query()]) -> Page:
 
 
 @router.get("/hits.csv", **_gives("text/csv"))
-def download_table(served: Served, asked: Annotated[Download, Query()]) -> StreamingResponse:
-    """A row for each file, as `comparelearn search --csv` prints it."""
+def download_table(served: Fitted, asked: Annotated[Download, Query()]) -> StreamingResponse:
+    """A row for each image: the columns of `comparelearn search --csv`, `rank` and `files`."""
     table = served.workspace.stream_hits(
         "csv", **_arguments(served.workspace, asked), top=asked.top
     )
@@ -52,7 +53,7 @@ def download_table(served: Served, asked: Annotated[Download, Query()]) -> Strea
 
 
 @router.get("/hits.zip", **_gives("application/zip"))
-def download_images(served: Served, asked: Annotated[Download, Query()]) -> StreamingResponse:
+def download_images(served: Fitted, asked: Annotated[Download, Query()]) -> StreamingResponse:
     """The files themselves, with their rank in front of their names."""
     archive = served.workspace.stream_hits(
         "zip", **_arguments(served.workspace, asked), top=asked.top
@@ -70,6 +71,11 @@ def _arguments(workspace: Workspace, search: Search) -> dict[str, Any]:
         "like": search.like,
         "changes": changes,
         "threshold": search.threshold,
+        "within": search.within or None,
+        "since": search.since,
+        "until": search.until,
+        "distinct": search.distinct,
+        "showing": search.showing,
     }
 
 

@@ -18,15 +18,20 @@ _SIDES = {"thumbnail": 400, "preview": 1600}
 def describe(served: Served, image: ImageId) -> Image:
     """An image's files, and its probability of every concept."""
     info = served.workspace.image(image)
-    name = printable(info.paths[0].name) if info.paths else None
-    return Image(name=name, paths=[*map(printable, info.paths)], concepts=info.concepts)
+    paths = info.paths or info.taught_from
+    return Image(
+        name=printable(paths[0].name) if paths else None,
+        paths=[*map(printable, info.paths)],
+        taught_from=[*map(printable, info.taught_from)],
+        concepts=info.concepts,
+    )
 
 
 @router.get(
     "/{image}/{size}", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}}
 )
 def picture(served: Served, image: ImageId, size: Literal["thumbnail", "preview"]) -> Response:
-    """An indexed image as a JPEG, while its file still has the content that was indexed."""
+    """An indexed image or an example as a JPEG, while its file still has the same content."""
     try:
         jpeg = served.workspace.thumbnail(image, side=_SIDES[size])
     except UnreadableImageError as error:

@@ -1,13 +1,20 @@
 // Calls to the server. /openapi.json describes them.
 
-import { toast } from "./dom.js";
-
 export class Refusal extends Error {
-  constructor(problem) {
+  /** `status` is that of the response, or 0 if there was none. */
+  constructor(problem, status) {
     super(problem.message);
-    this.problem = problem;
+    Object.assign(this, { problem, status });
+  }
+
+  /** Whether the server is gone or has a new token, so that every other call fails too. */
+  get isDisconnection() {
+    return this.status === 0 || this.status === 401;
   }
 }
+
+/** Fires "lost" when any call meets a disconnection, which may be over before the next poll. */
+export const connection = new EventTarget();
 
 /** Builds a query string. A list repeats its key, and empty values are left out. */
 export function encode(parameters) {
@@ -19,41 +26,33 @@ export function encode(parameters) {
 
 export const address = (path, parameters = {}) => `/api/${path}?${encode(parameters)}`;
 
-export const get = (path, parameters) => call(address(path, parameters));
+export const get = async (path, parameters) => (await request(address(path, parameters))).json();
 
-export const post = (path, body) =>
-  call(`/api/${path}`, {
+export const post = async (path, body) => (await send(path, body)).json();
+
+/** Like `post`, but gives the whole response. The request outlives the page. */
+export const send = (path, body) =>
+  request(`/api/${path}`, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
     keepalive: true,
+    priority: "high",
   });
 
-export const report = (error) => toast(error.message, { isError: true });
-
-async function call(url, options) {
-  const response = await fetch(url, options).catch(() => {
-    throw new Refusal({
-      message: "The server does not answer. Is `comparelearn serve` still running?",
-    });
-  });
-  const fault = { message: "The server failed. Its terminal says why." };
-  if (!response.ok) throw new Refusal(await response.json().catch(() => fault));
-  return response.status === 204 ? null : response.json();
+/** Gives a successful response, or throws a Refusal. */
+export async function request(url, options) {
+  const response = await fetch(url, options).catch(() => null);
+  if (response?.ok) return response;
+  const refusal = new Refusal(await problemOf(response), response?.status ?? 0);
+  if (refusal.isDisconnection) connection.dispatchEvent(new Event("lost"));
+  throw refusal;
 }
 
-/** Runs `work` one call at a time. Calls made meanwhile become a single one afterwards. */
-export function coalesced(work) {
-  let running = false;
-  let wanted = false;
-  return async () => {
-    wanted = true;
-    if (running) return;
-    running = true;
-    while (wanted) {
-      wanted = false;
-      await work().catch(report);
-    }
-    running = false;
-  };
+async function problemOf(response) {
+  if (!response)
+    return { message: "The server does not answer. Is `comparelearn serve` still running?" };
+  if (response.status === 401)
+    return { message: "Open the address that `comparelearn serve` printed when it last started." };
+  return response.json().catch(() => ({ message: "The server failed. Its terminal says why." }));
 }

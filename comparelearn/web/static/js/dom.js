@@ -1,6 +1,7 @@
 // Build elements. A string always becomes a text node, so no name is ever read as markup.
 
 const SVG = "http://www.w3.org/2000/svg";
+const CONTROLS = "a[href], button, input, summary";
 
 /** `h("a.button", {href, onclick}, "text")`. Children that are null or false are left out. */
 export function h(selector, attributes = {}, ...children) {
@@ -15,11 +16,32 @@ export function h(selector, attributes = {}, ...children) {
   return fill(element, ...children);
 }
 
+/** Replaces the children. If one had the focus, the control that stands for it now gets it. */
 export function fill(element, ...children) {
+  const focused = document.activeElement;
+  const role = focused !== element && element.contains(focused) && roleOf(focused);
   element.replaceChildren(
     ...children.flat(Infinity).filter((child) => child != null && child !== false),
   );
+  if (role) {
+    const controls = [...element.querySelectorAll(CONTROLS)];
+    const twin = focused.isConnected ? focused : controls.find((each) => roleOf(each) === role);
+    (twin ?? controls[0])?.focus({ preventScroll: true });
+    catchFocus();
+  }
   return element;
+}
+
+function roleOf(control) {
+  const group = control.parentElement.closest("[aria-label]");
+  return [group?.ariaLabel, control.tagName, control.ariaLabel ?? control.textContent].join("\n");
+}
+
+/** If nothing has the focus, gives it to the open dialog or the page. */
+export function catchFocus() {
+  if (document.activeElement !== document.body) return;
+  const holder = document.querySelector("dialog[open]") ?? document.querySelector("main");
+  holder.focus({ preventScroll: true });
 }
 
 export function icon(name) {
@@ -40,32 +62,38 @@ export function chance(name, probability) {
   return row;
 }
 
+export const textField = (attributes) =>
+  h("input", { type: "text", autocomplete: "off", autocapitalize: "off", ...attributes });
+
+export function labelled(label, input, help) {
+  Object.assign(input, { ariaLabel: label, ariaDescription: help });
+  return h("label.entry", {}, h("b", {}, label), input, help && h("span.quiet", {}, help));
+}
+
 export const empty = (heading, ...more) => h("div.empty", {}, h("h2", {}, heading), ...more);
 
 export const count = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-export const isTyping = (event) => event.target.matches("input:not([type=range]), select");
-
-let toastTimer;
-
-export function toast(message, { isError = false } = {}) {
-  const element = fill(document.querySelector("#toast"), message);
-  element.className = isError ? "shown error" : "shown";
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (element.className = ""), isError ? 8000 : 2500);
+/** The key in lower case, or null if it is being typed into a field or is a browser's shortcut. */
+export function keyOf(event) {
+  const isTaken = event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented;
+  return isTaken || event.target.matches("input[type=text]") ? null : event.key.toLowerCase();
 }
 
-/** A modal dialog that is removed when it closes, or when the page changes. */
-export function modal(selector, label, ...children) {
-  const dialog = h(`dialog${selector}`, { "aria-label": label }, ...children);
-  const close = () => dialog.close();
-  dialog.addEventListener("click", (event) => event.target === dialog && close());
-  dialog.addEventListener("close", () => {
-    dialog.remove();
-    removeEventListener("hashchange", close);
-  });
-  addEventListener("hashchange", close);
-  document.body.appendChild(dialog).showModal();
-  return dialog;
+export function isInView(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
+/** A double click acts once. Its second half would meet whatever the first has put there. */
+export function ignoreSecondClicks() {
+  const ignore = (event) => {
+    const { detail, target } = event;
+    const acts = target.matches("dialog") || target.closest("a, button:not([data-repeats])");
+    if (detail < 2 || !acts) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  for (const type of ["mousedown", "click"]) addEventListener(type, ignore, { capture: true });
 }

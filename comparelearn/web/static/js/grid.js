@@ -1,40 +1,63 @@
 // A grid of any number of hits. Only those near the window exist, and only their pages are fetched.
+//
+// Images never move while the user may be about to act on one. A new order waits until the pointer
+// and the focus have left the grid, or until the user asks for it.
 
-import { coalesced } from "./api.js";
-import { h } from "./dom.js";
+import { h, icon, isInView, keyOf } from "./dom.js";
+import { HitList } from "./hitlist.js";
 import { Scroller } from "./scroller.js";
-import { MOST_LINES, Tile, chancesOf, step } from "./tile.js";
+import { coalesced } from "./tasks.js";
+import { Tile, step } from "./tile.js";
+import { openViewer } from "./viewer.js";
 
-const PAGE = 200;
-const PAGES_KEPT = 20;
 const GAP = 12;
 const LEAST_WIDTH = 140;
 const LINE = 20;
 const SPARE_ROWS = 2;
 
+let usesTouch = false;
+addEventListener("pointerdown", (event) => (usesTouch = event.pointerType === "touch"));
+
 export class Grid {
-  #options;
+  /** For the page to place. It is visible while a new order waits. */
+  updateButton = h(
+    "button.update",
+    {
+      title: "Show the new order (R)",
+      onclick: () => this.#update(),
+      onmousedown: (event) => event.preventDefault(), // Or the grid's loss of focus would hide it.
+    },
+    icon("refresh"),
+    h("span", {}, "Update list"),
+  );
   #scroller;
-  #source;
-  #wanted;
-  #pages = new Map();
+  #options;
+  #list = new HitList();
+  #latest;
+  #waiting = null;
+  #isViewing = false;
   #tiles = new Map();
-  #total = 0;
   #lines = 0;
   #cursor = 0;
   #awaitsFocus = false;
   #shape = { columns: 1, width: 0, pitch: 1 };
 
-  /** `options` are those of a Tile. */
-  constructor(label, options, signal) {
-    this.#options = options;
+  constructor(label, signal) {
+    const release = () => setTimeout(() => this.#release());
     this.element = h("div.grid", {
       role: "list",
+      tabindex: -1,
       "aria-label": label,
-      onkeydown: (event) => this.#onKey(event),
-      onfocusin: (event) => (this.#cursor = event.target.closest(".tile").ariaPosInSet - 1),
+      onkeydown: (event) => this.#onKeyInside(event),
+      onfocusin: ({ target }) => (this.#cursor = this.#indexOf(target) ?? this.#cursor),
+      onfocusout: release,
+      onpointerleave: release,
     });
-    this.#scroller = new Scroller(this.element, () => this.#draw(), signal);
+    const onScroll = () => {
+      this.#draw();
+      this.#release();
+    };
+    this.#scroller = new Scroller(this.element, onScroll, signal);
     const observer = new ResizeObserver(() => requestAnimationFrame(() => this.#draw()));
     observer.observe(this.element);
     addEventListener("resize", () => this.#draw(), { signal });
@@ -42,92 +65,128 @@ export class Grid {
   }
 
   /**
-   * `source(offset, limit)` gives `{total, hits}`. The old hits stay until the new ones are there.
-   * Returns the first answer, or null if another source has been given since.
+   * Shows another list. `source` is that of a HitList, and `options` are those of a Tile, with any
+   * `onList(answer)` to call when a list is put in place. The old hits stay until then.
    */
-  async show(source, { keepPlace = false } = {}) {
-    this.#wanted = source;
-    const numbers = keepPlace ? this.#visiblePages() : [0];
-    this.element.ariaBusy = true;
-    let answers;
-    try {
-      answers = await Promise.all(numbers.map((number) => source(number * PAGE, PAGE)));
-    } catch (error) {
-      if (this.#wanted === source) throw error;
-    } finally {
-      if (this.#wanted === source) this.element.ariaBusy = false;
-    }
-    if (this.#wanted !== source) return null;
-    this.#source = source;
-    this.#pages = new Map(numbers.map((number, n) => [number, answers[n].hits]));
-    this.#total = answers[0].total;
-    this.#lines = Math.min(
-      MOST_LINES,
-      Math.max(0, ...answers[0].hits.map((hit) => chancesOf(hit).length)),
-    );
-    if (!keepPlace) {
-      this.#cursor = 0;
-      if (this.#scroller.top > 0) scrollTo(0, (this.#scroller.shift = 0));
-    }
-    this.#draw({ isNew: true, glides: keepPlace });
-    return answers[0];
+  async show(source, options) {
+    this.#waiting = null;
+    await this.#fetch({ source, options }, 0, 1);
+  }
+
+  /** Shows the present state of the same list, as soon as no image would move under the user. */
+  async refresh(source = this.#latest?.source) {
+    if (source) await this.#fetch({ source, options: this.#latest.options }, ...this.#range());
   }
 
   showMarks() {
-    for (const tile of this.#tiles.values()) tile.update();
+    for (const tile of this.#tiles.values()) tile.showMark();
   }
 
-  #visibleRange() {
+  /** For keys that are pressed anywhere on the page. Returns whether the key was the grid's. */
+  onKey(event) {
+    const isUpdate = keyOf(event) === "r" && this.#waiting !== null;
+    if (isUpdate) this.#update();
+    return isUpdate;
+  }
+
+  async #fetch(request, first, end) {
+    this.#latest = request;
+    this.element.ariaBusy = true;
+    try {
+      const list = await new HitList(request.source).load(first, end);
+      if (this.#latest !== request) return;
+      this.#waiting = { list, options: request.options };
+      this.#release();
+    } catch (error) {
+      if (this.#latest === request) throw error;
+    } finally {
+      if (this.#latest === request) this.element.ariaBusy = false;
+    }
+  }
+
+  /** Puts the waiting list in place, unless the user is at this one and its images would move. */
+  #release() {
+    const { list, options } = this.#waiting ?? {};
+    const moves = () => [...this.#tiles].some(([index, { hit }]) => list.at(index)?.id !== hit.id);
+    const mustWait = list && options === this.#options && this.#isInUse() && moves();
+    if (list && !mustWait) this.#putInPlace();
+    this.updateButton.classList.toggle("shown", Boolean(mustWait));
+  }
+
+  #isInUse() {
+    // A finger gives no warning before it lands.
+    const isNear = usesTouch ? isInView(this.element) : this.element.matches(":hover");
+    return isNear || this.#isViewing || this.element.contains(document.activeElement);
+  }
+
+  #update() {
+    if (!this.#waiting) return;
+    this.#putInPlace();
+    this.element.focus({ preventScroll: true });
+    this.#release();
+  }
+
+  #putInPlace() {
+    const { list, options } = this.#waiting;
+    const isAnother = options !== this.#options;
+    if (isAnother) this.#cursor = 0;
+    [this.#list, this.#options, this.#waiting] = [list, options, null];
+    const lines = list.answer.hits.slice(0, 10).map((hit) => options.caption?.(hit).length ?? 0);
+    this.#lines = Math.max(0, ...lines);
+    options.onList?.(list.answer);
+    this.#draw({ reuses: !isAnother, glides: !isAnother });
+  }
+
+  /** The positions that have tiles: the first, and the one after the last. */
+  #range() {
     const { columns, pitch } = this.#shape;
+    const { total } = this.#list;
     const top = this.#scroller.top;
     const first = Math.max(0, Math.floor(top / pitch) - SPARE_ROWS) * columns;
     const rows = Math.max(1, Math.ceil((top + innerHeight) / pitch) + SPARE_ROWS);
-    return [first, Math.min(this.#total, rows * columns)];
+    return [Math.min(total, first), Math.min(total, rows * columns)];
   }
 
-  #visiblePages() {
-    const [first, end] = this.#visibleRange();
-    const start = Math.floor(first / PAGE);
-    return Array.from({ length: Math.max(1, Math.ceil(end / PAGE) - start) }, (_, n) => start + n);
-  }
-
-  // One page at a time, so that dragging the scrollbar asks only for where it ends up.
+  // One range at a time, so that dragging the scrollbar asks only for where it ends up.
   #fetchMissing = coalesced(async () => {
-    const [source, pages] = [this.#source, this.#pages];
-    const number = this.#visiblePages().find((each) => !pages.has(each));
-    if (number === undefined) return;
-    pages.set(number, (await source(number * PAGE, PAGE)).hits);
-    if (pages.size > PAGES_KEPT) pages.delete(pages.keys().next().value);
+    await this.#list.load(...this.#range());
     this.#draw();
   });
 
-  #draw({ isNew = false, glides = false } = {}) {
-    if (!this.element.isConnected || !this.#source) return;
+  #draw({ reuses = true, glides = false } = {}) {
+    if (!this.element.isConnected || !this.#options) return;
     const room = this.element.clientWidth + GAP;
     const columns = Math.max(1, Math.floor(room / (LEAST_WIDTH + GAP)));
     const width = room / columns - GAP;
     this.#shape = { columns, width, pitch: Math.round(width) + this.#lines * LINE + GAP + 4 };
-    this.#scroller.height = Math.ceil(this.#total / columns) * this.#shape.pitch;
+    this.#scroller.height = Math.ceil(this.#list.total / columns) * this.#shape.pitch;
 
-    const hadFocus = this.#awaitsFocus || this.element.contains(document.activeElement);
-    const spare = new Map([...this.#tiles.values()].map((tile) => [tile.hit.id, tile]));
-    const [first, end] = this.#visibleRange();
+    const focused = this.element.contains(document.activeElement) && document.activeElement;
+    const [first, end] = this.#range();
+    this.#makeTiles(first, end, reuses);
+    this.#place(glides);
+    this.#keepFocus(focused);
+    if (first < end && !this.#list.has(first, end)) this.#fetchMissing();
+  }
+
+  #makeTiles(first, end, reuses) {
+    const unused = new Set(this.#tiles.values());
+    const spare = new Map(reuses ? [...unused].map((tile) => [tile.hit.id, tile]) : []);
+    const options = { ...this.#options, onOpen: (tile) => this.#open(tile) };
     this.#tiles = new Map();
     for (let index = first; index < end; index++) {
-      const hit = this.#pages.get(Math.floor(index / PAGE))?.[index % PAGE];
+      const hit = this.#list.at(index);
       if (!hit) continue;
-      const tile = spare.get(hit.id) ?? new Tile(hit, this.#options);
-      if (spare.delete(hit.id) && isNew) tile.update(hit);
+      const tile = spare.get(hit.id) ?? new Tile(hit, options);
+      if (tile.hit !== hit) tile.show(hit);
+      spare.delete(hit.id);
+      unused.delete(tile);
       this.#tiles.set(index, tile);
     }
-    for (const tile of spare.values()) {
-      tile.opener.querySelector("img")?.removeAttribute("src"); // Stops its download.
+    for (const tile of unused) {
+      tile.opener.querySelector("img").removeAttribute("src"); // Stops its download.
       tile.element.remove();
     }
-    this.#place(glides);
-    this.#keepFocus(hadFocus);
-    if (this.#total && this.#visiblePages().some((each) => !this.#pages.has(each)))
-      this.#fetchMissing();
   }
 
   #place(glides) {
@@ -139,7 +198,7 @@ export class Grid {
       const y = Math.floor(index / columns) * pitch - this.#scroller.shift;
       const from = element.style.transform;
       Object.assign(element.style, { width: `${width}px`, transform: `translate(${x}px, ${y}px)` });
-      Object.assign(element, { ariaPosInSet: index + 1, ariaSetSize: this.#total });
+      Object.assign(element, { ariaPosInSet: index + 1, ariaSetSize: this.#list.total });
       if (element === next) next = next.nextSibling;
       else this.element.insertBefore(element, next);
       if (animates && from !== element.style.transform) {
@@ -151,30 +210,59 @@ export class Grid {
     }
   }
 
-  /** The focus stays at a position in the grid, even if another image moves there. */
-  #keepFocus(hadFocus) {
-    this.#cursor = Math.max(0, Math.min(this.#cursor, this.#total - 1));
+  /** The focus stays with its image. If that has no tile any more, the grid itself holds it. */
+  #keepFocus(focused) {
     const atCursor = this.#tiles.get(this.#cursor);
     const entrance = atCursor ?? this.#tiles.values().next().value;
     for (const tile of this.#tiles.values()) tile.opener.tabIndex = tile === entrance ? 0 : -1;
-    if (!atCursor) return;
-    this.#awaitsFocus = false;
-    if (hadFocus) atCursor.opener.focus({ preventScroll: true });
+    let target = focused && (focused.isConnected ? focused : this.element);
+    if (this.#awaitsFocus) target = atCursor?.opener ?? this.element;
+    this.#awaitsFocus &&= !atCursor;
+    if (target) target.focus({ preventScroll: true });
   }
 
-  #onKey(event) {
-    if (this.#tiles.get(this.#cursor)?.markByKey(event)) return event.preventDefault();
+  #indexOf(element) {
+    return [...this.#tiles].find(([, tile]) => tile.element.contains(element))?.[0];
+  }
+
+  #onKeyInside(event) {
+    const index = this.#indexOf(event.target);
+    if (this.#tiles.get(index)?.markByKey(event)) return;
     const { columns, pitch } = this.#shape;
-    const target = step(event, this.#cursor, columns, this.#total);
+    const rowsInView = Math.max(1, Math.floor((innerHeight - this.#covered) / pitch));
+    const target = step(event, this.#cursor, this.#list.total, columns, rowsInView);
     if (target === undefined) return;
     event.preventDefault();
-    this.#cursor = target;
-    this.#awaitsFocus = true;
-    const y = Math.floor(target / columns) * pitch;
-    const covered = parseFloat(getComputedStyle(this.element).scrollMarginTop);
+    const isLost = index === undefined && !this.#awaitsFocus && !/Home|End/.test(event.key);
+    const firstInView = Math.max(0, Math.ceil((this.#scroller.top + this.#covered) / pitch));
+    this.#moveTo(isLost ? Math.min(firstInView * columns, this.#list.total - 1) : target);
+  }
+
+  /** The height of the page's sticky header. */
+  get #covered() {
+    return parseFloat(getComputedStyle(this.element).scrollMarginTop);
+  }
+
+  #moveTo(index) {
+    const { columns, pitch } = this.#shape;
+    const y = Math.floor(index / columns) * pitch;
     const top = this.#scroller.top;
-    if (y < top + covered) this.#scroller.moveTo(y - covered);
+    if (y < top + this.#covered) this.#scroller.moveTo(y - this.#covered);
     else if (y + pitch > top + innerHeight) this.#scroller.moveTo(y + pitch - innerHeight);
+    [this.#cursor, this.#awaitsFocus] = [index, true];
     this.#draw();
+  }
+
+  #open(tile) {
+    const list = this.#list;
+    this.#isViewing = true;
+    openViewer({
+      index: this.#indexOf(tile.element),
+      total: list.total,
+      hitAt: async (index) => list.at(index) ?? (await list.load(index, index + 1)).at(index),
+      marks: this.#options.marks,
+      onReturn: (index) => list === this.#list && this.#moveTo(index),
+      onClose: () => (this.#isViewing = false),
+    });
   }
 }

@@ -1,76 +1,70 @@
 // Show the page that the address names, and refresh it when the workspace changes.
 //
-// A page is a function of the address's parameters. It returns its element and its title, and may
-// return `refresh`, called when the workspace has changed, and `onKey`. Its signal is aborted
-// when the user leaves it.
+// A page is a function of the address's parameters and of a signal, which is aborted when the user
+// leaves it. It returns its `element` and its `title`, and may return:
+//
+//   show(parameters)  Called at first, and for each new address of the same page. It may be async.
+//   refresh()         Called when the workspace has changed.
+//   onKey(event)      Called for keys that are pressed outside any dialog.
 
-import { report } from "./api.js";
 import { conceptsPage } from "./concepts.js";
-import { count, empty, fill, h } from "./dom.js";
-import { teachingPage } from "./teaching.js";
-import { current } from "./route.js";
+import { fill, ignoreSecondClicks } from "./dom.js";
+import { current, follow } from "./route.js";
 import { searchPage } from "./search.js";
 import { startPage } from "./start.js";
-import { sync, workspace } from "./workspace.js";
+import { showStatus } from "./status.js";
+import { teachingPage } from "./teaching.js";
+import { welcomePage } from "./welcome.js";
+import { events, sync, workspace } from "./workspace.js";
 
-const POLL_MILLISECONDS = 2500;
-const PAGES = new Map([
-  ["search", searchPage],
-  [
-    "teach",
-    (parameters, signal) => (parameters.has("name") ? teachingPage : startPage)(parameters, signal),
-  ],
-  ["concepts", conceptsPage],
-]);
+const main = document.querySelector("main");
+let shown = { life: new AbortController() };
+let visit = { position: 0 };
 
-let page;
-let life = new AbortController();
-
-function welcomePage() {
-  const element = empty(
-    "No image is indexed yet",
-    h(
-      "p",
-      {},
-      "Run this in another terminal, with the same workspace. The images appear here as they are read.",
-    ),
-    h("pre", {}, "comparelearn index photos/"),
-  );
-  return { element, title: "Welcome", refresh: show };
+/** The page for the address. Two addresses with the same `key` are states of one page. */
+function wanted() {
+  const { page, parameters } = current();
+  const keyed = (make, ...names) => ({
+    make,
+    key: JSON.stringify([make.name, ...names.map((name) => parameters.get(name))]),
+  });
+  if (workspace.revision && page === "concepts") return keyed(conceptsPage);
+  if (!workspace.images) return keyed(welcomePage);
+  if (page !== "teach") return keyed(searchPage);
+  if (!parameters.has("name")) return keyed(startPage, "image", "start");
+  return keyed(teachingPage, "name", "attribute", "start");
 }
 
-function show() {
+async function show(position) {
+  const own = (visit = { position });
   const { page: name, parameters } = current();
-  life.abort();
-  life = new AbortController();
-  const needsImages = !workspace.images && name !== "concepts";
-  page = (needsImages ? welcomePage : (PAGES.get(name) ?? searchPage))(parameters, life.signal);
-  fill(document.querySelector("main"), page.element);
-  document.title = `${page.title} · comparelearn`;
-  for (const each of document.querySelectorAll("nav a")) {
+  const { make, key } = wanted();
+  if (key !== shown.key) {
+    shown.life.abort();
+    const life = new AbortController();
+    shown = { key, life, ...make(parameters, life.signal) };
+    fill(main, shown.element);
+    document.title = `${shown.title} · comparelearn`;
+    // On a phone, focus in a field would cover half of the page with the keyboard.
+    const field = matchMedia("(hover: none)").matches ? null : main.querySelector("[data-focus]");
+    (field ?? main).focus({ preventScroll: true });
+  }
+  for (const each of document.querySelectorAll("nav a"))
     each.ariaCurrent = each.hash === `#/${name}` ? "page" : null;
-  }
-  scrollTo(0, 0);
-  // On a phone, focus would cover half of the page with the keyboard.
-  if (matchMedia("(hover: hover)").matches) page.element.querySelector("[data-focus]")?.focus();
+  if (position === 0) scrollTo(0, 0);
+  await shown.show?.(parameters);
+  if (position && visit === own) scrollTo(0, position);
 }
 
-async function poll() {
-  const census = document.querySelector("#census");
-  try {
-    if (!page || !document.hidden) {
-      const hasChanged = await sync();
-      fill(census, count(workspace.images, "image"));
-      if (!page) show();
-      else if (hasChanged) page.refresh?.();
-    }
-  } catch (error) {
-    if (census.textContent !== "Not connected") report(error);
-    fill(census, "Not connected");
-  }
-  setTimeout(poll, POLL_MILLISECONDS);
-}
-
-addEventListener("hashchange", () => sync().then(show, report));
-addEventListener("keydown", (event) => document.querySelector("dialog") || page?.onKey?.(event));
-poll();
+events.addEventListener("status", showStatus);
+events.addEventListener("change", () =>
+  wanted().key === shown.key ? shown.refresh?.() : show(visit.position),
+);
+addEventListener(
+  "keydown",
+  (event) => document.querySelector("dialog[open]") || shown.onKey?.(event),
+);
+addEventListener("visibilitychange", () => document.hidden || sync());
+ignoreSecondClicks();
+follow(show);
+sync();

@@ -6,9 +6,13 @@ import { standsAlone, workspace } from "./workspace.js";
 const MOST_CHOICES = 8;
 // The word before the caret, which may be inside quotation marks that are still open.
 const UNFINISHED = /^(?:[^"]|"[^"]*")*?((?:[^\s()!&|"]*"[^"]*)|[^\s()!&|"]*)$/;
+const ENDS_IN_OPERATOR = /(?:^|[(!&|]|(?:^|\s)(?:and|or|not|without)\s)\s*$/i;
+// A name with its attribute, or else one word or sign.
+const FAULT = /^(?:(?:"[^"]*"|[^\s()!&|"])+|.|)/su;
+
+const bare = (text) => text.replaceAll('"', "").normalize("NFKC").toLowerCase();
 
 function completions(typed) {
-  const bare = (text) => text.replaceAll('"', "").normalize("NFKC").toLowerCase();
   const start = bare(typed);
   if (!start || ["and", "or", "not"].includes(start)) return [];
   const nearestFirst = [
@@ -25,6 +29,7 @@ function completions(typed) {
 
 export class QueryBox {
   #onSubmit;
+  #query;
   #choices = [];
   #chosen = -1;
   #list = h("ul.choices", {
@@ -35,10 +40,9 @@ export class QueryBox {
   });
   #problem = h("div.problem", { id: "problem", role: "alert" });
 
-  constructor(value, onSubmit) {
+  constructor(onSubmit) {
     this.#onSubmit = onSubmit;
     this.input = h("input", {
-      value,
       type: "text",
       role: "combobox",
       placeholder: "Describe an image, or combine concepts with and, or, not",
@@ -66,35 +70,52 @@ export class QueryBox {
     this.element = h("form.query", { role: "search", onsubmit }, row, this.#problem);
   }
 
+  /** Shows the address's query. What the user is typing stays while that is the same. */
+  show(query) {
+    if (query !== this.#query) this.input.value = this.#query = query;
+  }
+
   submit(query = this.input.value) {
     this.input.value = query;
     this.#showChoices([]);
     this.#onSubmit(query);
   }
 
-  /** `problem` is the server's answer to `query`, or null. */
-  showProblem(problem, query) {
+  /** `problem` is the server's answer to the query, or null. */
+  showProblem(problem) {
     this.input.ariaInvalid = Boolean(problem);
     if (!problem) return fill(this.#problem);
-    const { message, position, as_text: asText } = problem;
-    const fix =
-      asText &&
-      h("button", { type: "button", onclick: () => this.submit(asText) }, "Search for it as text");
+    const { message, position, meant = [], as_text: asText } = problem;
+    const [before, fault, after] = this.#splitAt(position ?? 0);
+    const fix = (label, query) =>
+      h("button", { type: "button", onclick: () => this.submit(query) }, named(label));
+    const fixes = meant.map((name) => fix(name, before + name + after));
+    if (asText) fixes.push(fix("Search for it as text", asText));
+    const end = before.length + fault.length;
+    if (position != null && this.input.value === this.#query)
+      this.input.setSelectionRange(end, end);
     fill(
       this.#problem,
-      position != null && this.#pointAt(query, position),
+      position != null && h("code", {}, before, h("mark", {}, fault || "\u00a0"), after),
       h("p", {}, message),
-      fix,
+      fixes.length > 0 && h("div.tools", {}, fixes),
     );
   }
 
   /** The server counts code points, and JavaScript's strings count UTF-16 units. */
-  #pointAt(query, position) {
-    const before = [...query].slice(0, position).join("");
-    const [fault] = query.slice(before.length).match(/^(?:[^\s()!&|]+|.|)/su);
-    const end = before.length + fault.length;
-    if (this.input.value === query) this.input.setSelectionRange(end, end);
-    return h("code", {}, before, h("mark", {}, fault || "\u00a0"), query.slice(end));
+  #splitAt(position) {
+    const before = [...this.#query].slice(0, position).join("");
+    const [fault] = this.#query.slice(before.length).match(FAULT);
+    return [before, fault, this.#query.slice(before.length + fault.length)];
+  }
+
+  /** Whether a name is being typed, rather than a whole one or the last word of a phrase. */
+  #isNameBegun() {
+    const typed = this.#typed();
+    const before = this.input.value.slice(0, this.input.selectionStart - typed.length);
+    const names = this.#choices.flatMap(({ word, attribute }) => [word, `${attribute}:${word}`]);
+    const fitting = names.map(bare).filter((name) => name.startsWith(bare(typed)));
+    return ENDS_IN_OPERATOR.test(before) && fitting.length > 0 && !fitting.includes(bare(typed));
   }
 
   #typed() {
@@ -139,7 +160,7 @@ export class QueryBox {
     else if (event.key === "ArrowUp")
       this.#showChoices(choices, (this.#chosen > 0 ? this.#chosen : choices.length) - 1);
     else if (event.key === "Escape") this.#showChoices([]);
-    else if (event.key === "Tab" && !event.shiftKey)
+    else if (event.key === "Tab" && !event.shiftKey && (this.#chosen >= 0 || this.#isNameBegun()))
       this.#accept(choices[Math.max(0, this.#chosen)]);
     else if (event.key === "Enter" && this.#chosen >= 0) this.#accept(choices[this.#chosen]);
     else return (event.key === "ArrowLeft" || event.key === "ArrowRight") && this.#showChoices([]);

@@ -1,7 +1,7 @@
 // Which concepts imply, exclude or overlap which. Each line leads to the images behind it.
 
 import { count, h, named } from "./dom.js";
-import { link } from "./route.js";
+import { searchLink } from "./searches.js";
 import { workspace } from "./workspace.js";
 
 const SHOWN = 8;
@@ -18,9 +18,10 @@ export function relationsView(found) {
   ];
   const sections = kinds.map(([heading, relations, verb, evidence]) => {
     const line = (each) => {
-      const href = link("search", {
-        q: `${spellings.get(each.first)} and ${spellings.get(each.second)}`,
-      });
+      // The images in which each concept holds. Fewer reach a threshold with both multiplied.
+      const showing = [each.first, each.second];
+      const q = showing.map((name) => spellings.get(name)).join(" and ");
+      const href = searchLink({ q, showing, all: true });
       const sentence = h(
         "span",
         {},

@@ -1,203 +1,185 @@
-// The search page.
+// The search page. It keeps no search of its own: every control goes to another address.
 
 import { address, get } from "./api.js";
-import { count, empty, fill, h, icon, isTyping, named } from "./dom.js";
+import { count, empty, fill, h, icon, keyOf, named } from "./dom.js";
+import { askForFilters, filterChips, removableChip } from "./filters.js";
 import { Grid } from "./grid.js";
+import { changeChoices, changeLabel } from "./likeness.js";
+import { Menu } from "./menu.js";
+import { picture } from "./picture.js";
 import { QueryBox } from "./querybox.js";
-import { link, remember } from "./route.js";
-import { picture } from "./tile.js";
-import { changeMenu, openViewer } from "./viewer.js";
-import { possibleChanges, workspace } from "./workspace.js";
+import { amend, go, link } from "./route.js";
+import { apiParameters, currentSearch, searchLink, withQuery } from "./searches.js";
+import { coalesced } from "./tasks.js";
+import { chanceLines } from "./tile.js";
+import { viewImage } from "./viewer.js";
+import { workspace } from "./workspace.js";
 
 const SUGGESTED = 12;
 
 export function searchPage(parameters, signal) {
-  const state = {
-    q: parameters.get("q") ?? "",
-    threshold: Number(parameters.get("threshold") ?? 0.5),
-    like: parameters.get("like"),
-    set: parameters.getAll("set"),
-  };
-  const box = new QueryBox(state.q, (q) => change({ q }));
-  const grid = new Grid("Hits", { onOpen: openViewer }, signal);
+  const box = new QueryBox((q) => go(searchLink(withQuery(currentSearch(), q))));
+  const grid = new Grid("Hits", signal);
+  const downloads = new Menu();
   const summary = h("p.summary", { role: "status" });
-  const [likeness, tools, note] = [h("div.likeness"), h("div.tools"), h("div.note")];
+  const [likeness, filters, note] = [h("div.likeness"), h("div.chips.filters"), h("div.note")];
+  const teach = h("a.button", {}, icon("plus"), "Teach from this");
   const level = h("output", { "aria-hidden": "true" });
+  const showLevel = () => fill(level, slider.valueAsNumber.toFixed(2));
   const slider = h("input", {
     type: "range",
     min: 0,
     max: 1,
     step: 0.01,
-    value: state.threshold,
-    oninput: () => fill(level, slider.valueAsNumber.toFixed(2)),
-    onchange: () => change({ threshold: slider.valueAsNumber }, false),
+    oninput: showLevel,
+    onchange: () =>
+      amend(searchLink({ ...currentSearch(), threshold: slider.valueAsNumber, all: false })),
   });
   const threshold = h("label.threshold", {}, "Threshold", slider, level);
+  const filter = h(
+    "button",
+    { onclick: () => askForFilters(currentSearch()) },
+    icon("filter"),
+    "Filters",
+  );
+  let hasFailed = false;
 
-  function change(changes, isStep = true) {
-    remember("search", Object.assign(state, changes), { isStep });
-    run();
-  }
-
-  async function run({ keepPlace = false } = {}) {
-    const asked = { ...state };
+  async function show() {
+    const search = currentSearch();
+    const asked = apiParameters(search);
+    box.show(search.q);
     slider.value = asked.threshold;
-    fill(level, asked.threshold.toFixed(2));
-    threshold.hidden = !asked.q.trim();
-    showLikeness();
-    if (!keepPlace) fill(summary, h("span.spinner"), "Searching…");
-    try {
-      const found = await grid.show((offset, limit) => get("search", { ...asked, offset, limit }), {
-        keepPlace,
-      });
-      if (!found) return;
-      box.showProblem(null);
-      showOutcome(found);
-    } catch (error) {
-      box.showProblem(error.problem ?? error, asked.q);
-      grid.show(async () => ({ total: 0, hits: [] }));
-      threshold.hidden = true;
-      [summary, tools, note].forEach((each) => fill(each));
-    }
+    showLevel();
+    threshold.hidden = !search.q.trim();
+    Object.assign(teach, {
+      href: link("teach", { start: search.q }),
+      hidden: threshold.hidden || Boolean(search.like),
+    });
+    fill(likeness, search.like && likenessView(search));
+    fill(filters, filterChips(search));
+    fill(summary, h("span.spinner"), "Searching…");
+    const source = (offset, limit) => get("search", { ...asked, offset, limit });
+    const onList = (answer) => showAnswer(search, answer);
+    await grid.show(source, { caption: chanceLines, onList }).catch(showFailure);
   }
 
-  function showOutcome({ total, reading, untaught, notes }) {
-    const isBrowsing = !state.q.trim() && !state.like;
-    const asText =
-      untaught.length > 0 &&
-      h("span.quiet", {}, " · read by CLIP as text: ", named(untaught.join(", ")));
-    fill(summary, h("span", {}, h("b", {}, count(total, isBrowsing ? "image" : "hit")), asText));
-    const teach = h(
-      "a.button",
-      { href: link("teach", { start: state.q }) },
-      icon("plus"),
-      "Teach from this",
-    );
-    fill(tools, state.q.trim() && !state.like ? teach : null, total > 0 && downloads(total));
-    const isPlain = reading === state.q.trim() || untaught.includes(reading);
-    fill(
-      note,
-      !isPlain && h("p.advice", {}, "Read as", h("code", {}, named(reading))),
-      notes.map(advice),
-      isBrowsing ? suggestions() : total === 0 && nothingFound(),
-    );
+  function showAnswer(search, answer) {
+    hasFailed = false;
+    box.showProblem(null);
+    fill(summary, summaryView(search, answer));
+    downloads.show([icon("download"), "Download"], downloadChoices(search, answer.total));
+    fill(note, notesView(search, answer));
   }
 
-  function advice({ text, query }) {
-    const other = query && h("button.chip", { onclick: () => box.submit(query) }, named(query));
-    return h("p.advice", {}, text, other);
+  function showFailure(error) {
+    hasFailed = true;
+    box.showProblem(error.problem ?? error);
+    grid.show(async () => ({ total: 0, hits: [] }), {});
+    threshold.hidden = teach.hidden = downloads.element.hidden = true;
+    fill(summary);
+    fill(note);
   }
 
-  function downloads(total) {
-    const choice = (kind, top, label) =>
-      h("a", { href: address(`hits.${kind}`, { ...state, top }), download: `hits.${kind}` }, label);
-    const choices = h(
-      "div.choices",
-      { onclick: () => (menu.open = false) },
-      choice("csv", 0, `Table of ${count(total, "hit")} (CSV)`),
-      [100, 1000]
-        .filter((top) => top < total)
-        .map((top) => choice("zip", top, `The first ${count(top, "image")} (zip)`)),
-      choice("zip", 0, `${total > 1 ? "All " : ""}${count(total, "image")} (zip)`),
-    );
-    const menu = h(
-      "details.menu",
-      {},
-      h("summary.button", {}, icon("download"), "Download"),
-      choices,
-    );
-    menu.addEventListener(
-      "focusout",
-      (event) => menu.contains(event.relatedTarget) || (menu.open = false),
-    );
-    menu.addEventListener("keydown", (event) => event.key === "Escape" && (menu.open = false));
-    choices.addEventListener("mousedown", (event) => event.preventDefault()); // Safari's links take no focus.
-    return menu;
-  }
-
-  function suggestions() {
-    if (!workspace.concepts.length) {
-      const teach = h("a", { href: link("teach") }, "teach a concept of your own");
-      return h(
-        "p.hint",
-        {},
-        "Describe what you are looking for, open an image to find more like it, or ",
-        teach,
-        ".",
-      );
-    }
-    const chip = (each) =>
-      h("button.chip", { onclick: () => box.submit(each.spelling) }, named(each.name));
-    return h(
-      "div.chips",
-      {},
-      h("span.quiet", {}, "Try"),
-      workspace.concepts.slice(0, SUGGESTED).map(chip),
-    );
-  }
-
-  function nothingFound() {
-    if (!state.threshold || !state.q.trim()) return empty("There is no other image");
-    const lower = h(
-      "button.primary",
-      { onclick: () => change({ threshold: 0 }) },
-      "Rank all images",
-    );
-    return empty(
-      `No image reaches ${state.threshold.toFixed(2)}`,
-      h("p", {}, "The nearest may still be right."),
-      lower,
-    );
-  }
-
-  function showLikeness() {
-    if (!state.like) return fill(likeness);
-    const known = new Map(possibleChanges().map((each) => [each.set, each]));
-    const chip = (set) => {
-      const label = known.get(set)?.label ?? set;
-      const onclick = () => change({ set: state.set.filter((other) => other !== set) });
-      return h(
-        "button.chip",
-        { onclick, "aria-label": `Remove ${label}` },
-        named(label),
-        icon("cross"),
-      );
-    };
-    const taken = state.set.map((set) => known.get(set)?.attribute);
-    fill(
-      likeness,
-      h(
-        "button.picture",
-        { "aria-label": "Open the image", onclick: () => openViewer({ id: state.like }) },
-        picture(state.like),
-      ),
-      h("b", {}, state.set.length ? "Like this, but" : "Like this"),
-      state.set.map(chip),
-      changeMenu(
-        state.set.length ? "and" : "but",
-        (set) => change({ set: [...state.set, set] }),
-        taken,
-      ),
-      h(
-        "button.close",
-        {
-          "aria-label": "Stop comparing with this image",
-          onclick: () => change({ like: null, set: [] }),
-        },
-        icon("cross"),
-      ),
-    );
-  }
+  // A concept that is forgotten may have been in the query, but a lost connection clears no hit.
+  const refresh = coalesced(async () =>
+    hasFailed
+      ? show()
+      : grid.refresh().catch((error) => error.isDisconnection || showFailure(error)),
+  );
 
   function onKey(event) {
-    if (event.key !== "/" || isTyping(event)) return;
+    if (grid.onKey(event) || keyOf(event) !== "/") return;
     event.preventDefault();
     box.input.focus();
   }
 
-  run();
-  const bar = h("div.bar", {}, summary, threshold, tools);
-  const heading = h("h1.unseen", {}, "Search");
-  const element = h("div.search", {}, heading, box.element, likeness, bar, note, grid.element);
-  return { element, title: "Search", refresh: () => run({ keepPlace: true }), onKey };
+  const tools = h("div.tools", {}, teach, filter, downloads.element);
+  box.element.querySelector(".row").append(grid.updateButton);
+  const element = h(
+    "div.search",
+    {},
+    h("h1.unseen", {}, "Search"),
+    box.element,
+    likeness,
+    h("div.bar", {}, summary, threshold, tools),
+    filters,
+    note,
+    grid.element,
+  );
+  return { element, title: "Search", show, refresh, onKey };
+}
+
+const isBrowsing = (search) => !search.q.trim() && !search.like;
+
+function summaryView(search, { total, untaught }) {
+  const asText =
+    untaught.length > 0 &&
+    h("span.quiet", {}, " · read by CLIP as text: ", named(untaught.join(", ")));
+  return h("span", {}, h("b", {}, count(total, isBrowsing(search) ? "image" : "hit")), asText);
+}
+
+function notesView(search, { total, reading, untaught, notes = [] }) {
+  const queryChip = (q, label = q) =>
+    h("button.chip", { onclick: () => go(searchLink(withQuery(search, q))) }, named(label));
+  const isPlain = !reading || reading === search.q.trim() || untaught.includes(reading);
+  const suggested = workspace.concepts.slice(0, SUGGESTED);
+  const invitation = suggested.length
+    ? h(
+        "div.chips",
+        {},
+        h("span.quiet", {}, "Try"),
+        suggested.map((each) => queryChip(each.spelling, each.name)),
+      )
+    : h(
+        "p.hint",
+        {},
+        "Describe what you are looking for, open an image to find more like it, or ",
+        h("a", { href: link("teach") }, "teach a concept of your own"),
+        ".",
+      );
+  return [
+    !isPlain && h("p.advice", {}, "Read as", h("code", {}, named(reading))),
+    notes.map(({ text, query }) => h("p.advice", {}, text, query && queryChip(query))),
+    total === 0 ? nothingFound(search) : isBrowsing(search) && invitation,
+  ];
+}
+
+function nothingFound(search) {
+  if (!apiParameters(search).threshold || !search.q.trim()) return empty("No image fits");
+  const onclick = () => go(searchLink({ ...search, all: true }));
+  return empty(
+    `No image reaches ${search.threshold.toFixed(2)}`,
+    h("p", {}, "The nearest may still be right."),
+    h("button.primary", { onclick }, "Rank all images"),
+  );
+}
+
+function downloadChoices(search, total) {
+  const choice = (kind, top, label) => {
+    const href = address(`hits.${kind}`, { ...apiParameters(search), top });
+    return h("a", { href, download: `hits.${kind}` }, label);
+  };
+  if (!total) return [];
+  return [
+    choice("csv", 0, `Table of ${count(total, "hit")} (CSV)`),
+    ...[100, 1000]
+      .filter((top) => top < total)
+      .map((top) => choice("zip", top, `The first ${count(top, "image")} (zip)`)),
+    choice("zip", 0, `${total > 1 ? "All " : ""}${count(total, "image")} (zip)`),
+  ];
+}
+
+function likenessView(search) {
+  const { like, set } = search;
+  const chip = (change) =>
+    removableChip(changeLabel(change), { ...search, set: set.filter((each) => each !== change) });
+  const onclick = () => viewImage(like);
+  const href = searchLink({ ...search, like: null, set: [] });
+  return [
+    h("button.picture", { "aria-label": "Open the image", onclick }, picture(like)),
+    h("b", {}, set.length ? "Like this, but" : "Like this"),
+    set.map(chip),
+    new Menu().show(set.length ? "and…" : "but…", changeChoices(search)),
+    h("a.button.close", { href, "aria-label": "Stop comparing with this image" }, icon("cross")),
+  ];
 }

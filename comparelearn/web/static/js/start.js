@@ -1,45 +1,59 @@
 // The form that starts teaching a concept, from a phrase or from one image.
 
 import { get, post } from "./api.js";
-import { fill, h, named } from "./dom.js";
+import { count, fill, h, labelled, named, textField } from "./dom.js";
+import { AUTHOR } from "./marks.js";
+import { tellOfMark } from "./notices.js";
+import { picture } from "./picture.js";
 import { go, teachingLink } from "./route.js";
-import { picture } from "./tile.js";
-import { standsAlone, workspace } from "./workspace.js";
-
-function labelled(label, input, help) {
-  Object.assign(input, { ariaLabel: label, ariaDescription: help });
-  return h("label.entry", {}, h("b", {}, label), input, h("span.quiet", {}, help));
-}
+import { submitting } from "./tasks.js";
+import { standsAlone, sync, workspace } from "./workspace.js";
 
 export function startPage(parameters) {
   const image = parameters.get("image");
-  const text = (attributes) =>
-    h("input", { type: "text", autocomplete: "off", autocapitalize: "off", ...attributes });
-  const name = text({ required: true, placeholder: "rusty", "data-focus": true });
-  const start = text({ value: parameters.get("start"), placeholder: "a rusty piece of metal" });
-  const attribute = text({ list: "attributes", placeholder: "condition" });
+  const name = textField({ required: true, placeholder: "rusty", "data-focus": true });
+  const start = textField({
+    value: parameters.get("start"),
+    placeholder: "a rusty piece of metal",
+  });
+  const attribute = textField({ list: "attributes", placeholder: "condition" });
   const problem = h("div.problem", { role: "alert" });
+  const question = h("div.question", { role: "alert" });
+  const submit = h("button.primary");
+  let isTakenNameKnown;
 
-  async function onsubmit(event) {
-    event.preventDefault();
-    const subject = { name: name.value, attribute: attribute.value.trim() || null };
-    try {
-      const concept = await (image
-        ? post("lesson/mark", { ...subject, image, holds: true })
-        : get("lesson", subject));
-      const phrase = concept.taught ? null : start.value.trim() || concept.word;
-      go("teach", { name: concept.word, attribute: concept.attribute, start: phrase });
-    } catch (error) {
-      fill(problem, h("p", {}, error.message));
-    }
+  function reset() {
+    isTakenNameKnown = false;
+    [problem, question].forEach((each) => fill(each));
+    fill(submit, "Start teaching");
+  }
+
+  async function begin() {
+    const typed = { name: name.value, attribute: attribute.value.trim() || null };
+    const concept = await get("lesson", typed);
+    if (image && concept.likes.length && !isTakenNameKnown) return askAboutTakenName(concept);
+    const like = { ...typed, image, holds: true, author: AUTHOR };
+    if (image) tellOfMark((await post("lesson/mark", like)).mark);
+    sync();
+    go(
+      teachingLink(concept, { start: concept.taught ? null : start.value.trim() || concept.word }),
+    );
+  }
+
+  function askAboutTakenName({ word, likes }) {
+    isTakenNameKnown = true;
+    const text = `” is taught already, from ${count(likes.length, "like")}.`;
+    fill(question, "“", named(word), text, " Add this image to those, or type another name.");
+    fill(submit, "Add to that concept");
   }
 
   const attributes = new Set(
     workspace.concepts.filter((each) => !standsAlone(each)).map((each) => each.attribute),
   );
+  const onsubmit = submitting(begin, (error) => fill(problem, h("p", {}, error.message)));
   const form = h(
     "form.card",
-    { onsubmit },
+    { onsubmit, oninput: reset },
     h("h1", {}, "Teach a concept"),
     h(
       "p.quiet",
@@ -59,7 +73,11 @@ export function startPage(parameters) {
       "details",
       {},
       h("summary", {}, "Make it one value of an attribute"),
-      labelled("Attribute", attribute, "Values of one attribute exclude each other, as colors do."),
+      labelled(
+        "Attribute",
+        attribute,
+        "Values of one attribute exclude each other, as colors do. The name color:orange does the same.",
+      ),
       h(
         "datalist",
         { id: "attributes" },
@@ -67,7 +85,8 @@ export function startPage(parameters) {
       ),
     ),
     problem,
-    h("button.primary", {}, "Start teaching"),
+    question,
+    submit,
   );
   const chips = workspace.concepts
     .filter((each) => each.likes > 0)
@@ -76,5 +95,6 @@ export function startPage(parameters) {
     !image &&
     chips.length > 0 &&
     h("section", {}, h("h2", {}, "Or go on teaching"), h("div.chips", {}, chips));
+  reset();
   return { element: h("div.start", {}, form, more), title: "Teach" };
 }

@@ -1,169 +1,138 @@
-// The page on which a concept is taught.
+// The page on which a concept is taught, and its examples are reviewed.
 
-import { coalesced, get, post, report } from "./api.js";
-import { empty, fill, h, icon, isTyping, named, toast } from "./dom.js";
+import { get } from "./api.js";
+import { empty, fill, h, icon, keyOf, named } from "./dom.js";
 import { Grid } from "./grid.js";
-import { Suggestions } from "./suggestions.js";
+import { LISTS } from "./lists.js";
+import { Marks } from "./marks.js";
+import { tellOfDropped, tellOfMark, tellOfUndo } from "./notices.js";
 import { qualityView } from "./quality.js";
-import { link, remember } from "./route.js";
-import { openViewer } from "./viewer.js";
-import { standsAlone, workspace } from "./workspace.js";
-
-const TABS = { ranking: "Ranking", likes: "Likes", unlikes: "Unlikes" };
+import { Round } from "./round.js";
+import { amend, link } from "./route.js";
+import { coalesced } from "./tasks.js";
+import { report } from "./toast.js";
+import { standsAlone } from "./workspace.js";
 
 export function teachingPage(parameters, signal) {
   const subject = Object.fromEntries(
     ["name", "attribute", "start"].map((key) => [key, parameters.get(key)]),
   );
-  let tab = Object.keys(TABS).find((each) => each === parameters.get("tab")) ?? "ranking";
-  let concept;
-  let shownMarks = new Map();
-  let requests = Promise.resolve();
-  let unanswered = 0;
-
-  const marks = {
-    get: (id) => shownMarks.get(id),
-    set(id, holds) {
-      if ((shownMarks.get(id) ?? null) === holds) return;
-      shownMarks.set(id, holds); // The server's answer confirms or reverts this.
-      showMarks();
-      send(() => post("lesson/mark", { ...subject, image: id, holds }));
-    },
-  };
-  const options = { onOpen: openViewer, marks };
-  const grid = new Grid("Images", options, signal);
-  const suggestions = new Suggestions(
-    (skip) => get("lesson/offers", { ...subject, skip }),
-    options,
+  const marks = new Marks(subject);
+  const round = new Round((skip) => get("lesson/offers", { ...subject, skip }), marks);
+  const grid = new Grid("Images", signal);
+  const [title, note, rankedBy] = [h("h1"), h("div.note"), h("p.ranked-by")];
+  const undoButton = h(
+    "button",
+    { "aria-label": "Undo", "data-repeats": true, onclick: () => marks.undo() },
+    icon("undo"),
+    h("span", {}, "Undo"),
   );
-  const [title, quality, note] = [h("h1"), h("div.quality", { role: "status" }), h("div.note")];
-  const undoButton = h("button", { onclick: undo, disabled: true }, icon("undo"), "Undo");
-  const searchLink = h("a.button", { hidden: true }, icon("search"), "Search");
-  const tabs = Object.keys(TABS).map((name) =>
-    h("button", { "data-tab": name, onclick: () => choose(name) }),
+  const searchLink = h(
+    "a.button",
+    { "aria-label": "Search" },
+    icon("search"),
+    h("span", {}, "Search"),
   );
+  const tabs = [...LISTS].map(([name, { label }]) => {
+    const onclick = () => amend(link("teach", { ...subject, tab: name }));
+    const badge = name.endsWith("likes") && h("span.badge");
+    return { name, badge, button: h("button", { onclick }, label, badge) };
+  });
   const element = h(
     "div.teaching",
     {},
-    h("header.bar", {}, title, quality, h("div.tools", {}, undoButton, searchLink)),
-    suggestions.element,
-    h("div.tabs", { role: "group", "aria-label": "Images to list" }, tabs),
+    h(
+      "header.bar",
+      {},
+      title,
+      qualityView(subject, marks, signal),
+      h("div.tools", {}, grid.updateButton, undoButton, searchLink),
+    ),
+    h(
+      "div.tabs",
+      { role: "group", "aria-label": "Views" },
+      tabs.map((each) => each.button),
+    ),
+    round.element,
+    rankedBy,
     note,
     grid.element,
   );
+  let tab;
+  let listed = null;
+  let lastDropped;
 
-  /** Requests go one by one and in order, so that Undo reverses the last mark made. */
-  function send(request, { isUndo = false } = {}) {
-    unanswered++;
-    element.classList.add("learning");
-    requests = requests.then(async () => {
-      const answer = await request().catch((error) => {
-        report(error);
-        return get("lesson", subject).catch(() => concept);
-      });
-      unanswered--;
-      if (!signal.aborted && answer) show(answer, isUndo);
-    });
-  }
-
-  function undo() {
-    if (!concept?.can_undo && !unanswered) return;
-    const request = async () => {
-      const answer = await post("lesson/undo", subject);
-      toast("Undid the last mark.");
-      return answer;
-    };
-    send(request, { isUndo: true });
-  }
-
-  function choose(name) {
-    tab = name;
-    remember("teach", { ...subject, tab });
-    showTabs();
-    list(false).catch(report);
-  }
-
-  function show(answer, isUndone = false) {
-    concept = answer;
-    const parent = !standsAlone(concept) && h("span.quiet", {}, named(concept.attribute), ": ");
-    fill(title, parent, named(concept.word));
-    fill(suggestions.heading, "Which of these show “", named(concept.word), "”?");
-    undoButton.disabled = !concept.can_undo;
-    Object.assign(searchLink, {
-      hidden: !concept.taught,
-      href: link("search", { q: concept.query }),
-    });
-    showTabs();
-    relist();
-    if (unanswered) return; // This answer does not include the marks that are still being sent.
-    element.classList.remove("learning");
-    shownMarks = new Map([
-      ...concept.likes.map((id) => [id, true]),
-      ...concept.unlikes.map((id) => [id, false]),
-    ]);
-    showMarks();
-    if (isUndone) suggestions.goBack();
-    suggestions.advance();
-    estimate();
-  }
-
-  function showMarks() {
-    suggestions.showMarks();
-    grid.showMarks();
-  }
-
-  function showTabs() {
-    for (const button of tabs) {
-      const name = button.dataset.tab;
-      const number =
-        concept?.[name] && h("span.badge", {}, concept[name].length.toLocaleString("en"));
-      fill(button, TABS[name], number && " ", number).ariaPressed = name === tab;
+  async function show(shown) {
+    tab = LISTS.has(shown.get("tab")) ? shown.get("tab") : "ranking";
+    round.element.hidden = rankedBy.hidden = tab !== "ranking";
+    for (const { name, button } of tabs) button.ariaPressed = name === tab;
+    listed = null;
+    try {
+      await marks.load();
+    } catch (error) {
+      return showFailure(error);
     }
+    await list().catch(report);
   }
 
-  async function list(keepPlace) {
-    const { query, taught, [tab]: ids } = concept;
-    const ranked = (offset, limit) => get("search", { q: query, threshold: 0, offset, limit });
-    const marked = async (offset, limit) => ({
-      total: ids.length,
-      hits: ids.slice(offset, offset + limit).map((id) => ({ id })),
-    });
-    if (ids) fill(note, !ids.length && empty(`No ${tab} yet`));
-    else
-      fill(
-        note,
-        !taught &&
-          h(
-            "p.hint",
-            {},
-            query && ["Ranked by ", named(query), " for now. "],
-            "The concept begins with your first like.",
-          ),
-      );
-    await grid.show(ids ? marked : ranked, { keepPlace });
+  function showFailure(error) {
+    if (error.isDisconnection) return;
+    const instead = h("a.button", { href: link("teach") }, "Teach another concept");
+    fill(element, empty("This cannot be taught", h("p", {}, error.message), instead));
   }
 
-  const relist = coalesced(() => list(true));
-  const estimate = coalesced(async () => {
-    const asked = concept;
-    const answer = await get("lesson/quality", subject);
-    if (asked === concept) fill(quality, qualityView(answer, concept));
+  async function list() {
+    const { source, options, ifEmpty } = LISTS.get(tab);
+    const hits = source(subject, marks.concept);
+    if (listed === tab) return grid.refresh(hits);
+    listed = tab;
+    const onList = ({ total }) => fill(note, !total && ifEmpty && empty(ifEmpty));
+    return grid.show(hits, { ...options, marks, onList });
+  }
+
+  // Two loops, so that a slow list never keeps the marks of another tab from being shown.
+  const relist = coalesced(list);
+  const refresh = coalesced(() => marks.load().then(() => void relist()));
+
+  function showConcept() {
+    const { concept, isSending } = marks;
+    if (!concept) return;
+    const parent = !standsAlone(concept) && h("span.quiet", {}, named(concept.attribute), ": ");
+    fill(title, h("span", { title: concept.word }, parent, named(concept.word)));
+    fill(round.heading, "Which show “", named(concept.word), "”?");
+    fill(
+      rankedBy,
+      concept.taught
+        ? "All images, the likeliest first"
+        : ["Until the first like, ranked by ", named(concept.query)],
+    );
+    element.classList.toggle("learning", isSending || concept.queued > 0);
+    undoButton.ariaDisabled = !concept.can_undo;
+    searchLink.href = link("search", { q: concept.query });
+    for (const { name, badge } of tabs)
+      if (badge) fill(badge, concept[name].length.toLocaleString("en"));
+    round.update();
+    grid.showMarks();
+    const dropped = concept.dropped.at(-1);
+    if (dropped && lastDropped !== undefined && dropped.number !== lastDropped)
+      tellOfDropped(dropped);
+    lastDropped = dropped?.number ?? null;
+  }
+
+  const on = (type, listener) =>
+    marks.addEventListener(type, ({ detail }) => listener(detail), { signal });
+  on("change", showConcept);
+  on("mark", tellOfMark);
+  on("undo", (mark) => {
+    tellOfUndo(mark);
+    round.returnTo(mark.id);
   });
 
   function onKey(event) {
-    if (isTyping(event) || event.defaultPrevented || event.repeat) return;
-    if (event.key.toLowerCase() === "z" && !event.shiftKey) undo();
-    else suggestions.markByKey(event);
+    const isShortcut = (event.ctrlKey || event.metaKey) && event.key === "z";
+    if (keyOf(event) === "z" || isShortcut) event.repeat || marks.undo();
+    else if (!grid.onKey(event)) round.onKey(event);
   }
 
-  function refresh() {
-    if (concept && !unanswered && concept.revision !== workspace.revision)
-      send(() => get("lesson", subject));
-  }
-
-  get("lesson", subject).then(show, (error) => {
-    const instead = h("a.button", { href: link("teach") }, "Teach another concept");
-    fill(element, empty("This cannot be taught", h("p", {}, error.message), instead));
-  });
-  return { element, title: subject.name, refresh, onKey };
+  return { element, title: subject.name, show, refresh, onKey };
 }

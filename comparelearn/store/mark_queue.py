@@ -1,0 +1,189 @@
+"""Store marks at once, ahead of the fit that makes them examples.
+
+They have a database of their own, since another command may hold the catalogue's lock for minutes.
+A mark stays in it after its fit, so that its author can still undo it.
+"""
+
+import contextlib
+import os
+import sqlite3
+import uuid
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from comparelearn.errors import StoreError
+from comparelearn.logic import Concept
+from comparelearn.store.privacy import MARKS, make_private
+
+FORMAT_VERSION = 1
+
+_KEPT = 10_000
+_LOCK_SECONDS = 30
+_SCHEMA = (
+    """CREATE TABLE marks (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        key TEXT NOT NULL,
+        author TEXT,
+        attribute TEXT NOT NULL,
+        word TEXT NOT NULL,
+        digest BLOB NOT NULL,
+        path BLOB,
+        holds INTEGER,
+        held INTEGER,
+        other_value TEXT,
+        undoes TEXT,
+        problem TEXT
+    )""",
+    "CREATE INDEX queued ON marks (number) WHERE path NOT NULL",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One mark of one image, or the undo of one."""
+
+    author: str
+    concept: Concept
+    digest: bytes
+    path: str | None
+    """None once it has left the queue, so that no path outlives the image's removal."""
+    holds: bool | None
+    held: bool | None
+    """The image's mark before this one."""
+    other_value: str | None = None
+    """The value that a like takes the image from, or that any other mark gives it back to."""
+    undoes: str | None = None
+    """The key of the entry that it takes back."""
+    problem: str | None = None
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+    """The catalogue's history stores it, which shows whether the entry has been fitted."""
+    number: int = 0
+
+
+class Entries:
+    """The `marks` table, inside one transaction."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def queued(self) -> list[Entry]:
+        return self._where("path NOT NULL ORDER BY number")
+
+    def dropped(self, concept: Concept, author: str) -> list[Entry]:
+        return self._of(concept, "author = ? AND problem NOT NULL ORDER BY number", author)
+
+    def last_like(self, concept: Concept, digest: bytes) -> Entry | None:
+        condition = "digest = ? AND holds AND held IS NOT TRUE ORDER BY number DESC LIMIT 1"
+        return next(iter(self._of(concept, condition, digest)), None)
+
+    def last_to_undo(self, concept: Concept, author: str) -> Entry | None:
+        condition = """author = ? AND undoes IS NULL AND problem IS NULL
+                       AND key NOT IN (SELECT undoes FROM marks WHERE undoes NOT NULL)
+                       ORDER BY number DESC LIMIT 1"""
+        return next(iter(self._of(concept, condition, author)), None)
+
+    def add(self, entry: Entry) -> Entry:
+        assert entry.path is not None
+        subject = entry.concept.attribute, entry.concept.word, entry.digest, os.fsencode(entry.path)
+        change = entry.holds, entry.held, entry.other_value, entry.undoes
+        number = self._db.execute(
+            "INSERT INTO marks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            (entry.key, entry.author, *subject, *change),
+        ).lastrowid
+        assert number is not None
+        return replace(entry, number=number)
+
+    def disown(self, entry: Entry) -> None:
+        """Leave an entry out of its author's undo."""
+        self._db.execute("UPDATE marks SET author = NULL WHERE number = ?", (entry.number,))
+
+    def settle(self, entries: Iterable[Entry], problem: str | None = None) -> None:
+        """Take entries out of the queue: as fitted, or with a problem as dropped."""
+        self._db.executemany(
+            "UPDATE marks SET path = NULL, problem = ? WHERE number = ?",
+            ((problem, each.number) for each in entries),
+        )
+        self._db.execute(
+            """DELETE FROM marks
+               WHERE path IS NULL AND number <= (SELECT max(number) FROM marks) - ?""",
+            (_KEPT,),
+        )
+
+    def _of(self, concept: Concept, condition: str, value: object) -> list[Entry]:
+        values = concept.attribute, concept.word, value
+        return self._where(f"attribute = ? AND word = ? AND {condition}", *values)
+
+    def _where(self, condition: str, *values: object) -> list[Entry]:
+        return [*map(_entry, self._db.execute(f"SELECT * FROM marks WHERE {condition}", values))]
+
+
+class MarkQueue:
+    """Threads and processes may share it: each transaction connects anew."""
+
+    def __init__(self, workspace: Path) -> None:
+        self._workspace, self._path = workspace, workspace / MARKS
+
+    def queued(self) -> list[Entry]:
+        if not os.path.isfile(self._path):
+            return []
+        with self.read() as entries:
+            return entries.queued()
+
+    @contextlib.contextmanager
+    def read(self) -> Iterator[Entries]:
+        """A queue that does not exist yet reads as an empty one, and reading creates none."""
+        with self._connect(self._path if os.path.isfile(self._path) else ":memory:") as db:
+            db.execute("BEGIN")
+            if not self._has_schema(db):
+                db.execute(_SCHEMA[0].replace("TABLE", "TEMP TABLE"))
+            yield Entries(db)
+
+    @contextlib.contextmanager
+    def write(self) -> Iterator[Entries]:
+        """What the block has written is synced to disk when it ends."""
+        with self._connect(self._path) as db:
+            make_private(self._workspace)
+            db.execute("PRAGMA secure_delete = ON")
+            db.execute("BEGIN IMMEDIATE")
+            for statement in () if self._has_schema(db) else _SCHEMA:
+                db.execute(statement)
+            yield Entries(db)
+            db.execute("COMMIT")
+
+    def _has_schema(self, db: sqlite3.Connection) -> bool:
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT_VERSION:
+            raise StoreError(f"{self._path} is from a newer comparelearn. Upgrade to open it.")
+        return bool(version)
+
+    @contextlib.contextmanager
+    def _connect(self, address: Path | str) -> Iterator[sqlite3.Connection]:
+        try:
+            db = sqlite3.connect(address, timeout=_LOCK_SECONDS, isolation_level=None)
+            with contextlib.closing(db):
+                db.row_factory = sqlite3.Row
+                yield db
+        except sqlite3.OperationalError as error:
+            raise StoreError(
+                f"Cannot use {self._path}: {error}. Its disk may be full or read-only."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise StoreError(
+                f"{self._path} is damaged: {error}. Delete it. Only marks that were not fitted yet "
+                "are lost with it."
+            ) from error
+
+
+def _entry(row: sqlite3.Row) -> Entry:
+    holds, held = (None if row[name] is None else bool(row[name]) for name in ("holds", "held"))
+    return Entry(
+        row["author"] or "",
+        Concept(row["attribute"], row["word"]),
+        row["digest"],
+        row["path"] and os.fsdecode(row["path"]),
+        holds,
+        held,
+        *(row[name] for name in ("other_value", "undoes", "problem", "key", "number")),
+    )

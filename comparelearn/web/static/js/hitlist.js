@@ -1,0 +1,47 @@
+// A list of any number of hits, whose pages are fetched when they are asked for.
+
+const PAGE = 200;
+const PAGES_KEPT = 20;
+
+const pageOf = (index) => Math.floor(index / PAGE);
+
+export class HitList {
+  total = 0;
+  /** The first answer, with whatever else the server said in it. */
+  answer;
+  #source;
+  #pages = new Map();
+
+  /** `source(offset, limit)` gives `{total, hits}`. */
+  constructor(source) {
+    this.#source = source;
+  }
+
+  /** The hit at a position, if its page has been fetched. */
+  at(index) {
+    return this.#pages.get(pageOf(index))?.[index % PAGE];
+  }
+
+  has(first, end) {
+    return !this.#lacking(first, end).length;
+  }
+
+  /** Fetches what is lacking of the positions from `first` up to `end`. */
+  async load(first, end) {
+    const fetchPage = async (number) => {
+      const answer = await this.#source(number * PAGE, PAGE);
+      this.answer ??= answer;
+      this.total = this.answer.total;
+      this.#pages.set(number, answer.hits);
+      if (this.#pages.size > PAGES_KEPT) this.#pages.delete(this.#pages.keys().next().value);
+    };
+    await Promise.all(this.#lacking(first, end).map(fetchPage));
+    return this;
+  }
+
+  #lacking(first, end) {
+    const start = pageOf(first);
+    const length = Math.max(1, pageOf(end - 1) - start + 1);
+    return Array.from({ length }, (_, n) => start + n).filter((each) => !this.#pages.has(each));
+  }
+}
