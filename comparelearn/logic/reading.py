@@ -82,7 +82,9 @@ def parse_concepts(query: str, vocabulary: Vocabulary) -> Formula:
     for term in terms(formula):
         if isinstance(term, Phrase):
             look_up(term.text, vocabulary)  # Raises, and names the nearest concepts.
-    return without_regions(formula)
+    if formula != without_regions(formula):
+        raise QueryError("Labels describe whole images. Join the concepts with and, or and not.")
+    return formula
 
 
 class _Reader:

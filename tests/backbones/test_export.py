@@ -176,7 +176,8 @@ def test_inaccurate_patches_fail_the_accuracy_check(own_exports, tiny_backbone):
 def test_a_pack_made_before_the_export_works_is_in_fp32(without_export, photos):
     without_export.teach(labels=photos / "train.csv")
     without_export.save_pack("pack")
-    assert not without_export.load_pack("pack", replace=True).notes
+    (only_note,) = without_export.load_pack("pack", replace=True).notes
+    assert "removed 72 labels" in only_note
     other = Workspace("other", backbone=without_export._context.name())
     other.load_pack("pack")
     assert recorded_precision(other) == "fp32"

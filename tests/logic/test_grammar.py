@@ -143,7 +143,9 @@ def test_an_idiom_is_one_phrase_unless_a_side_is_taught_or_quoted():
 
 
 def test_a_formula_for_labels_has_neither_text_nor_regions():
-    assert parse_concepts("red metal", VOCABULARY) == And((RED, METAL))
+    assert parse_concepts("red without metal", VOCABULARY) == And((RED, Not(METAL)))
+    with pytest.raises(QueryError, match="whole images"):
+        parse_concepts("red metal", VOCABULARY)
     with pytest.raises(QueryError, match="Did you mean metal"):
         parse_concepts("red and metl", VOCABULARY)
 
