@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from comparelearn import ComparelearnError, QueryError
+from comparelearn import ComparelearnError
 
 
 def found(workspace, query):
@@ -101,8 +101,7 @@ def test_teaching_one_attribute_changes_no_other(taught, photos):
 def test_a_forgotten_values_images_can_stay_as_unlikes_of_the_others(taught, photos):
     taught.forget("red", keep_as_unlikes=True)
     assert found(taught, "green or blue") == {*photos.glob("green/*"), *photos.glob("blue/*")}
-    with pytest.raises(QueryError, match="not a taught concept"):
-        taught.search("red")
+    assert taught.interpret("red").untaught == ['"red"']
     assert [each.name for each in taught.forget("color")] == ["bar", "post"]
 
 
