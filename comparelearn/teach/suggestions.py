@@ -17,6 +17,8 @@ from comparelearn.teach.labelling import Labelling
 from comparelearn.teach.names import marked_concept, query_for
 from comparelearn.teach.quality import LEAST_MARKS
 
+_AIM = -1.2
+"""The log-odds to ask about. Below 0, as a new concept misses more than it wrongly finds."""
 _CANDIDATES_FOR_EACH = 2
 _NUMBERS_AT_ONCE = 4_000_000
 
@@ -57,12 +59,13 @@ def _most_telling(
     log_odds = _log_odds(snapshot, concept)
     likeliest = rows[_smallest(-log_odds[rows], count // 2 if likes < LEAST_MARKS else 0)]
     others = rows[~np.isin(rows, likeliest)]
-    uncertain = _uncertain(snapshot, others, np.abs(log_odds[others]), count - len(likeliest))
+    certainty = np.abs(log_odds[others] - _AIM)
+    uncertain = _uncertain(snapshot, others, certainty, count - len(likeliest))
     return [*likeliest.tolist(), *uncertain.tolist()]
 
 
 def _uncertain(snapshot: Snapshot, rows: Ints, certainty: Floats, count: int) -> Ints:
-    """The rows whose probability is nearest to 0.5.
+    """The rows of the least certainty.
 
     They are chosen to differ from each other, since a near-duplicate would teach nothing more.
     """
