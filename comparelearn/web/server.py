@@ -101,9 +101,12 @@ def _token() -> str:
 
 def _listen(port: int) -> socket.socket:
     try:
-        return socket.create_server((_HOST, port))
+        listener = socket.create_server((_HOST, port))
     except OSError as error:
         cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
         raise ComparelearnError(
             f"Cannot listen on port {port}: {cause}. Choose another with --port."
         ) from error
+    # asyncio sets this only on sockets of its own. Without it, a small answer waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener

@@ -124,10 +124,12 @@ def suspects(served: Fitted, subject: Annotated[Subject, Query()]) -> list[Suspe
 
 
 def _answer(served: AppState, subject: Subject, queued: QueuedMark) -> MarkAnswer:
-    served.fitter.wake()
     # A bare name may mean another concept once this one is added or gone.
     in_full = subject.model_copy(update={"name": queued.word, "attribute": queued.attribute})
-    return MarkAnswer(**dict(marks(served, in_full)), mark=_stored_mark(queued))
+    try:
+        return MarkAnswer(**dict(marks(served, in_full)), mark=_stored_mark(queued))
+    finally:  # Only now, or the fit would compete with this answer for the interpreter.
+        served.fitter.wake()
 
 
 def _stored_mark(mark: QueuedMark) -> StoredMark:
