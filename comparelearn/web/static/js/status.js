@@ -5,7 +5,7 @@ import { workspace } from "./workspace.js";
 
 export function showStatus() {
   const { failure, problem, images, indexing, revision } = workspace;
-  const census = failure ? "Not connected" : count(images, "image");
+  const census = h("span", {}, failure ? "Not connected" : count(images, "image"));
   fill(document.querySelector("#census"), census, !failure && indexing && progressView(indexing));
   const unfitted = problem && `Your marks are stored, but cannot be learned from yet. ${problem}`;
   // Before the first answer, the page itself says what has failed.
