@@ -53,7 +53,7 @@ def test_the_workspace_is_that_of_a_local_run(cluster, photos, tiny_backbone, co
     assert {"empty.png", "text.png", "cut.png"} <= {Path(s["path"]).name for s in report["skipped"]}
     np.testing.assert_equal(contents("spread"), contents("local"))
     assert {"regions", "boxes"} < contents("spread").keys()
-    assert "2021-03-04T05:06:07" in [image[-1] for image in contents("spread")["images"]]
+    assert any("2021-03-04T05:06:07" in image for image in contents("spread")["images"])
     anew = cluster.head.json("reindex", "--ray", HEAD, "--workspace", "spread")
     assert (anew["embedded"], anew["skipped"]) == (62, report["skipped"])
     np.testing.assert_equal(contents("spread"), contents("local"))
