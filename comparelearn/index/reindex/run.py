@@ -15,6 +15,7 @@ from comparelearn.concepts.recording import Recorder
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
 from comparelearn.images.folders import stamp_if_reachable
+from comparelearn.index.compare import as_stored
 from comparelearn.index.embed_files import Embed, embed_files
 from comparelearn.index.reindex.carry_over import CarryOver, same_backbone
 from comparelearn.index.reindex.draft import Draft, Wanted
@@ -108,7 +109,7 @@ def _replace(draft: Draft, snapshot: Snapshot, new: Snapshot, plan: CarryOver) -
     snapshot.images.set_backbone(_backbone(snapshot, new))
     snapshot.images.replace_all(new.images, rows, views, draft.context.progress)
     snapshot.images.put_listings(
-        each if each.row is None else each._replace(row=renumbered[each.row])
+        as_stored(each) if each.row is None else each._replace(row=renumbered[each.row])
         for each in [*found.values(), *gone]
     )
     examples = frozenset(each._replace(row=renumbered[each.row]) for each in plan.examples)
