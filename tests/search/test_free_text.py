@@ -12,6 +12,7 @@ def test_another_script_gets_a_note_that_names_a_backbone_for_it(indexed, phrase
     command("search", phrase, "--threshold", "1")  # With no hit, it also looks for the best miss.
     assert caplog.text.count("only English") == 1
     assert "ViT-B-16-SigLIP2/webli" in caplog.text
+    assert len(indexed.search(f'"{phrase}"', threshold=0)) == 20
     assert "only English" in indexed.page(phrase).interpretation.notes[0].text
 
 
