@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := avalanche,datasets,dev,multitask,ray,relations,render,serve,tensorboard,transformers
+EXTRAS := avalanche,datasets,dev,multitask,nash-mtl,ray,relations,render,serve,tensorboard,transformers
 FUZZ_SECONDS ?= 600
 
 .PHONY: demo test test-slow lint fuzz fuzz-query fuzz-readers

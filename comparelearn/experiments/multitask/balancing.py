@@ -1,8 +1,9 @@
 """How the tasks' losses become one gradient: a plain sum, or FAMO, Nash-MTL or IMTL by torchjd."""
 
+import importlib.util
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from comparelearn.extras import import_extra
 
 Method: TypeAlias = Literal["domain-expansion", "baseline", "famo", "nash-mtl", "imtl"]
+_NASH_SOLVERS = ("cvxpy", "ecos")
 
 
 class Balancer(nn.Module):
@@ -57,8 +59,8 @@ class NashMtl(Balancer):
 
     def __init__(self, tasks: int, every: int) -> None:
         super().__init__()
-        for solver in ("cvxpy", "ecos"):
-            import_extra(solver, "The method nash-mtl", "multitask")
+        for solver in _NASH_SOLVERS:
+            import_extra(solver, "The method nash-mtl", "nash-mtl")
         self._nash = import_extra(
             "torchjd.aggregation", "The method nash-mtl", "multitask"
         ).NashMTL(tasks)
@@ -95,6 +97,12 @@ class Imtl(Balancer):
         jacobian = _jacobian(losses, [latents])
         weights: Tensor = self._weighting(jacobian @ jacobian.T)
         return losses @ weights
+
+
+def installed_methods() -> list[Method]:
+    """All, but Nash-MTL only with its solver, which many systems would have to compile."""
+    has_solver = all(map(importlib.util.find_spec, _NASH_SOLVERS))
+    return [method for method in get_args(Method) if has_solver or method != "nash-mtl"]
 
 
 def make_balancer(method: Method, tasks: int, bargain_every: int) -> Balancer:

@@ -2,8 +2,9 @@
 
 import dataclasses
 import functools
+import logging
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 import pydantic
 import safetensors.numpy
@@ -13,7 +14,7 @@ from comparelearn.cache import cache_folder
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment, Findings, Run
 from comparelearn.experiments.multitask import figures, mnist, sections, sources
-from comparelearn.experiments.multitask.balancing import Method, make_balancer
+from comparelearn.experiments.multitask.balancing import Method, installed_methods, make_balancer
 from comparelearn.experiments.multitask.editing import EditTest
 from comparelearn.experiments.multitask.encoders import EncoderSettings, build_encoder
 from comparelearn.experiments.multitask.numbers import DecimalMark
@@ -29,6 +30,7 @@ from comparelearn.saving import replacing
 from comparelearn.tables.read import read_table
 from comparelearn.training.loop import seeded
 
+_LOG = logging.getLogger(__name__)
 _MAX_AXES = 16
 """The most axes that a categorical target gets by default."""
 
@@ -40,7 +42,7 @@ class MultiTaskExperiment(Experiment):
     """By default, every usable column."""
     decimal: DecimalMark | None = None
     """The decimal mark of numbers that the labels hold as text."""
-    methods: Annotated[list[Method], pydantic.Field(min_length=1)] = list(get_args(Method))
+    methods: list[Method] = pydantic.Field(default_factory=installed_methods, min_length=1)
     objective_sets: Annotated[list[Literal[1, 2]], pydantic.Field(min_length=1)] = [2]
     encoder: EncoderSettings = EncoderSettings()
     training: TrainingSettings = TrainingSettings()
@@ -52,6 +54,11 @@ class MultiTaskExperiment(Experiment):
     """Test on images set aside from training instead, to choose settings."""
 
     def run(self, session: Session) -> Findings:
+        if "methods" not in self.model_fields_set and "nash-mtl" not in self.methods:
+            _LOG.warning(
+                "Leaving out nash-mtl, as its solver is not installed. To add it, in "
+                "comparelearn's checkout: pip install '.[nash-mtl]'"
+            )
         for method in self.methods:  # Report a missing extra now, not after hours of work.
             make_balancer(method, tasks=2, bargain_every=1)
         tasks = self._digits() if self.source == "rotated-mnist" else self._files(session)

@@ -158,6 +158,16 @@ def test_a_missing_extra_gives_the_install_line_before_any_work(command, monkeyp
     assert "pip install '.[multitask]'" in command.refusal("run", "multitask", "--out", "out")
 
 
+def test_without_its_solver_nash_mtl_is_left_out_unless_it_is_named(command, needles, monkeypatch):
+    pytest.importorskip("torchjd.aggregation")
+    monkeypatch.setitem(sys.modules, "ecos", None)
+    run = "run", "multitask", f"data={needles}", COMMA, *SMALL, "training.epochs=1", "--out", "out"
+    assert "pip install '.[nash-mtl]'" in command.refusal(*run, "methods=[nash-mtl]")
+    assert "Leaving out nash-mtl" in command(*run).err
+    runs = json.loads(Path("out/results.json").read_text())["runs"]
+    assert [each["method"] for each in runs] == ["domain-expansion", "baseline", "famo", "imtl"]
+
+
 @pytest.mark.slow
 def test_one_target_is_enough_for_every_method(run, needles):
     pytest.importorskip("cvxpy")
