@@ -28,8 +28,8 @@ def load(name: str, device: str | None = None, precision: str | None = "fp32") -
 
     name = _resolved(name)
     check_precision(precision, device)
-    if precision is None and not is_cpu(device):
-        precision = "fp16"
+    if precision is None and not is_cpu(device) and (on_gpu := _load_on_gpu(name, device)):
+        return on_gpu
     if precision in ("fp16", "fp32"):
         return load_on_torch(name, device, precision)
     from comparelearn.backbones.onnx.runtime import Int8Backbone
@@ -85,6 +85,12 @@ def check_precision(precision: str | None, device: str | None) -> None:
         )
     if precision == "int8" and device not in (None, "auto", "cpu"):
         raise BackboneError(f"int8 runs on the CPU, not on {device}. Leave out one of the two.")
+
+
+def _load_on_gpu(name: str, device: str | None) -> "TorchBackbone | None":
+    """None if the GPU turns out unable to run it, since the CPU has another fastest precision."""
+    backbone = load_on_torch(name, device, "fp16")
+    return None if backbone.device.type == "cpu" else backbone
 
 
 def _resolved(name: str) -> str:

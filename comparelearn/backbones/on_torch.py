@@ -1,20 +1,21 @@
 """What the backbones on torch share: devices, half precision and the fingerprint."""
 
+import contextlib
 import functools
 import hashlib
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import tokenizers
 import torch
 from numpy.typing import NDArray
 
-from comparelearn.arguments import argument
 from comparelearn.arrays import Features, Floats, Ints
+from comparelearn.backbones import devices
 from comparelearn.backbones.base import PATCHES
-from comparelearn.backbones.devices import choose_device
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.backbones.text_batches import EndToken, encode_trimmed
 from comparelearn.errors import BackboneError, ComparelearnError
@@ -23,6 +24,7 @@ from comparelearn.logic.phrases import reference_vectors
 Tokenize = Callable[[Sequence[str]], torch.Tensor]
 """Turns texts into token ids of shape (texts, context length)."""
 
+_Result = TypeVar("_Result")
 _TEXT_BATCH = 64
 _MOST_TOKENS_OF_ONE_LANGUAGE = 100_000
 
@@ -42,18 +44,43 @@ class TorchBackbone(ABC):
             and module.num_embeddings > _MOST_TOKENS_OF_ONE_LANGUAGE
             for module in model.modules()
         )
-        self.device = choose_device(device)
-        self.model.to(self.device)
-        # Most CPUs would only emulate half precision, many times slower than full.
-        self.is_half = precision == "fp16" and self.device.type != "cpu"
-        self.batch_size = 16 if self.device.type == "cpu" else 256 if self.is_half else 128
-        mean, std = torch.tensor([preprocess.mean, preprocess.std], device=self.device)
-        self._scale, self._shift = (1 / (255 * std)).view(3, 1, 1), (-mean / std).view(3, 1, 1)
+        self._asked_device, self._gpu_lock = device, threading.RLock()
+        self.device = devices.choose_device(device)
+        self._with_cpu_in_reserve(lambda: self._move_to(self.device))
         blank = np.zeros((1, preprocess.height, preprocess.width, 3), np.uint8)
         self.widths = {layer: row.shape[1] for layer, row in self.encode_images(blank).items()}
 
-    @torch.inference_mode()
     def encode_images(self, pixels: NDArray[np.uint8], patches: bool = False) -> Features:
+        return self._with_cpu_in_reserve(lambda: self._encode_images(pixels, patches))
+
+    def _with_cpu_in_reserve(self, job: Callable[[], _Result]) -> _Result:
+        """Run `job`. If an automatically chosen GPU fails at it, move to the CPU for good."""
+        with self._gpu_lock:  # No other thread may use the model while it moves.
+            if (gpu := self.device).type != "cpu":
+                problem = f"{gpu} cannot run {self.name}"
+                try:
+                    return job()
+                except devices.GPU_ERRORS as error:
+                    devices.give_up_gpu(self._asked_device, problem, error)
+                try:
+                    self._move_to(torch.device("cpu"))
+                except devices.GPU_ERRORS as error:  # After a crash, it returns no weights.
+                    raise devices.gpu_refusal(problem, error) from error
+                with contextlib.suppress(*devices.GPU_ERRORS):
+                    torch.get_device_module(gpu).empty_cache()
+        return job()
+
+    def _move_to(self, device: torch.device) -> None:
+        self.model.to(device)
+        self.device = device
+        # Most CPUs would only emulate half precision, many times slower than full.
+        self.is_half = self.precision == "fp16" and device.type != "cpu"
+        self.batch_size = 16 if device.type == "cpu" else 256 if self.is_half else 128
+        mean, std = torch.tensor([self.preprocess.mean, self.preprocess.std]).to(device)
+        self._scale, self._shift = (1 / (255 * std)).view(3, 1, 1), (-mean / std).view(3, 1, 1)
+
+    @torch.inference_mode()
+    def _encode_images(self, pixels: NDArray[np.uint8], patches: bool) -> Features:
         batch = torch.from_numpy(pixels)  # Copied as bytes, a quarter of the size of floats.
         if self.device.type == "cuda":
             batch = batch.pin_memory()
@@ -65,12 +92,15 @@ class TorchBackbone(ABC):
             layers.pop(PATCHES, None)
         return {layer: values.float().cpu().numpy() for layer, values in layers.items()}
 
-    @torch.inference_mode()
     def encode_texts(self, texts: Sequence[str]) -> Floats:
+        @torch.inference_mode()
         def tower(ids: Ints) -> Floats:
             return self.text_tower(torch.from_numpy(ids).to(self.device)).cpu().numpy()
 
-        return encode_trimmed(tower, self.tokenize(texts).numpy(), self.end_token, _TEXT_BATCH)
+        tokens = self.tokenize(texts).numpy()
+        return self._with_cpu_in_reserve(
+            lambda: encode_trimmed(tower, tokens, self.end_token, _TEXT_BATCH)
+        )
 
     @functools.cached_property
     def reference(self) -> Floats:
@@ -89,13 +119,11 @@ class TorchBackbone(ABC):
                 with torch.autocast(self.device.type, torch.float16, enabled=half):
                     parts = [*map(self.image_tower, batch.split(self.batch_size))]
                 return {layer: torch.cat([part[layer] for part in parts]) for layer in parts[0]}
-            except torch.OutOfMemoryError as error:
-                if self.batch_size == 1:
-                    raise BackboneError(
-                        f"{self.device} has too little memory for {self.name}. "
-                        f"Use {argument('device', 'cpu')}."
-                    ) from error
-                self.batch_size //= 2
+            except RuntimeError as error:
+                failed_size = min(self.batch_size, len(batch))
+                if failed_size == 1 or not devices.is_out_of_memory(error):
+                    raise
+                self.batch_size = failed_size // 2
 
     @functools.cached_property
     def tokenize(self) -> Tokenize:

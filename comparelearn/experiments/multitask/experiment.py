@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 
 import pydantic
 import safetensors.numpy
+import torch
 
-from comparelearn.backbones.devices import choose_device
+from comparelearn.backbones.devices import run_on_device
 from comparelearn.cache import cache_folder
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment, Findings, Run
@@ -154,7 +155,13 @@ class MultiTaskExperiment(Experiment):
         return self.targets.get(target, TargetSettings())
 
     def _train(self, tasks: Tasks, trial: Trial, context: TrialContext) -> dict[str, Any]:
-        device, epochs = choose_device(self.device), self.training.epochs
+        train = functools.partial(self._train_on, tasks, trial, context)
+        return run_on_device(self.device, f"the training of {trial.method}", train)
+
+    def _train_on(
+        self, tasks: Tasks, trial: Trial, context: TrialContext, device: torch.device
+    ) -> dict[str, Any]:
+        epochs = self.training.epochs
         clip = context.backbone() if self.encoder.name == "lora" else None
         with seeded(trial.seed):
             sample = tasks.feed.inputs(tasks.train[:2], device)
