@@ -1,7 +1,8 @@
 """CLIP and SigLIP backbones through transformers."""
 
+import contextlib
 import functools
-import os
+from collections.abc import Iterator
 from typing import Any
 
 import tokenizers
@@ -105,12 +106,10 @@ def _load(source: str) -> tuple[Any, Any, Any]:
         raise BackboneError(
             f"{source} is a {config.model_type} model, and neither CLIP nor SigLIP."
         )
-    transformers.logging.disable_progress_bar()
-    # Otherwise it asks an outside service to convert a repository that has only .bin weights.
-    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
-    model, report = transformers.AutoModel.from_pretrained(
-        source, config=config, dtype=torch.float32, output_loading_info=True
-    )
+    with _without_progress_bars():
+        model, report = transformers.AutoModel.from_pretrained(
+            source, config=config, dtype=torch.float32, output_loading_info=True
+        )
     if report["missing_keys"]:  # transformers would fill them at random, with a warning.
         raise BackboneError(f"The weights in {source} lack {min(report['missing_keys'])}.")
     processor = transformers.AutoImageProcessor.from_pretrained(source, trust_remote_code=False)
@@ -124,6 +123,18 @@ def _load(source: str) -> tuple[Any, Any, Any]:
     if tokenizer.encode("cat") == tokenizer.encode("dog"):
         raise OSError("its tokenizer's vocabulary is missing")
     return model, processor, tokenizer
+
+
+@contextlib.contextmanager
+def _without_progress_bars() -> Iterator[None]:
+    """`disable_progress_bar` would also hide those of every download that the program makes."""
+    before = transformers.logging.set_tqdm_hook(
+        lambda bar, arguments, options: bar(*arguments, **options | {"disable": True})
+    )
+    try:
+        yield
+    finally:
+        transformers.logging.set_tqdm_hook(before)
 
 
 def _preprocess_of(processor: Any, side: int, source: str) -> Preprocess:

@@ -1,14 +1,19 @@
+import os
 import shutil
 import socket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import huggingface_hub.constants
 import numpy as np
 import open_clip
 import pytest
+from huggingface_hub.utils._http import default_client_factory, hf_request_event_hook
 
 from comparelearn import BackboneError, backbones
 from comparelearn.backbones.hub import cache_first
 from comparelearn.backbones.onnx.cache import folder_of
+from tests.hub import Hub
 
 
 @pytest.fixture
@@ -62,6 +67,46 @@ def test_the_users_own_offline_mode_is_kept(monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     assert cache_first(huggingface_hub.is_offline_mode)
     assert huggingface_hub.is_offline_mode()
+
+
+def test_other_threads_download_while_a_model_loads_from_the_cache(cache):
+    hub = Hub()
+    hub.files["someone/notes"] = {"a.txt": b"hello"}
+
+    def download():
+        return Path(huggingface_hub.hf_hub_download("someone/notes", "a.txt")).read_bytes()
+
+    def load():
+        assert huggingface_hub.is_offline_mode()
+        with ThreadPoolExecutor() as other_thread:
+            return other_thread.submit(download).result()
+
+    client = hub.client()
+    client.event_hooks = {"request": [hf_request_event_hook]}  # It enforces the offline mode.
+    huggingface_hub.set_client_factory(lambda: client)
+    try:
+        assert cache_first(load) == b"hello"
+    finally:
+        huggingface_hub.set_client_factory(default_client_factory)
+    assert huggingface_hub.constants.HF_HUB_OFFLINE is False
+
+
+def test_open_clip_too_asks_for_no_conversion_and_the_environment_is_restored(
+    cache, tiny_backbone, monkeypatch
+):
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    create, seen = open_clip.create_model, []
+
+    def uncached(*arguments, **options):
+        if huggingface_hub.is_offline_mode():
+            raise FileNotFoundError
+        seen.append(os.environ.get("DISABLE_SAFETENSORS_CONVERSION"))
+        return create(*arguments, **options)
+
+    monkeypatch.setattr(open_clip, "create_model", uncached)
+    backbones.load(str(tiny_backbone))
+    assert seen == ["1"]
+    assert "DISABLE_SAFETENSORS_CONVERSION" not in os.environ
 
 
 def put_in_cache(cache, repository, file, text=""):

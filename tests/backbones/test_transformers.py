@@ -158,3 +158,14 @@ def test_no_outside_service_is_asked_to_convert_old_weights(folder, monkeypatch)
     monkeypatch.setattr(transformers.AutoModel, "from_pretrained", noting)
     backbones.load(str(folder))
     assert disabled == [True]
+
+
+def test_loading_shows_no_bar_and_leaves_the_programs_own_bars_on(folder, capsys):
+    import transformers
+
+    transformers.logging.enable_progress_bar()
+    capsys.readouterr()
+    backbones.load(str(folder))
+    assert "Loading weights" not in capsys.readouterr().err
+    transformers.AutoModel.from_pretrained(folder)
+    assert "Loading weights" in capsys.readouterr().err
