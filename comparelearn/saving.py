@@ -1,6 +1,7 @@
 """Write files atomically, and protect unrelated files from being overwritten."""
 
 import contextlib
+import errno
 import os
 import uuid
 from collections.abc import Iterator
@@ -9,10 +10,17 @@ from typing import BinaryIO
 
 from comparelearn.errors import ComparelearnError
 
+_SYNC_FAILURES = (errno.EIO, errno.ENOSPC, errno.EDQUOT)
+
 
 @contextlib.contextmanager
-def replacing(target: Path, partial: Path | None = None) -> Iterator[BinaryIO]:
-    """Yield a temporary file, which replaces `target` once it is complete and synced to disk."""
+def replacing(
+    target: Path, partial: Path | None = None, *, syncs_folder: bool = True
+) -> Iterator[BinaryIO]:
+    """Yield a temporary file, which replaces `target` once it is complete and synced to disk.
+
+    Whoever writes many files turns `syncs_folder` off, and calls `sync_folder` after the last.
+    """
     partial = partial or target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("w+b") as file:
@@ -20,12 +28,31 @@ def replacing(target: Path, partial: Path | None = None) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
+        if syncs_folder:
+            sync_folder(target.parent)
     except OSError as error:
         if error.errno and error.filename in (None, str(partial)):
             error.filename = str(target)
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder survive a power cut. Syncing a new file saves only its content.
+
+    Windows cannot open a folder, and network and user-space file systems refuse to sync one with
+    many different errors. So only those of a failing or full disk are raised.
+    """
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno in _SYNC_FAILURES:
+            raise
 
 
 def check_target(target: Path, kind: str, is_of_kind: bool) -> None:

@@ -15,6 +15,7 @@ from typing import TypeVar
 from comparelearn.arguments import method
 from comparelearn.errors import ComparelearnError, DamagedFileError, StoreError
 from comparelearn.progress import Progress, silent
+from comparelearn.saving import sync_folder
 from comparelearn.store import migrations
 from comparelearn.store.checksums import Block, ChecksumTable, size_on_disk
 from comparelearn.store.compaction import Compacted, compact
@@ -216,13 +217,16 @@ class Store:
             snapshot.relocation.settle()
             used = snapshot.file_names
             files.remove_all_but(used())  # A killed writer's leftovers may be filling the disk.
-            views = snapshot.views()
+            views, on_disk = snapshot.views(), set(files.names())
             try:
                 yield db, files
                 # Only the views that were in use, as `load` fills one before anything uses it.
                 snapshot.remove_unused_views(views)
                 sizes = {files[name]: size for name, size in snapshot.file_sizes().items()}
                 snapshot.checksums.update(sizes, self._progress)
+                if new := used() - on_disk:  # No power cut may take what the commit points at.
+                    sync_folder(files[min(new)].parent)
+                    sync_folder(self.folder)
             except BaseException:
                 files.remove_new()
                 raise

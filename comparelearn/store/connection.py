@@ -9,6 +9,7 @@ from pathlib import Path
 
 from comparelearn.errors import StoreError
 from comparelearn.progress import Progress
+from comparelearn.saving import sync_folder
 from comparelearn.store import migrations
 from comparelearn.store.checksums import Block, ChecksumTable
 from comparelearn.store.data_files import DataFiles
@@ -77,6 +78,8 @@ class Connector:
                 raise StoreError(f"The workspace {self.folder} is damaged: its catalogue is gone.")
             if create:
                 self.folder.mkdir(0o700, parents=True, exist_ok=True)
+                if not ready:
+                    sync_folder(self.folder.parent)
             with self._open(address if ready or create else ":memory:") as db:
                 if create:  # SQLite gives the files beside the catalogue the same permissions.
                     make_private(self.folder)

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from comparelearn.errors import StoreError
 from comparelearn.permissions import private_folder, restrict_to_owner
-from comparelearn.saving import replacing
+from comparelearn.saving import replacing, sync_folder
 
 FORMAT_VERSION = 1
 
@@ -89,6 +89,8 @@ class Copies:
             record = {"version": FORMAT_VERSION, **asdict(replace(source, rows=len(entries)))}
             with replacing(folder / _RECORD) as file:
                 file.write(json.dumps(record).encode())
+            sync_folder(self.folder)
+            sync_folder(self.folder.parent)
         return [os.path.join(folder, entry) for entry in entries]
 
     def sources(self) -> dict[Path, Source]:
@@ -137,7 +139,8 @@ class Copies:
         for folder in folders:
             if (found := source_of(folder)) and replace(found, rows=None) == source:
                 rows = _copies_in(folder)
-                if sorted(rows.values()) == list(range(found.rows or 0)):
+                has_all = sorted(rows.values()) == list(range(found.rows or 0))
+                if has_all and not any(_has_lost_content(folder, name) for name in rows):
                     return [os.path.join(folder, n) for n in sorted(rows, key=rows.__getitem__)]
         return None
 
@@ -171,7 +174,7 @@ def _label(source: Source) -> str:
 def _keep(folder: Path, row: int, image: Encoded | str) -> str:
     if isinstance(image, str):
         return image
-    path = folder / f"{row:06}-{hashlib.sha256(image.content).hexdigest()[:16]}{image.suffix}"
+    path = folder / f"{row:06}-{_digest(image.content)}{image.suffix}"
     if not (path.exists() and path.stat().st_size == len(image.content)):
         private_folder(folder.parent)
         folder.mkdir(exist_ok=True)
@@ -179,6 +182,15 @@ def _keep(folder: Path, row: int, image: Encoded | str) -> str:
         partial.write_bytes(image.content)
         partial.replace(path)
     return path.name
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _has_lost_content(folder: Path, name: str) -> bool:
+    """Copies are not synced, so a power cut can leave the latest ones empty."""
+    return not os.path.getsize(os.path.join(folder, name)) and _digest(b"") not in name
 
 
 def _merge(new: Path, folder: Path) -> Path:

@@ -11,7 +11,7 @@ import pydantic
 
 from comparelearn.arrays import View
 from comparelearn.errors import ComparelearnError, StoreError
-from comparelearn.saving import replacing
+from comparelearn.saving import replacing, sync_folder
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 
 FORMAT_VERSION = 2
@@ -78,6 +78,7 @@ def write_pack(folder: Path, pack: Pack, card: str) -> bool:
     for name, text in {MANIFEST: manifest, **({} if is_edited else {CARD: card})}.items():
         with replacing(folder / name) as file:
             file.write(text.encode())
+    sync_folder(folder.parent)
     return not is_edited
 
 

@@ -13,6 +13,7 @@ from typing import Any
 from comparelearn.backbones.names import weights_stamp
 from comparelearn.cache import digest, models_folder
 from comparelearn.errors import BackboneError, ExportError
+from comparelearn.saving import replacing
 from comparelearn.version import __version__
 
 MODEL, TOKENIZER = "model.onnx", "tokenizer.json"
@@ -72,7 +73,8 @@ def write(folder: Path, export: Callable[[Path], dict[str, Any]]) -> None:
             os.fsync(stream.fileno())
     sizes = {file.name: file.stat().st_size for file in folder.iterdir()}
     manifest |= {"sizes": sizes, "versions": _versions()}
-    (folder / _MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
+    with replacing(folder / _MANIFEST) as manifest_file:
+        manifest_file.write(json.dumps(manifest).encode())
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ import numpy as np
 from comparelearn.arrays import Bools
 from comparelearn.errors import ComparelearnError
 from comparelearn.progress import Progress
-from comparelearn.saving import replacing
+from comparelearn.saving import replacing, sync_folder
 from sola_data.arrangements import Placed, arrangements, scene_of
 
 Pair = tuple[str, str]
@@ -58,12 +58,13 @@ class Scenes:
         folder.mkdir(parents=True, exist_ok=True)
         for number, each in enumerate(itertools.islice(arrangements(images, seed), count)):
             if not (path := folder / f"scene-{number:04}.png").exists():
-                with replacing(path) as file:
+                with replacing(path, syncs_folder=False) as file:
                     each.picture.save(file, "PNG", compress_level=1)
             scenes.paths.append(path)
             scenes.objects.append(each.objects)
             scenes.sizes.append(each.picture.size)
             progress("Composing scenes", number + 1, count)
+        sync_folder(folder)
         return scenes
 
     def pairs(self) -> list[Pair]:
