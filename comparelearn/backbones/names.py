@@ -4,6 +4,7 @@ import difflib
 import re
 from pathlib import Path
 
+from comparelearn.change_times import change_time
 from comparelearn.errors import BackboneError
 from comparelearn.extras import import_extra
 
@@ -59,7 +60,7 @@ def folder_stamp(name: str) -> list[object]:
     if not is_folder(name):
         return []
     files = sorted(p for p in Path(location(name)).glob("[!.]*") if p.suffix in _MODEL_FILES)
-    return [(file.name, file.stat().st_size, file.stat().st_ctime_ns) for file in files]
+    return [(file.name, file.stat().st_size, change_time(file, file.stat())) for file in files]
 
 
 def weights_stamp(name: str) -> list[object]:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from comparelearn.change_times import change_time
 from comparelearn.errors import ComparelearnError
 from comparelearn.images.walk import Rules, Walk
 from comparelearn.paths import Paths, absolute_paths
@@ -41,7 +42,7 @@ def subfolders(folder: Path) -> list[Path]:
 def stamp(path: str) -> Stamp:
     """A file's size and times. The change time reveals a replacement of the same size and date."""
     status = os.stat(path)
-    return Stamp(f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+    return Stamp(f"{status.st_size} {status.st_mtime_ns} {change_time(path, status)}")
 
 
 def find_images(folder: str, on_error: Callable[[OSError], None]) -> Iterator[str]:

@@ -16,6 +16,7 @@ from comparelearn.store.data_files import DataFiles
 from comparelearn.store.migrations import FORMAT_VERSION
 from comparelearn.store.migrations.format_1 import APPLICATION_ID
 from comparelearn.store.privacy import CATALOGUE, make_private
+from comparelearn.store.uris import sqlite_uri
 
 _WAITING = "Waiting for another writer"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -114,7 +115,7 @@ class Connector:
         SQLite creates two files beside it even to read it. Where it cannot, as on a full or
         read-only disk, the catalogue is opened as immutable, provided that it holds every commit.
         """
-        address = (self.folder / CATALOGUE).absolute().as_uri()
+        address = sqlite_uri((self.folder / CATALOGUE).absolute())
         if writing or not is_workspace(self.folder):
             return address
         try:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from comparelearn.store.migrations.format_1 import APPLICATION_ID
 from comparelearn.store.privacy import CATALOGUE
+from comparelearn.store.uris import sqlite_uri
 
 
 def holds_workspace(folder: str, files: Container[str]) -> bool:
@@ -15,7 +16,7 @@ def holds_workspace(folder: str, files: Container[str]) -> bool:
         return False
     # SQLite must do the reading: closing the file ourselves would release this process's locks on
     # it. As immutable, another program's database gets no lock and no file beside it.
-    address = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+    address = f"{sqlite_uri(path.absolute())}?mode=ro&immutable=1"
     try:
         with contextlib.closing(sqlite3.connect(address, uri=True)) as db:
             return bool(db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
