@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from comparelearn.errors import ComparelearnError
+from comparelearn.spellings import as_on_disk, real_path
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
@@ -16,16 +17,17 @@ Paths: TypeAlias = PathLike | Iterable[PathLike]
 def absolute(path: PathLike) -> str:
     """The absolute path with links resolved, except that a link to a file keeps its own name."""
     linked = as_linked(path)
-    return os.path.realpath(linked) if os.path.isdir(linked) else linked
+    return real_path(linked) if os.path.isdir(linked) else linked
 
 
 def as_linked(path: PathLike) -> str:
-    """The absolute path, with links resolved in all but its last part."""
+    """The absolute path as spelled on disk, with links resolved in all but its last part."""
     if not (text := os.fspath(path)):  # Such as an unset variable, which must not mean ".".
         raise ComparelearnError("A path is empty.")
     check_spelling(text)
     whole = Path(os.path.expanduser(text))
-    return os.path.normpath(os.path.join(os.path.realpath(whole.parent), whole.name))
+    linked = os.path.normpath(os.path.join(os.path.realpath(whole.parent), whole.name))
+    return as_on_disk(linked)
 
 
 def check_spelling(path: str) -> None:

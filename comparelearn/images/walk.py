@@ -7,6 +7,7 @@ from pathlib import Path
 
 from comparelearn.images.housekeeping import HIDDEN_FILES, is_housekeeping
 from comparelearn.images.suffixes import IMAGE_SUFFIXES
+from comparelearn.spellings import real_path
 from comparelearn.store.recognise import holds_workspace
 
 SILENTLY = ""
@@ -54,10 +55,10 @@ class Walk:
     def images(self, roots: Iterable[str]) -> Iterator[str]:
         """The image files under these folders, in order. No rule applies to a root itself."""
         for root in roots:
-            yield from self._tree(root, os.path.realpath(root), root)
+            yield from self._tree(root, real_path(root), root)
         while self._links:
             link, root = self._links.popleft()
-            real = os.path.realpath(link)
+            real = real_path(link)
             # A link to a folder above the root would add files that were not asked for.
             if not Path(root).is_relative_to(real):
                 yield from self._tree(link, real, root)

@@ -13,6 +13,7 @@ from comparelearn.index.scan_plan import ScanPlan
 from comparelearn.index.scope import Scope
 from comparelearn.parallel import batched
 from comparelearn.results.indexing import Skipped
+from comparelearn.spellings import name_on_disk, real_path
 from comparelearn.store import Listing, Snapshot
 
 _FILES_AT_ONCE = 4096
@@ -123,7 +124,7 @@ def _sort_out(unreached: list[Listing], plan: ScanPlan, changes: Changes) -> lis
     staying = []
     for folder, listings in by_folder.items():
         is_gone = not os.path.isdir(folder)
-        is_alias = not is_gone and os.path.realpath(folder) != folder
+        is_alias = not is_gone and real_path(folder) != folder
         rules = inferred if folder in outside else scope
         for listing in listings:
             has_no_source = folder in outside and listing.path not in scope.named
@@ -133,12 +134,17 @@ def _sort_out(unreached: list[Listing], plan: ScanPlan, changes: Changes) -> lis
                 changes.unwanted.append(listing)
             elif is_gone or not os.path.exists(listing.path):
                 changes.gone += [listing._replace(present=False)] * is_searchable(listing)
-            elif is_alias and folder not in outside:
+            elif folder not in outside and (is_alias or _is_misspelled(listing.path)):
                 changes.unwanted.append(listing)
             else:
                 staying.append(listing.path)
                 changes.without_source += has_no_source
     return staying
+
+
+def _is_misspelled(file: str) -> bool:
+    folder, name = os.path.split(file)
+    return name_on_disk(folder, name) != name
 
 
 def _common_folders(paths: Iterable[str]) -> list[str]:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from comparelearn.arrays import FINAL, MIDDLE, Features, View
 from comparelearn.backbones import PRECISIONS
 from comparelearn.errors import ComparelearnError
+from comparelearn.spellings import name_on_disk, real_path
 
 MEMBERS = {FINAL: "embeddings", MIDDLE: "middle"}
 """Layer -> the name of its array in the file. Only the first is required."""
@@ -124,6 +125,6 @@ def _absolute(base: Path, paths: Iterable[str | bytes]) -> list[str]:
         if not name or "\0" in folder + name:
             raise ComparelearnError(f"{path!r} is not the path of a file.")
         if folder not in resolved:
-            resolved[folder] = os.path.realpath(base / folder)
-        result.append(os.path.join(resolved[folder], name))
+            resolved[folder] = real_path(base / folder)
+        result.append(os.path.join(resolved[folder], name_on_disk(resolved[folder], name)))
     return result

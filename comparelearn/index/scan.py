@@ -15,6 +15,7 @@ from comparelearn.index.scan_plan import Request, ScanPlan, data_set_on_disk
 from comparelearn.index.scope import is_under
 from comparelearn.paths import absolute, as_linked
 from comparelearn.results.indexing import IndexReport, ReclaimReport, Skipped
+from comparelearn.spellings import as_on_disk, name_on_disk, real_path
 from comparelearn.store import Listing, Snapshot, Store, is_workspace
 
 if TYPE_CHECKING:
@@ -130,12 +131,13 @@ def reclaim(store: Store, forget_missing: bool) -> ReclaimReport:
 
 def _spellings(path: str) -> set[str]:
     """A link to a folder is listed under its own name if a scan came upon it."""
-    return {absolute(path), as_linked(path), os.path.abspath(os.path.expanduser(path))}
+    unresolved = as_on_disk(os.path.abspath(os.path.expanduser(path)))
+    return {absolute(path), as_linked(path), unresolved}
 
 
 def _listed_through_links(snapshot: Snapshot, place: str) -> list[str]:
     """The listed paths that lead, through a link, to this place or under it."""
-    real = functools.cache(os.path.realpath)
+    real = functools.cache(real_path)
 
     def leads_there(path: str) -> bool:
         folder, name = os.path.split(path)
@@ -171,7 +173,7 @@ def _directory_entry(path: str) -> tuple[int, int, str] | None:
     except OSError:
         return None
     # Some network drives give every folder the number 0.
-    return status.st_dev, status.st_ino, name if status.st_ino else path
+    return status.st_dev, status.st_ino, name_on_disk(folder, name) if status.st_ino else path
 
 
 def _refuse_unknown(snapshot: Snapshot, places: Sequence[str]) -> None:

@@ -19,6 +19,7 @@ from typing import NamedTuple
 from comparelearn.errors import StoreError
 from comparelearn.permissions import private_folder, restrict_to_owner
 from comparelearn.saving import replacing, sync_folder
+from comparelearn.spellings import as_on_disk
 
 FORMAT_VERSION = 1
 
@@ -57,7 +58,7 @@ class Source:
         memory under one name, as a list is that has grown.
         """
         if earlier.is_on_disk:
-            return not os.path.exists(earlier.name)
+            return not os.path.exists(earlier.name) or as_on_disk(earlier.name) != earlier.name
         return (self.name, self.split) == (earlier.name, earlier.split)
 
 

@@ -1,8 +1,8 @@
-"""Keep the catalogue's paths of copies right when the copies move, as with their workspace."""
+"""Change the catalogue's paths, as when copies have moved with their workspace."""
 
 import os
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from comparelearn.store.copies import Copies
@@ -30,30 +30,36 @@ class Relocation:
 
     def settle(self) -> None:
         """Point the paths of copies at the workspace's present place, and record that place."""
-        for old, new in self._moved_folders().items():
-            for table, column in _PATH_COLUMNS:
-                paths = self._db.execute(
-                    f"SELECT DISTINCT {column} FROM {table} WHERE {column} = ? "
-                    f"OR substr({column}, 1, ?) = ?",
-                    (old, len(old) + 1, old + os.fsencode(os.sep)),
-                )
-                self._move_in(table, column, {path: new + path[len(old) :] for (path,) in paths})
+        self._move_trees(self._moved_folders())
         if self._home() != self._here:
             self._db.execute("DELETE FROM home")
             self._db.execute("INSERT INTO home VALUES (?)", (self._here,))
 
     def move(self, paths: Mapping[str, str]) -> None:
         """Replace each old path with its new one, wherever the catalogue has it."""
-        encoded = {os.fsencode(old): os.fsencode(new) for old, new in paths.items()}
-        for table, column in _PATH_COLUMNS:
-            self._move_in(table, column, encoded)
+        self._move(_encoded(paths).get)
 
-    def _move_in(self, table: str, column: str, paths: Mapping[bytes, bytes]) -> None:
-        """One pass over the table, since not every column has an index. A taken path stays."""
-        self._db.create_function("moved", 1, paths.get)
-        has_moved = f"WHERE moved({column}) IS NOT NULL"
-        self._db.execute(f"UPDATE OR IGNORE {table} SET {column} = moved({column}) {has_moved}")
-        self._db.execute(f"DELETE FROM {table} {has_moved}")
+    def move_trees(self, paths: Mapping[str, str]) -> None:
+        """As `move`, with all that is under them. The nearest of the old paths decides."""
+        self._move_trees(_encoded(paths))
+
+    def _move_trees(self, tops: Mapping[bytes, bytes]) -> None:
+        def moved(path: bytes | None) -> bytes | None:
+            top, separator = path, os.fsencode(os.sep)
+            while top and top not in tops:
+                top = top.rpartition(separator)[0]
+            return tops[top] + path[len(top) :] if path and top else None
+
+        if tops:
+            self._move(moved)
+
+    def _move(self, moved: Callable[[bytes], bytes | None]) -> None:
+        """One pass over each table, since not every column has an index. A taken path stays."""
+        self._db.create_function("moved", 1, moved)
+        for table, column in _PATH_COLUMNS:
+            has_moved = f"WHERE moved({column}) IS NOT NULL"
+            self._db.execute(f"UPDATE OR IGNORE {table} SET {column} = moved({column}) {has_moved}")
+            self._db.execute(f"DELETE FROM {table} {has_moved}")
 
     def _home(self) -> bytes | None:
         home: bytes | None = self._db.execute("SELECT max(path) FROM home").fetchone()[0]
@@ -77,3 +83,7 @@ class Relocation:
                 if new is not None and os.fsencode(new) != old:
                     moved[old] = os.fsencode(new)
         return moved
+
+
+def _encoded(paths: Mapping[str, str]) -> dict[bytes, bytes]:
+    return {os.fsencode(old): os.fsencode(new) for old, new in paths.items()}

@@ -23,6 +23,7 @@ from comparelearn.images.walk import is_folder
 from comparelearn.logic import normalise
 from comparelearn.paths import check_spelling
 from comparelearn.printable import printable
+from comparelearn.spellings import real_path
 from comparelearn.tables.split_names import split_in
 
 Locate: TypeAlias = Callable[[Sequence[str]], list[str]]
@@ -174,9 +175,7 @@ class FileFinder:
         folder, name = os.path.split(cell)
         if folder not in self._folders:
             parts = Path(os.path.expanduser(folder)).parts
-            self._folders[folder] = os.path.realpath(
-                functools.reduce(self._entry, parts, self.folder)
-            )
+            self._folders[folder] = real_path(functools.reduce(self._entry, parts, self.folder))
         return self._entry(self._folders[folder], name)
 
     def _entry(self, folder: str, name: str) -> str:

@@ -10,6 +10,7 @@ from comparelearn.arguments import argument
 from comparelearn.concepts.refresh import refit_stale
 from comparelearn.errors import ComparelearnError
 from comparelearn.index import scan
+from comparelearn.index.respell import follow_spellings
 from comparelearn.index.scan_plan import Request, scope_ahead
 from comparelearn.index.sources import Images
 from comparelearn.paths import PathLike, Paths, absolute, listed
@@ -53,6 +54,7 @@ class Indexing(WorkspaceBase):
             >>> videos = ws.index(exclude="screenshots").passed_over.get(".mp4", 0)
         """
         if embeddings is None:
+            follow_spellings(self._store)
             patterns = listed(exclude), listed(unexclude)
             scope_of = functools.partial(scope_ahead, self._store, *patterns)
             places = self._sources.to_scan(sources or scan.known_sources(self._store), scope_of)
@@ -115,6 +117,7 @@ class Indexing(WorkspaceBase):
         Returns:
             The number of files that left the index.
         """
+        follow_spellings(self._store)
         if not (paths := self._sources.to_drop(sources)):
             raise ComparelearnError("Give the folders or files to drop from the index.")
         flat = (
