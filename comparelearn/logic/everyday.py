@@ -1,20 +1,15 @@
 """Rewrite a syntax tree so that everyday wording means what it says, and not what logic would."""
 
-from typing import TypeAlias
-
-from lark import Token, Tree
-
 from comparelearn.logic import words
+from comparelearn.logic.syntax import Item, Token, Tree
 from comparelearn.logic.vocabulary import Vocabulary
-
-Item: TypeAlias = Token | Tree[Token]
 
 _NEGATIONS = ("negation", "exclusion")
 
 
-def drop_fillers(tree: Tree[Token], vocabulary: Vocabulary) -> None:
+def drop_fillers(tree: Tree, vocabulary: Vocabulary) -> None:
     """Remove the words that only lead up to an operator, as in "photos that are not red"."""
-    for joined in (each for each in tree.iter_subtrees() if each.data in ("all_of", "any_of")):
+    for joined in (each for each in tree.subtrees() if each.data in ("all_of", "any_of")):
         first, second = _operands(joined)[:2]
         if first.data != "run" or not all(is_token(each, "WORD") for each in first.children):
             continue
@@ -28,9 +23,9 @@ def drop_fillers(tree: Tree[Token], vocabulary: Vocabulary) -> None:
             joined.children = joined.children[joined.children.index(second) :]
 
 
-def narrow_hyphens(tree: Tree[Token]) -> None:
+def narrow_hyphens(tree: Tree) -> None:
     """A hyphen negates one term, as in search engines: "-cat dog" finds dogs."""
-    for negation in [each for each in tree.iter_subtrees() if each.data in _NEGATIONS]:
+    for negation in [each for each in tree.subtrees() if each.data in _NEGATIONS]:
         operator, run = negation.children
         if operator != "-" or not isinstance(run, Tree) or run.data != "run":
             continue
@@ -38,16 +33,16 @@ def narrow_hyphens(tree: Tree[Token]) -> None:
         negated, rest = run.children[:length], run.children[length:]
         if not all(is_token(each, "COMMA") for each in rest):
             alone = Tree("negation", [operator, Tree("run", negated)])
-            negation.set("all_of", [alone, Tree("run", rest)])
+            negation.data, negation.children = "all_of", [alone, Tree("run", rest)]
 
 
-def widen_withouts(tree: Tree[Token]) -> bool:
+def widen_withouts(tree: Tree) -> bool:
     """Let "without" cover the list that follows it: "without cars or people" excludes both.
 
     Returns whether there was such a list.
     """
     found = False
-    for each in tree.iter_subtrees():
+    for each in tree.subtrees():
         if each.data in _NEGATIONS and is_token(each.children[0], "WITHOUT"):
             each.children[1] = Tree("any_of", [each.children[1]])  # So that commas mean OR.
         elif each.data in ("all_of", "any_of"):
@@ -70,7 +65,7 @@ def _continues_list(operator: Item, operand: Item) -> bool:
     return is_run and isinstance(operator, Token) and operator.lower() in ("and", "or")
 
 
-def _last_excluded(item: Item) -> Tree[Token] | None:
+def _last_excluded(item: Item) -> Tree | None:
     """The list of the "without" that this ends in, if it does."""
     while isinstance(item, Tree) and item.data == "all_of":
         item = item.children[-1]
@@ -79,5 +74,5 @@ def _last_excluded(item: Item) -> Tree[Token] | None:
     return None
 
 
-def _operands(tree: Tree[Token]) -> list[Tree[Token]]:
+def _operands(tree: Tree) -> list[Tree]:
     return [child for child in tree.children if isinstance(child, Tree)]

@@ -1,56 +1,24 @@
-"""The syntax of queries, and how a concept is spelled in one."""
+"""Explain a query's syntax errors, and spell a formula or a concept as a query."""
 
 import difflib
-import functools
 import re
 
-from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
-
 from comparelearn.errors import QueryError
+from comparelearn.logic import syntax
 from comparelearn.logic.formula import And, Formula, Not, Or, Phrase, Something
+from comparelearn.logic.syntax import DOUBLE_QUOTES, LETTER, SINGLE_QUOTES
 from comparelearn.logic.vocabulary import Concept, Vocabulary, normalise
 
 MAX_QUERY_LENGTH = 4000
 
-# Word processors and phones curl quotation marks as they are typed.
-_DOUBLE, _SINGLE = '"\u201c\u201d\u201e', "'\u2018\u2019"
-_LETTER = rf"[^\s()!&|:,{_DOUBLE}]"
-_END = rf"(?!{_LETTER}|:)"
 _KEYWORDS = "and|or|not|but|without|except|neither|nor|no"
-# An apostrophe may start '90s, a double quotation mark may mean inches, and "!" may end a word.
-_WORD = rf"(?![{_SINGLE}]\D){_LETTER}+((?<=\d)[{_DOUBLE}](?!\w))?(!+(?![^\s),.?]))?"
-_GRAMMAR = rf"""
-    ?start: any_of
-    ?any_of: all_of (OR all_of)*
-    ?all_of: negation (AND negation | exclusion)*
-    exclusion: (NOT | WITHOUT) negation
-    ?negation: (NOT | WITHOUT) negation | run
-    run: (WORD | QUOTED | COLON | COMMA | brackets | something)+
-    brackets: OPEN any_of CLOSE
-    something: SOMETHING any_of CLOSE
-
-    OR.2: /(?<!:)or{_END}/i | /\|\|?/
-    AND.2: /(?<!:)(and|but){_END}/i | /&&?/
-    NOT.2: /(?<!:)not{_END}/i | "!" | /(?<![^\s(&|])-(?![\s\d)-]|$)/
-    WITHOUT.3: /(?<!:)(without|with\s+no|except(\s+for)?|neither|nor){_END}/i
-        | /(?<!:)(anything|everything|all)\s+but{_END}/i
-        | /(?<!:)no(?=\s+(?!(and|or){_END})[^\s)&|])/i
-    SOMETHING.3: /(?<!:)something\s*\(/i
-    QUOTED.2: /[{_DOUBLE}][^{_DOUBLE}]*[{_DOUBLE}]/ | /[{_SINGLE}][^{_SINGLE}]*[{_SINGLE}]/
-    WORD: /(a|the)\s+no{_END}/i | /{_WORD}/
-    OPEN: "("
-    CLOSE: ")"
-    COLON: ":"
-    COMMA: ","
-    %ignore /\s+/
-"""
 
 
-def syntax_tree(query: str) -> Tree[Token]:
+def syntax_tree(query: str) -> syntax.Tree:
     """Parse a query, or raise a QueryError that points at the mistake."""
     try:
-        return _parser().parse(query)
-    except UnexpectedInput as error:
+        return syntax.parse(query)
+    except syntax.UnexpectedToken as error:
         raise _syntax_error(query, error) from None
 
 
@@ -78,14 +46,14 @@ def spell(formula: Formula, vocabulary: Vocabulary) -> str:
 
 def quoted(text: str) -> str:
     """The text in quotation marks. If it has both kinds itself, it loses the double ones."""
-    if set(text).isdisjoint(_DOUBLE) or not set(text).isdisjoint(_SINGLE):
-        return '"{}"'.format(re.sub(f"[{_DOUBLE}]", " ", text))
+    if set(text).isdisjoint(DOUBLE_QUOTES) or not set(text).isdisjoint(SINGLE_QUOTES):
+        return '"{}"'.format(re.sub(f"[{DOUBLE_QUOTES}]", " ", text))
     return f"'{text}'"
 
 
 def can_be_spelled(name: str) -> bool:
     """Whether some kind of quotation mark can enclose the name."""
-    return set(name).isdisjoint(_DOUBLE) or set(name).isdisjoint(_SINGLE)
+    return set(name).isdisjoint(DOUBLE_QUOTES) or set(name).isdisjoint(SINGLE_QUOTES)
 
 
 def look_up(name: str, vocabulary: Vocabulary, attribute: str | None = None) -> Concept:
@@ -107,22 +75,17 @@ def look_up(name: str, vocabulary: Vocabulary, attribute: str | None = None) -> 
     raise QueryError(f"{typed!r} is not a taught concept.{hint}", meant=nearest)
 
 
-@functools.cache
-def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr", lexer="basic")
-
-
 def _quoted_if_needed(name: str) -> str:
-    is_plain = re.fullmatch(rf"(?![{_SINGLE}-]){_LETTER}+", name)
+    is_plain = re.fullmatch(rf"(?![{SINGLE_QUOTES}-]){LETTER}+", name)
     return name if is_plain and not re.fullmatch(_KEYWORDS, name, re.IGNORECASE) else quoted(name)
 
 
-def _syntax_error(query: str, error: UnexpectedInput) -> QueryError:
-    position = error.pos_in_stream or 0
-    if not isinstance(error, UnexpectedToken):
+def _syntax_error(query: str, error: syntax.UnexpectedToken) -> QueryError:
+    position = error.token.start_pos
+    if error.token.type == "STRAY":
         problem = "This quotation mark is never closed."
-    elif error.token.type == "$END":
-        position, is_open = len(query.rstrip()), "CLOSE" in error.expected
+    elif error.token.type == "END":
+        position, is_open = len(query.rstrip()), error.could_close
         problem = "A bracket is never closed." if is_open else "A word is missing at the end."
     elif error.token == ")" and query.count("(", 0, position) <= query.count(")", 0, position):
         problem = "This bracket was never opened."

@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from lark import Token, Tree
-
 from comparelearn.errors import QueryError
 from comparelearn.logic import everyday, words
-from comparelearn.logic.everyday import Item, is_token
+from comparelearn.logic.everyday import is_token
 from comparelearn.logic.formula import (
     And,
     Formula,
@@ -21,6 +19,7 @@ from comparelearn.logic.formula import (
     without_regions,
 )
 from comparelearn.logic.grammar import MAX_QUERY_LENGTH, look_up, syntax_tree
+from comparelearn.logic.syntax import Item, Token, Tree
 from comparelearn.logic.vocabulary import Concept, Vocabulary, normalise
 
 MAX_QUERY_DEPTH = 50
@@ -95,7 +94,7 @@ class _Reader:
         self.unquoted: set[Phrase] = set()
         self.idioms: set[Phrase] = set()
 
-    def formula(self, tree: Tree[Token], depth: int) -> Formula:
+    def formula(self, tree: Tree, depth: int) -> Formula:
         while tree.data == "run" and (inner := _only_in_brackets(tree)):
             tree = inner
         if depth > MAX_QUERY_DEPTH:
@@ -109,7 +108,7 @@ class _Reader:
             return Something(without_regions(operand))
         return operand if tree.data == "brackets" else Not(operand)
 
-    def _joined(self, tree: Tree[Token], depth: int) -> Formula:
+    def _joined(self, tree: Tree, depth: int) -> Formula:
         """An AND or an OR. Commas before its last operand stand for the same operator."""
         is_and = tree.data == "all_of"
         operands: list[Formula] = []
@@ -125,9 +124,9 @@ class _Reader:
                 operands.append(self.formula(each, depth))
         return _combined(And if is_and else Or, operands)
 
-    def _with_idioms(self, children: Sequence[Item]) -> list[Tree[Token] | Phrase]:
+    def _with_idioms(self, children: Sequence[Item]) -> list[Tree | Phrase]:
         """The operands of an AND. Free text on both sides of an idiom's "and" is one phrase."""
-        operands: list[Tree[Token] | Phrase] = []
+        operands: list[Tree | Phrase] = []
         start = 0
         for end, item in enumerate(children, 1):
             if isinstance(item, Token) or self._joins_idiom(children[end - 1 : end + 2]):
@@ -241,11 +240,11 @@ def _between_commas(items: Sequence[Item]) -> list[Sequence[Item]]:
     return [[*part] for is_comma, part in split if not is_comma]
 
 
-def _subtrees(tree: Tree[Token]) -> Iterator[Tree[Token]]:
+def _subtrees(tree: Tree) -> Iterator[Tree]:
     return (child for child in tree.children if isinstance(child, Tree))
 
 
-def _only_in_brackets(run: Tree[Token]) -> Tree[Token] | None:
+def _only_in_brackets(run: Tree) -> Tree | None:
     """What a run holds in brackets, if it holds nothing else."""
     first, *rest = run.children
     if rest or not isinstance(first, Tree) or first.data != "brackets":

@@ -10,7 +10,7 @@ import sys
 import atheris
 import numpy as np
 
-with atheris.instrument_imports(include=["comparelearn.logic", "comparelearn.errors", "lark"]):
+with atheris.instrument_imports(include=["comparelearn.logic", "comparelearn.errors"]):
     from comparelearn.errors import QueryError
     from comparelearn.logic import And, Circuit, Concept, Not, Or, Phrase, Vocabulary, advice
     from comparelearn.logic.formula import without_regions
