@@ -4,12 +4,14 @@ import contextlib
 import errno
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from comparelearn.errors import ComparelearnError
+from comparelearn.parallel import map_ahead
 
+_SYNCS_AT_ONCE = 16
 _SYNC_FAILURES = (errno.EIO, errno.ENOSPC, errno.EDQUOT)
 
 
@@ -36,6 +38,17 @@ def replacing(
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sync_files(paths: Iterable[Path]) -> None:
+    """Make the files' contents survive a power cut. A disk serves many such requests at once."""
+
+    def sync(path: Path) -> None:
+        with path.open("r+b") as file:  # Windows syncs only a file that is open for writing.
+            os.fsync(file.fileno())
+
+    for _ in map_ahead(sync, paths, _SYNCS_AT_ONCE):
+        pass
 
 
 def sync_folder(folder: Path) -> None:

@@ -53,7 +53,7 @@ class OpenClipBackbone(TorchBackbone):
         if not isinstance(tower, open_clip.transformer.VisionTransformer):
             return {FINAL: self.model.encode_image(batch, normalize=False)}
         blocks = tower.transformer.resblocks
-        shortened = _reads_only_class_token(tower)
+        shortened = reads_only_class_token(tower)
         output = tower.forward_intermediates(
             batch,
             indices=[middle_block(len(blocks)), *[len(blocks) - 2] * shortened],
@@ -70,7 +70,7 @@ class OpenClipBackbone(TorchBackbone):
         return {FINAL: final, MIDDLE: middle, PATCHES: embedded}
 
 
-def _reads_only_class_token(tower: Any) -> bool:
+def reads_only_class_token(tower: Any) -> bool:
     blocks = tower.transformer.resblocks
     is_plain = type(blocks[-1]) is open_clip.transformer.ResidualAttentionBlock and len(blocks) > 1
     return is_plain and tower.pool_type == "tok" and tower.attn_pool is None

@@ -18,7 +18,7 @@ import pytest
 import torch
 
 from comparelearn import BackboneError, Workspace, backbones
-from comparelearn.backbones.onnx import cache, export, runtime
+from comparelearn.backbones.onnx import cache, export, plain_clip, runtime
 from tests.backbones.test_precision import recorded_precision
 from tests.drawings import draw
 from tests.index.test_indexing import exported
@@ -39,9 +39,15 @@ def export_here(backbone, folder):
     cache.write(folder, functools.partial(export.export, loaded, folder.name))
 
 
+def trace_with(patch, error):
+    """Let the towers count as unusual ones, which are traced, and let the tracer fail."""
+    patch.setattr(plain_clip, "_are_plain", lambda blocks: False)
+    patch.setattr(torch.onnx, "export", Mock(side_effect=error))
+
+
 def fail_both_exports(backbone, folder):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(torch.onnx, "export", Mock(side_effect=torch.onnx.OnnxExporterError("odd")))
+        trace_with(patch, torch.onnx.OnnxExporterError("odd"))
         export_here(backbone, folder / "image")
         export_here(backbone, folder / "text")
 
@@ -93,7 +99,7 @@ def test_a_failure_of_the_machine_is_not_cached(tiny_backbone, monkeypatch, caus
     if wrapped:
         error = torch.onnx.OnnxExporterError("Failed to export")
         error.__cause__ = cause
-    monkeypatch.setattr(torch.onnx, "export", Mock(side_effect=error))
+    trace_with(monkeypatch, error)
     with pytest.raises(type(error)):
         export_here(tiny_backbone, Path("image"))
     assert not Path("image").exists()

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import shutil
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any
 from comparelearn.backbones.names import weights_stamp
 from comparelearn.cache import digest, models_folder
 from comparelearn.errors import BackboneError, ExportError
-from comparelearn.saving import replacing
+from comparelearn.saving import replacing, sync_files
 from comparelearn.version import __version__
 
 MODEL, TOKENIZER = "model.onnx", "tokenizer.json"
@@ -21,7 +20,7 @@ CANNOT_LOAD = 2
 """The exporter's exit status for a backbone that does not load on torch either."""
 
 _MANIFEST = "about.json"
-_EXPORT_VERSION = 3
+_EXPORT_VERSION = 4
 """Raise this to have existing exports made again, as when `reference_vectors` changes."""
 _EXPORT_LIBRARIES = (
     *("torch", "torchvision", "open-clip-torch", "timm", "transformers", "tokenizers", "ftfy"),
@@ -68,9 +67,7 @@ def write(folder: Path, export: Callable[[Path], dict[str, Any]]) -> None:
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
-    for file in folder.iterdir():
-        with file.open("r+b") as stream:
-            os.fsync(stream.fileno())
+    sync_files(folder.iterdir())
     sizes = {file.name: file.stat().st_size for file in folder.iterdir()}
     manifest |= {"sizes": sizes, "versions": _versions()}
     with replacing(folder / _MANIFEST) as manifest_file:
@@ -124,6 +121,8 @@ def _run_exporter(name: str, tower: str) -> str:
 
     The text tower is always exported too, so that the first phrase does not wait for it.
     """
+    import subprocess
+
     program = "comparelearn.backbones.onnx.exporter"
     command = [sys.executable, "-P", "-m", program, name, tower, "text"]
     # The child must import this same copy of the package, even if it is not installed.

@@ -1,7 +1,7 @@
-"""Trace a backbone's towers into ONNX files, and check them against the original."""
+"""Write a backbone's towers as ONNX files, and check them against the original."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,12 @@ from comparelearn.arrays import FINAL, Floats, unit_rows
 from comparelearn.backbones import tokens
 from comparelearn.backbones.base import PATCHES
 from comparelearn.backbones.on_torch import TorchBackbone
+from comparelearn.backbones.onnx import plain_clip
 from comparelearn.backbones.onnx.cache import MODEL, TOKENIZER
 from comparelearn.backbones.onnx.probes import TEXTS, dead_leaves
 from comparelearn.backbones.onnx.quantise import quantise
 from comparelearn.backbones.onnx.runtime import open_session, run_text_tower
+from comparelearn.logic.phrases import reference_vectors
 
 _CALIBRATION_PICTURES, _CHECK_PICTURES = 16, 8
 
@@ -51,9 +53,12 @@ def _export_image_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]
     calibration, check = np.split(pictures, [_CALIBRATION_PICTURES])
     exact = backbone.encode_images(check, patches=True)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        traced = Path(scratch, MODEL)
-        _trace(backbone, backbone.image_tower, pictures[:1], [*exact], traced)
-        quantise(traced, [{"input": each[None]} for each in calibration], folder / MODEL)
+        exact_model = Path(scratch, MODEL)
+        if graph := plain_clip.image_graph(backbone):
+            graph.save(exact_model)
+        else:
+            _trace(backbone, backbone.image_tower, pictures[:1], [*exact], exact_model)
+        quantise(exact_model, [{"input": each[None]} for each in calibration], folder / MODEL)
     session = open_session(folder / MODEL)
 
     def accuracy(layer: str) -> float:
@@ -72,19 +77,25 @@ def _export_image_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]
 
 def _export_text_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]:
     tokenizer, end_token = backbone.portable_tokenizer(), backbone.end_token
-    ids = tokens.token_ids(tokenizer, TEXTS)
-    is_causal = end_token is not None
-    # torch would fix a dimension that is 1, or the whole context, in the example.
-    example = ids[:2, :-1].copy() if is_causal else ids[:1]
-    _trace(backbone, backbone.text_tower, example, [FINAL], folder / MODEL, any_shape=is_causal)
-    actual = run_text_tower(open_session(folder / MODEL), ids, end_token)
-    if not _cosines(actual, backbone.encode_texts(TEXTS)).min() > 0.9999:
+    if graph := plain_clip.text_graph(backbone):
+        graph.save(folder / MODEL)
+    else:
+        ids, is_causal = tokens.token_ids(tokenizer, TEXTS), end_token is not None
+        # torch would fix a dimension that is 1, or the whole context, in the example.
+        example = ids[:2, :-1].copy() if is_causal else ids[:1]
+        _trace(backbone, backbone.text_tower, example, [FINAL], folder / MODEL, is_causal)
+    session = open_session(folder / MODEL)
+
+    def encode_texts(texts: Sequence[str]) -> Floats:
+        return run_text_tower(session, tokens.token_ids(tokenizer, texts), end_token)
+
+    if not _cosines(encode_texts(TEXTS), backbone.encode_texts(TEXTS)).min() > 0.9999:
         raise ValueError("the exported text tower gives other vectors")
     (folder / TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
     return {
         "end_token": end_token,
         "is_multilingual": backbone.is_multilingual,
-        "reference": backbone.reference.tolist(),
+        "reference": reference_vectors(encode_texts).tolist(),
     }
 
 

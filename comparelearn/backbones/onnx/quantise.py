@@ -6,23 +6,23 @@ third: channels are balanced against the weights (as in SmoothQuant), the MLP's 
 scaled token by token, and the bias corrects the mean error of the rounded weights.
 """
 
-import contextlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import onnx
-from onnx import helper, numpy_helper
+import onnx_ir as ir
+from numpy.typing import NDArray
+from onnx_ir.passes.common import RemoveUnusedNodesPass
 
 from comparelearn.arrays import Floats
+from comparelearn.backbones.onnx.graph import CONTRIB, Graph, Value
 from comparelearn.backbones.onnx.runtime import open_session
 
 _LARGEST_WEIGHT = 63
 """Seven bits: with eight, the sums overflow on CPUs that have AVX2 but not VNNI."""
 _BALANCE = 0.4
 """The share of a channel's range that moves from the activation to the weights."""
-_CONTRIB = "com.microsoft"
 
 
 class _Channels(NamedTuple):
@@ -36,99 +36,104 @@ def quantise(source: Path, samples: Sequence[Mapping[str, Any]], target: Path) -
     """Write an int8 version of the model `source` to `target`.
 
     `samples` are inputs for calibration. They fix no range, so other inputs are never clipped.
-    The patch embedding, a convolution, stays in fp32: rounding it adds more error than all else.
+    Convolutions stay in fp32.
     """
-    channels = _measure(source, samples)
-    model = onnx.load(source)
-    constants = {tensor.name: tensor for tensor in model.graph.initializer}
-    graph = _Graph()
-    for node in model.graph.node:
-        if _is_linear(node, constants):
-            weights, *bias = (numpy_helper.to_array(constants[name]) for name in node.input[1:])
-            if any(each.name == "transB" and each.i for each in node.attribute):
-                weights = weights.T
-            _add_int8_layer(graph, node.input[0], weights, sum(bias), channels[node.input[0]])
-            graph.nodes[-1].output[0] = node.output[0]
-        else:
-            graph.nodes.append(node)
-    used = {name for node in graph.nodes for name in node.input}
-    kept = [tensor for tensor in [*constants.values(), *graph.constants] if tensor.name in used]
-    body = helper.make_graph(graph.nodes, "int8", model.graph.input, model.graph.output, kept)
-    result = helper.make_model(body, opset_imports=model.opset_import, ir_version=model.ir_version)
-    # onnx writes `location` beside the model, but refuses if the working directory has that name.
-    with contextlib.chdir(target.parent):
-        onnx.save(result, target.name, save_as_external_data=True, location="weights")
+    channels, graph = _measure(source, samples), Graph(ir.load(source))
+    graph.model.opset_imports[CONTRIB] = 1
+    for node in [*filter(_is_linear, graph.model.graph)]:
+        given, (weights, *bias) = _given(node), map(_array, node.inputs[1:])
+        weights = weights.T if node.attributes.get_int("transB") else weights
+        graph.place = node
+        output = _add_int8_layer(graph, given, weights, sum(bias), channels[given.name])
+        ir.convenience.replace_nodes_and_values(
+            graph.model.graph, node, [node], [], node.outputs, [output]
+        )
+    RemoveUnusedNodesPass()(graph.model)
+    graph.save(target)
 
 
-def _is_linear(node: Any, constants: Mapping[str, Any]) -> bool:
+def rounded_columns(weights: Floats) -> tuple[NDArray[Any], Floats]:
+    """Return the weights in int8, and the step of each column."""
+    steps = np.maximum(np.abs(weights).max(axis=0), 1e-12) / _LARGEST_WEIGHT
+    return np.round(weights / steps).astype(np.int8), steps
+
+
+def _is_linear(node: ir.Node) -> bool:
     usual = {"alpha": 1.0, "beta": 1.0, "transA": 0}
     return (
         node.op_type in ("MatMul", "Gemm")
-        and all(name in constants for name in node.input[1:])
-        and len(constants[node.input[1]].dims) == 2
-        and all(
-            helper.get_attribute_value(a) == usual[a.name]
-            for a in node.attribute
-            if a.name in usual
-        )
+        and _has_constant_operands(node)
+        and _array(node.inputs[1]).ndim == 2
+        and all(each.value == usual.get(name, each.value) for name, each in node.attributes.items())
     )
 
 
-def _measure(source: Path, samples: Sequence[Mapping[str, Any]]) -> dict[str, _Channels]:
+def _has_constant_operands(node: ir.Node) -> bool:
+    return all(each is not None and each.const_value is not None for each in node.inputs[1:])
+
+
+def _given(node: ir.Node) -> Value:
+    assert node.inputs[0] is not None
+    return node.inputs[0]
+
+
+def _array(constant: Value | None) -> Floats:
+    assert constant is not None
+    assert constant.const_value is not None
+    return constant.const_value.numpy()
+
+
+def _measure(source: Path, samples: Sequence[Mapping[str, Any]]) -> dict[str | None, _Channels]:
     """Return the channel statistics of each linear layer's input, by the input's name."""
-    model = onnx.load(source, load_external_data=False)
-    constants = {tensor.name: tensor for tensor in model.graph.initializer}
-    names = sorted({node.input[0] for node in model.graph.node if _is_linear(node, constants)})
-    model.graph.output.extend(map(helper.make_empty_tensor_value_info, names))
-    onnx.save(model, probed := source.with_name("probed.onnx"))
-    session = open_session(probed)
+    model = ir.load(source)
+    inputs = {each.name: each for each in map(_given, filter(_is_linear, model.graph))}
+    model.graph.outputs.extend(inputs.values())
+    ir.save(model, probed := source.with_name("probed.onnx"))
+    session = open_session(probed, packed=False)
 
     def of_sample(sample: Mapping[str, Any]) -> list[Floats]:
-        tables = (each.reshape(-1, each.shape[-1]) for each in session.run(names, sample))
+        tables = (each.reshape(-1, each.shape[-1]) for each in session.run([*inputs], sample))
         return [np.stack([table.mean(axis=0), np.abs(table).max(axis=0)]) for table in tables]
 
     by_layer = map(np.stack, zip(*map(of_sample, samples), strict=True))
     return {
         name: _Channels(each[:, 0].mean(axis=0), each[:, 1].max(axis=0))
-        for name, each in zip(names, by_layer, strict=False)
+        for name, each in zip(inputs, by_layer, strict=False)
     }
 
 
-class _Graph:
-    def __init__(self) -> None:
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
-
-    def add(self, operator: str, *inputs: Any, domain: str | None = None) -> str:
-        """Add a node whose inputs are names or arrays, and return its output's name."""
-        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        output = f"int8_value_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, names, [output], domain=domain))
-        return output
-
-    def _constant(self, array: Any) -> str:
-        name = f"int8_constant_{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(array), name))
-        return name
-
-
-def _add_int8_layer(graph: _Graph, given: str, weights: Floats, bias: Any, seen: _Channels) -> None:
+def _add_int8_layer(
+    graph: Graph, given: Value, weights: Floats, bias: Any, seen: _Channels
+) -> Value:
     """Add `given @ weights + bias`, with weights of shape (inputs, outputs)."""
     sizes = np.sqrt(np.square(weights).mean(axis=1))
     balance = _floored(seen.peak, 0.5) ** _BALANCE / _floored(sizes, 0.05) ** (1 - _BALANCE)
     balanced = weights * balance[:, None]
-    steps = np.maximum(np.abs(balanced).max(axis=0), 1e-12) / _LARGEST_WEIGHT
-    rounded = np.round(balanced / steps)
+    operands = rounded, steps = rounded_columns(balanced)
     bias = np.ravel(bias + (seen.mean / balance) @ (balanced - rounded * steps))
-    operands = rounded.astype(np.int8), steps
-    inputs = graph.add("Mul", given, 1 / balance)
+    inputs = _scaled(graph, given, 1 / balance)
     if len(weights) < 2 * weights.shape[1]:
-        graph.add("DynamicQuantizeMatMul", inputs, *operands, "", bias, domain=_CONTRIB)
-        return
-    peaks = graph.add("Max", graph.add("ReduceMax", inputs, np.array([-1])), np.float32(1e-3))
+        return graph.add("DynamicQuantizeMatMul", inputs, *operands, None, bias, domain=CONTRIB)
+    peaks = graph.add("Max", graph.add("ReduceMax", inputs, [-1]), np.float32(1e-3))
     inputs = graph.add("Mul", inputs, graph.add("Reciprocal", peaks))
-    outputs = graph.add("DynamicQuantizeMatMul", inputs, *operands, domain=_CONTRIB)
-    graph.add("Add", graph.add("Mul", outputs, peaks), bias)
+    outputs = graph.add("DynamicQuantizeMatMul", inputs, *operands, domain=CONTRIB)
+    return graph.add("Add", graph.add("Mul", outputs, peaks), bias)
+
+
+def _scaled(graph: Graph, given: Value, factors: Floats) -> Value:
+    """Multiply each channel. A norm that nothing else reads does that at no cost."""
+    norm = given.producer()
+    if not (
+        norm is not None
+        and norm.op_type == "LayerNormalization"
+        and _has_constant_operands(norm)
+        and len(given.uses()) == 1
+        and not given.is_graph_output()
+    ):
+        return graph.add("Mul", given, factors)
+    for place, constant in [*enumerate(norm.inputs)][1:]:
+        norm.replace_input_with(place, graph.constant(_array(constant) * factors))
+    return given
 
 
 def _floored(values: Floats, share_of_median: float) -> Floats:
