@@ -1,8 +1,10 @@
 """The types of the arrays that pass between the packages, and a few operations on them."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
+import numkong
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,6 +31,11 @@ View: TypeAlias = Literal["frame", "crop"]
 
 _REGIONS_AT_ONCE = 512
 """Few enough that their floats stay in a core's cache."""
+_SCORES_AT_ONCE = 1 << 18
+_FEW_DIRECTIONS = 8
+"""Up to this many, integer products are quicker than turning the regions into floats."""
+_DIGITS, _BASE = 3, 254
+"""Three int8 digits of a direction are as precise as a float32."""
 
 
 def row_lengths(vectors: Floats) -> Floats:
@@ -44,9 +51,10 @@ def unit_rows(vectors: Floats) -> Floats:
 
 def project_unit_rows(vectors: Floats, matrix: Floats) -> Floats:
     """`unit_rows(vectors) @ matrix`, without a copy of `vectors`."""
-    projected = np.asarray(vectors, np.float32) @ matrix.astype(np.float32, copy=False)
-    projected /= row_lengths(vectors)[:, np.newaxis]
-    return np.asarray(projected)
+    # Transposed, so that each column of the result is contiguous.
+    projected = matrix.astype(np.float32, copy=False).T @ np.asarray(vectors, np.float32).T
+    projected /= row_lengths(vectors)
+    return np.asarray(projected.T)
 
 
 def cosines(many: Floats, few: Floats) -> Floats:
@@ -58,22 +66,55 @@ def region_scores(regions: Ints, directions: Floats) -> Floats:
     """(images, regions, width), (width, directions) -> (images, regions, directions)"""
     directions = np.asarray(directions, np.float32)
     rows = regions.reshape(-1, regions.shape[2])
-    scores = np.empty((len(rows), directions.shape[1]), np.float32)
-    for start in range(0, len(rows), _REGIONS_AT_ONCE):
-        part = slice(start, start + _REGIONS_AT_ONCE)
-        scores[part] = rows[part].astype(np.float32) @ directions
+    if 0 < directions.shape[1] <= _FEW_DIRECTIONS and rows.dtype == np.int8 and rows.size:
+        scores = _integer_products(np.ascontiguousarray(rows), directions)
+    else:
+        scores = np.empty((len(rows), directions.shape[1]), np.float32)
+        for start in range(0, len(rows), _REGIONS_AT_ONCE):
+            part = slice(start, start + _REGIONS_AT_ONCE)
+            np.matmul(rows[part].astype(np.float32), directions, out=scores[part])
     scores /= REGION_SCALE
     return scores.reshape(*regions.shape[:2], directions.shape[1])
+
+
+def _integer_products(rows: Ints, directions: Floats) -> Floats:
+    """`rows @ directions` by the CPU's int8 instructions, for each digit of the directions."""
+    units = np.abs(directions).max(axis=0).astype(np.float64) / (_BASE // 2) + 1e-300
+    rest, digits, worths = directions / units, [], []
+    for place in range(_DIGITS):
+        digits.append(np.rint(rest))
+        worths.append(np.diag(units / _BASE**place))
+        rest = (rest - digits[-1]) * _BASE
+    packed = numkong.dots_pack(np.ascontiguousarray(np.hstack(digits).T, np.int8), dtype="int8")
+    sums = np.asarray(numkong.dots_packed(rows, packed))
+    return np.asarray(sums @ np.vstack(worths), np.float32)
 
 
 def best_region_scores(regions: Ints, directions: Floats) -> Floats:
     """-> (images, directions): the highest of each image's `region_scores`."""
     best = np.empty((len(regions), directions.shape[1]), np.float32)
-    step = max(1, _REGIONS_AT_ONCE // regions.shape[1])
+    step = max(1, _SCORES_AT_ONCE // (regions.shape[1] * directions.shape[1]))
     for start in range(0, len(regions), step):
         part = slice(start, start + step)
-        best[part] = region_scores(regions[part], directions).max(axis=1)
+        best[part] = best_of_regions(region_scores(regions[part], directions))
     return best
+
+
+def best_of_regions(scores: Floats) -> Floats:
+    """`scores.max(axis=1)`, which numpy computes ten times as slowly along so short an axis."""
+    return np.asarray(functools.reduce(np.maximum, scores.swapaxes(0, 1)))
+
+
+def narrowed(table: Floats, columns: Sequence[int]) -> Floats:
+    """Keep these columns of the last axis, and add one with the sum of all the others."""
+    count = table.shape[-1]
+    if [*columns] == [*range(count - 1)]:
+        return table
+    members = np.zeros((len(columns) + 1, count), table.dtype)
+    members[range(len(columns)), columns] = 1
+    members[-1] = 1 - members.sum(axis=0)
+    # Transposed, so that each column of the result is contiguous.
+    return np.asarray(members @ table.T.reshape(count, -1)).reshape(-1, *table.shape[-2::-1]).T
 
 
 def take(features: Features, rows: Ints | Bools | slice) -> Features:
@@ -83,4 +124,17 @@ def take(features: Features, rows: Ints | Bools | slice) -> Features:
 
 def sigmoid(log_odds: Floats) -> Floats:
     """The logistic function. Importing scipy's `expit` would take longer than a search."""
-    return np.asarray(np.exp(-np.logaddexp(0.0, -log_odds)))
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(-log_odds)))
+
+
+def yes_or_no(log_odds: Floats) -> Floats:
+    """(...) -> (..., 2): the probabilities of yes and of no, each precise near 0."""
+    return sigmoid(np.array([log_odds.T, -log_odds.T])).T
+
+
+def log_sum_exp(logits: Floats) -> Floats:
+    """(rows, n) finite -> (rows, 1), in a third of the time that scipy's general function takes."""
+    highest = logits.max(axis=1, keepdims=True)
+    odds = logits - highest
+    return np.asarray(highest + np.log(np.exp(odds, out=odds).sum(axis=1, keepdims=True)))

@@ -6,10 +6,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 
 def cache_folder() -> Path:
+    import platformdirs
+
     return Path(os.environ.get("COMPARELEARN_CACHE") or platformdirs.user_cache_dir("comparelearn"))
 
 

@@ -4,21 +4,14 @@ The result is the two tables that `something(...)` is computed from: see `logic.
 needs only numpy, so that a search starts quickly. `learners.locating` does the fitting.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from comparelearn.arrays import (
-    FINAL,
-    REGIONS,
-    Features,
-    Floats,
-    Ints,
-    region_scores,
-    row_lengths,
-    sigmoid,
-)
+from comparelearn.arrays import Floats, narrowed, yes_or_no
+from comparelearn.projections import Projections
 from comparelearn.subspace import Subspace
 
 LOCATORS = "locators"
@@ -67,29 +60,34 @@ class Locator:
     """From 0 to 1, how far the examples are images like the indexed ones. To that degree a lone
     concept must be found in the whole image, whether or not that one is like the examples."""
 
-    def scores(self, regions: Ints) -> Floats:
-        scores = region_scores(regions, self.directions).astype(np.float64)
-        return np.asarray(scores - CONTEXT * scores.mean(axis=1, keepdims=True) + self.biases)
+    def scores(self, images: Projections) -> Floats:
+        """-> (images, regions, values)"""
+        # In Fortran's order, numpy's inner loops run over the images, and not over a few values.
+        scores = images.regions(self.directions).astype(np.float64, order="F")
+        scores += self.biases - CONTEXT * scores.mean(axis=1, keepdims=True)
+        return scores
 
-    def locate(self, whole: Floats, features: Features) -> Located:
-        """`whole` holds the whole images' probabilities, (images, values + 1)."""
-        scores, whole = self.scores(features[REGIONS]), whole.astype(np.float64)
-        distances = self.examples.distances(features[FINAL], row_lengths(features[FINAL]))
-        alike = _yes_or_no(_DISTANCE_SLOPE * (1 - distances / np.float64(self.examples.threshold)))
-        alone = _with_none(_SLOPE * (scores - _THRESHOLD))
+    def locate(self, whole: Floats, images: Projections, columns: Sequence[int]) -> Located:
+        """Locate the values in `columns`. The others count as none of them.
+
+        `whole` holds the whole images' probabilities, (images, len(columns) + 1).
+        """
+        scores, whole = self.scores(images), whole.astype(np.float64, order="F")
+        distances = self.examples.distances_from(images.whole(self.examples.axes))
+        alike = yes_or_no(_DISTANCE_SLOPE * (1 - distances / np.float64(self.examples.threshold)))
+        alone = narrowed(_with_none(_SLOPE * (scores - _THRESHOLD)), columns)
         if scores.shape[2] > 1:
-            second = np.partition(scores.max(axis=1), -2, axis=1)[:, -2]
-            single = _yes_or_no(_RIVAL_SLOPE * (self.rival - second))
+            single = yes_or_no(_RIVAL_SLOPE * (self.rival - _second_best(scores.max(axis=1))))
             varies = alike[:, 1] + alike[:, 0] * single[:, 1]
-            throughout = np.column_stack([whole * alike[:, :1] * single[:, :1], varies])
-            return Located(throughout, alone, scores)
+            throughout = np.vstack([whole.T * (alike[:, 0] * single[:, 0]), varies]).T
+            return Located(throughout, alone, scores[..., columns])
         by_whole = alike[:, 0] * whole[:, 0]
         by_regions = alike[:, 1] * (self.typicality * whole[:, 0] + 1 - self.typicality)
         present = by_whole + by_regions + np.finfo(float).tiny
         absent = (alike[:, 0] + alike[:, 1] * self.typicality) * whole[:, 1]
         shares = (np.array([by_whole, present - by_whole]) / present)[..., None, None]
-        in_region = shares[0] * _near_best(scores) + shares[1] * alone
-        return Located(np.column_stack([0 * present, absent, present]), in_region, scores)
+        in_region = _near_best(scores) * shares[0] + alone * shares[1]
+        return Located(np.array([0 * present, absent, present]).T, in_region, scores)
 
     def to_tree(self) -> dict[str, Any]:
         return vars(self) | {"examples": self.examples.to_tree()}
@@ -107,8 +105,8 @@ def locators_in(tree: dict[str, Any]) -> dict[str, Locator]:
 
 def locate_phrase(whole: Floats, cosines: Floats) -> Located:
     """The whole image says whether a phrase is true, and its regions' cosines say where."""
-    scores = cosines[..., np.newaxis].astype(np.float64) / _PHRASE_SPAN
-    throughout = np.column_stack([0 * whole[:, 0], whole[:, 1], whole[:, 0]])
+    scores = cosines[..., np.newaxis].astype(np.float64, order="F") / _PHRASE_SPAN
+    throughout = np.array([0 * whole[:, 0], whole[:, 1], whole[:, 0]]).T
     return Located(throughout, _near_best(scores), scores)
 
 
@@ -122,15 +120,21 @@ def everywhere(whole: Floats, regions: int) -> Located:
 def _near_best(scores: Floats) -> Floats:
     """(images, regions, 1) -> (images, regions, 2). The best region holds it for certain."""
     below = scores.max(axis=1, keepdims=True) - scores
-    return _yes_or_no(np.where(below > 0, (_BELOW_BEST - below) / _FADE, np.inf)[..., 0])
+    return yes_or_no(np.where(below > 0, (_BELOW_BEST - below) / _FADE, np.inf)[..., 0])
 
 
-def _yes_or_no(log_odds: Floats) -> Floats:
-    return sigmoid(np.stack([log_odds, -log_odds], axis=-1))
+def _second_best(scores: Floats) -> Floats:
+    """(images, values) -> (images,)"""
+    best = second = np.full(len(scores), -np.inf)
+    for column in scores.T:
+        best, second = np.maximum(best, column), np.maximum(second, np.minimum(best, column))
+    return second
 
 
 def _with_none(logits: Floats) -> Floats:
     """The softmax over the last axis and one more outcome, whose logit is 0."""
-    logits = np.concatenate([logits, np.zeros_like(logits[..., :1])], axis=-1)
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+    odds = np.concatenate([logits.T, np.zeros_like(logits.T[:1])])
+    odds -= odds.max(axis=0)
+    np.exp(odds, out=odds)
+    odds /= odds.sum(axis=0)
+    return odds.T

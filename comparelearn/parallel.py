@@ -1,7 +1,10 @@
 """Keep all cores busy on a stream, in order and in bounded memory."""
 
+import contextlib
 import itertools
 import os
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +12,9 @@ from typing import TypeVar
 
 _MOST_THREADS = 8
 """More would wait for memory, and take much of it."""
+
+_LIMIT_LOCK, _LIMITS = threading.Lock(), contextlib.ExitStack()
+_limited_blocks = _modules_when_limited = 0
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -52,8 +58,33 @@ def map_rows(
     if len(runs) <= 1 or not on_threads:
         yield from map(work, runs)
         return
+    with one_blas_thread():
+        yield from map_ahead(work, runs, numerical_threads())
+
+
+def numerical_threads() -> int:
+    return min(cores(), _MOST_THREADS)
+
+
+@contextlib.contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Limit BLAS to one thread in the whole process, until the last such block ends.
+
+    Its threads would fight with ours. They also spin while they wait for each other, which on a
+    busy machine makes many small factorisations a hundred times slower.
+    """
     from threadpoolctl import threadpool_limits
 
-    # BLAS's own threads would only fight with ours.
-    with threadpool_limits(1, "blas"):
-        yield from map_ahead(work, runs, min(cores(), _MOST_THREADS))
+    global _limited_blocks, _modules_when_limited
+    with _LIMIT_LOCK:
+        # Finding the libraries takes milliseconds, and only an import can add one.
+        if not _limited_blocks or _modules_when_limited != len(sys.modules):
+            _LIMITS.enter_context(threadpool_limits(1, "blas"))
+        _limited_blocks, _modules_when_limited = _limited_blocks + 1, len(sys.modules)
+    try:
+        yield
+    finally:
+        with _LIMIT_LOCK:
+            _limited_blocks -= 1
+            if not _limited_blocks:
+                _LIMITS.close()

@@ -18,14 +18,22 @@ class Subspace:
     threshold: float
     """The distance at which an image is as likely to belong to it as not."""
 
+    @property
+    def axes(self) -> Floats:
+        """(width, 1 + directions): what an embedding is projected on, to find its distance."""
+        return np.vstack([self.centre, self.directions], dtype=np.float32).T
+
     def distances(self, embeddings: Floats, lengths: Floats) -> Floats:
-        """(images,). The square is multiplied out, so that one product reads the embeddings."""
-        axes = np.vstack([self.centre, self.directions]).astype(np.float32)
-        projected = axes @ np.asarray(embeddings, np.float32).T
+        """-> (images,)"""
+        projected = self.axes.T @ np.asarray(embeddings, np.float32).T
         projected /= lengths
-        from_centre = 1 - 2 * projected[0] + self.centre @ self.centre
-        along = projected[1:] - (self.directions @ self.centre)[:, np.newaxis]
-        return np.asarray(from_centre - np.einsum("di,di->i", along, along))
+        return self.distances_from(projected.T)
+
+    def distances_from(self, projected: Floats) -> Floats:
+        """(images, 1 + directions) on `axes` -> (images,). The square is multiplied out."""
+        from_centre = 1 - 2 * projected[:, 0] + self.centre @ self.centre
+        along = projected[:, 1:] - self.directions @ self.centre
+        return np.asarray(from_centre - np.einsum("id,id->i", along, along))
 
     def to_tree(self) -> dict[str, Any]:
         return {"centre": self.centre, "directions": self.directions, "reach": self.threshold}

@@ -1,5 +1,6 @@
 """The `comparelearn` command: parse, call, print."""
 
+import importlib
 import os
 import signal
 import sys
@@ -8,39 +9,23 @@ from collections.abc import Sequence
 import cyclopts
 
 from comparelearn.arguments import on_command_line
-from comparelearn.cli import (
-    browser,
-    cluster,
-    indexing,
-    predicting,
-    recovering,
-    research,
-    searching,
-    sharing,
-    teaching,
-)
 from comparelearn.cli.app import app
 from comparelearn.cli.output import tell, warnings_told
 from comparelearn.errors import ComparelearnError
 
-__all__ = [
-    "browser",
-    "cluster",
-    "indexing",
-    "predicting",
-    "recovering",
-    "research",
-    "run",
-    "searching",
-    "sharing",
-    "teaching",
-]
-
+_MODULES = (
+    *("browser", "cluster", "indexing", "predicting", "recovering"),
+    *("research", "searching", "sharing", "teaching"),
+)
+"""Importing one adds its commands to the app."""
 _MISTAKE = 2
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command line, and return its exit status."""
+    is_search = "search" in arguments[:1]  # Most of its time is spent on imports.
+    for module in ["searching"] if is_search else _MODULES:
+        importlib.import_module(f"{__name__}.{module}")
     try:
         with on_command_line(), warnings_told():
             app(arguments, exit_on_error=False, print_error=False)

@@ -4,16 +4,19 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from cyclopts import App, Group, Parameter
 
-from comparelearn import Workspace, __version__
+import comparelearn
 from comparelearn.cli.output import progress_bars
+from comparelearn.workspace.base import WorkspaceBase
+
+_Part = TypeVar("_Part", bound=WorkspaceBase)
 
 app = App(
     name="comparelearn",
-    version=__version__,
+    version=comparelearn.__version__,
     help="Teach frozen CLIP new visual concepts by comparison, and search with AND, OR and NOT.",
     default_parameter=Parameter(negative=()),
     result_action="return_value",
@@ -50,10 +53,16 @@ class Common:
     json: Annotated[bool, Parameter(show_default=False)] = False
     """Print the result as one JSON document."""
 
+    def open(
+        self, embedding: Embedding | None = None
+    ) -> "contextlib.AbstractContextManager[comparelearn.Workspace]":
+        return self.open_part(comparelearn.Workspace, embedding)
+
     @contextlib.contextmanager
-    def open(self, embedding: Embedding | None = None) -> Iterator[Workspace]:
+    def open_part(self, part: type[_Part], embedding: Embedding | None) -> Iterator[_Part]:
+        """Open one subject of `Workspace`, so that the others need not be imported."""
         with progress_bars() as progress:
-            yield Workspace(self.workspace, **asdict(embedding or EMBEDDING), progress=progress)
+            yield part(self.workspace, **asdict(embedding or EMBEDDING), progress=progress)
 
 
 COMMON, EMBEDDING = Common(), Embedding()

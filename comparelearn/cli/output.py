@@ -24,6 +24,7 @@ __all__ = [
     "printable",
     "progress_bars",
     "tell",
+    "warnings_muted",
     "warnings_told",
 ]
 
@@ -50,20 +51,41 @@ def warnings_told() -> Iterator[None]:
         logger.removeHandler(handler)
 
 
+@contextlib.contextmanager
+def warnings_muted() -> Iterator[None]:
+    """For a call that would only repeat the warnings of an earlier one."""
+    level = (logger := logging.getLogger("comparelearn")).level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
 def print_json(result: object) -> None:
+    """An iterator is printed as an array, an item at a time."""
+
     def plain(value: Any) -> object:
         if isinstance(value, Path):
             return str(value)
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
 
-    print(json.dumps(result, default=plain, allow_nan=False))
+    encode = json.JSONEncoder(default=plain, allow_nan=False).encode
+    if not isinstance(result, Iterator):
+        print(encode(result))
+        return
+    print(end="[")
+    for number, item in enumerate(result):
+        print(", " if number else "", end=encode(item))
+    print("]")
 
 
 def print_exactly(records: Iterable[str], end: str) -> None:
     """Print records with file names' exact bytes, for programs. A terminal gets them escaped."""
     sys.stdout.flush()
+    is_terminal = sys.stdout.isatty()
     for record in records:
-        if sys.stdout.isatty():
+        if is_terminal:
             _print_line(printable(record))
         else:
             sys.stdout.buffer.write(os.fsencode(record + end))

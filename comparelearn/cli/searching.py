@@ -1,12 +1,12 @@
 """The commands that search the index. Their docstrings are their help."""
 
+import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from comparelearn.cli import show
 from comparelearn.cli.app import (
     COMMON,
     DAILY,
@@ -16,10 +16,14 @@ from comparelearn.cli.app import (
     Flag,
     app,
 )
-from comparelearn.cli.output import print_exactly, print_table, tell
+from comparelearn.cli.output import print_exactly, print_json, print_table, tell, warnings_muted
 from comparelearn.errors import ComparelearnError
+from comparelearn.parallel import batched
 from comparelearn.paths import absolute
-from comparelearn.results.searching import Hit, RankedImage
+from comparelearn.results.searching import Hit
+from comparelearn.workspace.searching import Searching
+
+_LINES_ALIGNED_TOGETHER = 10_000
 
 
 @app.command(group=DAILY, sort_key=3)
@@ -76,65 +80,81 @@ def search(
     if wrong := [change for change in changes if "=" not in change]:
         raise ComparelearnError(f"--set takes ATTRIBUTE=VALUE, as in color=blue, not {wrong[0]!r}.")
     values = dict(change.split("=", 1) for change in changes)
-    with common.open(embedding) as workspace:
+    with common.open_part(Searching, embedding) as workspace:
         filters: dict[str, Any] = {"within": within or None, "since": since, "until": until}
-        hits = workspace.search(
+        hits: Iterable[Hit] = workspace.iter_search(
             text,
             like=like,
             changes=values,
             top=top,
             threshold=threshold,
             distinct=distinct,
+            boxes=common.json or sheet is not None,
             **filters,
         )
         read = workspace.interpret(text)
-        best: Sequence[Hit | RankedImage] = hits[:1]
-        if text.strip() and not hits:
-            best = workspace.page(text, threshold=0, limit=1, **filters).hits
+        best = [*itertools.islice(hits, 1)]
+        hits = itertools.chain([*best], hits)
+        if text.strip() and not best:
+            with warnings_muted():
+                best = workspace.search(text, threshold=0, top=1, **filters)
         if sheet is not None:
-            workspace.contact_sheet(hits, sheet, title=text or (f"Like {like}" if like else "Hits"))
+            title = text or (f"Like {like}" if like else "Hits")
+            workspace.contact_sheet(hits := [*hits], sheet, title=title)
         if copy_to is not None:
-            workspace.copy(hits, copy_to)
+            workspace.copy(hits := [*hits], copy_to)
+    tally = _Tally()
+    hits = map(tally.add, hits)
     if csv:
         _print_hits_as_csv(hits, [term for hit in best for term in hit.terms], like is not None)
     else:
-        show.result(hits, common, _print_hit_paths if print0 else print_hits)
+        (print_json if common.json else _print_hit_paths if print0 else print_hits)(hits)
     if sheet is not None:
         tell(f"Wrote the contact sheet {absolute(sheet)}")
     if copy_to is not None:
-        tell(f"Hits copied to {absolute(copy_to)}: {len(hits):,}")
+        tell(f"Hits copied to {absolute(copy_to)}: {tally.hits:,}")
     if read.reading != text.strip() and [read.reading] != read.untaught:
         tell(f"Read as: {read.reading}")
     if read.untaught:
         tell(f"Untaught, so read by CLIP as text: {', '.join(read.untaught)}")
-    if stale := sum(hit.stale is not None for hit in hits):
+    if stale := tally.stale:
         tell(f"Files that are gone or changed: {stale:,}. Run `comparelearn index` to scan again.")
     if not best and (since or until):
         tell("No indexed picture was taken in that period.")
-    elif best and not hits:
+    elif best and not tally.hits:
         tell(
             f"No image reaches the probability {threshold:g}; the best has "
             f"{best[0].probability:.2f}. Add --threshold 0 to rank them all."
         )
 
 
-def print_hits(found: Sequence[Hit]) -> None:
-    def cells(hit: Hit) -> list[object]:
+class _Tally:
+    hits = stale = 0
+
+    def add(self, hit: Hit) -> Hit:
+        self.hits += 1
+        self.stale += hit.stale is not None
+        return hit
+
+
+def print_hits(found: Iterable[Hit]) -> None:
+    def cells(hit: Hit, any_stale: bool) -> list[object]:
         terms = [f"{name} {p:.2f}" for name, p in hit.terms.items()]
         remarks = [f"(file {hit.stale})" if hit.stale else ""] if any_stale else []
         if hit.distance is not None:  # It orders the hits, and a query only narrows them.
             return [f"distance {hit.distance:.3f}", hit.path, *remarks, *terms]
         return [hit.probability, hit.path, *remarks, *(terms if len(terms) > 1 else [])]
 
-    any_stale = any(hit.stale for hit in found)
-    print_table([*map(cells, found)])
+    for block in batched(found, _LINES_ALIGNED_TOGETHER):
+        any_stale = any(hit.stale for hit in block)
+        print_table([cells(hit, any_stale) for hit in block])
 
 
-def _print_hit_paths(found: Sequence[Hit]) -> None:
+def _print_hit_paths(found: Iterable[Hit]) -> None:
     print_exactly((str(hit.path) for hit in found), end="\0")
 
 
-def _print_hits_as_csv(found: Sequence[Hit], terms: Sequence[str], with_distance: bool) -> None:
+def _print_hits_as_csv(found: Iterable[Hit], terms: Sequence[str], with_distance: bool) -> None:
     from comparelearn.search.csv_records import csv_records
 
     print_exactly(csv_records(found, terms, with_distance), end="\r\n")

@@ -1,28 +1,44 @@
 """Fit attributes to their stored examples, inside a transaction."""
 
-import hashlib
+import contextlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from comparelearn.arguments import argument
-from comparelearn.arrays import FINAL, Ints
+from comparelearn.arrays import FINAL
+from comparelearn.concepts import revision
 from comparelearn.concepts.probabilities import Scorer
-from comparelearn.concepts.training_data import TrainingData
+from comparelearn.concepts.training_data import TrainingData, example_checksums, saved_names
 from comparelearn.context import Context
+from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError
 from comparelearn.learners import LEARNERS, Learner, Model, Resources
 from comparelearn.learners.privacy import FEWEST_IMAGES
+from comparelearn.parallel import map_ahead, numerical_threads, one_blas_thread
 from comparelearn.store import Attribute, Snapshot, TaughtAttribute
+
+_FITTING = "Fitting"
+_MOST_FITS_AT_ONCE = 3
+"""One with regions holds up to 200 MB."""
 
 
 def refit(
-    context: Context, snapshot: Snapshot, attributes: Sequence[Attribute], afresh: bool = False
+    context: Context,
+    snapshot: Snapshot,
+    attributes: Sequence[Attribute],
+    afresh: bool = False,
+    after_edit: bool = False,
 ) -> None:
     """Replace the attributes' models and probabilities. Another attribute is touched only if it
-    shares a network with one of them, which is continued unless `afresh`."""
+    shares a network with one of them, which is continued unless `afresh`.
+
+    Args:
+        after_edit: Whether only examples have changed, so that the stored models may save work.
+    """
     if loaded := [each.name for each in attributes if not snapshot.examples.exist_for(each.name)]:
         raise ComparelearnError(
             f"{', '.join(loaded)} would have to be taught again, as imported embeddings have no "
@@ -43,14 +59,65 @@ def refit(
             others = [each for each in _taught_with(snapshot, kind) if each.name not in given]
             rescored += _teach_shared(snapshot, kind, resources, data, own, others, afresh)
             continue
-        for done, group in enumerate(groups := _fitted_together(own)):
-            context.progress("Fitting", done, len(groups))
-            model = Model.fit(kind(resources=resources), data.examples(group))
-            rescored += _save(snapshot, model, group)
-        context.progress("Fitting", len(groups), len(groups))
-    context.progress("Scoring the index", 0, None)
-    Scorer().score(snapshot, rescored)
-    context.progress("Scoring the index", 1, 1)
+        stored = snapshot.concepts.attributes() if after_edit else {}
+        earlier = {n: each for n, each in stored.items() if each.learner == name and not each.view}
+        whole = [e for e in own if not _revise(snapshot, resources, data, e, earlier.get(e.name))]
+        rescored += _fit_whole(snapshot, kind, resources, data, whole)
+    Scorer().score(snapshot, rescored, progress=context.progress)
+
+
+def _revise(
+    snapshot: Snapshot,
+    resources: Resources,
+    data: TrainingData,
+    attribute: Attribute,
+    before: TaughtAttribute | None,
+) -> bool:
+    """Fit and score only what has changed, if that can be done. Otherwise just note the names."""
+    if before is None:
+        return False
+    tree = snapshot.concepts.load_model(before.model_file)
+    data.know_names(tree)
+    if not (changed := revision.changed_values(snapshot, attribute, tree)):
+        return False
+    resources.progress(_FITTING, 0, 1)
+    examples = data.examples([attribute])
+    if not (model := Model.from_tree(tree, resources).revised(examples, changed)):
+        return False
+    resources.progress(_FITTING, 1, 1)
+    more = saved_names(examples) | revision.record_of(snapshot, attribute, tree)
+    _save(snapshot, model, [replace(attribute, sketch=before.sketch)], **more)
+    revision.rescore(snapshot, before, model, changed, resources.progress)
+    return True
+
+
+def _fit_whole(
+    snapshot: Snapshot,
+    kind: type[Learner],
+    resources: Resources,
+    data: TrainingData,
+    attributes: Sequence[Attribute],
+) -> list[str]:
+    def fit(examples: Examples) -> tuple[Model, dict[str, Any]]:
+        return Model.fit(kind(resources=resources), examples), saved_names(examples)
+
+    groups = _fitted_together(attributes)
+    data.read_names(attributes)
+    if groups:
+        resources.progress(_FITTING, 0, len(groups))
+    with contextlib.ExitStack() as stack:
+        fits: Iterator[tuple[Model, dict[str, Any]]] = map(fit, map(data.examples, groups))
+        if kind.fits_on_threads and len(groups) > 1:
+            stack.enter_context(one_blas_thread())
+            threads = min(numerical_threads(), _MOST_FITS_AT_ONCE)
+            fits = map_ahead(fit, map(data.examples, groups), threads)
+            stack.callback(fits.close)
+        for done, (group, (model, more)) in enumerate(zip(groups, fits, strict=True), 1):
+            if len(group) == 1:
+                more |= revision.record_of(snapshot, group[0], {})
+            _save(snapshot, model, group, **more)
+            resources.progress(_FITTING, done, len(groups))
+    return [each.name for each in attributes]
 
 
 def fit_on_final_layer(context: Context, snapshot: Snapshot, attribute: Attribute) -> Model:
@@ -76,7 +143,7 @@ def _teach_shared(
     began with so few that its input scaling would reveal them in a pack.
     """
     everything = [*others, *changed]
-    checksums = _checksums(snapshot, everything)
+    checksums = example_checksums(e for a in everything for e in snapshot.examples.of(a.name))
     too_few = any(why_too_few(snapshot, each.name) for each in everything)
     file = next((each.model_file for each in _taught_with(snapshot, kind)), None)
     tree = snapshot.concepts.load_model(file) if file and not afresh else None
@@ -113,17 +180,6 @@ def why_too_few(snapshot: Snapshot, attribute: str) -> str | None:
     return ", ".join(f"{group}: {n}" for group, n in counts.items() if n < FEWEST_IMAGES) or None
 
 
-def _checksums(snapshot: Snapshot, attributes: Sequence[Attribute]) -> Ints:
-    """A checksum for each example."""
-    facts = (
-        f"{concept.attribute}\0{concept.word}\0{row}\0{holds}"
-        for attribute in attributes
-        for concept, row, holds, _ in snapshot.examples.of(attribute.name)
-    )
-    digests = b"".join(hashlib.blake2b(fact.encode(), digest_size=8).digest() for fact in facts)
-    return np.frombuffer(digests, "<i8")
-
-
 def _fitted_together(attributes: Sequence[Attribute]) -> list[list[Attribute]]:
     """Group the attributes, so that one pass trains all the words of a group. One that is compared
     with the index goes alone."""
@@ -133,7 +189,7 @@ def _fitted_together(attributes: Sequence[Attribute]) -> list[list[Attribute]]:
 
 
 def _save(
-    snapshot: Snapshot, model: Model, attributes: Sequence[Attribute], **more: Ints | bool
+    snapshot: Snapshot, model: Model, attributes: Sequence[Attribute], **more: Any
 ) -> list[str]:
     model_file = snapshot.concepts.save_model(model.to_tree() | more)
     for attribute in attributes:

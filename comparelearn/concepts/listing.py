@@ -1,9 +1,10 @@
 """List a workspace's concepts, and read their stored probabilities for some images."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from comparelearn.arrays import Floats, Ints
 from comparelearn.logic import Concept, Vocabulary, grammar, normalise
@@ -31,17 +32,16 @@ def list_concepts(snapshot: Snapshot, only: Vocabulary | None = None) -> list[Co
     for name, attribute in snapshot.concepts.attributes().items():
         if only is not None and name not in only.attributes:
             continue
-        examples = snapshot.examples.of(name)
-        with_value = {example.row for example in examples if example.holds}
-        likes = Counter(example.concept for example in examples if example.holds)
-        unlikes = Counter(example.concept for example in examples if example.row not in with_value)
-        for concept in vocabulary.attributes[name]:
+        rows, words, holds = snapshot.examples.labels_of(name, attribute.words)
+        with_value, count = np.unique(rows[holds]), len(attribute.words)
+        likes = np.bincount(words[holds], minlength=count)
+        unlikes = np.bincount(words[~np.isin(rows, with_value)], minlength=count)
+        counts = zip(likes.tolist(), (len(with_value) - likes + unlikes).tolist(), strict=True)
+        for concept, (liked, against) in zip(vocabulary.attributes[name], counts, strict=True):
             if only is None or concept in only:
-                against = len(with_value) - likes[concept] + unlikes[concept]
-                label, learner = vocabulary.name(concept), attribute.learner
-                infos.append(
-                    ConceptInfo(label, name, likes[concept], against, learner, not examples)
-                )
+                label, is_loaded = vocabulary.name(concept), not holds.any()
+                against = 0 if is_loaded else against
+                infos.append(ConceptInfo(label, name, liked, against, attribute.learner, is_loaded))
     return infos
 
 

@@ -1,20 +1,26 @@
 """Keep every image's stored probabilities up to date with the concepts' models."""
 
-from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from comparelearn.arrays import REGIONS, Features, Floats, Ints, View, take
 from comparelearn.parallel import batched, map_rows
+from comparelearn.progress import Progress, silent
 from comparelearn.store import Snapshot, TaughtAttribute
 from comparelearn.store.concepts import FINAL_LAYER_MODELS
+from comparelearn.store.matrix import Matrix
 
 if TYPE_CHECKING:
     from comparelearn.learners import Model
 
-_ROWS_AT_ONCE = 2048
-_NUMBERS_A_WRITE = 2_000_000
+SCORING = "Scoring the index"
+
+_BYTES_AT_ONCE, _BYTES_A_CONCEPT, _MOST_ROWS = 48_000_000, 48, 4096
+_NUMBERS_A_WRITE, _CHUNKS_A_WRITE = 4_000_000, 8
+_FEWEST_JOINED = 8
+"""Attributes that share a product are quicker to score, but differ in the last bit from alone."""
 
 
 class Scorer:
@@ -42,7 +48,8 @@ class Scorer:
         if_familiar: bool = False,
     ) -> dict[str, Floats]:
         """Attribute -> (rows, values + 1) probabilities."""
-        return self._scoring(snapshot, attributes, if_familiar)(rows)
+        tables = self._scoring(snapshot, attributes, if_familiar)(rows)
+        return {name: tables[name] for name in attributes}
 
     def outcomes_of(
         self, snapshot: Snapshot, features: Mapping[View, Features]
@@ -56,51 +63,91 @@ class Scorer:
         }
         return {each.name: tables[each.model_file][each.name] for each in taught}
 
-    def score(self, snapshot: Snapshot, attributes: Collection[str], start: int = 0) -> None:
-        """Write the attributes' probabilities for the rows from `start` on."""
+    def score(
+        self,
+        snapshot: Snapshot,
+        attributes: Collection[str],
+        start: int = 0,
+        progress: Progress = silent,
+    ) -> None:
+        """Write the attributes' probabilities for the rows from `start` on, in one pass."""
         if not attributes:
             return
         taught, end = snapshot.concepts.attributes(), len(snapshot.images)
-        learners = [self.model(snapshot, taught[name].model_file).learner for name in attributes]
-        on_threads = all(learner.scores_on_threads for learner in learners)
         scoring = self._scoring(snapshot, attributes)
-        chunks = map_rows(scoring, start, end, _ROWS_AT_ONCE, on_threads)
-        # Each write waits for the disk, so it covers many chunks.
-        columns = sum(taught[name].scores.width for name in attributes)
-        for group in batched(chunks, 1 + _NUMBERS_A_WRITE // (_ROWS_AT_ONCE * columns)):
-            for name in attributes:
-                taught[name].scores.write(start, np.concatenate([chunk[name] for chunk in group]))
-            start += len(group) * _ROWS_AT_ONCE
+        scores = {name: taught[name].scores for name in attributes}
+
+        def encoded(rows: slice) -> dict[str, Floats]:
+            return {name: scores[name].encode(table) for name, table in scoring(rows).items()}
+
+        chunks = map_rows(encoded, start, end, scoring.rows_at_once, scoring.on_threads)
+        # Each write opens a file, so it covers several chunks.
+        numbers = scoring.rows_at_once * sum(each.matrix.width for each in scores.values())
+        for group in batched(chunks, min(1 + _NUMBERS_A_WRITE // numbers, _CHUNKS_A_WRITE)):
+            for name, each in scores.items():
+                each.matrix.write(start, np.concatenate([chunk[name] for chunk in group]))
+            start = min(end, start + len(group) * scoring.rows_at_once)
+            progress(SCORING, start, end)
 
     def _scoring(
         self, snapshot: Snapshot, attributes: Collection[str], if_familiar: bool = False
-    ) -> Callable[[Ints | slice], dict[str, Floats]]:
-        """Return a function that scores rows. It uses no connection, so any thread may call it."""
+    ) -> "_Scoring":
         taught, own = snapshot.concepts.attributes(), snapshot.images.view()
-        files = {name: taught[name].model_file for name in attributes}
-        views = {taught[name].model_file: taught[name].view or own for name in attributes}
-        models = {file: self.model(snapshot, file) for file in views}
-        matrices = {
-            view: {
-                layer: matrix
-                for layer, matrix in snapshot.images.matrices(view).items()
-                if any(layer in models[file].layers for file in views if views[file] == view)
-            }
-            for view in set(views.values())
+        # Attributes with one learner and view are scored together, or else those of one file.
+        alike: dict[tuple[View, str, str], dict[str, Model]] = {}
+        for each in map(taught.__getitem__, attributes):
+            model, view = self.model(snapshot, each.model_file), each.view or own
+            apart = each.model_file if view != own else ""
+            alike.setdefault((view, each.learner, apart), {})[each.name] = model
+        jobs = []
+        for (view, _, apart), models in alike.items():
+            second, first = self._final_layer_models.get(apart, []), next(iter(models.values()))
+            if len(models) >= _FEWEST_JOINED and not second and (joined := first.joined(models)):
+                jobs.append(_Job(view, [*models], joined, []))
+                continue
+            for model in {id(each): each for each in models.values()}.values():
+                jobs.append(_Job(view, [n for n in models if models[n] is model], model, second))
+        return _Scoring(snapshot, jobs, if_familiar)
+
+
+class _Job(NamedTuple):
+    view: View
+    attributes: list[str]
+    model: "Model"
+    on_final_layer: list["Model"]
+
+
+class _Scoring:
+    """Scores rows with some models. It uses no connection, so any thread may call it."""
+
+    def __init__(self, snapshot: Snapshot, jobs: list[_Job], if_familiar: bool) -> None:
+        self._jobs, self._if_familiar = jobs, if_familiar
+        self._matrices: dict[View, dict[str, Matrix]] = {}
+        for job in jobs:
+            stored, layers = snapshot.images.matrices(job.view), job.model.layers
+            self._matrices.setdefault(job.view, {}).update(
+                {layer: matrix for layer, matrix in stored.items() if layer in layers}
+            )
+        read = [matrix for layers in self._matrices.values() for matrix in layers.values()]
+        self.rows_at_once = rows_at_once(read, sum(len(job.model.vocabulary) for job in jobs))
+        self.on_threads = all(job.model.learner.scores_on_threads for job in jobs)
+
+    def __call__(self, rows: Ints | slice) -> dict[str, Floats]:
+        features = {
+            view: {layer: matrix.read(rows) for layer, matrix in layers.items()}
+            for view, layers in self._matrices.items()
         }
+        tables = {}
+        for view, attributes, model, second in self._jobs:
+            own = _outcomes(model, second, features[view], self._if_familiar)
+            tables |= {name: own[name] for name in attributes}
+        return tables
 
-        def outcomes(rows: Ints | slice) -> dict[str, Floats]:
-            features = {
-                view: {layer: matrix.read(rows) for layer, matrix in layers.items()}
-                for view, layers in matrices.items()
-            }
-            tables = {}
-            for file, model in models.items():
-                second = self._final_layer_models[file] if views[file] != own else []
-                tables[file] = _outcomes(model, second, features[views[file]], if_familiar)
-            return {name: tables[file][name] for name, file in files.items()}
 
-        return outcomes
+def rows_at_once(matrices: Iterable[Matrix], concepts: int) -> int:
+    """How many rows one thread scores at a time, from these features."""
+    row_bytes = sum(2 * each.row_bytes for each in matrices) + _BYTES_A_CONCEPT * concepts
+    return max(1, min(_BYTES_AT_ONCE // max(1, row_bytes), _MOST_ROWS))
 
 
 def _outcomes(

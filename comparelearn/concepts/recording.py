@@ -36,10 +36,12 @@ class Recorder:
         before, after = self._before, attribute_states(self._snapshot)
         changed = {n for n in before | after if _content(before.get(n)) != _content(after.get(n))}
         # An example that only has a new path is the same label.
-        same = {each[:3] for each in examples.removed} & {each[:3] for each in examples.added}
+        removed, added = examples.removed, examples.added
+        if removed and (same := {each[:3] for each in removed} & {each[:3] for each in added}):
+            removed, added = ({e for e in side if e[:3] not in same} for side in (removed, added))
         edit = Edit(
-            self._labels([each for each in examples.removed if each[:3] not in same]),
-            self._labels([each for each in examples.added if each[:3] not in same]),
+            self._labels(removed),
+            self._labels(added),
             {name: state for name, state in before.items() if name in changed},
             {name: state for name, state in after.items() if name in changed},
         )

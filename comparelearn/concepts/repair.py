@@ -11,7 +11,7 @@ from comparelearn.store import Snapshot
 def remake_concept_file(context: Context, snapshot: Snapshot, name: str) -> str | None:
     """Replace a file of scores or a model, and say how. None if another command has done so."""
     attributes = snapshot.concepts.attributes().values()
-    if scored := next((each for each in attributes if each.scores.path.name == name), None):
+    if scored := next((each for each in attributes if each.scores.matrix.path.name == name), None):
         snapshot.concepts.put_attribute(scored, scored.model_file)
         Scorer().score(snapshot, [scored.name])
         return f"The probabilities of {scored.name} were computed again from its model."

@@ -7,6 +7,7 @@ from pathlib import Path
 from comparelearn.concepts.repair import remake_concept_file
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError, DamagedFileError, StoreError
+from comparelearn.index.update_codes import remake_codes
 from comparelearn.results.history import Repair
 from comparelearn.store import Snapshot, is_workspace
 
@@ -46,6 +47,8 @@ def _remake(context: Context, path: Path) -> str | None:
         from comparelearn.index.repair_features import repair_features  # Slow to import.
 
         return repair_features(context, *layer)
+    if path.name in context.store.read(lambda now: now.codes.file_sizes()):
+        return remake_codes(context, path.name)
     return context.store.update(lambda now: remake_concept_file(context, now, path.name))
 
 

@@ -4,7 +4,6 @@ import functools
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
@@ -14,9 +13,8 @@ from comparelearn.index.given_images import SINGLE_IMAGES, flattened
 from comparelearn.index.scope import Scope
 from comparelearn.paths import PathLike, absolute
 from comparelearn.progress import Progress
-from comparelearn.results.searching import Hit, Origin
 from comparelearn.store import Example, Listing, Store, is_workspace
-from comparelearn.store.copies import Copies, Source, row_of, source_of
+from comparelearn.store.copies import Copies, Source, source_of
 from comparelearn.tables.hub_layout import shards_at
 from comparelearn.tables.options import NO_OPTIONS, TableOptions
 from comparelearn.tables.shards import Shard
@@ -85,18 +83,6 @@ class Sources:
             listings = snapshot.images.listings_under(str(self._copies.folder))
             uses: list[Listing | Example] = [*listings, *snapshot.examples.all()]
             return self._copies.remove_unused(each.path for each in uses)
-
-    def with_origins(self, hits: list[Hit]) -> list[Hit]:
-        """Fill in `origin` for the hits that are copies of a data set's rows."""
-        source = functools.cache(source_of)
-
-        def traced(hit: Hit) -> Hit:
-            folder, row = hit.path.parent, row_of(hit.path.name)
-            if row is None or folder.parent != self._copies.folder or not (found := source(folder)):
-                return hit
-            return replace(hit, origin=Origin(found.name, found.split, row))
-
-        return [*map(traced, hits)] if self._copies.folder.is_dir() else hits
 
     def _places(self, images: Images, for_path: Callable[[str, _Copied], list[str]]) -> list[str]:
         """Where the index lists these images."""

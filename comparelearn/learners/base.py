@@ -7,14 +7,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pydantic
-import threadpoolctl
 from numpy.typing import NDArray
 
-from comparelearn.arrays import Features, Floats
+from comparelearn.arrays import Features, Floats, Ints
 from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError
 from comparelearn.learners.calibration import Calibration
 from comparelearn.logic import Concept, Formula, Vocabulary
+from comparelearn.parallel import one_blas_thread
 from comparelearn.progress import Progress, silent
 from comparelearn.settings import Settings, explain
 from comparelearn.training.callbacks import OnStep
@@ -47,15 +47,6 @@ class Resources:
     """Called after each training step of a network, with a `training.callbacks.TrainingStep`."""
 
 
-def one_blas_thread() -> Any:
-    """Return a context in which BLAS uses one thread.
-
-    Its threads spin while they wait for each other. On a busy machine, that makes many small
-    factorisations a hundred times slower.
-    """
-    return threadpoolctl.threadpool_limits(limits=1, user_api="blas")
-
-
 class Learner(ABC):
     """Learns a score for each concept from examples.
 
@@ -79,6 +70,8 @@ class Learner(ABC):
     name: ClassVar[str]
     scores_on_threads: ClassVar[bool] = False
     """Whether several threads may call `scores` at once, and gain by it."""
+    fits_on_threads: ClassVar[bool] = False
+    """Whether several learners may be fitted at once, each on a thread."""
     settings_type: ClassVar[type[Settings]] = Settings
     continues: ClassVar[bool] = False
     """Whether a lesson adds to what the learner knows. Otherwise each needs a new learner."""
@@ -161,6 +154,21 @@ class Learner(ABC):
     def formula_priors(self, formulas: Sequence[Formula]) -> Floats:
         """-> (formulas,): what to add to `formula_scores` to compare one formula with another."""
         return np.zeros(len(formulas))
+
+    @classmethod
+    def joined(cls, learners: Mapping[str, "Learner"]) -> "Learner | None":
+        """From attribute -> its learner, make one that scores them all faster, if there is one."""
+        return None
+
+    def revised(self, examples: Examples, changed: Sequence[Concept]) -> "Learner | None":
+        """For a learner of one attribute with many values: a copy for these examples, in which
+        only the `changed` values are fitted again. None if it cannot do that."""
+        return None
+
+    def preferences(self, features: Features, columns: Ints) -> Floats:
+        """For a learner that can be `revised`: quick scores of some values for each image, in
+        about the order of their probabilities. `columns` and the result are (images, n)."""
+        return np.take_along_axis(self.log_odds(features), columns, axis=1)
 
     def narrow(self, kept: Vocabulary) -> bool:
         """For a pack: drop from `state` all that was learned of the other attributes, or return

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.optimize
 import scipy.special
 
-from comparelearn.arrays import Bools, Floats, Ints
+from comparelearn.arrays import Bools, Floats, Ints, log_sum_exp
 from comparelearn.data.labels import Examples
 from comparelearn.logic import UNKNOWN, YES, Vocabulary
 
@@ -41,12 +41,16 @@ class Calibration:
 
     def outcomes(self, scores: Floats, vocabulary: Vocabulary) -> dict[str, Floats]:
         """Attribute -> (images, values + 1) probabilities; the last is "none of these"."""
-        log_odds = self.log_odds(scores)
-        tables = {}
+        log_odds, tables = self.log_odds(scores).T, {}
         for attribute in vocabulary.attributes:
-            none = np.full((len(scores), 1), -np.inf if attribute in self.exhaustive else 0.0)
-            logits = np.hstack([log_odds[:, vocabulary.columns(attribute)], none])
-            tables[attribute] = np.maximum(scipy.special.softmax(logits, axis=1), _SMALLEST)
+            # With a row for each value, numpy's inner loops run over the images.
+            own = log_odds[vocabulary.columns(attribute)]
+            odds = np.empty((len(own) + 1, len(scores)))
+            odds[:-1], odds[-1] = own, -np.inf if attribute in self.exhaustive else 0.0
+            odds -= odds.max(axis=0)
+            np.exp(odds, out=odds)
+            odds /= odds.sum(axis=0)
+            tables[attribute] = np.maximum(odds, _SMALLEST, out=odds).T
         return tables
 
 
@@ -88,9 +92,8 @@ def fit_temperature(scores: Floats, classes: Ints, log_priors: Floats) -> float:
     doubt = 1 / (len(classes) + 2)
 
     def loss(log_scale: float) -> float:
-        logits = np.exp(log_scale) * centred / spread + log_priors
-        log_chances = scipy.special.log_softmax(logits, axis=1)
-        true = log_chances[np.arange(len(classes)), classes]
-        return float(-(1 - doubt) * true.mean() - doubt * log_chances.mean())
+        logits = np.exp(log_scale) / spread * centred + log_priors
+        true, total = logits[np.arange(len(classes)), classes], log_sum_exp(logits)
+        return float(total.mean() - (1 - doubt) * true.mean() - doubt * logits.mean())
 
     return float(np.exp(scipy.optimize.minimize_scalar(loss, bounds=(-3, 5)).x) / spread)

@@ -5,15 +5,18 @@ attribute also keeps the subspace of its examples (their mean and leading princi
 and an image far from that subspace has none of the values.
 """
 
+import functools
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
 
-from comparelearn.arrays import FINAL, Floats, Ints, row_lengths, unit_rows
+from comparelearn.arrays import FINAL, Floats, Ints, project_unit_rows, row_lengths, unit_rows
 from comparelearn.data.labels import Examples
-from comparelearn.learners.folds import FOLDS
+from comparelearn.learners.folds import FOLDS, MANY_EXAMPLES
+from comparelearn.learners.reuse import reused
 from comparelearn.subspace import Subspace
 
 _DIRECTIONS = 16
@@ -41,12 +44,31 @@ class Familiar(NamedTuple):
     """The distance of a typical held-out example from that one."""
 
 
-def familiarity(subspaces: list[Subspace], embeddings: Floats, lengths: Floats) -> Floats:
-    """(images,) in (0, 1], by the nearest subspace."""
-    relative = np.min([s.distances(embeddings, lengths) / s.threshold for s in subspaces], 0)
-    excess = np.maximum(relative.astype(np.float64) - _FULLY_FAMILIAR, 0) / (1 - _FULLY_FAMILIAR)
-    # Steep at first and then linear, so that the most foreign images still rank apart.
-    return np.asarray(0.5 ** np.minimum(excess**2 * np.maximum(excess, 1), 8 + excess))
+class Familiarity:
+    """Measures it for several attributes with one product. Equal subspaces are measured once."""
+
+    def __init__(self, subspaces: Mapping[str, list[Subspace]]) -> None:
+        keyed = {name: [(s.axes.tobytes(), s) for s in own] for name, own in subspaces.items()}
+        distinct = {key: each for own in keyed.values() for key, each in own}
+        numbers = {key: number for number, key in enumerate(distinct)}
+        self._distinct = [*distinct.values()]
+        self._axes = np.hstack([each.axes for each in self._distinct])
+        self._ends = np.cumsum([1 + len(each.directions) for each in self._distinct])[:-1]
+        self._thresholds = {
+            name: [(numbers[key], each.threshold) for key, each in own]
+            for name, own in keyed.items()
+        }
+
+    def __call__(self, embeddings: Floats) -> Iterator[tuple[str, Ints, Floats]]:
+        """Yield each attribute, the images that are not fully familiar, and their familiarity."""
+        parts = np.split(project_unit_rows(embeddings, self._axes), self._ends, axis=1)
+        distances = [*map(Subspace.distances_from, self._distinct, parts)]
+        for name, own in self._thresholds.items():
+            nearest = functools.reduce(np.minimum, (distances[n] / each for n, each in own))
+            rows = np.flatnonzero(nearest > _FULLY_FAMILIAR)
+            excess = (nearest[rows].astype(np.float64) - _FULLY_FAMILIAR) / (1 - _FULLY_FAMILIAR)
+            # Steep at first and then linear, so that the most foreign images still rank apart.
+            yield name, rows, 0.5 ** np.minimum(excess**2 * np.maximum(excess, 1), 8 + excess)
 
 
 def fit_subspaces(examples: Examples, attribute: str) -> Familiar:
@@ -56,14 +78,32 @@ def fit_subspaces(examples: Examples, attribute: str) -> Familiar:
     values = examples.labels.values(attribute)
     # Unlikes may be anything, so their spread says nothing about how the values vary.
     groups = np.where(values < len(examples.labels.vocabulary), values, -1)
-    own, typical = _fit_with_threshold(examples.features[FINAL], groups)
+    embeddings, is_lone = examples.features[FINAL], len(examples.labels.vocabulary) == 1
+    if is_lone and len(groups) >= MANY_EXAMPLES:
+        own, typical = _with_threshold(*_of_all(embeddings), groups)
+    else:
+        own, typical = _fit_with_threshold(embeddings, groups)
     if examples.collection is None:
         return Familiar([own], typical)
     collection = examples.collection[FINAL]
     subspaces = [own]
     if (groups == 0).all():
-        subspaces.append(_fit_with_threshold(collection, np.zeros(len(collection), int))[0])
+        subspaces.append(_of_collection(collection))
     return Familiar([_moved_to_gap(each, collection) for each in subspaces], typical)
+
+
+@reused
+def _of_all(embeddings: Floats) -> tuple[Subspace, Floats]:
+    """The subspace of images that all weigh the same, and their held-out distances from it."""
+    if len(embeddings) <= _MOST_EXAMPLES:
+        return _fit_and_validate(unit_rows(embeddings), np.zeros(len(embeddings), int))
+    subspace = _of_collection(embeddings)
+    return subspace, subspace.distances(embeddings, row_lengths(embeddings))
+
+
+@reused
+def _of_collection(collection: Floats) -> Subspace:
+    return _fit_with_threshold(collection, np.zeros(len(collection), int))[0]
 
 
 def _moved_to_gap(subspace: Subspace, collection: Floats) -> Subspace:
@@ -91,7 +131,12 @@ def _fit_with_threshold(embeddings: Floats, groups: Ints) -> tuple[Subspace, flo
     names = np.unique(groups)
     most = max(FOLDS, _MOST_EXAMPLES // len(names))
     kept = np.concatenate([rng.permutation(np.flatnonzero(groups == g))[:most] for g in names])
-    points, groups = unit_rows(embeddings[kept]), groups[kept]
+    return _with_threshold(
+        *_fit_and_validate(unit_rows(embeddings[kept]), groups[kept]), groups[kept]
+    )
+
+
+def _fit_and_validate(points: Floats, groups: Ints) -> tuple[Subspace, Floats]:
     whole = _fit(points, groups)
     held_out = whole.distances(points, row_lengths(points))
     if len(points) > 1 and np.unique_counts(groups).counts.min() < _SKIP_CROSS_VALIDATION_FROM:
@@ -99,14 +144,15 @@ def _fit_with_threshold(embeddings: Floats, groups: Ints) -> tuple[Subspace, flo
         for held in (folds == fold for fold in np.unique(folds)):
             rest = _fit(points[~held], groups[~held])
             held_out[held] = rest.distances(points[held], row_lengths(points[held]))
-    overall = held_out[groups >= 0].mean()
+    return whole, held_out
+
+
+def _with_threshold(subspace: Subspace, held_out: Floats, groups: Ints) -> tuple[Subspace, float]:
+    own, distances = groups[groups >= 0], held_out[groups >= 0]
+    sums, sizes = np.bincount(own, distances), np.bincount(own)
     # The most varied value sets the threshold. A small group's mean is shrunk to the overall one.
-    typical = max(
-        (held_out[groups == g].sum() + FOLDS * overall) / ((groups == g).sum() + FOLDS)
-        for g in names[names >= 0]
-    )
-    threshold = max(_LEAST_THRESHOLD, float(_SLACK * typical))
-    return replace(whole, threshold=threshold), float(typical)
+    typical = float(np.max((sums + FOLDS * distances.mean()) / (sizes + FOLDS)))
+    return replace(subspace, threshold=max(_LEAST_THRESHOLD, _SLACK * typical)), typical
 
 
 def _fit(points: Floats, groups: Ints) -> Subspace:

@@ -1,19 +1,38 @@
 """Divide examples into folds for cross-validation."""
 
+import functools
 import warnings
 
 import numpy as np
 import scipy.cluster.vq
 
 from comparelearn.arrays import Bools, Floats, Ints, unit_rows
+from comparelearn.learners.reuse import frozen
 
 FOLDS = 5
 _CLUSTERS = 10
+_LEAST_IN_A_FOLD = 2
+
+MANY_EXAMPLES = 256
+"""From this many, a yes-or-no concept's folds and subspace do not depend on its labels. The columns
+of a table then share them, and with them most of the work of fitting and scoring."""
 
 
 def training_sets(classes: Ints) -> Bools:
     """(1 + folds, examples): all examples, and then those outside each of `random_folds`."""
-    folds = random_folds(classes)
+    if len(classes) >= MANY_EXAMPLES:
+        in_folds = np.bincount((classes - classes.min()) * FOLDS + np.arange(len(classes)) % FOLDS)
+        if len(in_folds) == 2 * FOLDS and in_folds.min() >= _LEAST_IN_A_FOLD:
+            return _dealt_in_turn(len(classes))
+    return _outside(random_folds(classes))
+
+
+@functools.lru_cache(maxsize=1)
+def _dealt_in_turn(count: int) -> Bools:
+    return frozen(_outside(np.arange(count) % FOLDS))
+
+
+def _outside(folds: Ints) -> Bools:
     return np.array([folds != fold for fold in (FOLDS, *np.unique(folds[folds >= 0]))])
 
 

@@ -9,13 +9,15 @@ from dataclasses import replace
 import numpy as np
 import scipy.special
 
-from comparelearn.arrays import FINAL, REGION_SCALE, REGIONS, Floats, Ints, cosines
+from comparelearn.arrays import FINAL, REGION_SCALE, REGIONS, Floats, Ints, best_of_regions, cosines
 from comparelearn.data.labels import Examples
 from comparelearn.learners.discriminant.fisher import solve_with_ridge
 from comparelearn.locators import CONTEXT, Locator
+from comparelearn.projections import Exact
 from comparelearn.subspace import Subspace
 
 _MOST_EXAMPLES, _LEAST_A_VALUE, _REFERENCE_ROWS = 1024, 8, 256
+_IMAGES_AT_ONCE = 256
 _ROUNDS, _SHARPNESS = 3, 2.5
 _RIDGE, _EXAMPLES_FOR_DOUBLE_RIDGE = 0.4, 400
 """In mean variances. A heavy ridge keeps the directions valid for smaller objects in scenes."""
@@ -40,7 +42,7 @@ def fit_locator(examples: Examples, attribute: str, subspace: Subspace, typical:
     collection = examples.collection or examples.features
     reference = _without_context(collection[REGIONS][:_REFERENCE_ROWS])
     centre = reference.mean(axis=(0, 1))
-    regions = _Regions(_without_context(examples.features[REGIONS]) - centre, reference - centre)
+    regions = _Regions(_without_context(examples.features[REGIONS], centre), reference - centre)
 
     names = np.zeros((len(centre), len(vocabulary)), np.float32)
     if examples.names:
@@ -60,7 +62,9 @@ def fit_locator(examples: Examples, attribute: str, subspace: Subspace, typical:
     if len(vocabulary) == 1:
         return locator
     with_value = np.flatnonzero(values < len(vocabulary))[:_MOST_EXAMPLES]
-    best = locator.scores(examples.features[REGIONS][with_value]).max(axis=1)
+    parts = np.array_split(with_value, 1 + len(with_value) // _IMAGES_AT_ONCE)
+    scores = (locator.scores(Exact({REGIONS: examples.features[REGIONS][part]})) for part in parts)
+    best = np.vstack([each.max(axis=1) for each in scores])
     seconds = np.partition(best, -2, axis=1)[:, -2]
     return replace(locator, rival=float(np.quantile(seconds, _RIVAL_QUANTILE) + _RIVAL_MARGIN))
 
@@ -96,7 +100,7 @@ class _Regions:
         # The first example of each value is among them, so every value has an unlike.
         firsts = np.unique(values, return_index=True)[1][:2]
         rows = np.union1d(firsts, np.arange(min(len(values), _MOST_EXAMPLES)))
-        best = (self.examples[rows] @ directions).max(axis=1)
+        best = _best_products(self.examples[rows], directions)
         return likes, [best[values[rows] != value, value] for value in each]
 
 
@@ -112,20 +116,26 @@ def _directions(regions: _Regions, values: Ints, names: Floats) -> Floats:
     # more. Against their subjects alone, the plainest value would settle on the background.
     wholes = points.mean(axis=1)
     background = (wholes.sum(axis=0) - members[:count] @ wholes) / (len(values) - sizes[:count] + 1)
-    overall = _second_moments(points - points.mean(axis=(0, 1)))
+    even = np.full(points.shape[:2], 1 / points.shape[1], np.float32)
+    overall = _covariance(points, np.broadcast_to(wholes.mean(axis=0), wholes.shape), even)
     directions = names * trust
     for _ in range(_ROUNDS):
         scores = regions.own_scores(values, directions)
         spread = scores[values < count].std() + 1e-9
-        weights = scipy.special.softmax(_SHARPNESS / spread * scores, axis=1)[..., np.newaxis]
-        means = members @ (weights * points).sum(axis=1) / sizes
+        weights = scipy.special.softmax(_SHARPNESS / spread * scores, axis=1)
+        means = members @ (weights[:, np.newaxis] @ points)[:, 0] / sizes
         gaps = means[:count] - background
-        deviations = (points - means[values, np.newaxis]) * np.sqrt(weights * points.shape[1])
-        scatter = overall + _second_moments(deviations) + (count > 1) * _second_moments(gaps)
+        within = _covariance(points, means[values], weights)
+        scatter = overall + within + (count > 1) * _second_moments(gaps)
         ridge = _RIDGE * (1 + _EXAMPLES_FOR_DOUBLE_RIDGE / len(values)) * scatter.diagonal().mean()
         fitted = regions.standard(solve_with_ridge(scatter, ridge + 1e-9, gaps.T))
         directions = (1 - name_share) * fitted + name_share * names
     return directions
+
+
+def _best_products(points: Floats, directions: Floats) -> Floats:
+    products = points.reshape(-1, points.shape[2]) @ directions
+    return best_of_regions(products.reshape(*points.shape[:2], -1))
 
 
 def _capped(values: Ints) -> Ints:
@@ -135,14 +145,27 @@ def _capped(values: Ints) -> Ints:
     return np.sort(np.concatenate([np.flatnonzero(values == each)[:most] for each in classes]))
 
 
-def _without_context(regions: Ints) -> Floats:
+def _without_context(regions: Ints, centre: Floats | float = 0.0) -> Floats:
     vectors = regions / np.float32(REGION_SCALE)
-    return np.asarray(vectors - CONTEXT * vectors.mean(axis=1, keepdims=True))
+    vectors -= CONTEXT * vectors.mean(axis=1, keepdims=True) + centre
+    return np.asarray(vectors)
 
 
 def _second_moments(points: Floats) -> Floats:
     rows = points.reshape(-1, points.shape[-1])
     return np.asarray(rows.T @ rows / len(rows))
+
+
+def _covariance(points: Floats, centres: Floats, weights: Floats) -> Floats:
+    """That of the regions around their images' centres. In parts, as a copy could take 200 MB."""
+    total = np.zeros((points.shape[2],) * 2, np.float32)
+    for start in range(0, len(points), _IMAGES_AT_ONCE):
+        part = slice(start, start + _IMAGES_AT_ONCE)
+        deviations = points[part] - centres[part, np.newaxis]
+        deviations *= np.sqrt(weights[part, :, np.newaxis])
+        rows = deviations.reshape(-1, points.shape[2])
+        total += rows.T @ rows
+    return total / len(points)
 
 
 def _auc(likes: Floats, unlikes: Floats) -> float:

@@ -1,18 +1,21 @@
 """What a concept file holds: a fitted learner, its test of familiarity, and its locators."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from comparelearn.arrays import FINAL, REGIONS, Features, Floats, row_lengths
+from comparelearn.arrays import FINAL, REGIONS, Features, Floats
 from comparelearn.data.labels import Examples
-from comparelearn.learners.base import Learner, Resources, one_blas_thread
-from comparelearn.learners.familiarity import familiarity, fit_subspaces
+from comparelearn.learners.base import Learner, Resources
+from comparelearn.learners.familiarity import Familiarity, fit_subspaces
 from comparelearn.learners.locating import fit_locator
 from comparelearn.learners.registry import LEARNERS
 from comparelearn.locators import LOCATORS, Locator, locators_in
-from comparelearn.logic import Vocabulary
+from comparelearn.logic import Concept, Vocabulary
+from comparelearn.parallel import one_blas_thread
 from comparelearn.subspace import Subspace
 from comparelearn.training.lessons import Lesson
 
@@ -35,12 +38,31 @@ class Model:
         """Learn every concept of the examples, and with `locate`, which regions show it."""
         readable = examples if self.learner.uses_collection else _without_regions(examples)
         self.learner.learn(Lesson.of(readable))
+        vars(self).pop("_familiarity", None)
         with one_blas_thread():
             for attribute in examples.labels.vocabulary.attributes:
                 self.subspaces[attribute], typical = fit_subspaces(examples, attribute)
                 if locate and REGIONS in examples.features:
                     own = self.subspaces[attribute][0]
                     self.locators[attribute] = fit_locator(examples, attribute, own, typical)
+
+    def revised(self, examples: Examples, changed: Sequence[Concept]) -> "Model | None":
+        """As `Learner.revised`. The subspaces stay, and so does the locator if the values do."""
+        with one_blas_thread():
+            if not (learner := self.learner.revised(examples, changed)):
+                return None
+            locators = dict(self.locators) if REGIONS in examples.features else {}
+            for name in locators if learner.vocabulary != self.vocabulary else []:
+                subspaces, typical = fit_subspaces(examples, name)
+                locators[name] = fit_locator(examples, name, subspaces[0], typical)
+        return Model(learner, self.subspaces, locators)
+
+    @classmethod
+    def joined(cls, models: Mapping[str, "Model"]) -> "Model | None":
+        """As `Learner.joined`, for models with one kind of learner. It has no locators."""
+        learners = {name: model.learner for name, model in models.items()}
+        learner = next(iter(learners.values())).joined(learners)
+        return learner and cls(learner, {n: model.subspaces[n] for n, model in models.items()})
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -60,12 +82,15 @@ class Model:
     def outcomes(self, features: Features) -> dict[str, Floats]:
         """The same for any image. An unfamiliar one's probability goes to "none of these"."""
         tables = self.learner.outcomes_in_collection(features)
-        lengths = row_lengths(features[FINAL])
-        for attribute, table in tables.items():
-            familiar = familiarity(self.subspaces[attribute], features[FINAL], lengths)
-            table *= familiar[:, np.newaxis]
-            table[:, -1] += 1 - familiar
+        for attribute, rows, familiar in self._familiarity(features[FINAL]):
+            table = tables[attribute]
+            table[rows] *= familiar[:, np.newaxis]
+            table[rows, -1] += 1 - familiar
         return tables
+
+    @cached_property
+    def _familiarity(self) -> Familiarity:
+        return Familiarity({name: self.subspaces[name] for name in self.vocabulary.attributes})
 
     def to_tree(self) -> dict[str, Any]:
         saved = [[name, [*map(Subspace.to_tree, own)]] for name, own in self.subspaces.items()]

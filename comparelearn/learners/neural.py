@@ -16,10 +16,11 @@ from torch import Tensor
 from comparelearn.arrays import FINAL, MIDDLE, Features, Floats, unit_rows
 from comparelearn.data.batches import ComparisonBatches
 from comparelearn.data.labels import Examples
-from comparelearn.learners.base import Learner, Resources, one_blas_thread
+from comparelearn.learners.base import Learner, Resources
 from comparelearn.learners.calibration import Calibration, fit_platt
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Formula, Vocabulary, families
 from comparelearn.logic.formula import from_json, to_json
+from comparelearn.parallel import one_blas_thread
 from comparelearn.settings import Settings
 from comparelearn.training.input_scaling import Scaling
 from comparelearn.training.lessons import Lesson

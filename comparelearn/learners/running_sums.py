@@ -11,9 +11,10 @@ import scipy.special
 from comparelearn.arrays import FINAL, MIDDLE, Features, Floats, Ints, take, unit_rows
 from comparelearn.data.labels import Examples, Labels
 from comparelearn.errors import ComparelearnError
-from comparelearn.learners.base import Learner, Resources, one_blas_thread
+from comparelearn.learners.base import Learner, Resources
 from comparelearn.learners.calibration import Calibration, fit_temperature
 from comparelearn.logic import NO, YES, Concept, Formula, Vocabulary
+from comparelearn.parallel import one_blas_thread
 from comparelearn.settings import Settings
 from comparelearn.training.lessons import Lesson
 

@@ -14,6 +14,7 @@ from comparelearn.arrays import (
     REGIONS,
     Features,
     Floats,
+    best_of_regions,
     best_region_scores,
     project_unit_rows,
     unit_rows,
@@ -82,14 +83,20 @@ def phrase_log_odds(features: Features, directions: Floats) -> Floats:
     return slope * text_scores(features, directions) + bias
 
 
-def free_text_log_odds(features: Features, directions: Floats) -> Floats:
+def free_text_log_odds(whole: Floats, regions: Floats | None) -> Floats:
     """As `phrase_log_odds`, but the whole image may also pass alone.
 
     Some text, such as "black and white", describes a picture and none of its parts.
+
+    Args:
+        whole: (images, texts): the cosines with the whole images.
+        regions: (images, regions, texts): those with their regions, if they have any.
     """
-    log_odds = phrase_log_odds(features, directions)
-    alone = phrase_log_odds({FINAL: features[FINAL]}, directions) - _WHOLE_IMAGE_HANDICAP
-    return np.asarray(np.maximum(log_odds, alone))
+    alone = WHOLE_IMAGE.slope * whole + WHOLE_IMAGE.bias
+    if regions is None:
+        return alone
+    both = WITH_REGIONS.slope * (whole + REGION_WEIGHT * best_of_regions(regions))
+    return np.asarray(np.maximum(both + WITH_REGIONS.bias, alone - _WHOLE_IMAGE_HANDICAP))
 
 
 def _embed(encode_texts: EncodeTexts, texts: Sequence[str]) -> Floats:

@@ -77,10 +77,13 @@ class Circuit:
         results: dict[Node, tuple[Floats, Floats]] = {}
 
         def chance(leaf: OneOf) -> Floats:
-            (region, variable), indicator = leaf.slot, np.zeros(leaf.size)
+            region, variable = leaf.slot
+            table = tables[variable] if region == WHOLE_IMAGE else tables[variable][:, region]
+            if len(leaf.outcomes) == 1:
+                return table[:, min(leaf.outcomes)]
+            indicator = np.zeros(leaf.size)
             indicator[list(leaf.outcomes)] = 1
-            table = tables[variable]
-            return (table if region == WHOLE_IMAGE else table[:, region]) @ indicator
+            return table @ indicator
 
         for node, step in self._steps.items():
             true = false = zeros
@@ -88,9 +91,9 @@ class Circuit:
                 true, false = chance(step), chance(step.negated())
             elif isinstance(step, Gate):
                 # An AND fails at its first false part, and an OR holds at its first true one.
-                undecided, decided = true + 1, false
-                for part in step.operands:
-                    passes, decides = results[part] if step.is_and else results[part][::-1]
+                parts = [results[part][:: 1 if step.is_and else -1] for part in step.operands]
+                undecided, decided = parts[0] if parts else (zeros + 1, zeros)
+                for passes, decides in parts[1:]:
                     undecided, decided = undecided * passes, decided + undecided * decides
                 true, false = (undecided, decided) if step.is_and else (decided, undecided)
             else:
@@ -102,8 +105,8 @@ class Circuit:
                     )
             results[node] = true, false
         true, false = results[self._root]
-        with np.errstate(divide="ignore"):
-            return np.asarray(np.log(true) - np.log(false))
+        with np.errstate(all="ignore"):
+            return np.asarray(np.log(true / false))
 
     def _node(self, formula: Formula, positive: bool, in_region: bool) -> Node:
         """Push negations down to the terms."""

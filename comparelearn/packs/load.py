@@ -124,10 +124,7 @@ def _store(
         snapshot.concepts.remove_attribute(each.name)
         attribute = Attribute(each.name, each.words, each.learner, view=each.view)
         snapshot.concepts.put_attribute(attribute, file)
-    context.progress("Scoring the index", 0, None)
-    Scorer().score(snapshot, [each.name for each in attributes])
-    context.progress("Scoring the index", 1, 1)
-    return on_final_layer
+    Scorer().score(snapshot, [each.name for each in attributes], progress=context.progress)
 
 
 def _fetch(source: str) -> tuple[str, Pack]:

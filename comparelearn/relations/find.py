@@ -80,9 +80,10 @@ def take_census(
     }
     # Padded to 64-bit integers, which sort many times faster than strings of bytes.
     bits = np.zeros((len(searchable), 8 * -(-len(concepts) // 64)), np.uint8)
-    for rows in _chunks(len(bits), sum(attributes[name].scores.width for name in columns)):
+    stored = sum(attributes[name].scores.matrix.width for name in columns)
+    for rows in _chunks(len(bits), stored + len(concepts)):
         tables = [
-            attributes[n].scores.read(rows)[:, own] >= threshold for n, own in columns.items()
+            attributes[n].scores.read(rows, own)[:, :-1] >= threshold for n, own in columns.items()
         ]
         packed = np.packbits(np.hstack(tables), axis=1)
         bits[rows, : packed.shape[1]] = packed

@@ -7,43 +7,61 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comparelearn import locators
-from comparelearn.arrays import (
-    BOXES,
-    FINAL,
-    REGIONS,
-    Features,
-    Floats,
-    Ints,
-    region_scores,
-    sigmoid,
-)
+from comparelearn.arrays import BOXES, FINAL, REGIONS, Floats, Ints, yes_or_no
+from comparelearn.codebooks import Codebook
 from comparelearn.context import Context
 from comparelearn.logic import Phrase
 from comparelearn.logic.phrases import free_text_log_odds
 from comparelearn.logic.variables import InRegion, Subject, Throughout, Variable
+from comparelearn.projections import Estimated, Exact, Projections
 from comparelearn.search.query import Query
 from comparelearn.store import Snapshot
 
 
 class EvidenceSource:
-    """The matrices and directions of a query. It holds no connection, so any thread may read."""
+    """The matrices and directions of a query. It holds no connection, so any thread may read.
 
-    def __init__(self, context: Context, snapshot: Snapshot, query: Query) -> None:
+    Attributes:
+        coded_rows: How many of the first rows can be estimated. Without `estimates`, none.
+    """
+
+    def __init__(
+        self, context: Context, snapshot: Snapshot, query: Query, estimates: bool = False
+    ) -> None:
         self.query = query
         taught, matrices = snapshot.concepts.attributes(), snapshot.images.matrices()
-        self.scores = {name: taught[name].scores for name in query.attributes}
-        self.layers = {
-            n: matrices[n] for n in ([FINAL, REGIONS, BOXES] if query.regions else [FINAL])
+        self.scores = {name: taught[name].scores for name in query.named.attributes}
+        self.columns = {
+            name: [taught[name].words.index(concept.word) for concept in concepts]
+            for name, concepts in query.named.attributes.items()
         }
+        self._layers = {n: matrices[n] for n in ([FINAL, REGIONS] if query.regions else [FINAL])}
+        self.boxes = matrices.get(BOXES)
+        codes = {n: snapshot.codes.of(each) for n, each in self._layers.items() if estimates}
+        self._codes = {layer: each for layer, each in codes.items() if each}
+        self.coded_rows = min((each.rows if each else 0 for each in codes.values()), default=0)
         texts = [phrase.text for phrase in query.phrases]
-        self.directions = context.text_directions(texts) if texts else np.zeros((0, 0))
+        self.directions = context.text_directions(texts).T if texts else np.zeros((0, 0))
+
+    def exact(self, rows: Ints | slice) -> Projections:
+        return Exact({layer: matrix.read(rows) for layer, matrix in self._layers.items()})
+
+    def estimated(self, rows: Ints | slice) -> Projections:
+        return Estimated(
+            {layer: each.matrix.read(rows) for layer, each in self._codes.items()},
+            {layer: Codebook(each.codebook) for layer, each in self._codes.items()},
+        )
 
 
 class Evidence(dict[Variable, Floats]):
-    """Variable -> its table for some rows. Each is read or computed when it is first asked for."""
+    """Variable -> its table for some rows. Each is read or computed when it is first asked for.
 
-    def __init__(self, source: EvidenceSource, rows: Ints | slice) -> None:
+    An attribute's table has only the values that the query names. The others count as none.
+    """
+
+    def __init__(self, source: EvidenceSource, rows: Ints | slice, estimated: bool = False) -> None:
         self._source, self._rows, self._query = source, rows, source.query
+        self._read = source.estimated if estimated else source.exact
         self._located: dict[Subject, locators.Located] = {}
 
     def __missing__(self, variable: Variable) -> Floats:
@@ -51,36 +69,39 @@ class Evidence(dict[Variable, Floats]):
             return self.located(variable.subject).throughout
         if isinstance(variable, InRegion):
             return self.located(variable.subject).in_region
+        source = self._source
         if isinstance(variable, Phrase):
-            log_odds = self._phrase_log_odds[:, self._query.phrases.index(variable)]
-            self[variable] = sigmoid(np.outer(log_odds, [1.0, -1.0]))
+            column = self._query.phrases.index(variable)
+            self[variable] = yes_or_no(self._phrase_log_odds[:, column].astype(np.float64))
         else:
-            self[variable] = self._source.scores[variable].read(self._rows)
+            self[variable] = source.scores[variable].read(self._rows, source.columns[variable])
         return self[variable]
 
     def located(self, subject: Subject) -> locators.Located:
         if subject not in self._located:
             if isinstance(subject, Phrase):
-                cosines = self._phrase_cosines[..., self._query.phrases.index(subject)]
+                cosines = self._region_cosines[..., self._query.phrases.index(subject)]
                 found = locators.locate_phrase(self[subject], cosines)
             elif locator := self._query.locators.get(subject):
-                found = locator.locate(self[subject], self._features)
+                found = locator.locate(self[subject], self._images, self._source.columns[subject])
             else:
                 found = locators.everywhere(self[subject], self._query.regions)
             self._located[subject] = found
         return self._located[subject]
 
     def region_boxes(self) -> NDArray[Any]:
-        return self._source.layers[BOXES].read(self._rows)
+        assert self._source.boxes is not None
+        return self._source.boxes.read(self._rows)
 
     @functools.cached_property
-    def _features(self) -> Features:
-        return {n: each.read(self._rows) for n, each in self._source.layers.items() if n != BOXES}
+    def _images(self) -> Projections:
+        return self._read(self._rows)
 
     @functools.cached_property
     def _phrase_log_odds(self) -> Floats:
-        return free_text_log_odds(self._features, self._source.directions)
+        whole = self._images.whole(self._source.directions)
+        return free_text_log_odds(whole, self._region_cosines if self._query.regions else None)
 
     @functools.cached_property
-    def _phrase_cosines(self) -> Floats:
-        return region_scores(self._features[REGIONS], self._source.directions.T)
+    def _region_cosines(self) -> Floats:
+        return self._images.regions(self._source.directions)

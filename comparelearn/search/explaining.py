@@ -50,7 +50,7 @@ class Explainer:
 
     def _fit(self, formula: Formula, evidence: Evidence) -> Floats:
         """(images, regions): how well each region shows the formula, in a locator's scores."""
-        vocabulary = self._query.vocabulary
+        vocabulary = self._query.named
         circuit = Circuit(formula, vocabulary)
         tables = {subject_of(t): evidence.located(subject_of(t)).in_region for t in terms(formula)}
         log_odds = circuit.log_odds({n: t.reshape(-1, t.shape[2]) for n, t in tables.items()})
@@ -68,7 +68,7 @@ class Explainer:
         return is_known and self._query.with_boxes
 
     def _circuit(self, formula: Formula) -> Circuit:
-        return Circuit(formula, self._query.vocabulary, self._query.regions)
+        return Circuit(formula, self._query.named, self._query.regions)
 
     def _name(self, part: Term | Something) -> str:
         if isinstance(part, Something):

@@ -73,7 +73,7 @@ class Filters:
             column = attribute.words.index(concept.word)
             for start in range(0, count, _ROWS_AT_ONCE):
                 rows = slice(start, min(count, start + _ROWS_AT_ONCE))
-                mask[rows] &= attribute.scores.read(rows)[:, column] >= 0.5
+                mask[rows] &= attribute.scores.read(rows, [column])[:, 0] >= 0.5
         return mask
 
     def files(self, snapshot: Snapshot, rows: Sequence[int]) -> dict[int, list[Listing]]:

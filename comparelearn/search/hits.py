@@ -1,6 +1,8 @@
 """Search the index, and return the best hits as files."""
 
+import itertools
 import logging
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from comparelearn.context import Context
@@ -23,15 +25,17 @@ def search(
     threshold: float,
     like: Reference | None = None,
     filters: Filters = NO_FILTERS,
-) -> list[Hit]:
-    """The query's notes are logged as warnings."""
+    keep: Callable[[Iterator[Hit]], Iterable[Hit]] = list,
+    boxes: bool = True,
+) -> Iterable[Hit]:
+    """The query's notes are logged as warnings. `keep` must take every hit before it returns."""
     if not like and not query.strip() and filters == NO_FILTERS:
         raise QueryError("The query is empty. Try a concept, or a phrase such as 'a dog'.")
 
-    def hits(snapshot: Snapshot, with_boxes: bool = True) -> list[Hit]:
-        matches = Matches(context, snapshot, query, threshold, like, filters, with_boxes)
+    def hits(snapshot: Snapshot, with_boxes: bool = boxes) -> Iterable[Hit]:
+        matches = Matches(context, snapshot, query, threshold, like, filters, with_boxes, top)
         interpretation = matches.query.interpretation
-        found = [
+        found = (
             Hit(
                 Path(file.path),
                 match.probability,
@@ -43,14 +47,17 @@ def search(
             )
             for match in matches.entries(snapshot, limit=top)
             for file in match.files
-        ]
+        )
+        kept = keep(itertools.islice(found, top))
         for note in interpretation.notes:
             _LOG.warning("%s", printable(note))
-        return found[:top]
+        return kept
 
     try:
         return context.store.read(hits)
     except StoreError as damage:
+        if not boxes:
+            raise
         # Only the boxes of taught words need features, so the answer may not depend on the damage.
         found = context.store.read(lambda snapshot: hits(snapshot, with_boxes=False))
         _LOG.warning("The hits have no boxes. %s", damage)

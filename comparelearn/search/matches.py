@@ -47,7 +47,9 @@ class Matches:
         like: Reference | None = None,
         filters: Filters = NO_FILTERS,
         with_boxes: bool = True,
+        top: int | None = None,
     ) -> None:
+        """With `top`, only that many of the first matches may be asked for, and no count."""
         self.query = Query(context, snapshot, query, with_boxes)
         among = snapshot.images.searchable()
         if not among.any():
@@ -60,7 +62,8 @@ class Matches:
         among &= filters.rows_in_folders(snapshot) & filters.rows_showing(snapshot)
         if like and not self._files(snapshot, [like.row]):
             among[like.row] = False
-        self._ranking = Ranking(context, snapshot, self.query, threshold, among, like)
+        top = None if self._is_filtered() else top  # A filter may reject any number of the best.
+        self._ranking = Ranking(context, snapshot, self.query, threshold, among, like, top)
         self._explainer = Explainer(self.query)
         self.term_names = self._explainer.term_names
         self._kept: list[int] = []

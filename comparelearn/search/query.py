@@ -7,7 +7,7 @@ from comparelearn.arguments import method
 from comparelearn.arrays import REGIONS
 from comparelearn.context import Context
 from comparelearn.locators import Locator, locators_in
-from comparelearn.logic import And, Circuit, Concept, Phrase, Something, advice, terms
+from comparelearn.logic import And, Circuit, Concept, Phrase, Something, Vocabulary, advice, terms
 from comparelearn.logic.formula import parts
 from comparelearn.logic.grammar import spell
 from comparelearn.logic.reading import Reading, read
@@ -22,7 +22,10 @@ class Query:
     """A query's formula, with what is needed to answer it. An empty one matches every image.
 
     Attributes:
+        named: The concepts in the formula. The circuit's tables have columns for these alone.
         regions: The number of regions in an image, or 0 unless every image has them.
+        binds: Whether it asks about regions, with `something`.
+        reads_images: Whether it needs features, and not only stored probabilities.
         with_boxes: Whether hits are to say where the match is.
         locators: For those of the query's attributes that have one.
     """
@@ -37,14 +40,16 @@ class Query:
         self.formula = self._reading.formula
         found = terms(self.formula)
         self.phrases = [term for term in found if isinstance(term, Phrase)]
-        self.attributes = [*dict.fromkeys(t.attribute for t in found if isinstance(t, Concept))]
+        self.named = Vocabulary(term for term in found if isinstance(term, Concept))
         has_regions = REGIONS in snapshot.images.common_layers()
         self.regions = snapshot.images.matrices()[REGIONS].row_shape[0] if has_regions else 0
-        self.circuit = Circuit(self.formula, self.vocabulary, self.regions)
+        self.circuit = Circuit(self.formula, self.named, self.regions)
         self.with_boxes = with_boxes and has_regions
-        binds = any(isinstance(part, Something) for part, _ in parts(self.formula))
-        needs_locators = has_regions and (with_boxes or binds)
-        self.locators = _locators(snapshot, self.attributes) if needs_locators else {}
+        has_something = any(isinstance(part, Something) for part, _ in parts(self.formula))
+        self.binds = has_regions and has_something
+        needs_locators = self.with_boxes or self.binds
+        self.locators = _locators(snapshot, [*self.named.attributes]) if needs_locators else {}
+        self.reads_images = self.binds or bool(self.phrases)
 
     @functools.cached_property
     def interpretation(self) -> Interpretation:

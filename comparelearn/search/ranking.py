@@ -3,18 +3,14 @@
 import numpy as np
 
 from comparelearn.arguments import argument
-from comparelearn.arrays import Bools, Floats, Ints
+from comparelearn.arrays import Bools, Ints
 from comparelearn.context import Context
 from comparelearn.errors import ComparelearnError
-from comparelearn.parallel import map_rows
-from comparelearn.search.evidence import Evidence, EvidenceSource
+from comparelearn.search.evidence import EvidenceSource
 from comparelearn.search.query import Query
+from comparelearn.search.scan import best_first, best_log_odds, exact_log_odds
 from comparelearn.search.similar import Reference, distances
 from comparelearn.store import Snapshot
-
-_NUMBERS_AT_ONCE = 500_000
-"""The size of a chunk, which should fit in a core's cache."""
-_LEAST_CHUNK = 1024
 
 
 class Ranking:
@@ -22,6 +18,10 @@ class Ranking:
 
     With an empty query and no `like`, that is all of them, in the order of indexing.
     It holds no connection, so it may be kept for as long as the workspace does not change.
+
+    Args:
+        top: If only this many are wanted, a large index is searched coarse to fine. The ranking
+            then lacks most of the later images.
 
     Attributes:
         log_odds: (rows,), of matching the query.
@@ -36,14 +36,21 @@ class Ranking:
         threshold: float,
         among: Bools,
         like: Reference | None = None,
+        top: int | None = None,
     ) -> None:
         if not 0 <= threshold <= 1:
             raise ComparelearnError(
                 f"{argument('threshold')} must be from 0 to 1, not {threshold}."
             )
-        self.evidence = EvidenceSource(context, snapshot, query)
+        top = top if query.reads_images and not like else None
+        self.evidence = EvidenceSource(context, snapshot, query, estimates=top is not None)
         self.distances = distances(snapshot, like) if like else None
-        self.log_odds = self._all_log_odds(query, len(among))
+        if not query.circuit.variables:
+            self.log_odds = np.full(len(among), np.inf)
+        elif top is None:
+            self.log_odds = exact_log_odds(self.evidence, len(among))
+        else:
+            self.log_odds = best_log_odds(self.evidence, among, top)
         with np.errstate(divide="ignore"):
             least = np.log(threshold) - np.log1p(-threshold)
         self._passing = np.flatnonzero(among & (self.log_odds >= least))
@@ -59,27 +66,5 @@ class Ranking:
             key = self.log_odds
             if self.distances is not None:  # Among the images that match, only distance counts.
                 key = np.minimum(key, 0) - self.distances
-            known = self._sorted = _best_first(key, self._passing, max(end, 2 * len(known)))
+            known = self._sorted = best_first(key, self._passing, max(end, 2 * len(known)))
         return known[offset:end]
-
-    def _all_log_odds(self, query: Query, count: int) -> Floats:
-        circuit = query.circuit
-        if not circuit.variables:
-            return np.full(count, np.inf)
-        chunk = _LEAST_CHUNK
-        if all(isinstance(variable, str) for variable in circuit.variables):
-            numbers = sum(each.width for each in self.evidence.scores.values()) + 2 * len(circuit)
-            chunk = max(chunk, _NUMBERS_AT_ONCE // numbers)
-        chunks = map_rows(
-            lambda rows: circuit.log_odds(Evidence(self.evidence, rows)), 0, count, chunk
-        )
-        return np.concatenate(list(chunks))
-
-
-def _best_first(key: Floats, rows: Ints, top: int) -> Ints:
-    """Sort the `top` rows by falling key. Among ties the earlier row wins, whatever `top` is."""
-    if top < len(rows):
-        scores = key[rows]
-        cut = np.partition(scores, -top)[-top]
-        rows = np.concatenate([rows[scores > cut], rows[scores == cut]])[:top]
-    return rows[np.argsort(-key[rows], kind="stable")]

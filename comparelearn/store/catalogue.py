@@ -15,9 +15,10 @@ from typing import TypeVar
 from comparelearn.arguments import method
 from comparelearn.errors import ComparelearnError, DamagedFileError, StoreError
 from comparelearn.progress import Progress, silent
-from comparelearn.saving import sync_folder
+from comparelearn.saving import sync_files, sync_folder
 from comparelearn.store import migrations
-from comparelearn.store.checksums import Block, ChecksumTable, size_on_disk
+from comparelearn.store.checksums import ChecksumTable, FileChecksums, size_on_disk
+from comparelearn.store.codes import CodeTable
 from comparelearn.store.compaction import Compacted, compact
 from comparelearn.store.concepts import Concepts
 from comparelearn.store.connection import Connector
@@ -198,10 +199,10 @@ class Store:
                 load = self._required_checksums
             yield self._snapshot(db, DataFiles(self.folder, load))
 
-    def _required_checksums(self, path: Path) -> list[Block]:
+    def _required_checksums(self, path: Path) -> FileChecksums:
         """A reader's files all have checksums, until a later commit drops them with the file."""
-        if blocks := self._connector.committed_checksums(path):
-            return blocks
+        if (checksums := self._connector.committed_checksums(path)).crcs:
+            return checksums
         raise DamagedFileError(path, "has no checksums")
 
     @contextlib.contextmanager
@@ -223,8 +224,9 @@ class Store:
                 # Only the views that were in use, as `load` fills one before anything uses it.
                 snapshot.remove_unused_views(views)
                 sizes = {files[name]: size for name, size in snapshot.file_sizes().items()}
-                snapshot.checksums.update(sizes, self._progress)
-                if new := used() - on_disk:  # No power cut may take what the commit points at.
+                # No power cut may take what the commit points at.
+                sync_files(snapshot.checksums.update(sizes, self._progress))
+                if new := used() - on_disk:
                     sync_folder(files[min(new)].parent)
                     sync_folder(self.folder)
             except BaseException:
@@ -247,6 +249,7 @@ class Store:
     def _snapshot(self, db: sqlite3.Connection, files: DataFiles) -> Snapshot:
         snapshot = Snapshot(
             Images(db, files),
+            CodeTable(db, files),
             Concepts(db, files),
             ExampleTable(db),
             SourceTable(db),

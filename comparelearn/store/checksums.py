@@ -1,12 +1,14 @@
 """Record a checksum for each block of each data file, and check what is read against them."""
 
 import io
+import json
 import os
 import sqlite3
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
+
+from zlib_ng.zlib_ng import crc32  # Nine times as fast as zlib's, which would slow every scan.
 
 from comparelearn.errors import DamagedFileError
 from comparelearn.progress import Progress
@@ -30,7 +32,19 @@ class Block(NamedTuple):
 
     def is_intact_in(self, file: BinaryIO) -> bool:
         file.seek(self.start)
-        return zlib.crc32(file.read(self.size)) == self.crc
+        return crc32(file.read(self.size)) == self.crc
+
+
+class FileChecksums(NamedTuple):
+    """Those of a file's first `end` bytes. A large file has too many for an object each."""
+
+    crcs: Sequence[int] = ()
+    end: int = 0
+
+    def blocks(self, start: int, end: int) -> Iterator[Block]:
+        """The blocks that hold any of these bytes."""
+        for first in range(start - start % BLOCK_BYTES, min(end, self.end), BLOCK_BYTES):
+            yield Block(first, min(BLOCK_BYTES, self.end - first), self.crcs[first // BLOCK_BYTES])
 
 
 class Checksums:
@@ -39,32 +53,33 @@ class Checksums:
     Bytes that the running transaction has added have none yet, and pass.
     """
 
-    def __init__(self, path: Path, load: Callable[[Path], list[Block]]) -> None:
+    def __init__(self, path: Path, load: Callable[[Path], FileChecksums]) -> None:
         self._path, self._load = path, load
-        self._blocks: list[Block] | None = None
+        self._loaded: FileChecksums | None = None
 
     def verify(self, file: BinaryIO, start: int, data: memoryview, passed: set[int]) -> None:
         """Check `data`, which was read at `start`. Blocks in `passed` are skipped, and it grows."""
-        if self._blocks is None or not self._matches(self._blocks, file, start, data, passed):
-            self._blocks = self._load(self._path)  # A repair may have replaced the loaded ones.
-            if not self._matches(self._blocks, file, start, data, passed):
+        if self._loaded is None or not self._matches(self._loaded, file, start, data, passed):
+            self._loaded = self._load(self._path)  # A repair may have replaced the loaded ones.
+            if not self._matches(self._loaded, file, start, data, passed):
                 raise DamagedFileError(self._path, "does not match its checksum")
 
     def verify_all(self) -> None:
         with open_data_file(self._path) as file:
-            if not all(block.is_intact_in(file) for block in self._load(self._path)):
+            checksums = self._load(self._path)
+            if not all(each.is_intact_in(file) for each in checksums.blocks(0, checksums.end)):
                 raise DamagedFileError(self._path, "does not match its checksum")
 
     @staticmethod
     def _matches(
-        blocks: list[Block], file: BinaryIO, start: int, data: memoryview, passed: set[int]
+        checksums: FileChecksums, file: BinaryIO, start: int, data: memoryview, passed: set[int]
     ) -> bool:
         end = start + len(data)
-        for block in blocks[start // BLOCK_BYTES : -(-end // BLOCK_BYTES)]:
+        for block in checksums.blocks(start, end):
             if block.start in passed:
                 continue
             if start <= block.start and block.end <= end:
-                is_intact = zlib.crc32(data[block.start - start : block.end - start]) == block.crc
+                is_intact = crc32(data[block.start - start : block.end - start]) == block.crc
             else:
                 is_intact = block.is_intact_in(file)
             if not is_intact:
@@ -94,9 +109,14 @@ class ChecksumTable:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def blocks(self, path: Path) -> list[Block]:
-        query = "SELECT start, size, crc FROM checksums WHERE file = ? ORDER BY start"
-        return [*map(Block._make, self._db.execute(query, (path.name,)))]
+    def of(self, path: Path) -> FileChecksums:
+        """Read as one text, which takes a tenth of the time of a row for each block."""
+        crcs, end = self._db.execute(
+            """SELECT json_group_array(crc), coalesce(sum(size), 0)
+               FROM (SELECT crc, size FROM checksums WHERE file = ? ORDER BY start)""",
+            (path.name,),
+        ).fetchone()
+        return FileChecksums(json.loads(crcs), end)
 
     def is_missing_or_short(self, path: Path) -> bool:
         """Find the damage that shows without reading the file."""
@@ -104,8 +124,9 @@ class ChecksumTable:
 
     def damaged_blocks(self, path: Path) -> list[Block]:
         """Read the whole file, and return the blocks that do not match."""
+        checksums = self.of(path)
         with path.open("rb") as file:
-            return [block for block in self.blocks(path) if not block.is_intact_in(file)]
+            return [b for b in checksums.blocks(0, checksums.end) if not b.is_intact_in(file)]
 
     def expect(self, path: Path, size: int) -> None:
         """Record as damaged what a file lost before it had checksums, up to this size."""
@@ -119,20 +140,26 @@ class ChecksumTable:
             if size_on_disk(path) < block.end:
                 file.truncate(block.end)
             file.seek(block.start)
-            self._put(path, [block._replace(crc=zlib.crc32(file.read(block.size)))])
+            self._put(path, [block._replace(crc=crc32(file.read(block.size)))])
 
-    def update(self, sizes: Mapping[Path, int], progress: Progress) -> None:
+    def update(self, sizes: Mapping[Path, int], progress: Progress) -> list[Path]:
         """Cover the first `sizes[path]` bytes of each file, and drop other files' checksums.
 
         Bytes that are covered already are not read again, so damage is never taken as correct.
+        Returns the files that have grown.
         """
         used, name = {path.name for path in sizes}, ""
         following = "SELECT min(file) FROM checksums WHERE file > ?"
         while name := self._db.execute(following, (name,)).fetchone()[0]:
             if name not in used:
                 self._db.execute("DELETE FROM checksums WHERE file = ?", (name,))
-        for path, end in sizes.items():
-            self._put(path, _new_blocks(path, self._last_block(path), end, progress))
+        grown = []
+        for path, size in sizes.items():
+            last, end = self._last_block(path), min(size, size_on_disk(path))
+            if end > last.end:
+                self._put(path, _new_blocks(path, last, end, progress))
+                grown.append(path)
+        return grown
 
     def _last_block(self, path: Path) -> Block:
         query = "SELECT start, size, crc FROM checksums WHERE file = ? ORDER BY start DESC LIMIT 1"
@@ -146,17 +173,15 @@ class ChecksumTable:
 
 
 def _new_blocks(path: Path, last: Block, end: int, progress: Progress) -> Iterator[Block]:
-    """Continue from the last block, up to `end` or the end of the file."""
-    end, start, crc = min(end, size_on_disk(path)), last.start, last.crc
-    if end <= last.end:
-        return
+    """Continue from the last block, up to `end`."""
+    start, crc = last.start, last.crc
     is_long = end - start > _REPORTED_BYTES
     with path.open("rb") as file:
         position = file.seek(last.end)
         while part := file.read(min(BLOCK_BYTES - position % BLOCK_BYTES, end - position)):
             if position % BLOCK_BYTES == 0:
                 start, crc = position, 0
-            position, crc = position + len(part), zlib.crc32(part, crc)
+            position, crc = position + len(part), crc32(part, crc)
             yield Block(start, position - start, crc)
             if is_long and position % _REPORTED_BYTES == 0:
                 progress("Computing checksums", position, end)

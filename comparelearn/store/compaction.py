@@ -64,7 +64,7 @@ def _copy_matrices(
         for view in images.layers.views()
         for name, matrix in images.matrices(view).items()
     ]
-    matrices += [("attributes", "scores_file", each.scores, None) for each in attributes.values()]
+    matrices += [("attributes", "scores_file", a.scores.matrix, None) for a in attributes.values()]
     for done, (table, column, matrix, written) in enumerate(matrices):
         progress(_TASK, done, len(matrices))
         file = files.new(matrix.path.suffix.removeprefix("."))

@@ -11,13 +11,14 @@ from comparelearn.errors import DamagedFileError
 from comparelearn.logic import Concept, Vocabulary
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.matrix import Matrix
-from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
+from comparelearn.store.scores import Scores, stored_width
+from comparelearn.store.tensor_file import read_tensor_file, tensor_file_bytes
 
 FINAL_LAYER_MODELS = "final_layer_models"
 """The key, in a pack's model that reads regions, of each attribute's model for FINAL alone."""
 
 _KIND = "concepts"
-_COLUMNS = "words, learner, sketch, view, model_file, scores_file"
+_COLUMNS = "words, learner, sketch, view, model_file, scores_file, scores_width"
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,8 @@ class Attribute:
 @dataclass(frozen=True)
 class TaughtAttribute(Attribute):
     model_file: str = field(kw_only=True)
-    scores: Matrix = field(kw_only=True)
-    """(rows, words + 1): each image's probability of each word, and of none of them."""
+    scores: Scores = field(kw_only=True)
+    """Each image's probability of each word, and of none of them."""
 
 
 class Concepts:
@@ -48,13 +49,11 @@ class Concepts:
         self._files = files
 
     def attributes(self) -> dict[str, TaughtAttribute]:
-        found = {}
-        for name, listed, learner, sketch, view, model_file, scores_file in self._db.execute(
-            f"SELECT name, {_COLUMNS} FROM attributes ORDER BY rowid"
-        ):
-            words = json.loads(listed)
-            checksums = self._files.checksums(scores_file)
-            scores = Matrix(self._files[scores_file], len(words) + 1, "<f4", checksums=checksums)
+        found, query = {}, f"SELECT name, {_COLUMNS} FROM attributes ORDER BY rowid"
+        for name, listed, learner, sketch, view, model_file, file, width in self._db.execute(query):
+            words, checksums = json.loads(listed), self._files.checksums(file)
+            matrix = Matrix(self._files[file], width or len(words) + 1, "<f4", checksums=checksums)
+            scores = Scores(matrix, len(words))
             found[name] = TaughtAttribute(
                 name, words, learner, sketch, view, model_file=model_file, scores=scores
             )
@@ -69,10 +68,10 @@ class Concepts:
         scores_file = self._files.new("f32")
         self._files[scores_file].touch()
         fields = json.dumps(attribute.words), attribute.learner, attribute.sketch, attribute.view
-        values = *fields, model_file, scores_file
+        values = *fields, model_file, scores_file, stored_width(len(attribute.words))
         self._db.execute(
-            f"""INSERT INTO attributes VALUES (?, ?, ?, ?, ?, ?, ?)
-                ON CONFLICT (name) DO UPDATE SET ({_COLUMNS}) = (?, ?, ?, ?, ?, ?)""",
+            f"""INSERT INTO attributes VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+                ON CONFLICT (name) DO UPDATE SET ({_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?)""",
             (attribute.name, *values, *values),
         )
 
@@ -94,7 +93,7 @@ class Concepts:
 
     def save_model(self, tree: dict[str, Any]) -> str:
         name = self._files.new("safetensors")
-        write_tensor_file(self._files[name], _KIND, tree)
+        self._files[name].write_bytes(tensor_file_bytes(_KIND, tree))
         return name
 
     def load_model(self, model_file: str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from comparelearn.errors import StoreError
 from comparelearn.progress import Progress
 from comparelearn.saving import sync_folder
 from comparelearn.store import migrations
-from comparelearn.store.checksums import Block, ChecksumTable
+from comparelearn.store.checksums import ChecksumTable, FileChecksums
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.migrations import FORMAT_VERSION
 from comparelearn.store.migrations.format_1 import APPLICATION_ID
@@ -34,10 +34,10 @@ class Connector:
         self.folder = folder
         self._progress = progress
 
-    def committed_checksums(self, path: Path) -> list[Block]:
+    def committed_checksums(self, path: Path) -> FileChecksums:
         """Read a data file's checksums on a connection of their own, as any thread may."""
         with self._explained(writing=False), self._open(self._address(writing=False)) as db:
-            return ChecksumTable(db).blocks(path) if migrations.has_checksums(db) else []
+            return ChecksumTable(db).of(path) if migrations.has_checksums(db) else FileChecksums()
 
     def lock(self, db: sqlite3.Connection) -> None:
         """Begin a write transaction, waiting for other writers."""

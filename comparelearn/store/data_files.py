@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from comparelearn.store.checksums import Block, Checksums
+from comparelearn.store.checksums import Checksums, FileChecksums
 
 _OURS = re.compile(r"[0-9a-f]{32}\.(f16|f32|i8|u8|safetensors)(\.partial)?")
 
@@ -15,7 +15,9 @@ class DataFiles:
     """The files in `data/`. Names are random: none comes from a user, and none is reused."""
 
     def __init__(
-        self, workspace: Path, load_checksums: Callable[[Path], list[Block]] = lambda _: []
+        self,
+        workspace: Path,
+        load_checksums: Callable[[Path], FileChecksums] = lambda _: FileChecksums(),
     ) -> None:
         self._folder = workspace / "data"
         self._created: list[str] = []

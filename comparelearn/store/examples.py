@@ -1,12 +1,18 @@
 """Store the examples: the labelled images that a workspace's concepts are learned from."""
 
+import functools
+import json
 import os
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
+from comparelearn.arrays import Bools, Ints
 from comparelearn.logic import Concept
+from comparelearn.store.bulk import insert_many
 
 
 class Example(NamedTuple):
@@ -24,8 +30,8 @@ class Example(NamedTuple):
 class ExampleChange:
     """One edit of the examples. A relabelled image is both removed and added."""
 
-    removed: frozenset[Example] = frozenset()
-    added: frozenset[Example] = frozenset()
+    removed: Set[Example] = frozenset()
+    added: Set[Example] = frozenset()
 
 
 class ExampleTable:
@@ -43,12 +49,23 @@ class ExampleTable:
         found = self._db.execute(
             "SELECT word, row, holds, path FROM examples WHERE attribute = ?", (attribute,)
         ).fetchall()
-        liked = {word for word, _, holds, _ in found if holds}
+        words = {word for word, _, holds, _ in found if holds or waiting}
+        concepts = {word: Concept(attribute, word) for word in words}
         return [
-            Example(Concept(attribute, word), row, bool(holds), os.fsdecode(path))
+            Example(concepts[word], row, bool(holds), os.fsdecode(path))
             for word, row, holds, path in found
-            if waiting or word in liked
+            if word in concepts
         ]
+
+    def labels_of(self, attribute: str, words: Sequence[str]) -> tuple[Ints, Ints, Bools]:
+        """For each example of these values: its row, its word's place in `words`, and `holds`."""
+        query = "SELECT json_group_array(row), json_group_array(word), json_group_array(holds) "
+        found = self._db.execute(f"{query} FROM examples WHERE attribute = ?", (attribute,))
+        rows, named, holds = map(json.loads, found.fetchone())
+        place_of = {word: place for place, word in enumerate(words)}
+        places = np.array([place_of.get(word, -1) for word in named], np.intp)
+        is_known = places >= 0
+        return np.array(rows, np.intp)[is_known], places[is_known], np.array(holds, bool)[is_known]
 
     def exist_for(self, attribute: str) -> bool:
         """Whether the attribute has likes. One that was loaded from a pack has none."""
@@ -80,10 +97,9 @@ class ExampleTable:
             "DELETE FROM examples WHERE attribute = ? AND row = ? AND word = ?",
             ((concept.attribute, row, concept.word) for concept, row, _, _ in change.removed),
         )
-        self._db.executemany(
-            "INSERT INTO examples VALUES (?, ?, ?, ?, ?)",
-            (
-                (concept.attribute, row, concept.word, holds, os.fsencode(path))
-                for concept, row, holds, path in change.added
-            ),
+        encoded = functools.cache(os.fsencode)
+        rows = (
+            (concept.attribute, row, concept.word, int(holds), encoded(path))
+            for concept, row, holds, path in change.added
         )
+        insert_many(self._db, "examples", rows, len(change.added))

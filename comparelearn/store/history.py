@@ -1,5 +1,6 @@
 """Store the history: each change to the examples and concepts, with what undo needs of it."""
 
+import functools
 import json
 import logging
 import os
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from comparelearn.arrays import View
 from comparelearn.logic import Concept
 from comparelearn.results.history import Change, expiry_note
+from comparelearn.store.bulk import insert_many
 
 _LOG = logging.getLogger(__name__)
 
@@ -81,15 +83,14 @@ class History:
             (*fields, author),
         ).lastrowid
         assert number is not None
+        encoded = functools.cache(os.fsencode)
         sides = (False, edit.removed, edit.before), (True, edit.added, edit.after)
         for is_added, labels, states in sides:
-            self._db.executemany(
-                "INSERT INTO history_examples VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (
-                    (number, is_added, of.attribute, digest, of.word, holds, os.fsencode(path))
-                    for of, digest, holds, path in labels
-                ),
+            rows = (
+                (number, int(is_added), of.attribute, digest, of.word, int(holds), encoded(path))
+                for of, digest, holds, path in labels
             )
+            insert_many(self._db, "history_examples", rows, len(labels))
             self._db.executemany(
                 "INSERT INTO history_attributes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 (

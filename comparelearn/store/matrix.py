@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numkong
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,7 +15,6 @@ from comparelearn.errors import DamagedFileError
 from comparelearn.store.checksums import Checksums, open_data_file, size_on_disk
 
 _BYTES_AT_ONCE = 16_000_000
-_NUMBERS_IN_CACHE = 65_536
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,8 @@ class Matrix:
         return _widened(values) if values.itemsize == 2 else values
 
     def write(self, start: int, values: NDArray[Any], *, after_gap: bool = False) -> None:
-        """Write rows from `start` on, durably. Earlier rows must exist, unless `after_gap`."""
+        """Write rows from `start` on, for the commit to sync. Earlier rows must exist, unless
+        `after_gap`."""
         if values.shape[1:] != self.row_shape:
             raise ValueError(f"Rows of shape {values.shape[1:]} do not fit {self.row_shape}")
         if start and not after_gap and size_on_disk(self.path) < start * self.row_bytes:
@@ -71,8 +72,6 @@ class Matrix:
         with self.path.open("r+b") as file:
             file.seek(start * self.row_bytes)
             file.write(np.ascontiguousarray(values, self.dtype).data)
-            file.flush()
-            os.fsync(file.fileno())
 
     def overwrite(self, rows: Mapping[int, NDArray[Any]]) -> None:
         """Replace single rows, durably. They fail their checksums unless they are as they were."""
@@ -106,16 +105,7 @@ class Matrix:
 
 
 def _widened(halves: Floats) -> Floats:
-    """Finite float16 -> float32, exactly, in a third of the time that `astype` takes.
-
-    Conversion dominates a scan. The bits are shifted into place, and a product fixes the exponent.
-    """
-    source, bits = halves.view("<i2").ravel(), np.empty(halves.size, np.int32)
-    for start in range(0, len(bits), _NUMBERS_IN_CACHE):
-        part = bits[start : start + _NUMBERS_IN_CACHE]
-        part[:] = source[start : start + _NUMBERS_IN_CACHE]
-        part <<= 13
-        part &= ~0x7000_0000  # The copies of the sign.
-        numbers = part.view(np.float32)
-        numbers *= np.float32(2.0**112)
-    return bits.view(np.float32).reshape(halves.shape)
+    """float16 -> float32 by the CPU's own instruction. numpy's `astype` would dominate a scan."""
+    floats = np.empty(halves.shape, np.float32)
+    numkong.astype(halves, "float32", out=floats)
+    return floats

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from comparelearn.arrays import View
 from comparelearn.errors import DamagedFileError
 from comparelearn.store.checksums import ChecksumTable, size_on_disk
+from comparelearn.store.codes import CodeTable
 from comparelearn.store.concepts import Concepts
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.examples import ExampleTable
@@ -23,6 +24,7 @@ class Snapshot:
     """The store's contents. Valid only inside the `Store.read` or `Store.write` that made it."""
 
     images: Images
+    codes: CodeTable
     concepts: Concepts
     examples: ExampleTable
     sources: SourceTable
@@ -75,5 +77,6 @@ class Snapshot:
     def file_sizes(self) -> dict[str, int]:
         """Each data file in use -> how many of its first bytes count, at most."""
         count, taught = len(self.images), self.concepts.attributes().values()
-        scores = {each.scores.path.name: each.scores.row_bytes * count for each in taught}
-        return self.images.file_sizes() | scores | dict.fromkeys(self.concepts.model_files(), _ALL)
+        scores = {t.scores.matrix.path.name: t.scores.matrix.row_bytes * count for t in taught}
+        models = dict.fromkeys(self.concepts.model_files(), _ALL)
+        return self.images.file_sizes() | self.codes.file_sizes() | scores | models

@@ -17,10 +17,13 @@ _KEY = "comparelearn"
 
 
 def write_tensor_file(path: Path, kind: str, tree: dict[str, Any]) -> None:
-    """Save a tree of dictionaries and lists, whose leaves are arrays or JSON values.
+    """Save a tree. `path` is replaced at once, so a killed writer leaves the old file whole."""
+    with replacing(path, path.with_name(path.name + ".partial")) as file:
+        file.write(tensor_file_bytes(kind, tree))
 
-    `path` is replaced at once, so a killed writer leaves the old file whole.
-    """
+
+def tensor_file_bytes(kind: str, tree: dict[str, Any]) -> bytes:
+    """Encode a tree of dictionaries and lists, whose leaves are arrays or JSON values."""
     arrays: dict[str, NDArray[Any]] = {}
 
     def set_aside(value: object) -> object:
@@ -34,8 +37,7 @@ def write_tensor_file(path: Path, kind: str, tree: dict[str, Any]) -> None:
 
     header = {"kind": kind, "version": FORMAT_VERSION, "tree": tree}
     metadata = {_KEY: json.dumps(header, default=set_aside)}
-    with replacing(path, path.with_name(path.name + ".partial")) as file:
-        file.write(safetensors.numpy.save(arrays, metadata))
+    return safetensors.numpy.save(arrays, metadata)
 
 
 def read_tensor_file(path: Path, kind: str) -> dict[str, Any]:

@@ -5,8 +5,6 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from comparelearn.arguments import argument
 from comparelearn.concepts.listing import list_concepts
 from comparelearn.concepts.recording import Recorder, counted, some_of, with_way_back
@@ -27,6 +25,7 @@ from comparelearn.teach.edit_examples import (
 )
 from comparelearn.teach.examples_file import LabelledFile, is_examples_file, read_examples
 from comparelearn.teach.names import concept_named
+from comparelearn.teach.names_ahead import reading_names_ahead
 
 _FEW_EXAMPLES = 5
 
@@ -105,7 +104,10 @@ def teach_from_table(
         examples = _last_of_each_cell(examples, pictures, notes)
 
     def write(snapshot: Snapshot) -> TeachReport:
+        had_labels = any(snapshot.examples.of(each, waiting=True) for each in concepts.attributes)
         report = _teach(context, snapshot, request, examples)
+        if not had_labels:
+            return report
         stored = sum(len(snapshot.examples.of(name)) for name in concepts.attributes)
         if others := stored - len(edited(snapshot, (), examples)):
             report.notes.append(
@@ -114,7 +116,8 @@ def teach_from_table(
             )
         return report
 
-    return context.store.update(write)
+    with reading_names_ahead(context, concepts, learner):
+        return context.store.update(write)
 
 
 def _concepts_in(
@@ -139,9 +142,9 @@ def _labelled_files(table: Table, vocabulary: Vocabulary) -> list[LabelledFile]:
     labels, files = table.labels(vocabulary), []
     for attribute, concepts in vocabulary.attributes.items():
         values = labels.values(attribute)
-        for row in np.flatnonzero(values >= 0).tolist():
-            holds = bool(values[row] < len(concepts))
-            files.append(LabelledFile(table.paths[row], concepts[values[row] * holds], holds))
+        choices = [*((each, True) for each in concepts), (concepts[0], False)]
+        labelled = zip(table.paths, values.tolist(), strict=True)
+        files += [LabelledFile(path, *choices[value]) for path, value in labelled if value >= 0]
     return files
 
 

@@ -10,7 +10,7 @@ The rules:
 4. An attribute from a pack cannot be edited.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -55,7 +55,9 @@ def edit_examples(
     if not may_wait:
         check_likes_remain(before, after)
     remaining = Vocabulary(sorted({example.concept for example in after if example.holds}))
-    change = ExampleChange(removed=frozenset(before - after), added=frozenset(after - before))
+    # In the order given, which is many times quicker to go through and to store than a set's.
+    added = dict.fromkeys(each for each in after if each not in before).keys() if before else after
+    change = ExampleChange(removed={each for each in before if each not in after}, added=added)
     snapshot.examples.apply(change)
     kept = []
     for attribute in attributes:
@@ -71,7 +73,7 @@ def edit_examples(
     if kept:
         from comparelearn.concepts.fit import refit  # Slow to import, so after the checks.
 
-        refit(context, snapshot, kept)
+        refit(context, snapshot, kept, after_edit=True)
         snapshot.concepts.reorder([each.name for each in kept if each.name not in taught])
     return change
 
@@ -127,20 +129,21 @@ def pictures_of(snapshot: Snapshot, rows: Iterable[int]) -> Mapping[int, Picture
 
 def edited(
     snapshot: Snapshot, stored: Collection[Example], added: Collection[Example]
-) -> set[Example]:
+) -> Set[Example]:
     """Apply rules 1 and 2, without storing anything."""
     pictures = pictures_of(snapshot, (each.row for each in [*stored, *added]))
-    labels: dict[tuple[Concept, Picture], Example] = {}
-    values: dict[tuple[str, Picture], Concept] = {}
+    labels: dict[tuple[str, str, Picture], Example] = {}
+    values: dict[tuple[str, Picture], str] = {}
     for example in [*stored, *added]:
-        concept, picture = example.concept, pictures[example.row]
-        if example.holds:
-            earlier = labels.get((values.get((concept.attribute, picture), concept), picture))
-            if earlier and earlier.holds:
-                del labels[earlier.concept, picture]
-            values[concept.attribute, picture] = concept
-        labels[concept, picture] = example
-    return set(labels.values())
+        concept, row, holds, _ = example
+        attribute, word, picture = concept.attribute, concept.word, pictures[row]
+        if holds:
+            replaced = attribute, values.get((attribute, picture), word), picture
+            if replaced in labels and labels[replaced].holds:
+                del labels[replaced]
+            values[attribute, picture] = word
+        labels[attribute, word, picture] = example
+    return dict.fromkeys(labels.values()).keys()
 
 
 def check_likes_remain(before: Collection[Example], after: Collection[Example]) -> None:

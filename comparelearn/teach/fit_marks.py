@@ -76,7 +76,7 @@ def _carry_out(context: Context, snapshot: Snapshot, entries: Sequence[Entry]) -
             undo_in(context, snapshot, number, entry.key, unfitted)
     taught = snapshot.concepts.attributes()
     if attributes := [each for name, each in taught.items() if name in unfitted]:
-        refit(context, snapshot, attributes)
+        refit(context, snapshot, attributes, after_edit=True)
 
 
 def _mark(context: Context, snapshot: Snapshot, entry: Entry, unfitted: set[str]) -> None:

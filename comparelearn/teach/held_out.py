@@ -12,8 +12,8 @@ from scipy.special import expit, softmax
 
 from comparelearn.arrays import FINAL, MIDDLE, REGIONS, Features, Floats, Ints, take, unit_rows
 from comparelearn.data.labels import Examples
-from comparelearn.learners.base import one_blas_thread
 from comparelearn.learners.discriminant.detectors import fit_detectors
+from comparelearn.parallel import one_blas_thread
 
 ERROR_RATE = 0.05
 """The share of wrong labels that is assumed before looking at the images."""

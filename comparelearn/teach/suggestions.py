@@ -90,11 +90,12 @@ def spread_out(embeddings: Floats, count: int, weights: Floats | float = 1.0) ->
 
 def _log_odds(snapshot: Snapshot, concept: Concept) -> Floats:
     attribute, count = snapshot.concepts.attributes()[concept.attribute], len(snapshot.images)
-    own = np.arange(len(attribute.words) + 1) == attribute.words.index(concept.word)
-    step = _NUMBERS_AT_ONCE // len(own)
-    tables = (attribute.scores.read(slice(n, min(count, n + step))) for n in range(0, count, step))
+    own = [attribute.words.index(concept.word)]
+    step = _NUMBERS_AT_ONCE // attribute.scores.matrix.width
+    runs = (slice(n, min(count, n + step)) for n in range(0, count, step))
+    yes, no = np.vstack([attribute.scores.read(rows, own) for rows in runs]).T
     with np.errstate(divide="ignore"):
-        return np.concatenate([np.log(table @ own) - np.log(table @ ~own) for table in tables])
+        return np.asarray(np.log(yes) - np.log(no))
 
 
 def _smallest(values: Floats, count: int) -> Ints:

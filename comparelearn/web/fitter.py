@@ -7,10 +7,10 @@ import threading
 import time
 from collections.abc import Iterator
 
+from comparelearn import Workspace
 from comparelearn.arguments import on_command_line
 from comparelearn.errors import ComparelearnError
 from comparelearn.printable import printable
-from comparelearn.workspace import Workspace
 
 _LOG = logging.getLogger(__name__)
 _RETRY_SECONDS = 5.0

@@ -10,17 +10,17 @@ import threading
 from collections.abc import Iterator
 
 import scipy.linalg  # noqa: F401  # Loads SciPy's BLAS: `run` can limit only loaded libraries.
-import threadpoolctl
 import uvicorn
 
+from comparelearn import Workspace
 from comparelearn.errors import ComparelearnError
+from comparelearn.parallel import one_blas_thread
 from comparelearn.printable import printable
 from comparelearn.progress import Progress
 from comparelearn.web.app import create_app
 from comparelearn.web.fitter import Fitter
 from comparelearn.web.schemas import Task
 from comparelearn.web.state import AppState
-from comparelearn.workspace import Workspace
 
 TOKEN_VARIABLE = "COMPARELEARN_TOKEN"
 
@@ -58,8 +58,7 @@ class Server:
         """Serve until another thread calls `stop`."""
         # Fitting sets this process-wide limit and then restores the old one. Requests run on
         # threads, so they would undo it for each other unless it is set throughout.
-        one_blas_thread = threadpoolctl.threadpool_limits(limits=1, user_api="blas")
-        with one_blas_thread, self._socket, self._state.fitter.running():
+        with one_blas_thread(), self._socket, self._state.fitter.running():
             self._uvicorn.run([self._socket])
 
     def stop(self) -> None:

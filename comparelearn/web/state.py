@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from comparelearn import Workspace
 from comparelearn.web.fitter import Fitter
 from comparelearn.web.schemas import Task
-from comparelearn.workspace import Workspace
 
 
 @dataclass

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from comparelearn.context import Context
-from comparelearn.index.repair import repair_file
-from comparelearn.index.sources import Sources
 from comparelearn.paths import PathLike, absolute
 from comparelearn.progress import Progress, silent
 from comparelearn.store import Store
 
 if TYPE_CHECKING:
+    from comparelearn.index.sources import Sources
     from comparelearn.search.pages import Rankings
 
 WORKSPACE_VARIABLE = "COMPARELEARN_WORKSPACE"
@@ -38,11 +37,16 @@ class WorkspaceBase:
         self._context = Context(self._store, name, device, progress, precision)
         # Weakly, since a cycle would keep the backbone's memory and threads until a collection.
         context = weakref.proxy(self._context)
-        self._store.repairer = functools.partial(repair_file, context)
+        self._store.repairer = functools.partial(_repair_file, context)
         self._store.fitter = functools.partial(_fit_marks, context)
-        self._sources = Sources(self._store, progress)
         if backbone is not None:
             self._context.name()
+
+    @functools.cached_property
+    def _sources(self) -> "Sources":
+        from comparelearn.index.sources import Sources
+
+        return Sources(self._store, self._context.progress)
 
     @functools.cached_property
     def _rankings(self) -> "Rankings":
@@ -56,6 +60,12 @@ class WorkspaceBase:
 
     def __repr__(self) -> str:
         return f"Workspace({str(self.folder)!r})"
+
+
+def _repair_file(context: Context, path: Path) -> object:
+    from comparelearn.index.repair import repair_file
+
+    return repair_file(context, path)
 
 
 def _fit_marks(context: Context) -> int:

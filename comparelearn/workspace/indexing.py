@@ -13,6 +13,7 @@ from comparelearn.index import scan
 from comparelearn.index.respell import follow_spellings
 from comparelearn.index.scan_plan import Request, scope_ahead
 from comparelearn.index.sources import Images
+from comparelearn.index.update_codes import update_codes
 from comparelearn.paths import PathLike, Paths, absolute, listed
 from comparelearn.results.indexing import IndexReport, ReclaimReport, ReindexReport
 from comparelearn.workspace.base import WorkspaceBase
@@ -71,6 +72,7 @@ class Indexing(WorkspaceBase):
             from comparelearn.index.import_embeddings import import_embeddings
 
             report = import_embeddings(self._context, Path(absolute(embeddings)))
+        update_codes(self._context)
         return dataclasses.replace(report, taught_again=refit_stale(self._context))
 
     def reindex(
@@ -104,7 +106,9 @@ class Indexing(WorkspaceBase):
 
         name = None if backbone is None else os.fspath(backbone)
         self._fit_marks()
-        return reindex(self._context, name, precision, drop_missing, _on_cluster(ray))
+        report = reindex(self._context, name, precision, drop_missing, _on_cluster(ray))
+        update_codes(self._context)
+        return report
 
     def drop(self, *sources: Images) -> int:
         """Take folders or files out of the index, until they themselves are given to `index` again.
@@ -140,6 +144,7 @@ class Indexing(WorkspaceBase):
         """
         self._fit_marks()
         report = scan.reclaim(self._store, missing)
+        update_codes(self._context)
         return dataclasses.replace(report, bytes_freed=report.bytes_freed + self._sources.reclaim())
 
     def export(self, target: PathLike) -> int:

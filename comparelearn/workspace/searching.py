@@ -1,19 +1,25 @@
 """Search the index, and take the hits away."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from comparelearn.arguments import argument
 from comparelearn.errors import ComparelearnError
-from comparelearn.index.sources import OneImage
 from comparelearn.paths import PathLike, Paths, absolute
 from comparelearn.results.searching import Hit, Interpretation
 from comparelearn.search.filters import Date, Filters
 from comparelearn.search.hits import search
+from comparelearn.search.origins import with_origins
 from comparelearn.search.query import Query
 from comparelearn.search.similar import Reference
+from comparelearn.search.spool import spooled
+from comparelearn.store.copies import Copies
 from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import check_changes
+
+if TYPE_CHECKING:
+    from comparelearn.index.sources import OneImage
 
 
 class Searching(WorkspaceBase):
@@ -56,20 +62,48 @@ class Searching(WorkspaceBase):
             >>> hits = ws.search("dog without leash", within="photos", since=2024, distinct=True)
             >>> hits = ws.search(like="mug.jpg", changes={"color": "blue"})
         """
-        check_changes(like, changes)
-        if top is not None and top < 0:
-            raise ComparelearnError(f"{argument('top')} must be 0 (all) or more, not {top}.")
         filters = Filters.of(within, since, until, distinct)
-        if like is None:
-            hits = search(self._context, query, top or None, threshold, None, filters)
-            return self._sources.with_origins(hits)
-        from comparelearn.index.embed_files import rows_of
+        return [*self._hits(query, like, changes, top, threshold, filters, list, boxes=True)]
 
-        path = self._sources.file(like)
-        with self._store.same_rows():
-            image = Reference(path, int(rows_of(self._context, [path])[0]), changes or {})
-            hits = search(self._context, query, top or None, threshold, image, filters)
-        return self._sources.with_origins(hits)
+    def iter_search(
+        self,
+        query: str = "",
+        *,
+        like: "OneImage | None" = None,
+        changes: Mapping[str, str | bool] | None = None,
+        top: int | None = None,
+        threshold: float = 0.5,
+        within: Paths | None = None,
+        since: Date | None = None,
+        until: Date | None = None,
+        distinct: bool = False,
+        boxes: bool = True,
+    ) -> Iterator[Hit]:
+        """Give the hits of `search` one at a time, in bounded memory. By default it gives all.
+
+        The search ends before this returns, and its hits wait in a temporary file. So the workspace
+        may change while you read them.
+
+        Args:
+            query: As for `search`.
+            like: As for `search`.
+            changes: As for `search`.
+            top: The most hits to give; 0 or None for all.
+            threshold: As for `search`.
+            within: As for `search`.
+            since: As for `search`.
+            until: As for `search`.
+            distinct: As for `search`.
+            boxes: Whether each hit says where its match is, which means reading its regions.
+
+        Returns:
+            An iterator over a hit for each file, best first.
+
+        Example:
+            >>> gigabytes = sum(hit.path.stat().st_size for hit in ws.iter_search("red")) / 1e9
+        """
+        filters = Filters.of(within, since, until, distinct)
+        return self._hits(query, like, changes, top, threshold, filters, spooled, boxes)
 
     def interpret(self, query: str) -> Interpretation:
         """Say how `search` reads a query, without searching.
@@ -114,6 +148,31 @@ class Searching(WorkspaceBase):
         from comparelearn.search.copy_files import copy_hits
 
         return copy_hits(_listed(hits), Path(absolute(folder)), self._context.progress)
+
+    def _hits(
+        self,
+        query: str,
+        like: "OneImage | None",
+        changes: Mapping[str, str | bool] | None,
+        top: int | None,
+        threshold: float,
+        filters: Filters,
+        keep: Callable[[Iterator[Hit]], Iterable[Hit]],
+        boxes: bool,
+    ) -> Iterator[Hit]:
+        check_changes(like, changes)
+        if top is not None and top < 0:
+            raise ComparelearnError(f"{argument('top')} must be 0 (all) or more, not {top}.")
+        if like is None:
+            hits = search(self._context, query, top or None, threshold, None, filters, keep, boxes)
+            return with_origins(hits, Copies(self.folder))
+        from comparelearn.index.embed_files import rows_of
+
+        path = self._sources.file(like)
+        with self._store.same_rows():
+            image = Reference(path, int(rows_of(self._context, [path])[0]), changes or {})
+            hits = search(self._context, query, top or None, threshold, image, filters, keep, boxes)
+        return with_origins(hits, Copies(self.folder))
 
 
 def _listed(hits: Hit | Iterable[Hit]) -> list[Hit]:

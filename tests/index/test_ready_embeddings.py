@@ -5,7 +5,7 @@ import pytest
 
 from comparelearn import ComparelearnError, Workspace
 from comparelearn.index import import_embeddings
-from comparelearn.search import ranking
+from comparelearn.search import scan
 from comparelearn.store import Store
 from tests.drawings import draw
 from tests.index.test_indexing import counts, exported
@@ -15,7 +15,7 @@ from tests.index.test_indexing import counts, exported
 def _small_parts(monkeypatch):
     monkeypatch.setattr(import_embeddings, "_ROWS_AT_ONCE", 7)
     monkeypatch.setattr(import_embeddings, "_PARTS_A_COMMIT", 2)
-    monkeypatch.setattr(ranking, "_NUMBERS_AT_ONCE", 1)
+    monkeypatch.setattr(scan, "_NUMBERS_AT_ONCE", 1)
 
 
 def made_up(count):

@@ -11,6 +11,7 @@ from sklearn.metrics import average_precision_score
 from comparelearn.arrays import best_region_scores, take, unit_rows
 from comparelearn.data.labels import Examples, Labels
 from comparelearn.learners import LEARNERS, Model
+from comparelearn.learners.discriminant.attribute import Fitted, Stack
 from comparelearn.learners.discriminant.case_control import Belief, Sample
 from comparelearn.learners.discriminant.detectors import fit_detectors
 from comparelearn.learners.discriminant.directions import image_directions
@@ -112,7 +113,8 @@ def test_every_example_is_held_out_once_unless_it_is_alone_in_its_class():
 
 def test_the_stored_detector_gives_the_log_odds_that_were_fitted():
     fit = fit_detectors(examples(8, 8, rough_name(0)), ["final"])
-    np.testing.assert_allclose(fit.detectors(INDEX), fit.collection, atol=2e-3)
+    scores = Stack([Fitted(None, fit.detectors)]).scores(INDEX)
+    np.testing.assert_allclose(scores, fit.collection, atol=2e-3)
 
 
 def test_examples_improve_on_the_name_step_by_step():

@@ -10,6 +10,7 @@ from comparelearn.data.labels import Examples, Labels
 from comparelearn.learners import LEARNERS, Model
 from comparelearn.logic import Circuit, parse
 from comparelearn.logic.variables import InRegion, Throughout
+from comparelearn.projections import Exact
 from tests.drawings import text_vectors
 
 COLORS, SHAPES, REGIONS = ["blue", "green", "red"], ["cone", "cube", "ring"], 6
@@ -40,7 +41,10 @@ def taught(learner, collection):
 
 def located(model, features):
     whole = model.outcomes(features)
-    return {name: each.locate(whole[name], features) for name, each in model.locators.items()}
+    return {
+        name: each.locate(whole[name], Exact(features), range(len(each.biases)))
+        for name, each in model.locators.items()
+    }
 
 
 @pytest.mark.parametrize("learner", ["discriminant", "linear"])

@@ -178,9 +178,8 @@ def test_a_model_gives_away_the_one_example_that_is_unlike_the_rest():
     alike = rng.normal(size=48) + 0.03 * rng.normal(size=(6, 48))
     for others, is_given_away in ((1, True), (6, False)):
         features = {"final": np.vstack([alike[: 7 - others], rng.normal(size=(others, 48))])}
-        model = Model(
-            Linear(), {"x": [familiarity._fit_with_threshold(features["final"], np.zeros(7))[0]]}
-        )
+        subspace, _ = familiarity._fit_with_threshold(features["final"], np.zeros(7, int))
+        model = Model(Linear(), {"x": [subspace]})
         model.learner.weights = np.zeros((49, 1))
         assert privacy.gives_away(model, features) == is_given_away
 

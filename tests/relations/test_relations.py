@@ -29,6 +29,7 @@ def store_with(folder, truths, unlisted=0):
             model = snapshot.concepts.save_model({})
             snapshot.concepts.put_attribute(Attribute(name, [*words], "discriminant"), model)
             chances = np.column_stack([*words.values(), np.zeros(count)]) * 0.8 + 0.01
+            chances[:, -1] = 1 - chances[:, :-1].sum(axis=1)
             snapshot.concepts.attributes()[name].scores.write(0, chances)
     return store
 

@@ -19,7 +19,7 @@ def backbone(tmp_path_factory):
     return make.save_backbone(tmp_path_factory.mktemp("backbone"))
 
 
-@pytest.fixture(params=[1, 2, 3])
+@pytest.fixture(params=[1, 2, 3, 4])
 def version(request):
     return request.param
 

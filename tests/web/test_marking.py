@@ -172,7 +172,7 @@ def test_unlikes_before_the_first_like_outlive_the_server(indexed, photos):
 
 
 def test_marks_are_kept_while_fitting_fails(indexed, photos, api, monkeypatch):
-    def fail(*arguments):
+    def fail(*arguments, **options):
         raise StoreError("The disk is full.")
 
     with monkeypatch.context() as patch:

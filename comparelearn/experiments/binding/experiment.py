@@ -9,6 +9,7 @@ import numpy as np
 import pydantic
 from sklearn.metrics import average_precision_score
 
+from comparelearn import Workspace
 from comparelearn.arrays import Bools, Floats
 from comparelearn.cache import digest
 from comparelearn.context import Context
@@ -20,7 +21,6 @@ from comparelearn.experiments.datasets import unpack_bundle
 from comparelearn.experiments.report import Gallery
 from comparelearn.experiments.session import Session
 from comparelearn.store import Store
-from comparelearn.workspace import Workspace
 from sola_data.arrangements import scene_of
 
 _ATTRIBUTES = "color", "shape"

@@ -5,11 +5,11 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from comparelearn import Workspace
 from comparelearn.arrays import FINAL, Floats, cosines
 from comparelearn.context import Context
 from comparelearn.experiments.binding.scenes import Pair, Scenes
 from comparelearn.index.embed_files import rows_of
-from comparelearn.workspace import Workspace
 
 MethodName: TypeAlias = Literal["sentence", "free-text", "whole-image", "anywhere", "one-region"]
 Scorer: TypeAlias = Callable[[Pair, Pair | None], Floats]

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_softmax, logit, logsumexp
+from scipy.special import expit, logit
 
-from comparelearn.arrays import Floats, Ints
+from comparelearn.arrays import Floats, Ints, log_sum_exp
 from comparelearn.learners.discriminant.case_control import Belief, Sample
 from comparelearn.learners.discriminant.detectors import DetectorFit
 from comparelearn.learners.discriminant.margins import other_source
@@ -30,9 +30,9 @@ class Combination(NamedTuple):
 
     def __call__(self, value_logits: Floats, detected: Floats) -> Floats:
         """Both (images, values) -> each value's log-odds against "none of these"."""
-        which = log_softmax(detected + self.joint_share * (value_logits - detected), axis=1)
-        any_value = self.slope * logsumexp(detected, axis=1, keepdims=True) + self.bias
-        return np.asarray(which + any_value)
+        which = self.joint_share * value_logits + (1 - self.joint_share) * detected
+        which += self.slope * log_sum_exp(detected) + self.bias - log_sum_exp(which)
+        return np.asarray(which)
 
 
 def fit_combination(fit: DetectorFit, values: Ints) -> Combination:
@@ -43,7 +43,7 @@ def fit_combination(fit: DetectorFit, values: Ints) -> Combination:
     choice = Combination(earned, slope=1.0, bias=0.0)
     if has_value.all() and not fit.correction:
         return choice
-    own, others = (logsumexp(each, axis=1, keepdims=True) for each in (detected, fit.collection))
+    own, others = (log_sum_exp(each) for each in (detected, fit.collection))
     share = logit(np.clip(expit(fit.collection).sum(axis=1).mean(), *_SHARE_LIMITS))
     sample = Sample(own, has_value, others)
     priors = Belief(np.ones(1), _SLOPE_SPREAD), Belief(share, _SHARE_SPREAD)

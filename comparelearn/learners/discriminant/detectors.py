@@ -4,7 +4,7 @@ It adds up the evidence of the word's name read as text, of the examples' direct
 the whole image, and of their direction in the image's best region.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -13,8 +13,8 @@ import numpy as np
 from comparelearn.arrays import (
     FINAL,
     REGIONS,
-    Features,
     Floats,
+    Ints,
     best_region_scores,
     take,
     unit_rows,
@@ -25,14 +25,16 @@ from comparelearn.learners.discriminant.directions import (
     image_directions,
     region_directions,
 )
-from comparelearn.learners.discriminant.linear import LinearMap, Standardiser
+from comparelearn.learners.discriminant.linear import LinearMap, standardised
 from comparelearn.learners.discriminant.margins import with_margin
 from comparelearn.learners.discriminant.weighing import CORRECTION, NO_NAME, judge_name, weigh
 from comparelearn.learners.folds import training_sets
 from comparelearn.logic import NO, UNKNOWN, YES
 from comparelearn.logic.phrases import REGION_WEIGHT, curve_for, phrase_log_odds
+from comparelearn.progress import Progress, silent
 
 _SMALL_COLLECTION = 20
+_WORDS_WITH_PROGRESS = 50
 _LONE_LIKE_QUANTILE = 0.95
 """A lone like cannot be held out. Other true images are assumed to score about this high."""
 
@@ -46,14 +48,6 @@ class Detectors:
     @property
     def layers(self) -> list[str]:
         return [*self.image.layers, *([] if self.regions is None else [REGIONS])]
-
-    def __call__(self, features: Features) -> Floats:
-        """-> (images, words) log-odds."""
-        log_odds = self.image(features)
-        if self.regions is not None:
-            best = best_region_scores(features[REGIONS], np.hstack([*self.regions]))
-            log_odds += best.reshape(len(best), len(self.regions), log_odds.shape[1]).sum(axis=1)
-        return log_odds
 
     def state(self) -> dict[str, Any]:
         return {"image": list(self.image), "regions": self.regions}
@@ -83,35 +77,47 @@ class _Evidence(NamedTuple):
     """(reference images, words)"""
 
 
-def fit_detectors(examples: Examples, layers: list[str]) -> DetectorFit:
-    """Fit the words of one attribute, on these whole-image layers and on any regions."""
+def fit_detectors(
+    examples: Examples, layers: list[str], only: Ints | None = None, progress: Progress = silent
+) -> DetectorFit:
+    """Fit the words of one attribute, on these whole-image layers and on any regions.
+
+    Args:
+        only: The columns of the words to fit. By default, all.
+    """
     examples = _with_presumed_unlikes(examples)
-    validation, vocabulary = _Validation(examples), examples.labels.vocabulary
-    features, reference, truth = examples.features, validation.reference, examples.labels.truth
-    words = range(len(vocabulary))
+    concepts, truth = examples.labels.vocabulary.concepts, examples.labels.truth
+    columns = np.arange(len(concepts)) if only is None else only
+    validation, words = _Validation(examples, columns), range(len(columns))
+    features, reference = examples.features, validation.reference
+
+    def each_word(task: str) -> Iterator[int]:
+        for word in words:
+            yield word
+            if len(words) >= _WORDS_WITH_PROGRESS:
+                progress(task, word + 1, len(words))
 
     names = np.zeros((len(words), features[FINAL].shape[1]), np.float32)
     if examples.names:
-        names[:] = [examples.names[concept] for concept in vocabulary]
+        names[:] = [examples.names[concepts[column]] for column in columns]
     evidence = [_Evidence(phrase_log_odds(features, names), phrase_log_odds(reference, names))]
     judged = [
         judge_name(validation.sample(word, evidence)) if examples.names else NO_NAME
-        for word in words
+        for word in each_word("Testing the names")
     ]
 
     of_layers = []
     for layer in layers:
-        standardise = Standardiser(reference, [layer])
-        inputs = standardise(features), standardise(reference)
-        fits = image_directions(*inputs, truth, validation.training)
-        evidence.append(validation.score(np.matmul, *inputs, fits))
+        standardise, own, others = standardised(features, reference, layer)
+        fits = image_directions(own, others, truth, validation.training, columns)
+        evidence.append(validation.score(np.matmul, own, others, fits))
         of_layers.append(standardise.on_raw_features(fits[0], np.zeros(len(words))))
 
     if REGIONS in features:
         regions = features[REGIONS], reference[REGIONS]
         # Even a faint hint would decide which regions are chosen, so a doubtful name gives none.
         hints = unit_rows(names) * np.array([[max(0, 2 * n.trust - 1)] for n in judged], np.float32)
-        of_regions, centre = region_directions(*regions, truth, validation.training, hints)
+        of_regions, centre = region_directions(*regions, truth, validation.training, hints, columns)
         evidence.append(
             validation.score(
                 lambda r, d: best_region_scores(r, d) - centre @ d, *regions, of_regions
@@ -120,12 +126,13 @@ def fit_detectors(examples: Examples, layers: list[str]) -> DetectorFit:
 
     kinds, correction = [*layers, *({REGIONS} & {*features})], validation.correction
     weights, biases = np.empty((len(evidence), len(words))), np.empty(len(words))
-    for word in words:
+    for word in each_word("Weighing the evidence"):
         sample = validation.sample(word, evidence)
         weights[:, word], bias, _ = weigh(sample, kinds, judged[word], correction)
         biases[word] = with_margin(sample, weights[:, word], bias)
     totals = [
-        np.einsum("kiw,kw->iw", side, weights) + biases for side in zip(*evidence, strict=True)
+        sum(map(np.multiply, side, weights.astype(np.float32))) + biases
+        for side in zip(*evidence, strict=True)
     ]
 
     slope, bias = curve_for(features)
@@ -163,13 +170,13 @@ class _Validation:
     Those are the collection, together with the examples if it is small.
     """
 
-    def __init__(self, examples: Examples) -> None:
+    def __init__(self, examples: Examples, columns: Ints) -> None:
         (attribute,) = examples.labels.vocabulary.attributes
         self.training = training_sets(examples.labels.values(attribute))
         self.reference = examples.collection or take(examples.features, slice(0))
         size, places = len(self.reference[FINAL]), examples.places_in_collection
         self.correction = CORRECTION * min(1.0, size / _SMALL_COLLECTION)
-        self._truth = examples.labels.truth
+        self._truth = examples.labels.truth[:, columns]
         self._places = np.full(len(examples), -1) if places is None else places.copy()
         if size < _SMALL_COLLECTION:
             outside = self._places < 0

@@ -10,16 +10,12 @@ import scipy.special
 
 from comparelearn.arrays import REGION_SCALE, Bools, Floats, Ints
 from comparelearn.learners.discriminant.fisher import solve_with_ridge
+from comparelearn.learners.discriminant.scatter import Scatter
+from comparelearn.learners.reuse import reused
 from comparelearn.logic import NO, YES
 
 _COLLECTION_AS_UNLIKES = 10
 """The mean of the reference images counts as at most this many unlikes."""
-
-# The scatter of whole images is that of the examples, plus one example's worth of the reference
-# images', plus a ridge with a fixed part and a part that grows with the scatter.
-_REFERENCE_ROWS, _SHRINKAGE = 256, 0.5
-_RIDGE = 0.05
-"""A share of the total variance. Only directions that hold more than this are damped."""
 
 _REGION_REFERENCE_ROWS = 512
 _REGION_RIDGE = 4.0
@@ -31,7 +27,9 @@ _REGION_EXAMPLES, _LEAST_REGION_EXAMPLES = 1024, 32
 """The most likes, and the most unlikes, that an attribute's words use together, and each alone."""
 
 
-def image_directions(inputs: Floats, reference: Floats, truth: Ints, training: Bools) -> Floats:
+def image_directions(
+    inputs: Floats, reference: Floats, truth: Ints, training: Bools, words: Ints | None = None
+) -> Floats:
     """Fisher's direction of each word against its unlikes and the reference images.
 
     Args:
@@ -39,24 +37,26 @@ def image_directions(inputs: Floats, reference: Floats, truth: Ints, training: B
         reference: (images, width), standardised likewise.
         truth: (examples, words) of YES, NO and UNKNOWN.
         training: Which examples each fit may use.
+        words: The columns of `truth` to fit. By default, all.
     """
-    few, width = reference[:_REFERENCE_ROWS], inputs.shape[1]
-    background = few / np.float32(np.sqrt(len(few)))
-    fits = []
-    for used in training:
-        likes, unlikes = truth[used] == YES, truth[used] == NO
-        deviations = _within_groups(inputs[used], likes)
-        ridge = _RIDGE * width + _SHRINKAGE * float(np.vdot(deviations, deviations)) / width
-        gaps = inputs[used].T @ _gap_weights(
-            likes, unlikes, _belief_in_unlikes(inputs[used], unlikes)
-        )
-        directions = _solve(np.vstack([deviations, background]), ridge, gaps)
-        fits.append(directions / ((reference @ directions).std(axis=0) + 1e-12))
-    return np.stack(fits)
+    is_like, own = truth == YES, truth if words is None else truth[:, words]
+    groups = np.where(is_like.any(axis=1), is_like.argmax(axis=1), truth.shape[1])
+    scatter, squares, fits = Scatter(inputs, groups, reference, training), _squares(inputs), []
+    for number, used in enumerate(training[..., np.newaxis]):
+        likes, unlikes = used & (own == YES), used & (own == NO)
+        gaps = inputs.T @ _gap_weights(likes, unlikes, _belief_in_unlikes(inputs, unlikes, squares))
+        fits.append(scatter.solve(number, gaps))
+    spreads = (reference @ np.hstack(fits)).std(axis=0).reshape(len(fits), 1, -1)
+    return np.asarray(np.stack(fits) / (spreads + 1e-12))
+
+
+@reused
+def _squares(points: Floats) -> Floats:
+    return np.asarray(np.vecdot(points, points))
 
 
 def region_directions(
-    regions: Ints, reference: Ints, truth: Ints, training: Bools, hints: Floats
+    regions: Ints, reference: Ints, truth: Ints, training: Bools, hints: Floats, words: Ints
 ) -> tuple[Floats, Floats]:
     """Find the region that shows each word in its likes, and the direction that sets those apart.
 
@@ -69,31 +69,28 @@ def region_directions(
         truth: (examples, words) of YES, NO and UNKNOWN.
         training: Which examples each fit may use.
         hints: (words, width): the direction of each name, with a length from 0 to 1 by its trust.
+        words: The columns of `truth` to fit.
 
     Returns:
         The directions, and the mean reference region.
     """
     _, count, width = regions.shape
-    sample = reference[:_REGION_REFERENCE_ROWS].reshape(-1, width) / np.float32(REGION_SCALE)
-    centre = sample.mean(axis=0)
-    sample -= centre
-    covariance = sample.T @ sample / len(sample)
-    ridge = _REGION_RIDGE * np.trace(covariance) / width + 1e-9
-    whitening = solve_with_ridge(covariance.copy(), ridge, np.eye(width, dtype=np.float32))
+    centre, covariance, whitening = _whitening(reference)
 
     def standard(rows: Floats) -> Floats:
         return np.asarray(rows / np.sqrt(np.vecdot(rows @ covariance, rows) + 1e-20)[..., None])
 
     most = max(_LEAST_REGION_EXAMPLES, _REGION_EXAMPLES // truth.shape[1])
     hints = standard(hints) * np.linalg.norm(hints, axis=1, keepdims=True)
-    words = []
-    for column, hint in zip(truth.T, hints, strict=True):
+    fits = []
+    for column, hint in zip(truth.T[words], hints, strict=True):
         rows = np.concatenate([np.flatnonzero(column == side)[:most] for side in (YES, NO)])
         points = regions[rows].reshape(-1, width) / np.float32(REGION_SCALE) - centre
         used, is_like = training[:, rows].T, column[rows, None] == YES
         likes, unlikes = used & is_like, used & ~is_like
         means = points.reshape(len(rows), count, width).mean(axis=1)
-        weights = _gap_weights(likes, unlikes, _belief_in_unlikes(means, unlikes))
+        belief = _belief_in_unlikes(means, unlikes, np.vecdot(means, means))
+        weights = _gap_weights(likes, unlikes, belief)
         directions = np.zeros((len(training), width), np.float32)
         for _ in range(_REGION_ROUNDS):
             scores = (points @ (hint + directions).T).reshape(-1, count, len(training))
@@ -101,8 +98,21 @@ def region_directions(
                 scores / _REGION_TEMPERATURE, axis=1
             )
             directions = standard(shares.reshape(len(points), -1).T @ points @ whitening)
-        words.append(directions)
-    return np.stack(words, axis=-1), centre
+        fits.append(directions)
+    return np.stack(fits, axis=-1), centre
+
+
+@reused
+def _whitening(reference: Ints) -> tuple[Floats, Floats, Floats]:
+    """The reference regions' mean and covariance, and the inverse of that with a ridge."""
+    width = reference.shape[2]
+    sample = reference[:_REGION_REFERENCE_ROWS].reshape(-1, width) / np.float32(REGION_SCALE)
+    centre = sample.mean(axis=0)
+    sample -= centre
+    covariance = sample.T @ sample / len(sample)
+    ridge = _REGION_RIDGE * np.trace(covariance) / width + 1e-9
+    inverse = solve_with_ridge(covariance.copy(), ridge, np.eye(width, dtype=np.float32))
+    return centre, covariance, inverse
 
 
 def _gap_weights(likes: Bools, unlikes: Bools, belief: Floats) -> Floats:
@@ -114,27 +124,14 @@ def _gap_weights(likes: Bools, unlikes: Bools, belief: Floats) -> Floats:
     return np.asarray(likes / likes.sum(axis=0) - against, np.float32)
 
 
-def _belief_in_unlikes(points: Floats, unlikes: Bools) -> Floats:
+def _belief_in_unlikes(points: Floats, unlikes: Bools, squares: Floats) -> Floats:
     """For each column, how far the unlikes' mean is more than noise, as in James and Stein's rule.
 
     Random unlikes say less than the reference images do. Near misses, or unlikes from the same
-    camera as the likes, say what the likes must not be recognised by.
+    camera as the likes, say what the likes must not be recognised by. `squares` are the points'
+    squared lengths.
     """
     counts, sums = unlikes.sum(axis=0), unlikes.T.astype(np.float32) @ points
-    total, own = np.vecdot(sums, sums), np.vecdot(points, points) @ unlikes
+    total, own = np.vecdot(sums, sums), squares @ unlikes
     shared = (total - own) / (total + 1e-12) * counts / np.maximum(counts - 1, 1)
     return np.asarray(np.clip(shared, counts / (counts + _COLLECTION_AS_UNLIKES), 1))
-
-
-def _within_groups(inputs: Floats, likes: Bools) -> Floats:
-    """Each example less the mean of those with the same value. Those with none form one group."""
-    groups = np.column_stack([likes, ~likes.any(axis=1)]).astype(np.float32)
-    means = groups.T @ inputs / np.maximum(groups.sum(axis=0), 1)[:, None]
-    return np.asarray(inputs - means[groups.argmax(axis=1)])
-
-
-def _solve(rows: Floats, ridge: float, targets: Floats) -> Floats:
-    """Solve `(rows.T @ rows + ridge * I) @ x = targets`, by the smaller of the two products."""
-    if len(rows) >= rows.shape[1]:
-        return solve_with_ridge(rows.T @ rows, ridge, targets)
-    return (targets - rows.T @ solve_with_ridge(rows @ rows.T, ridge, rows @ targets)) / ridge

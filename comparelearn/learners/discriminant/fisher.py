@@ -1,6 +1,7 @@
 """Fisher's linear discriminant with shrinkage, in closed form from sums."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -46,9 +47,14 @@ class Moments:
 
 def solve_with_ridge(scatter: Floats, ridge: float, targets: Floats) -> Floats:
     """Solve `(scatter + ridge * I) @ x = targets`. It overwrites `scatter`."""
-    scatter[np.diag_indices_from(scatter)] += ridge
-    factor = scipy.linalg.cho_factor(scatter.T, overwrite_a=True, check_finite=False)
+    factor = factor_with_ridge(scatter, ridge)
     return np.asarray(scipy.linalg.cho_solve(factor, targets, check_finite=False))
+
+
+def factor_with_ridge(scatter: Floats, ridge: float) -> Any:
+    """The Cholesky factor of `scatter + ridge * I`, for `cho_solve`. It overwrites `scatter`."""
+    scatter[np.diag_indices_from(scatter)] += ridge
+    return scipy.linalg.cho_factor(scatter.T, overwrite_a=True, check_finite=False)
 
 
 def fit_and_validate(

@@ -6,7 +6,7 @@ import numpy as np
 
 from comparelearn.arrays import FINAL, MIDDLE, Bools, Features, Ints
 from comparelearn.learners.calibration import fit_temperature
-from comparelearn.learners.discriminant.fisher import fit_and_validate
+from comparelearn.learners.discriminant.fisher import Moments, fit_and_validate
 from comparelearn.learners.discriminant.linear import LinearMap, Standardiser
 from comparelearn.learners.folds import cluster_folds
 
@@ -32,6 +32,23 @@ def fit_values(features: Features, classes: Ints, shrinkage: float, margin: floa
     gains = both.correct.astype(float) - final.correct
     standard_error = gains.std() / np.sqrt(len(gains))
     return (both if gains.mean() > max(margin, 2 * standard_error) else final).map
+
+
+def refit_values(
+    before: LinearMap, features: Features, classes: Ints, kept: Ints, shrinkage: float
+) -> LinearMap:
+    """Fit without validation, on the layers and the scale of an earlier fit.
+
+    `before` has the earlier outputs of the classes `kept`, whose examples are the same.
+    """
+    standardise, counts = Standardiser(features, before.layers), np.bincount(classes)
+    moments = Moments.of(standardise(features), classes, len(counts))
+    _, weights, biases = standardise.on_raw_features(*moments.discriminant(shrinkage))
+    scale = np.vdot(weights[:, kept], before.weights) / np.vdot(weights[:, kept], weights[:, kept])
+    weights, biases = scale * weights, scale * biases + np.log(counts / counts.sum())
+    # Logits are known up to a term that all classes share, which must be that of the earlier fit.
+    weights += (before.weights - weights[:, kept]).mean(axis=1, keepdims=True)
+    return LinearMap(before.layers, weights, biases + np.mean(before.biases - biases[kept]))
 
 
 def _fit(

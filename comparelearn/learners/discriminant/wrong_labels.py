@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from comparelearn.arrays import FINAL, MIDDLE, Bools, Features, Floats, Ints
 from comparelearn.data.labels import Examples
@@ -32,6 +31,7 @@ _RATES = [percent / 100 for percent in range(2, 46)]
 _EVIDENCE = 3.0
 """Another rate must explain the labels better than that one, by this log-likelihood."""
 _ROUNDS = 2
+_SCORES_AT_ONCE, _LEAST_LOG_ODDS = 100_000, -80.0
 
 
 class _Noise(NamedTuple):
@@ -94,9 +94,13 @@ def _fit_noise(scores: Floats, classes: Ints, rates: Sequence[float]) -> _Noise:
     centred /= centred.std() or 1.0
     counts, examples = np.bincount(classes), np.arange(len(classes))
     scales = _SCALES[-1:] if _fall_apart(centred) else _SCALES
-    chances = np.array(
-        [softmax(scale * centred + np.log(counts), axis=1)[examples, classes] for scale in scales]
-    )
+    # In single precision and in parts that fit the cache, as there may be a thousand values.
+    below_best = (centred - centred.max(axis=1, keepdims=True)).astype(np.float32)
+    parts = np.array_split(below_best, 1 + below_best.size // _SCORES_AT_ONCE)
+    weights = counts.astype(np.float32)
+    totals = [[_odds(part, scale) @ weights for scale in scales] for part in parts]
+    own = np.array([_odds(below_best[examples, classes], scale) for scale in scales])
+    chances = np.minimum(own.astype(np.float64) * counts[classes] / np.hstack(totals), 1)
 
     def if_right_and_wrong(chance: Floats, rate: float) -> tuple[Floats, Floats]:
         return (1 - rate) * chance, rate * (1 - chance) / (len(counts) - 1)
@@ -107,6 +111,10 @@ def _fit_noise(scores: Floats, classes: Ints, rates: Sequence[float]) -> _Noise:
     # A value that would lose most of its examples is one that the features do not show.
     wrong &= (np.bincount(classes, wrong) <= counts / 2)[classes]
     return _Noise(rates[rate], wrong, float(fits.max() - fits[0].max()))
+
+
+def _odds(below_best: Floats, scale: float) -> Floats:
+    return np.asarray(np.exp(np.maximum(np.float32(scale) * below_best, _LEAST_LOG_ODDS)))
 
 
 def _fall_apart(scores: Floats) -> bool:

@@ -6,10 +6,10 @@ changes: a change to the tables is a new module, listed here.
 
 import sqlite3
 
-from comparelearn.store.migrations import format_1, format_2, format_3
+from comparelearn.store.migrations import format_1, format_2, format_3, format_4
 
-_UPGRADES = {1: format_1.upgrade, 2: format_2.upgrade, 3: format_3.upgrade}
-_OVERLAYS = {2: format_2.overlay, 3: format_3.overlay}
+_UPGRADES = {1: format_1.upgrade, 2: format_2.upgrade, 3: format_3.upgrade, 4: format_4.upgrade}
+_OVERLAYS = {2: format_2.overlay, 3: format_3.overlay, 4: format_4.overlay}
 
 FORMAT_VERSION = max(_UPGRADES)
 

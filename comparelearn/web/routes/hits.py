@@ -6,11 +6,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
+from comparelearn import Workspace
 from comparelearn.errors import ComparelearnError
 from comparelearn.printable import printable
 from comparelearn.web.schemas import Download, Hit, Note, Page, Paging, Search
 from comparelearn.web.state import Fitted
-from comparelearn.workspace import Workspace
 
 router = APIRouter(tags=["hits"])
 
