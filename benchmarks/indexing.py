@@ -1,6 +1,6 @@
 """`index` beside plain open_clip and onnxruntime in fp32, each as a whole process.
 
-    python -m benchmarks.indexing DATA [--images 1000]
+    python -m benchmarks.indexing DATA [--images 1000] [--large 250]
 
 DATA is as for benchmarks.set_cards. The 12-megapixel files take 4 MB each of the temporary folder.
 """
@@ -58,15 +58,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--images", type=int, default=1000)
+    parser.add_argument("--large", type=int, default=250, help="how many of 12 megapixels")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
         # Downloads and exports happen once, and are timed for nobody.
         timed(COMPARELEARN, "index", *sample_photographs(), "--workspace", scratch / "warm")
         timed(*_PEER, "export", model := scratch / "fp32.onnx")
-        for fill in (copy_cards, save_twelve_megapixels):
+        for fill, count in (
+            (copy_cards, arguments.images),
+            (save_twelve_megapixels, arguments.large),
+        ):
             (folder := scratch / fill.__name__).mkdir()
-            fill(arguments.data, folder, arguments.images)
+            fill(arguments.data, folder, count)
             sizes = [path.stat().st_size for path in folder.iterdir()]
             print(f"{len(sizes):,} JPEGs of {np.mean(sizes) / 1000:,.0f} KB")
             compare(folder, model)

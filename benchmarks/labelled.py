@@ -64,14 +64,19 @@ class Labelled:
     """
 
     def __init__(
-        self, source: Path, folder: Path, backbone: str | None = None, validation: bool = False
+        self,
+        source: Path,
+        folder: Path,
+        backbone: str | None = None,
+        validation: bool = False,
+        precision: str | None = None,
     ) -> None:
         self.train, self.test = Split.read(source / "train.csv"), Split.read(source / "test.csv")
         if validation:
             held_out = np.random.default_rng(0).random(len(self.train.paths)) < 0.5
             self.train, self.test = self.train.take(~held_out), self.train.take(held_out)
         self._copies = tempfile.TemporaryDirectory()
-        self._base = Workspace(folder / "base", backbone=backbone)
+        self._base = Workspace(folder / "base", backbone=backbone, precision=precision)
         # A dropped image keeps its embedding, so teaching needs no backbone for it.
         self._base.index(self.train.paths.tolist(), self.test.paths.tolist())
         self._base.drop(self.train.paths.tolist())

@@ -3,11 +3,10 @@
 python -m benchmarks.peers open_clip FOLDER WORKERS
 python -m benchmarks.peers export MODEL.onnx
 python -m benchmarks.peers onnxruntime FOLDER MODEL.onnx
-python -m benchmarks.peers sqlite DATABASE
+python -m benchmarks.peers usearch REGIONS.i8 WIDTH
 """
 
 import os
-import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -75,17 +74,15 @@ def onnxruntime(folder: str, model: str) -> None:
         print(np.vstack([session.run(None, {"x": np.stack([*each])})[0] for each in batches]).shape)
 
 
-def sqlite(database: str) -> None:
-    """Read every vector as a row, score them, and sort them all."""
-    paths, vectors = [], []
-    for path, blob in sqlite3.connect(database).execute("SELECT path, vector FROM images"):
-        paths.append(path)
-        vectors.append(np.frombuffer(blob, np.float32))
-    scores = np.stack(vectors) @ vectors[0]
-    for score, number in sorted(zip(scores, range(len(paths)), strict=True), reverse=True)[:20]:
-        print(score, paths[number])
+def usearch(regions: str, width: str) -> None:
+    """An exact scan of a workspace's region vectors, mapped from their file. It reads no text."""
+    from usearch.index import MetricKind, search
+
+    vectors = np.memmap(regions, np.int8, "r").reshape(-1, int(width))
+    threads = len(os.sched_getaffinity(0))
+    print(search(vectors, vectors[0], 100, MetricKind.IP, exact=True, threads=threads).keys)
 
 
 if __name__ == "__main__":
-    peers = {peer.__name__: peer for peer in (open_clip, export, onnxruntime, sqlite)}
+    peers = {peer.__name__: peer for peer in (open_clip, export, onnxruntime, usearch)}
     peers[sys.argv[1]](*sys.argv[2:])

@@ -2,7 +2,7 @@
 
     python -m benchmarks.precision DATA [--renders FOLDER] [--keep FOLDER]
 
-DATA is as for benchmarks.set_cards, and `--renders` is a folder that `comparelearn sola` made.
+DATA holds set_cards/ and voc/, and `--renders` is a folder that `comparelearn sola` made.
 With `--keep`, the embeddings stay in that folder for the next run.
 """
 
@@ -14,6 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import everyday
+from benchmarks.labelled import Labelled, report
 from comparelearn.arrays import FINAL, Features, take, unit_rows
 from comparelearn.context import Context
 from comparelearn.data.labels import Examples
@@ -63,6 +65,15 @@ def compare(table: Table, splits: Sequence[str], stores: Path) -> None:
         print(f"  {split:10} taught in {taught}, asked in {asked}:  {line}", flush=True)
 
 
+def compare_on_voc(voc: Path, stores: Path) -> None:
+    """Through `Workspace`, with regions. The training rows alone are split in two."""
+    for precision in PRECISIONS:
+        labelled = Labelled(voc, stores / f"voc-{precision}", None, True, precision)
+        report(f"VOC in {precision}, the name alone", everyday.name_alone(labelled))
+        report(f"VOC in {precision}, 5 likes", everyday.from_examples(labelled, 5, 0))
+        report(f"VOC in {precision}, the whole table", everyday.whole_table(labelled))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -72,6 +83,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         stores = arguments.keep or Path(scratch)
         compare(read_table(arguments.data / "set_cards"), ["test"], stores)
+        compare_on_voc(arguments.data / "voc", stores)
         if arguments.renders:
             compare(read_table(arguments.renders), ["validation", "novel", "variation"], stores)
 

@@ -1,9 +1,12 @@
 """Time whole processes, as a user waits for them."""
 
+import io
 import os
 import subprocess
 import sys
+import tarfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +24,22 @@ class Cost(NamedTuple):
 
 def timed(*command: object, repeats: int = 1) -> Cost:
     """The median of some runs. A child starts with its parent's peak, so keep the caller small."""
-    return sorted(_once([*map(str, command)]) for _ in range(repeats))[repeats // 2]
+    return side_by_side([command], repeats)[0]
+
+
+def side_by_side(commands: Sequence[Sequence[object]], repeats: int) -> list[Cost]:
+    """Each command's median. They take turns, so that a slow spell of the machine hits them all."""
+    turns = [[_once([*map(str, each)]) for each in commands] for _ in range(repeats)]
+    return [sorted(costs)[repeats // 2] for costs in zip(*turns, strict=True)]
+
+
+def command_of(revision: str, folder: Path) -> tuple[object, ...]:
+    """The `comparelearn` command of another git revision, with the libraries that are installed."""
+    source = folder / f"revision-{revision}"
+    archive = subprocess.check_output(["git", "archive", revision, "comparelearn", "sola_data"])
+    tarfile.TarFile(fileobj=io.BytesIO(archive)).extractall(source, filter="data")
+    subprocess.run([sys.executable, "-m", "compileall", "-q", source], check=True)
+    return "env", f"PYTHONPATH={source}", sys.executable, "-P", "-m", "comparelearn"
 
 
 def _once(command: list[str]) -> Cost:
