@@ -1,5 +1,6 @@
 """Turn a learner's scores into probabilities."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,9 @@ import scipy.special
 from comparelearn.arrays import Bools, Floats, Ints, log_sum_exp
 from comparelearn.data.labels import Examples
 from comparelearn.logic import UNKNOWN, YES, Vocabulary
+from comparelearn.parallel import batched
 
+_NUMBERS_AT_ONCE = 65_536
 # Probabilities are stored in single precision, where a smaller one would become 0 and tie.
 _SMALLEST = 1e-36
 
@@ -42,15 +45,21 @@ class Calibration:
     def outcomes(self, scores: Floats, vocabulary: Vocabulary) -> dict[str, Floats]:
         """Attribute -> (images, values + 1) probabilities; the last is "none of these"."""
         log_odds, tables = self.log_odds(scores).T, {}
-        for attribute in vocabulary.attributes:
-            # With a row for each value, numpy's inner loops run over the images.
-            own = log_odds[vocabulary.columns(attribute)]
-            odds = np.empty((len(own) + 1, len(scores)))
-            odds[:-1], odds[-1] = own, -np.inf if attribute in self.exhaustive else 0.0
-            odds -= odds.max(axis=0)
-            np.exp(odds, out=odds)
-            odds /= odds.sum(axis=0)
-            tables[attribute] = np.maximum(odds, _SMALLEST, out=odds).T
+        step = max(1, _NUMBERS_AT_ONCE // max(1, len(scores)))
+        for (values, is_exhaustive), alike in itertools.groupby(
+            vocabulary.attributes, lambda n: (len(vocabulary.attributes[n]), n in self.exhaustive)
+        ):
+            for names in batched(alike, 1 + step // values):
+                first = vocabulary.columns(names[0]).start
+                own = log_odds[first : first + len(names) * values]
+                # With a row for each value, numpy's inner loops run over the images.
+                odds = np.empty((len(names), values + 1, len(scores)))
+                odds[:, :-1] = own.reshape(len(names), values, len(scores))
+                odds[:, -1] = -np.inf if is_exhaustive else 0.0
+                odds -= odds.max(axis=1, keepdims=True)
+                np.exp(odds, out=odds)
+                odds /= odds.sum(axis=1, keepdims=True)
+                tables.update(zip(names, np.maximum(odds, _SMALLEST, out=odds).mT, strict=True))
         return tables
 
 

@@ -1,9 +1,19 @@
 """Insert many rows into an indexed table."""
 
+import functools
+import itertools
+import os
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-_MANY = 20_000
+from comparelearn.parallel import batched
+
+_MANY, _ROWS_A_STATEMENT = 20_000, 100
+
+
+def blobs() -> Callable[[str | bytes], bytearray]:
+    """A cache that turns paths and digests into bytearrays, which sqlite3 binds much faster."""
+    return functools.cache(lambda value: bytearray(os.fsencode(value)))
 
 
 def insert_many(
@@ -20,6 +30,9 @@ def insert_many(
     for name, _ in indexes:
         db.execute(f"DROP INDEX {name}")
     columns = len(db.execute(f"PRAGMA table_info({table})").fetchall())
-    db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * columns)})", rows)
+    row = f"({', '.join('?' * columns)})"
+    for batch in batched(rows, _ROWS_A_STATEMENT):
+        values = ", ".join([row] * len(batch))
+        db.execute(f"INSERT INTO {table} VALUES {values}", [*itertools.chain(*batch)])
     for _, statement in indexes:
         db.execute(statement)

@@ -1,6 +1,5 @@
 """Store the examples: the labelled images that a workspace's concepts are learned from."""
 
-import functools
 import json
 import os
 import sqlite3
@@ -12,7 +11,7 @@ import numpy as np
 
 from comparelearn.arrays import Bools, Ints
 from comparelearn.logic import Concept
-from comparelearn.store.bulk import insert_many
+from comparelearn.store.bulk import blobs, insert_many
 
 
 class Example(NamedTuple):
@@ -97,9 +96,9 @@ class ExampleTable:
             "DELETE FROM examples WHERE attribute = ? AND row = ? AND word = ?",
             ((concept.attribute, row, concept.word) for concept, row, _, _ in change.removed),
         )
-        encoded = functools.cache(os.fsencode)
+        blob = blobs()
         rows = (
-            (concept.attribute, row, concept.word, int(holds), encoded(path))
+            (concept.attribute, row, concept.word, int(holds), blob(path))
             for concept, row, holds, path in change.added
         )
         insert_many(self._db, "examples", rows, len(change.added))

@@ -1,6 +1,5 @@
 """Store the history: each change to the examples and concepts, with what undo needs of it."""
 
-import functools
 import json
 import logging
 import os
@@ -13,7 +12,7 @@ from typing import NamedTuple
 from comparelearn.arrays import View
 from comparelearn.logic import Concept
 from comparelearn.results.history import Change, expiry_note
-from comparelearn.store.bulk import insert_many
+from comparelearn.store.bulk import blobs, insert_many
 
 _LOG = logging.getLogger(__name__)
 
@@ -83,11 +82,11 @@ class History:
             (*fields, author),
         ).lastrowid
         assert number is not None
-        encoded = functools.cache(os.fsencode)
+        blob = blobs()
         sides = (False, edit.removed, edit.before), (True, edit.added, edit.after)
         for is_added, labels, states in sides:
             rows = (
-                (number, int(is_added), of.attribute, digest, of.word, int(holds), encoded(path))
+                (number, int(is_added), of.attribute, blob(digest), of.word, int(holds), blob(path))
                 for of, digest, holds, path in labels
             )
             insert_many(self._db, "history_examples", rows, len(labels))

@@ -50,9 +50,10 @@ def test_the_image_graph_gives_every_layer_of_the_original(options):
         np.testing.assert_allclose(actual, wanted, atol=2e-3 * np.abs(wanted).max(), strict=True)
 
 
-def test_the_text_graph_reads_each_text_at_its_end():
+def test_the_text_graph_shares_only_what_texts_start_with():
     backbone = random_clip()
     ids = np.random.default_rng(0).integers(1, 49, (3, 12))
+    ids[1, :2], ids[2, :3], ids[2, 3] = ids[0, :2], ids[1, :3], ids[0, 3]  # They start alike.
     ids[range(3), [2, 7, 4]] = 49
     expected = backbone.model.encode_text(torch.from_numpy(ids), normalize=False)
     (actual,) = run(plain_clip.text_graph(backbone), ids[:, :8], None)

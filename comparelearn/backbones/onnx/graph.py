@@ -33,13 +33,27 @@ class Graph:
     def input(self) -> Value:
         return self.model.graph.inputs[0]
 
-    def add(self, operator: str, *inputs: Any, domain: str = "", **attributes: Any) -> Value:
+    def add(self, operator: str, *inputs: Any, **attributes: Any) -> Value:
         """Add a node, and return its output. An input is a value, None, or an array."""
-        return self._node(operator, inputs, attributes, domain, outputs=1)[0]
+        return self.add_with_outputs(1, operator, *inputs, **attributes)[0]
+
+    def add_with_outputs(
+        self, count: int, operator: str, *inputs: Any, domain: str = "", **attributes: Any
+    ) -> list[Value]:
+        values = [v if v is None or isinstance(v, Value) else self.constant(v) for v in inputs]
+        outputs = [ir.val(next(_NAMES)) for _ in range(count)]
+        node = ir.node(
+            operator, values, attributes, domain=domain, outputs=outputs, name=next(_NAMES)
+        )
+        if self.place is None:
+            self.model.graph.append(node)
+        else:
+            self.model.graph.insert_before(self.place, node)
+        return outputs
 
     def split(self, table: Value, parts: int) -> list[Value]:
         """Divide the last axis into equal parts."""
-        return self._node("Split", (table,), {"axis": -1, "num_outputs": parts}, "", parts)
+        return self.add_with_outputs(parts, "Split", table, axis=-1, num_outputs=parts)
 
     def constant(self, array: Any) -> Value:
         value = ir.val(next(_NAMES), const_value=ir.tensor(np.asarray(array)))
@@ -54,17 +68,3 @@ class Graph:
     def save(self, target: Path) -> None:
         """Write the model, and beside it its weights, one tensor at a time."""
         ir.save(self.model, target, external_data="weights")
-
-    def _node(
-        self, operator: str, inputs: Any, attributes: dict[str, Any], domain: str, outputs: int
-    ) -> list[Value]:
-        values = [v if v is None or isinstance(v, Value) else self.constant(v) for v in inputs]
-        results = [ir.val(next(_NAMES)) for _ in range(outputs)]
-        node = ir.node(
-            operator, values, attributes, domain=domain, outputs=results, name=next(_NAMES)
-        )
-        if self.place is None:
-            self.model.graph.append(node)
-        else:
-            self.model.graph.insert_before(self.place, node)
-        return results

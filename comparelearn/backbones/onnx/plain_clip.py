@@ -4,7 +4,7 @@ That takes a second where tracing takes half a minute, and gives fewer, fused op
 compute what `backbones.clip` does. Tokens are the rows of a table, (tokens, width).
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx_ir as ir
@@ -33,7 +33,7 @@ def image_graph(backbone: TorchBackbone) -> Graph | None:
     ):
         return None
     graph = Graph.reading(ir.DataType.UINT8, [1, fit.height, fit.width, 3])
-    layers = _Layers(graph, np.array([1]), is_causal=False)
+    layers = _Layers(graph)
     patches = embed_pixels(graph, tower.conv1.weight.numpy(), fit)
     tokens = graph.add("Concat", tower.class_embedding.numpy()[np.newaxis], patches, axis=0)
     states = [layers.norm(graph.add("Add", tokens, tower.positional_embedding), tower.ln_pre)]
@@ -57,18 +57,40 @@ def text_graph(backbone: TorchBackbone) -> Graph | None:
     ):
         return None
     graph = Graph.reading(ir.DataType.INT64, ["texts", "tokens"])
-    texts, length = graph.split(graph.add("Shape", graph.input), 2)
-    layers = _Layers(graph, texts, is_causal=True)
-    words = graph.add("Gather", model.token_embedding.weight, graph.input)
-    places = graph.add("Slice", model.positional_embedding, [0], length)
-    states = graph.add("Flatten", graph.add("Add", words, places), axis=2)
+    layers = _Layers(graph, prefixes := _distinct_prefixes(graph))
+    _, length = graph.split(graph.add("Shape", graph.input), 2)
+    tokens = graph.add("Gather", graph.add("Reshape", graph.input, [-1]), prefixes.firsts)
+    words = graph.add("Gather", model.token_embedding.weight, tokens)
+    places = graph.add("Mod", prefixes.firsts, length)
+    states = graph.add("Add", words, graph.add("Gather", model.positional_embedding, places))
     for block in model.transformer.resblocks:
         states = layers.block(states, block)
-    by_text = layers.by_input(states, model.transformer.width)
-    ends = graph.add("GatherND", by_text, graph.add("ArgMax", graph.input, axis=1), batch_dims=1)
+    highest = graph.add("ArgMax", graph.input, axis=1)
+    ends = graph.add("Gather", states, graph.add("GatherND", prefixes.rows, highest, batch_dims=1))
     final = graph.add("MatMul", layers.norm(ends, model.ln_final), model.text_projection)
     graph.give({FINAL: final})
     return graph
+
+
+class _Prefixes(NamedTuple):
+    """A token's state depends only on the tokens up to it, so texts that start alike share it."""
+
+    rows: Value
+    """(texts, tokens): each token's row in the table of states."""
+    firsts: Value
+    """(rows,): each row's first place among the flattened tokens."""
+
+
+def _distinct_prefixes(graph: Graph) -> _Prefixes:
+    add, ids = graph.add, graph.input
+    same = add("Equal", add("Unsqueeze", ids, [1]), ids)
+    differences = add("CumSum", add("Where", same, np.int32(0), np.int32(1)), np.int64(2))
+    earliest = add("ArgMin", differences, axis=1, keepdims=0)
+    shape = add("Shape", ids)
+    places = add("Reshape", add("Range", 0, add("Size", ids), 1), shape)
+    shared = add("GatherElements", places, earliest, axis=0)
+    firsts, _, rows = graph.add_with_outputs(3, "Unique", shared)
+    return _Prefixes(add("Reshape", rows, shape), firsts)
 
 
 def _are_plain(blocks: Any) -> bool:
@@ -101,10 +123,10 @@ def _last_block(graph: Graph, layers: "_Layers", tower: Any, states: Value) -> t
 
 
 class _Layers:
-    """Adds a transformer's layers to a graph. `inputs` is the number of pictures or texts, (1,)."""
+    """Adds a transformer's layers to a graph: for one picture, or with `prefixes` for texts."""
 
-    def __init__(self, graph: Graph, inputs: Any, is_causal: bool) -> None:
-        self._graph, self._inputs, self._is_causal = graph, inputs, is_causal
+    def __init__(self, graph: Graph, prefixes: _Prefixes | None = None) -> None:
+        self._graph, self._prefixes = graph, prefixes
 
     def block(self, states: Value, block: Any) -> Value:
         attention, normed = block.attn, self.norm(states, block.ln_1)
@@ -115,15 +137,19 @@ class _Layers:
 
     def attend(self, queries: Value, keys: Value, values: Value, attention: Any) -> Value:
         """Multi-head attention, and its output projection."""
-        graph, output = self._graph, attention.out_proj
+        graph, prefixes, output = self._graph, self._prefixes, attention.out_proj
+        # Attention takes (inputs, tokens, width).
+        operator, operand = ("Gather", prefixes.rows) if prefixes else ("Unsqueeze", [0])
         attended = graph.add(
             "MultiHeadAttention",
-            *(self.by_input(each, output.in_features) for each in (queries, keys, values)),
+            *(graph.add(operator, each, operand) for each in (queries, keys, values)),
             domain=CONTRIB,
             num_heads=attention.num_heads,
-            unidirectional=int(self._is_causal),
+            unidirectional=int(prefixes is not None),
         )
-        return self.linear(graph.add("Flatten", attended, axis=2), output.weight, output.bias)
+        table = graph.add("Flatten", attended, axis=2)
+        table = graph.add("Gather", table, prefixes.firsts) if prefixes else table
+        return self.linear(table, output.weight, output.bias)
 
     def with_mlp(self, states: Value, block: Any) -> Value:
         graph, (up, activation, down) = self._graph, block.mlp
@@ -141,11 +167,6 @@ class _Layers:
         return self._graph.add(
             "LayerNormalization", table, norm.weight, norm.bias, epsilon=norm.eps
         )
-
-    def by_input(self, table: Value, width: int) -> Value:
-        """-> (inputs, tokens, width)"""
-        shape = self._graph.add("Concat", self._inputs, [-1, width], axis=0)
-        return self._graph.add("Reshape", table, shape)
 
     def first_and_rest(self, table: Value) -> tuple[Value, Value]:
         """Separate the class token from the patches."""

@@ -59,18 +59,20 @@ class Sample:
         # Centred, so that the bias does not depend on the weights, and the search is quick.
         centre = self.collection.mean(axis=0, dtype=np.float64)
         examples, collection = (
-            np.column_stack([rows - centre, np.ones(len(rows))])
+            np.asfortranarray(np.column_stack([rows - centre, np.ones(len(rows))]))
             for rows in (self.examples, self.collection)
         )
+        signed = examples * np.where(self.holds, -1, 1)[:, np.newaxis]
         likes, unlikes = correction * self.holds.sum(), correction * (~self.holds).sum()
 
         def cost_and_gradient(line: Floats) -> tuple[float, Floats]:
-            log_odds, chances = examples @ line, expit(collection @ line)
+            against, chances = signed @ line, expit(collection @ line)
+            of_truth = expit(-against)
             mean = np.clip(chances.mean(), _EDGE, 1 - _EDGE)
             weights_off = (line[:-1] - weights.mean) / weights.spread
             share_off = (logit(mean) - share.mean) / share.spread
             cost = (
-                np.logaddexp(0, np.where(self.holds, -log_odds, log_odds)).sum()
+                (np.maximum(against, 0) - np.log(np.maximum(of_truth, 1 - of_truth))).sum()
                 + likes * np.log(mean)
                 + unlikes * np.log1p(-mean)
                 + np.log1p(weights_off**2 / _TAIL).sum() * _TAIL / 2
@@ -78,7 +80,7 @@ class Sample:
             )
             by_mean = likes / mean - unlikes / (1 - mean)
             by_mean += share_off / share.spread / (mean * (1 - mean))
-            gradient = (expit(log_odds) - self.holds) @ examples
+            gradient = (1 - of_truth) @ signed
             gradient += by_mean / len(collection) * (chances * (1 - chances)) @ collection
             gradient[:-1] += weights_off / weights.spread / (1 + weights_off**2 / _TAIL)
             return cost, gradient

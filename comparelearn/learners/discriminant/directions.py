@@ -13,9 +13,11 @@ from comparelearn.learners.discriminant.fisher import solve_with_ridge
 from comparelearn.learners.discriminant.scatter import Scatter
 from comparelearn.learners.reuse import reused
 from comparelearn.logic import NO, YES
+from comparelearn.parallel import batched
 
 _COLLECTION_AS_UNLIKES = 10
 """The mean of the reference images counts as at most this many unlikes."""
+_COLUMNS_AT_ONCE = 64
 
 _REGION_REFERENCE_ROWS = 512
 _REGION_RIDGE = 4.0
@@ -41,11 +43,15 @@ def image_directions(
     """
     is_like, own = truth == YES, truth if words is None else truth[:, words]
     groups = np.where(is_like.any(axis=1), is_like.argmax(axis=1), truth.shape[1])
-    scatter, squares, fits = Scatter(inputs, groups, reference, training), _squares(inputs), []
-    for number, used in enumerate(training[..., np.newaxis]):
-        likes, unlikes = used & (own == YES), used & (own == NO)
-        gaps = inputs.T @ _gap_weights(likes, unlikes, _belief_in_unlikes(inputs, unlikes, squares))
-        fits.append(scatter.solve(number, gaps))
+    scatter, fits = Scatter(inputs, groups, reference, training), []
+    # Several fits share each pass over the inputs, unless the words alone make it worth its while.
+    for numbers in batched(range(len(training)), 1 + _COLUMNS_AT_ONCE // own.shape[1]):
+        likes, unlikes = (
+            np.hstack([*(training[numbers, :, np.newaxis] & (own == side))]) for side in (YES, NO)
+        )
+        belief = _belief_in_unlikes(inputs, unlikes, _squares(inputs))
+        gaps = inputs.T @ _gap_weights(likes, unlikes, belief)
+        fits += map(scatter.solve, numbers, np.hsplit(gaps, len(numbers)))
     spreads = (reference @ np.hstack(fits)).std(axis=0).reshape(len(fits), 1, -1)
     return np.asarray(np.stack(fits) / (spreads + 1e-12))
 
