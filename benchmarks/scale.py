@@ -50,8 +50,8 @@ def vectors(inputs: Inputs, count: int) -> Iterator[tuple[str, Cost]]:
         here, likes = functools.partial(run, workspace), [*map(inputs.image, range(5))]
         yield "teach 23 words", here("teach", "--labels", inputs.words())
         yield "teach one more concept", here("teach", "wanted", "--like", *likes)
-        for query in (TAUGHT, PHRASE, BOUND):
-            yield f"search {query}", here("search", query, repeats=3)
+        for query, repeats in ((TAUGHT, 5), (PHRASE, 3), (BOUND, 1)):
+            yield f"search {query}", here("search", query, repeats=repeats)
         yield "search --like", here("search", "--like", likes[0], repeats=3)
         yield "search, all as CSV", here("search", "red", "--top", 0, "--threshold", 0, "--csv")
         yield "relations", here("relations")

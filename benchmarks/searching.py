@@ -19,6 +19,7 @@ from comparelearn.arrays import REGIONS
 from comparelearn.store import Store
 
 TAUGHT, PHRASE, BOUND = "red and not (metal or glass)", '"a dog on a sofa"', "red cube"
+_BOUND = BOUND, "blue sphere", "metal cone", 'something("a dog" and not red)'
 _TOP = 100
 _FOR_RECALL = {
     "phrases": [
@@ -26,10 +27,7 @@ _FOR_RECALL = {
         *('"a sunset over the sea"', '"a cat on a sofa"', '"black and white"', '"a horse"'),
         *('"a dog" and not "a person"', '"a train" or "a boat"', 'red and "a chair"'),
     ],
-    "something": [
-        *("red cube", "blue sphere", "metal cone and not red cube"),
-        *('something("a dog" and not red)', 'something("a bottle" and green)'),
-    ],
+    "something": _BOUND,
 }
 
 
@@ -68,12 +66,14 @@ def main() -> None:
             searches[f"{name}, final layer"] = *command, "search", "--workspace", final
         regions = Store(workspace).read(lambda now: now.images.matrices()[REGIONS])
         peer = sys.executable, "-m", "benchmarks.peers", "usearch", regions.path, regions.width
-        for query, repeats in ((TAUGHT, 15), (PHRASE, 7), (BOUND, 7)):
+        for query, repeats in ((TAUGHT, 21), (PHRASE, 9)):
             rivals = {name: (*search, query) for name, search in searches.items()}
             rivals |= {"usearch, regions alone": peer} if query == PHRASE else {}
             print(query)
             for name, cost in zip(rivals, side_by_side([*rivals.values()], repeats), strict=True):
                 print(f"  {name:28}{cost}", flush=True)
+        for query in _BOUND:
+            print(f"{query:30}{timed(*searches['ours, with regions'], query)}", flush=True)
         for kind, shares in apart(recalls, workspace).items():
             print(f"Recall of {kind}: {np.mean(shares):.3f}, at worst {min(shares):.2f}")
 

@@ -5,7 +5,7 @@ needs only numpy, so that a search starts quickly. `learners.locating` does the 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,8 @@ _PHRASE_SPAN = 0.1
 
 _DISTANCE_SLOPE = 19.0
 """In log-odds, for a distance of one more threshold."""
+_LEAST_LOGIT = -80.0
+"""Single precision has a much quicker exponential, which would be 0 not far below this."""
 
 
 class Located(NamedTuple):
@@ -89,6 +91,17 @@ class Locator:
         in_region = _near_best(scores) * shares[0] + alone * shares[1]
         return Located(np.array([0 * present, absent, present]).T, in_region, scores)
 
+    def estimate(self, whole: Floats, images: Projections, columns: Sequence[int]) -> Located:
+        """As `locate`, but only good enough to choose candidates, and several times as quick.
+
+        It scores no rival value, and lets the whole image and the regions decide half each.
+        """
+        if len(self.biases) == 1:
+            return self.locate(whole, images, columns)
+        named = replace(self, directions=self.directions[:, columns], biases=self.biases[columns])
+        scores, throughout = named.scores(images), np.vstack([whole.T, np.ones(len(whole))]).T / 2
+        return Located(throughout, _with_none(_SLOPE * (scores - _THRESHOLD)), scores)
+
     def to_tree(self) -> dict[str, Any]:
         return vars(self) | {"examples": self.examples.to_tree()}
 
@@ -133,8 +146,7 @@ def _second_best(scores: Floats) -> Floats:
 
 def _with_none(logits: Floats) -> Floats:
     """The softmax over the last axis and one more outcome, whose logit is 0."""
-    odds = np.concatenate([logits.T, np.zeros_like(logits.T[:1])])
+    odds = np.concatenate([logits.T, np.zeros_like(logits.T[:1])], dtype=np.float32)
     odds -= odds.max(axis=0)
-    np.exp(odds, out=odds)
-    odds /= odds.sum(axis=0)
-    return odds.T
+    np.exp(np.maximum(odds, _LEAST_LOGIT, out=odds), out=odds)
+    return np.asarray(odds / odds.sum(axis=0, dtype=np.float64)).T

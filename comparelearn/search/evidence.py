@@ -1,7 +1,7 @@
 """Read what a query's variables are worth for some rows: stored probabilities, text, regions."""
 
-import functools
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,19 @@ from comparelearn.logic.variables import InRegion, Subject, Throughout, Variable
 from comparelearn.projections import Estimated, Exact, Projections
 from comparelearn.search.query import Query
 from comparelearn.store import Snapshot
+
+_Value = TypeVar("_Value")
+
+
+class _kept(Generic[_Value]):
+    """As `cached_property`, which in Python 3.11 lets only one thread compute at a time."""
+
+    def __init__(self, compute: Callable[[Any], _Value]) -> None:
+        self._compute = compute
+
+    def __get__(self, owner: object, _: type) -> _Value:
+        vars(owner)[self._compute.__name__] = value = self._compute(owner)
+        return value
 
 
 class EvidenceSource:
@@ -61,7 +74,7 @@ class Evidence(dict[Variable, Floats]):
 
     def __init__(self, source: EvidenceSource, rows: Ints | slice, estimated: bool = False) -> None:
         self._source, self._rows, self._query = source, rows, source.query
-        self._read = source.estimated if estimated else source.exact
+        self._is_estimated = estimated
         self._located: dict[Subject, locators.Located] = {}
 
     def __missing__(self, variable: Variable) -> Floats:
@@ -83,7 +96,8 @@ class Evidence(dict[Variable, Floats]):
                 cosines = self._region_cosines[..., self._query.phrases.index(subject)]
                 found = locators.locate_phrase(self[subject], cosines)
             elif locator := self._query.locators.get(subject):
-                found = locator.locate(self[subject], self._images, self._source.columns[subject])
+                locate = locator.estimate if self._is_estimated else locator.locate
+                found = locate(self[subject], self._images, self._source.columns[subject])
             else:
                 found = locators.everywhere(self[subject], self._query.regions)
             self._located[subject] = found
@@ -93,15 +107,15 @@ class Evidence(dict[Variable, Floats]):
         assert self._source.boxes is not None
         return self._source.boxes.read(self._rows)
 
-    @functools.cached_property
+    @_kept
     def _images(self) -> Projections:
-        return self._read(self._rows)
+        return (self._source.estimated if self._is_estimated else self._source.exact)(self._rows)
 
-    @functools.cached_property
+    @_kept
     def _phrase_log_odds(self) -> Floats:
         whole = self._images.whole(self._source.directions)
         return free_text_log_odds(whole, self._region_cosines if self._query.regions else None)
 
-    @functools.cached_property
+    @_kept
     def _region_cosines(self) -> Floats:
         return self._images.regions(self._source.directions)

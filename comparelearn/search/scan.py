@@ -13,7 +13,7 @@ from comparelearn.search.evidence import Evidence, EvidenceSource
 _NUMBERS_AT_ONCE = 1_000_000
 """The size of a chunk's tables. With smaller ones, the threads mostly wait for each other."""
 _LEAST_CHUNK, _MOST_WITH_FEATURES, _MOST_WITH_CODES, _SCATTERED_CHUNK = 64, 1024, 8192, 256
-_LEAST_TOP, _CANDIDATES_A_HIT = 100, 20
+_LEAST_TOP, _CANDIDATES_A_HIT = 32, 20
 _SETTLED = 0.02
 """The search ends once the later half of the candidates holds at most this share of the best."""
 _SCATTERED_COST = 32

@@ -4,11 +4,13 @@ import io
 import json
 import os
 import sqlite3
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from zlib_ng.zlib_ng import crc32  # Nine times as fast as zlib's, which would slow every scan.
+# Nine times as fast as zlib's, which would slow every scan.
+from zlib_ng.zlib_ng import crc32, crc32_combine
 
 from comparelearn.errors import DamagedFileError
 from comparelearn.progress import Progress
@@ -56,13 +58,21 @@ class Checksums:
     def __init__(self, path: Path, load: Callable[[Path], FileChecksums]) -> None:
         self._path, self._load = path, load
         self._loaded: FileChecksums | None = None
+        self._lock = threading.Lock()
 
     def verify(self, file: BinaryIO, start: int, data: memoryview, passed: set[int]) -> None:
         """Check `data`, which was read at `start`. Blocks in `passed` are skipped, and it grows."""
-        if self._loaded is None or not self._matches(self._loaded, file, start, data, passed):
-            self._loaded = self._load(self._path)  # A repair may have replaced the loaded ones.
-            if not self._matches(self._loaded, file, start, data, passed):
+        if not self._matches(loaded := self._other_than(None), file, start, data, passed):
+            # A repair may have replaced the loaded ones.
+            loaded = self._other_than(loaded)
+            if not self._matches(loaded, file, start, data, passed):
                 raise DamagedFileError(self._path, "does not match its checksum")
+
+    def _other_than(self, stale: FileChecksums | None) -> FileChecksums:
+        with self._lock:
+            if self._loaded is None or self._loaded is stale:
+                self._loaded = self._load(self._path)
+            return self._loaded
 
     def verify_all(self) -> None:
         with open_data_file(self._path) as file:
@@ -74,18 +84,21 @@ class Checksums:
     def _matches(
         checksums: FileChecksums, file: BinaryIO, start: int, data: memoryview, passed: set[int]
     ) -> bool:
-        end = start + len(data)
+        end, inside, expected = start + len(data), [], 0
         for block in checksums.blocks(start, end):
-            if block.start in passed:
-                continue
             if start <= block.start and block.end <= end:
-                is_intact = crc32(data[block.start - start : block.end - start]) == block.crc
-            else:
-                is_intact = block.is_intact_in(file)
-            if not is_intact:
-                return False
-            passed.add(block.start)
-        return True
+                if block.crc == _NO_CRC:
+                    return False
+                inside.append(block)
+                expected = crc32_combine(expected, block.crc, block.size)
+            elif block.start not in passed:
+                if not block.is_intact_in(file):
+                    return False
+                passed.add(block.start)
+        # One call for them all: each lets other threads run, and then waits for its turn again.
+        return (
+            not inside or crc32(data[inside[0].start - start : inside[-1].end - start]) == expected
+        )
 
 
 def open_data_file(path: Path) -> io.BufferedReader:
