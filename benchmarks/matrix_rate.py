@@ -2,7 +2,8 @@
 
     python -m benchmarks.matrix_rate
 
-The rate is onnxruntime's best on one product whose weights stay in the CPU's cache.
+The rate is onnxruntime's on one product whose weights stay in the CPU's cache. Each time is the
+best of many runs.
 """
 
 import tempfile
@@ -43,9 +44,7 @@ def main() -> None:
     peak = max(best_rate(rows, _WIDTH, n * _WIDTH) for rows in (48, 240, 960) for n in (1, 4))
     tower = backbones.load(backbones.DEFAULT_BACKBONE, "cpu", "int8")
     pixels = np.random.default_rng(0).integers(0, 256, (1, 224, 224, 3), np.uint8)
-    seconds = np.median(
-        timeit.repeat(lambda: tower.encode_images(pixels, True), number=1, repeat=60)
-    )
+    seconds = min(timeit.repeat(lambda: tower.encode_images(pixels, True), number=1, repeat=60))
     print(f"The CPU: {peak / 1e9:.0f} billion operations a second on one core")
     print(f"An image: {OPERATIONS / 1e9:.2f} billion, which take {1000 * OPERATIONS / peak:.1f} ms")
     print(f"The tower: {1000 * seconds:.1f} ms, {OPERATIONS / seconds / peak:.0%} of that rate")

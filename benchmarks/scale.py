@@ -3,7 +3,7 @@
     python -m benchmarks.scale DATA [--sizes 100000 1000000] [--only vectors|files] [--keep FOLDER]
 
 `vectors` takes made-up images with the default backbone's layers. `files` indexes tiny files with a
-tiny backbone, which leaves all but CLIP's own time. A million need about 15 GB of disk.
+tiny backbone that has no regions, so that growth elsewhere shows. A million need 15 GB of disk.
 """
 
 import functools
@@ -28,7 +28,7 @@ def image_path(folder: Path, number: int) -> Path:
 
 
 def make_files(folder: Path, count: int) -> None:
-    save_tiny_clip(folder / "backbone", seed=0)
+    save_tiny_clip(folder / "backbone", seed=0, resnet=True)
     rng = np.random.default_rng(0)
     Image.new("RGB", (32, 32)).save(blank := io.BytesIO(), "BMP")
     pixels = 32 * 32 * 3

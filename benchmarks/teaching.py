@@ -9,12 +9,13 @@ The images have the final layer alone, or with `--regions` every layer. `--besid
 from pathlib import Path
 
 from benchmarks.large import Inputs, options
-from benchmarks.timing import COMPARELEARN, command_of, timed
+from benchmarks.timing import COMPARELEARN, Cost, command_of, timed
 
 
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--images", type=int, default=300_000)
+    parser.add_argument("--repeats", type=int, default=1, help="of the 200 concepts")
     layers = parser.add_mutually_exclusive_group()
     layers.add_argument("--regions", action="store_true")
     layers.add_argument("--beside")
@@ -22,25 +23,27 @@ def main() -> None:
     with Inputs.of(arguments) as inputs:
         count, ours = arguments.images, (COMPARELEARN,)
 
-        def teach(command: tuple[object, ...], base: Path, steps: dict[str, tuple]) -> None:
+        def teach(command: tuple[object, ...], base: Path, *steps: tuple) -> list[Cost]:
             with inputs.copy(base) as copy:
-                for name, given in steps.items():
-                    cost = timed(*command, "teach", *given, "--workspace", copy)
-                    print(f"{name:36}{cost}", flush=True)
+                return [timed(*command, "teach", *each, "--workspace", copy) for each in steps]
 
         has_regions, concepts = arguments.regions, ("--labels", inputs.concepts(200))
         base = inputs.with_regions(count) if has_regions else inputs.imported(count, ours, "ours")
-        teach(ours, base, {"200 concepts": concepts})
+        rivals = {"200 concepts": (ours, base)}
         if revision := arguments.beside:
             other = command_of(revision, inputs.folder)
-            teach(other, inputs.imported(count, other, revision), {f"  in {revision}": concepts})
+            rivals[f"  in {revision}"] = other, inputs.imported(count, other, revision)
+        for _ in range(arguments.repeats):
+            for name, rival in rivals.items():
+                print(f"{name:36}{teach(*rival, concepts)[0]}", flush=True)
         for values in (1000, 8):
             steps = {
                 f"One attribute of {values:,} values": ("--labels", inputs.values(values)),
                 "  one more like": ("kind3", "--like", inputs.image(count - 1)),
                 "  one more unlike": ("kind3", "--unlike", inputs.image(count - 2)),
             }
-            teach(ours, base, steps)
+            for name, cost in zip(steps, teach(ours, base, *steps.values()), strict=True):
+                print(f"{name:36}{cost}", flush=True)
 
 
 if __name__ == "__main__":

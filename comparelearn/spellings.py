@@ -17,6 +17,8 @@ def real_path(path: str | os.PathLike[str]) -> str:
 
 def as_on_disk(path: str) -> str:
     """Respell an absolute path as far as it exists. Links keep their names."""
+    if not os.path.isabs(path):  # It was stored on another kind of system.
+        return path
     spelled, *names = PurePath(path).parts
     for name in names:
         spelled = os.path.join(spelled, name_on_disk(spelled, name))

@@ -137,7 +137,7 @@ class _Scoring:
             view: {layer: matrix.read(rows) for layer, matrix in layers.items()}
             for view, layers in self._matrices.items()
         }
-        tables = {}
+        tables: dict[str, Floats] = {}
         for view, attributes, model, second in self._jobs:
             own = _outcomes(model, second, features[view], self._if_familiar)
             tables |= {name: own[name] for name in attributes}

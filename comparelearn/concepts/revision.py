@@ -22,6 +22,8 @@ _FEWEST_VALUES = 256
 """With fewer, a whole fit takes seconds, and keeps a model the same by whatever route it came."""
 _MOST_CHANGE = 0.03
 """The share of the examples that may come or go between two whole fits."""
+_MOST_CHANGED_VALUES = 0.1
+"""The values that stay set the scale of those that are fitted again."""
 _FITTED_ON, _BY_WORD = "fitted_on", "examples_by_word"
 
 
@@ -45,7 +47,8 @@ def changed_values(snapshot: Snapshot, attribute: Attribute, tree: dict[str, Any
         return []
     before = {word: each for (_, word), each in zip(tree["concepts"], tree[_BY_WORD], strict=True)}
     now = zip(attribute.words, by_word, strict=True)
-    return [Concept(attribute.name, word) for word, each in now if before.get(word) != each]
+    changed = [Concept(attribute.name, word) for word, each in now if before.get(word) != each]
+    return changed if len(changed) <= _MOST_CHANGED_VALUES * len(attribute.words) else []
 
 
 def rescore(

@@ -44,7 +44,7 @@ class Calibration:
 
     def outcomes(self, scores: Floats, vocabulary: Vocabulary) -> dict[str, Floats]:
         """Attribute -> (images, values + 1) probabilities; the last is "none of these"."""
-        log_odds, tables = self.log_odds(scores).T, {}
+        log_odds, tables = self.log_odds(scores).T, dict[str, Floats]()
         step = max(1, _NUMBERS_AT_ONCE // max(1, len(scores)))
         for (values, is_exhaustive), alike in itertools.groupby(
             vocabulary.attributes, lambda n: (len(vocabulary.attributes[n]), n in self.exhaustive)

@@ -14,10 +14,12 @@ from comparelearn.learners.familiarity import Familiarity, fit_subspaces
 from comparelearn.learners.locating import fit_locator
 from comparelearn.learners.registry import LEARNERS
 from comparelearn.locators import LOCATORS, Locator, locators_in
-from comparelearn.logic import Concept, Vocabulary
+from comparelearn.logic import YES, Concept, Vocabulary
 from comparelearn.parallel import one_blas_thread
 from comparelearn.subspace import Subspace
 from comparelearn.training.lessons import Lesson
+
+_FAMILIAR = 0.9
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,14 @@ class Model:
                     self.locators[attribute] = fit_locator(examples, attribute, own, typical)
 
     def revised(self, examples: Examples, changed: Sequence[Concept]) -> "Model | None":
-        """As `Learner.revised`. The subspaces stay, and so does the locator if the values do."""
+        """As `Learner.revised`. The subspaces stay, and so does the locator if the values do.
+
+        So a like that is unfamiliar needs a whole fit.
+        """
+        columns = [*map(examples.labels.vocabulary.column, changed)]
+        likes = examples.features[FINAL][(examples.labels.truth[:, columns] == YES).any(axis=1)]
+        if any((familiar < _FAMILIAR).any() for _, _, familiar in self._familiarity(likes)):
+            return None
         with one_blas_thread():
             if not (learner := self.learner.revised(examples, changed)):
                 return None
@@ -62,7 +71,8 @@ class Model:
         """As `Learner.joined`, for models with one kind of learner. It has no locators."""
         learners = {name: model.learner for name, model in models.items()}
         learner = next(iter(learners.values())).joined(learners)
-        return learner and cls(learner, {n: model.subspaces[n] for n, model in models.items()})
+        subspaces = {name: model.subspaces[name] for name, model in models.items()}
+        return cls(learner, subspaces) if learner else None
 
     @property
     def vocabulary(self) -> Vocabulary:

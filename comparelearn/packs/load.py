@@ -125,6 +125,7 @@ def _store(
         attribute = Attribute(each.name, each.words, each.learner, view=each.view)
         snapshot.concepts.put_attribute(attribute, file)
     Scorer().score(snapshot, [each.name for each in attributes], progress=context.progress)
+    return on_final_layer
 
 
 def _fetch(source: str) -> tuple[str, Pack]:

@@ -62,10 +62,10 @@ class WorkspaceBase:
         return f"Workspace({str(self.folder)!r})"
 
 
-def _repair_file(context: Context, path: Path) -> object:
+def _repair_file(context: Context, path: Path) -> None:
     from comparelearn.index.repair import repair_file
 
-    return repair_file(context, path)
+    repair_file(context, path)
 
 
 def _fit_marks(context: Context) -> int:

@@ -173,8 +173,8 @@ def test_ready_embeddings_get_the_model_of_the_final_layer(
     passed_on.load_pack("pack")
     passed_on.save_pack("again")
     steps = [lambda: other.index(embeddings="frame.npz"), lambda: other.load_pack("again")]
-    for step in steps[::-1] if is_loaded_first else steps:
-        step()
+    _, last = (step() for step in (steps[::-1] if is_loaded_first else steps))
+    assert is_loaded_first or "answered from whole images" in last.notes[0]
     assert ranking(other, "red") == pytest.approx(with_regions, abs=1e-5)
 
 

@@ -96,3 +96,10 @@ def test_weights_that_are_overwritten_get_a_new_stamp(windows, keeps_change_time
     while os.lstat(file).st_ctime_ns < before + 10**7:
         file.write_bytes(b"new")
     assert backbones.folder_stamp(name) != old
+
+
+def test_a_workspace_that_remembers_a_folder_of_windows_goes_on_indexing(workspace, photos):
+    workspace.index(photos / "red")
+    with workspace._store.write() as snapshot:
+        snapshot.sources.remember(["C:\\photos"], dropped=False)
+    assert workspace.index(photos / "blue").embedded == 20

@@ -17,11 +17,11 @@ def path(value, number):
     return f"/made-up/{value}-{number}.jpg"
 
 
-@pytest.fixture(scope="module")
-def original(tmp_path_factory, tiny_backbone):
-    """One more kind is indexed than is taught."""
-    folder, rng = tmp_path_factory.mktemp("many-values"), np.random.default_rng(0)
+def teach_kinds(folder, tiny_backbone, likeness):
+    """One more kind is indexed than is taught. It lacks the `likeness` that all others share."""
+    rng = np.random.default_rng(0)
     vectors = rng.normal(size=(VALUES + 1, 1, 48)) + 0.5 * rng.normal(size=(VALUES + 1, EACH, 48))
+    vectors[:VALUES] += likeness * rng.normal(size=48)
     paths = [path(value, number) for value in range(VALUES + 1) for number in range(EACH)]
     np.savez(folder / "ready.npz", paths=paths, embeddings=vectors.reshape(-1, 48))
     rows = [f"{path(v, n)},kind{v}\n" for v in range(VALUES) for n in range(TAUGHT)]
@@ -29,7 +29,12 @@ def original(tmp_path_factory, tiny_backbone):
     workspace = Workspace(folder / "workspace", backbone=tiny_backbone)
     workspace.index(embeddings=folder / "ready.npz")
     workspace.teach(labels=folder / "labels.csv", attributes=["kind"])
-    return workspace.folder
+    return workspace
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory, tiny_backbone):
+    return teach_kinds(tmp_path_factory.mktemp("many-values"), tiny_backbone, 0).folder
 
 
 def stored(workspace):
@@ -76,6 +81,23 @@ def test_only_a_large_change_fits_every_value_again(original, monkeypatch):
     )
     workspace.teach(labels="more.csv")
     assert len(fits) == 1
+
+
+def test_an_edit_of_every_value_is_a_whole_fit_however_few_its_examples(original, monkeypatch):
+    monkeypatch.setattr(revision, "_MOST_CHANGE", 1)
+    workspace, rows = Workspace(shutil.copytree(original, "copy")), range(VALUES)
+    Path("more.csv").write_text("file,kind\n" + "".join(f"{path(v, 4)},kind{v}\n" for v in rows))
+    workspace.teach(labels="more.csv")
+    assert Path(path(7, 5)) in [hit.path for hit in workspace.search("kind7")]
+
+
+def test_a_new_value_that_looks_like_no_other_is_found(tiny_backbone):
+    workspace, paths = (
+        teach_kinds(Path.cwd(), tiny_backbone, 3),
+        [path(VALUES, n) for n in range(6)],
+    )
+    workspace.teach("another", attribute="kind", like=paths)
+    assert sorted(str(hit.path) for hit in workspace.search("another")) == paths
 
 
 def test_a_large_table_reports_its_progress(original):

@@ -28,7 +28,7 @@ class Fitted:
 
     def detectors_state(self) -> dict[str, Any] | None:
         more = {"combination": self.combination, "finds_none": self.finds_none}
-        return self.detectors and self.detectors.state() | more
+        return self.detectors.state() | more if self.detectors else None
 
     @classmethod
     def from_state(cls, values: list[Any] | None, detectors: dict[str, Any] | None) -> "Fitted":

@@ -43,7 +43,7 @@ def image_directions(
     """
     is_like, own = truth == YES, truth if words is None else truth[:, words]
     groups = np.where(is_like.any(axis=1), is_like.argmax(axis=1), truth.shape[1])
-    scatter, fits = Scatter(inputs, groups, reference, training), []
+    scatter, fits = Scatter(inputs, groups, reference, training), list[Floats]()
     # Several fits share each pass over the inputs, unless the words alone make it worth its while.
     for numbers in batched(range(len(training)), 1 + _COLUMNS_AT_ONCE // own.shape[1]):
         likes, unlikes = (

@@ -41,6 +41,7 @@ class Discriminant(Learner):
     scores_on_threads = fits_on_threads = True
     uses_collection = True
     settings: DiscriminantSettings
+    _stacks: list[Stack]
 
     def fit(self, examples: Examples) -> None:
         names = self.vocabulary.attributes
@@ -108,7 +109,7 @@ class Discriminant(Learner):
 
     def _keep(self, attributes: list[Fitted]) -> None:
         self._attributes = attributes
-        self._stacks: list[Stack] = []
+        self._stacks = []
         self.layers = sorted({layer for each in attributes for layer in each.layers})
 
     def _by_name(self) -> dict[str, Fitted]:
