@@ -92,10 +92,8 @@ def test_an_edit_of_every_value_is_a_whole_fit_however_few_its_examples(original
 
 
 def test_a_new_value_that_looks_like_no_other_is_found(tiny_backbone):
-    workspace, paths = (
-        teach_kinds(Path.cwd(), tiny_backbone, 3),
-        [path(VALUES, n) for n in range(6)],
-    )
+    workspace = teach_kinds(Path.cwd(), tiny_backbone, likeness=3)
+    paths = [path(VALUES, number) for number in range(EACH)]
     workspace.teach("another", attribute="kind", like=paths)
     assert sorted(str(hit.path) for hit in workspace.search("another")) == paths
 
