@@ -106,11 +106,7 @@ def _last_block(graph: Graph, layers: "_Layers", tower: Any, states: Value) -> t
     """Return the final layer and the patches' embeddings, from the last block's input."""
     block = tower.transformer.resblocks[-1]
     attention, (token, _) = block.attn, layers.first_and_rest(states)
-    width = attention.out_proj.in_features
-    weights, biases = attention.in_proj_weight, attention.in_proj_bias
-    query = layers.linear(layers.norm(token, block.ln_1), weights[:width], biases[:width])
-    both = layers.linear(layers.norm(states, block.ln_1), weights[width:], biases[width:])
-    keys, values = graph.split(both, 2)
+    query, keys, values = layers.projections(block, token, states, states)
 
     def head(tokens: Value) -> Value:
         return graph.add("MatMul", layers.norm(tokens, tower.ln_post), tower.proj)
@@ -129,11 +125,15 @@ class _Layers:
         self._graph, self._prefixes = graph, prefixes
 
     def block(self, states: Value, block: Any) -> Value:
-        attention, normed = block.attn, self.norm(states, block.ln_1)
-        all_three = self.linear(normed, attention.in_proj_weight, attention.in_proj_bias)
-        queries, keys, values = self._graph.split(all_three, 3)
-        attended = self.attend(queries, keys, values, attention)
+        queries, keys, values = self.projections(block, states, states, states)
+        attended = self.attend(queries, keys, values, block.attn)
         return self.with_mlp(self._graph.add("Add", states, attended), block)
+
+    def projections(self, block: Any, *inputs: Value) -> list[Value]:
+        """The queries, keys and values. As one product they would lose accuracy in int8."""
+        normed = (self.norm(each, block.ln_1) for each in inputs)
+        weights, biases = block.attn.in_proj_weight.chunk(3), block.attn.in_proj_bias.chunk(3)
+        return [*map(self.linear, normed, weights, biases)]
 
     def attend(self, queries: Value, keys: Value, values: Value, attention: Any) -> Value:
         """Multi-head attention, and its output projection."""
