@@ -130,7 +130,7 @@ class _Layers:
         return self.with_mlp(self._graph.add("Add", states, attended), block)
 
     def projections(self, block: Any, *inputs: Value) -> list[Value]:
-        """The queries, keys and values. As one product they would lose accuracy in int8."""
+        """The queries, keys and values. Each has its own product, so is balanced alone in int8."""
         normed = (self.norm(each, block.ln_1) for each in inputs)
         weights, biases = block.attn.in_proj_weight.chunk(3), block.attn.in_proj_bias.chunk(3)
         return [*map(self.linear, normed, weights, biases)]

@@ -52,7 +52,7 @@ def quantise(source: Path, samples: Sequence[Mapping[str, Any]], target: Path) -
     graph.save(target)
 
 
-def rounded_columns(weights: Floats) -> tuple[NDArray[Any], Floats]:
+def _rounded_columns(weights: Floats) -> tuple[NDArray[Any], Floats]:
     """Return the weights in int8, and the step of each column."""
     steps = np.maximum(np.abs(weights).max(axis=0), 1e-12) / _LARGEST_WEIGHT
     return np.round(weights / steps).astype(np.int8), steps
@@ -109,7 +109,7 @@ def _add_int8_layer(
     sizes = np.sqrt(np.square(weights).mean(axis=1))
     balance = _floored(seen.peak, 0.5) ** _BALANCE / _floored(sizes, 0.05) ** (1 - _BALANCE)
     balanced = weights * balance[:, None]
-    operands = rounded, steps = rounded_columns(balanced)
+    operands = rounded, steps = _rounded_columns(balanced)
     bias = np.ravel(bias + (seen.mean / balance) @ (balanced - rounded * steps))
     inputs = _scaled(graph, given, 1 / balance)
     if len(weights) < 2 * weights.shape[1]:
