@@ -18,8 +18,7 @@ import comparelearn
 from comparelearn import StoreError, Workspace, backbones
 from comparelearn.arrays import unit_rows
 from comparelearn.index import committer
-from comparelearn.index.reindex import run as reindexing
-from comparelearn.store import Store
+from comparelearn.store import Store, catalogue
 from tests.drawings import draw
 from tests.index.test_indexing import counts, exported
 from tests.index.test_reclaiming import example_features, ranking
@@ -234,8 +233,8 @@ def test_kills_while_reindexing(tiny_backbone, photos, monkeypatch):
     old.teach(labels=photos / "train.csv")
     unbroken, states = copy("unbroken"), set()
     # Few lines lie between the commit and the draft's removal, so a random draw may have none.
-    lines = Path(reindexing.__file__).read_text().splitlines()
-    committed = (reindexing.__file__, 1 + [*map(str.strip, lines)].index("draft.discard()")), 0
+    lines = [*map(str.strip, Path(catalogue.__file__).read_text().splitlines())]
+    committed = (catalogue.__file__, 1 + lines.index("files.remove_all_but(used())")), 0
     points = [*kill_points(unbroken.reindex, 60, seed=0, ends=True), committed]
     for number, point in enumerate(points):
         killed = copy(f"killed-{number}")
