@@ -23,7 +23,7 @@ from sklearn.preprocessing import normalize, scale
 
 from benchmarks.labelled import Labelled, mean_figures, report
 from comparelearn import Workspace
-from comparelearn.index.embed_files import rows_of
+from comparelearn.engine.index.embed_files import rows_of
 
 _COLUMNS = {"trashnet": "material", "grocery": "kind", "set_cards": "fill", "voc": "person"}
 _FLIPPED, _TARGET = 0.05, 0.9

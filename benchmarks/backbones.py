@@ -16,12 +16,12 @@ import numpy as np
 
 from benchmarks.precision import features_of, figures
 from comparelearn.backbones import DEFAULT_BACKBONE
-from comparelearn.context import Context
+from comparelearn.engine.context import Context
 from comparelearn.experiments.datasets import unpack_bundle
-from comparelearn.progress import silent
+from comparelearn.inputs.tables.read import read_table
+from comparelearn.inputs.tables.table import Table
 from comparelearn.store import Store
-from comparelearn.tables.read import read_table
-from comparelearn.tables.table import Table
+from comparelearn.utils.progress import silent
 
 NAMES = (
     DEFAULT_BACKBONE,

@@ -17,11 +17,11 @@ import numpy as np
 
 from comparelearn.arrays import BOXES, REGIONS, Features
 from comparelearn.backbones.regions import region_count
-from comparelearn.context import Context
-from comparelearn.index.committer import Committer
-from comparelearn.index.file_features import ImageFile
-from comparelearn.progress import silent
+from comparelearn.engine.context import Context
+from comparelearn.engine.index.committer import Committer
+from comparelearn.engine.index.file_features import ImageFile
 from comparelearn.store import Stamp, Store
+from comparelearn.utils.progress import silent
 
 IMAGES, IN_A_TASK = 100_000, 250
 WIDTHS = {"final": 512, "middle": 1536}

@@ -15,10 +15,10 @@ from sklearn.linear_model import LogisticRegressionCV
 from benchmarks.labelled import Answer, Labelled, mean_figures, report
 from comparelearn import Workspace, metrics
 from comparelearn.arrays import FINAL, unit_rows
-from comparelearn.context import Context
-from comparelearn.index.embed_files import rows_of
-from comparelearn.progress import silent
+from comparelearn.engine.context import Context
+from comparelearn.engine.index.embed_files import rows_of
 from comparelearn.store import Store
+from comparelearn.utils.progress import silent
 
 DRAWS = range(5)
 

@@ -17,11 +17,11 @@ from sklearn.metrics import f1_score
 
 from benchmarks.labelled import Split
 from comparelearn.arrays import FINAL, REGIONS, Features
-from comparelearn.context import Context
-from comparelearn.index.embed_files import rows_of
-from comparelearn.logic.phrases import curve_for, free_text_log_odds, text_scores
-from comparelearn.progress import silent
+from comparelearn.engine.context import Context
+from comparelearn.engine.index.embed_files import rows_of
+from comparelearn.scoring.phrases import curve_for, free_text_log_odds, text_scores
 from comparelearn.store import Store
+from comparelearn.utils.progress import silent
 
 SETS = "voc", "grocery", "trashnet", "set_cards"
 _FITTED_ON = "voc", "grocery", "trashnet"

@@ -18,7 +18,7 @@ from PIL import Image, ImageOps
 
 from benchmarks.free_text import sample_photographs
 from benchmarks.timing import COMPARELEARN, timed
-from comparelearn.parallel import cores
+from comparelearn.utils.parallel import cores
 
 _PEER = (sys.executable, "-m", "benchmarks.peers")
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from comparelearn import Workspace
-from comparelearn.tables.read import read_table
+from comparelearn.inputs.tables.read import read_table
 
 _FILES_IN_A_FOLDER = 200
 _CELLS: dict[str, Callable[[str], str]] = {

@@ -14,11 +14,11 @@ import numpy as np
 
 from comparelearn import Workspace
 from comparelearn.arrays import BOXES, FINAL, MIDDLE, REGIONS, Features, cosines, unit_rows
-from comparelearn.context import Context
-from comparelearn.index.update_codes import update_codes
-from comparelearn.progress import silent
+from comparelearn.engine.context import Context
+from comparelearn.engine.index.update_codes import update_codes
 from comparelearn.store import Listing, Store
 from comparelearn.store.images import digest_of_vector
+from comparelearn.utils.progress import silent
 from sola_data.vocabulary import ATTRIBUTES
 
 _DATA_SETS = ("voc", "grocery", "trashnet")

@@ -17,15 +17,15 @@ import numpy as np
 from benchmarks import everyday
 from benchmarks.labelled import Labelled, report
 from comparelearn.arrays import FINAL, Features, take, unit_rows
-from comparelearn.context import Context
 from comparelearn.data.labels import Examples
-from comparelearn.index.embed_files import rows_of
+from comparelearn.engine.context import Context
+from comparelearn.engine.index.embed_files import rows_of
+from comparelearn.inputs.tables.read import read_table
+from comparelearn.inputs.tables.table import Table
 from comparelearn.learners import DEFAULT_LEARNER, LEARNERS, Model
 from comparelearn.metrics.evaluation import Evaluator
-from comparelearn.progress import silent
 from comparelearn.store import Store
-from comparelearn.tables.read import read_table
-from comparelearn.tables.table import Table
+from comparelearn.utils.progress import silent
 
 PRECISIONS = ("fp32", "int8")
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from benchmarks.labelled import report
 from comparelearn import Workspace
-from comparelearn.tables.read import read_table
-from comparelearn.tables.table import Table
+from comparelearn.inputs.tables.read import read_table
+from comparelearn.inputs.tables.table import Table
 
 SPLITS = "novel", "variation"
 

@@ -19,9 +19,9 @@ from PIL import Image
 
 from comparelearn import Workspace, backbones, metrics
 from comparelearn.arrays import Floats, unit_rows
+from comparelearn.inputs.tables.read import read_table
 from comparelearn.logic import And, Formula, Not, families
 from comparelearn.metrics.evaluation import Evaluator
-from comparelearn.tables.read import read_table
 
 SEEDS = range(5)
 

@@ -22,9 +22,9 @@ from comparelearn.experiments.trial import TrialContext
 from comparelearn.learners import DEFAULT_LEARNER, LEARNERS, Resources
 from comparelearn.logic import YES, And, Formula, families
 from comparelearn.metrics.evaluation import values_of
-from comparelearn.progress import silent
 from comparelearn.training import scenarios
 from comparelearn.training.lessons import Lesson
+from comparelearn.utils.progress import silent
 
 NETWORKS = "hypernet", "skills", "orthogonal"
 FEW_ROWS = 200

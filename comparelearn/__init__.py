@@ -3,26 +3,18 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from comparelearn.version import __version__
+from comparelearn.utils.version import __version__
 
 if TYPE_CHECKING:
     from comparelearn.api.classifier import ConceptClassifier
-    from comparelearn.errors import (
-        BackboneError,
-        CannotUndoError,
-        ComparelearnError,
-        QueryError,
-        StoreError,
-        UnknownImageError,
-    )
-    from comparelearn.results.history import Change, Repair
-    from comparelearn.results.indexing import (
+    from comparelearn.engine.results.indexing import (
         DroppedExample,
         IndexReport,
         ReclaimReport,
         ReindexReport,
+        Repair,
     )
-    from comparelearn.results.marking import (
+    from comparelearn.engine.results.marking import (
         MarkedImage,
         MarkReport,
         Marks,
@@ -31,25 +23,24 @@ if TYPE_CHECKING:
         QueuedMark,
         Suggestion,
     )
-    from comparelearn.results.predictions import (
+    from comparelearn.engine.results.predictions import (
         ConceptFigures,
         Description,
         Descriptions,
         Evaluation,
         Suspect,
     )
-    from comparelearn.results.relations import Relation, Relations
-    from comparelearn.results.searching import (
+    from comparelearn.engine.results.relations import Relation, Relations
+    from comparelearn.engine.results.searching import (
         Hit,
         ImageInfo,
         Interpretation,
         Origin,
         Page,
-        QueryNote,
         RankedImage,
         Status,
     )
-    from comparelearn.results.teaching import (
+    from comparelearn.engine.results.teaching import (
         ConceptDetails,
         ConceptInfo,
         ConceptList,
@@ -57,6 +48,16 @@ if TYPE_CHECKING:
         PackReport,
         TeachReport,
     )
+    from comparelearn.errors import (
+        BackboneError,
+        CannotUndoError,
+        ComparelearnError,
+        QueryError,
+        StoreError,
+        UnknownImageError,
+    )
+    from comparelearn.logic.notes import QueryNote
+    from comparelearn.store.history import Change
     from comparelearn.workspace.whole import Workspace
 
 __all__ = [
@@ -105,9 +106,11 @@ __all__ = [
     "__version__",
 ]
 
+_RESULTS = "searching", "teaching", "indexing", "marking", "predictions", "relations"
 _HOMES = (
-    *("errors", "results.searching", "results.history", "results.teaching", "results.indexing"),
-    *("results.marking", "results.predictions", "results.relations", "workspace.whole"),
+    "errors",
+    *(f"engine.results.{each}" for each in _RESULTS),
+    "workspace.whole",
     "api.classifier",
 )
 """The modules that hold those names, the quickest to import first."""

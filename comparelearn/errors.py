@@ -1,20 +1,7 @@
 """The errors that a user can cause and fix."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-
-from comparelearn.arguments import method
-from comparelearn.printable import printable
-
-_PROBLEMS_SHOWN = 10
-
-
-def list_problems(heading: str, problems: Mapping[str, str]) -> str:
-    """Format a heading, and under it the first few paths with their problems."""
-    lines = [printable(f"  {path}: {problem}") for path, problem in problems.items()]
-    if len(lines) > _PROBLEMS_SHOWN:
-        lines[_PROBLEMS_SHOWN:] = [f"  and {len(lines) - _PROBLEMS_SHOWN:,} more"]
-    return "\n".join([heading, *lines])
 
 
 class ComparelearnError(Exception):
@@ -42,15 +29,15 @@ class QueryError(ComparelearnError):
         position: int | None = None,
         as_text: str | None = None,
         meant: Sequence[str] = (),
+        advice: str = "",
     ) -> None:
+        """`advice` is a further line of the message, which `problem` leaves out."""
         self.problem = problem
         self.query = query
         self.position = position
         self.as_text = as_text
         self.meant = list(meant)
-        if as_text:
-            problem += f"\nTo search for it as text: {method('search', as_text)}"
-        super().__init__(problem + self._pointer())
+        super().__init__(problem + (advice and f"\n{advice}") + self._pointer())
 
     def _pointer(self) -> str:
         if self.position is None:

@@ -159,7 +159,7 @@ DECODING = """
 import re, sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from comparelearn.images.decode import decode
+from comparelearn.inputs.images.decode import decode
 def middle(_):
     picture = decode(Path(sys.argv[1]), shrink=True)
     return picture.getpixel((picture.width // 2, picture.height // 2))

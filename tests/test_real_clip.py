@@ -9,7 +9,7 @@ from benchmarks import set_cards
 from benchmarks.free_text import sample_photographs
 from comparelearn import Workspace
 from comparelearn.arrays import unit_rows
-from comparelearn.images.decode import decode
+from comparelearn.inputs.images.decode import decode
 
 pytestmark = pytest.mark.slow
 

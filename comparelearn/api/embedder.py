@@ -11,21 +11,22 @@ import numpy as np
 from PIL import Image
 
 from comparelearn import backbones
-from comparelearn.arguments import argument
 from comparelearn.arrays import Features, Floats, View
 from comparelearn.backbones import Backbone, Identity
 from comparelearn.backbones.base import Encoder
 from comparelearn.backbones.loading import check_precision
 from comparelearn.backbones.views import ViewInputs
-from comparelearn.cache import cache_folder, digest
-from comparelearn.context import Context
-from comparelearn.errors import BackboneError, ComparelearnError, list_problems
-from comparelearn.images.decode import as_displayed
-from comparelearn.index.embed_files import rows_of
-from comparelearn.index.file_features import encode_files, identify
-from comparelearn.paths import absolute
-from comparelearn.progress import Progress, silent
+from comparelearn.engine.context import Context
+from comparelearn.engine.index.embed_files import rows_of
+from comparelearn.engine.index.file_features import encode_files, identify
+from comparelearn.errors import BackboneError, ComparelearnError
+from comparelearn.inputs.images.decode import as_displayed
 from comparelearn.store import BackboneRecord, Store
+from comparelearn.utils.arguments import argument
+from comparelearn.utils.cache import cache_folder, digest
+from comparelearn.utils.paths import absolute
+from comparelearn.utils.printable import list_problems
+from comparelearn.utils.progress import Progress, silent
 
 ImageLike: TypeAlias = str | os.PathLike | Image.Image  # type: ignore[type-arg]
 """Not `PathLike[str]`, which `isinstance` refuses."""

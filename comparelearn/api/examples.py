@@ -9,15 +9,15 @@ import numpy as np
 import torch
 
 from comparelearn.api.embedder import Embedder
-from comparelearn.arguments import argument
 from comparelearn.arrays import BOXES, FINAL, REGIONS, Features
 from comparelearn.data.batches import ComparisonBatches
 from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError, QueryError
+from comparelearn.inputs.tables.cells import Cell, as_cell
+from comparelearn.inputs.tables.read import read_table
+from comparelearn.inputs.tables.table import Table
 from comparelearn.logic import Formula, Phrase, Vocabulary, normalise, parse_concepts, terms
-from comparelearn.tables.cells import Cell, as_cell
-from comparelearn.tables.read import read_table
-from comparelearn.tables.table import Table
+from comparelearn.utils.arguments import argument
 
 _LOG = logging.getLogger(__name__)
 LABEL = "label"

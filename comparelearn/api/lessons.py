@@ -6,7 +6,6 @@ from typing import get_args
 import numpy as np
 
 from comparelearn.api.examples import as_formula
-from comparelearn.arguments import argument
 from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import NO, YES, Formula, families
@@ -14,6 +13,7 @@ from comparelearn.logic.grammar import look_up
 from comparelearn.metrics.evaluation import values_of
 from comparelearn.training import scenarios
 from comparelearn.training.lessons import Lesson
+from comparelearn.utils.arguments import argument
 
 
 def make_lesson(formulas: str | Sequence[str | Formula], examples: Examples) -> Lesson:

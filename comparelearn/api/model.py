@@ -14,7 +14,6 @@ from comparelearn.api.embedder import Embedder
 from comparelearn.api.examples import ImageExamples, as_formula
 from comparelearn.api.inputs import Shapes, features_of, shapes_of
 from comparelearn.api.model_file import SavedModel, damaged, read_model, write_model
-from comparelearn.arguments import argument
 from comparelearn.arrays import FINAL, Features, Floats, sigmoid
 from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError
@@ -24,12 +23,13 @@ from comparelearn.learners.neural import NeuralLearner
 from comparelearn.learners.per_lesson import new_learner, restore_learner
 from comparelearn.logic import Formula, Vocabulary
 from comparelearn.metrics.evaluation import compose
-from comparelearn.paths import absolute
-from comparelearn.progress import Progress, silent
 from comparelearn.store import BackboneRecord
 from comparelearn.training.callbacks import OnStep
 from comparelearn.training.lessons import Lesson
 from comparelearn.training.strategies import STRATEGIES
+from comparelearn.utils.arguments import argument
+from comparelearn.utils.paths import absolute
+from comparelearn.utils.progress import Progress, silent
 
 EncodeTexts = Callable[[Sequence[str]], Floats]
 

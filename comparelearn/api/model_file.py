@@ -7,12 +7,12 @@ from typing import Any
 
 import pydantic
 
-from comparelearn.cache import digest
 from comparelearn.errors import StoreError
 from comparelearn.learners.base import arrays_in
-from comparelearn.saving import check_target
 from comparelearn.store import BackboneRecord
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
+from comparelearn.utils.cache import digest
+from comparelearn.utils.saving import check_target
 
 FORMAT_VERSION = 1
 _KIND = "a trained model"

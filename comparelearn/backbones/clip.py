@@ -20,7 +20,7 @@ from comparelearn.backbones.patches import attend, embed_patches
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.backbones.text_batches import EndToken
 from comparelearn.errors import BackboneError
-from comparelearn.extras import import_extra
+from comparelearn.utils.extras import import_extra
 
 
 class OpenClipBackbone(TorchBackbone):

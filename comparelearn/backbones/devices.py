@@ -7,8 +7,8 @@ import platform
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from comparelearn.arguments import argument
 from comparelearn.errors import BackboneError
+from comparelearn.utils.arguments import argument
 
 if TYPE_CHECKING:
     import torch

@@ -4,11 +4,11 @@ import contextlib
 import logging
 from typing import TYPE_CHECKING
 
-from comparelearn.arguments import argument
 from comparelearn.backbones import names
 from comparelearn.backbones.base import PRECISIONS, Backbone, TextEncoder
 from comparelearn.backbones.onnx import cache
 from comparelearn.errors import BackboneError, ExportError
+from comparelearn.utils.arguments import argument
 
 if TYPE_CHECKING:
     from comparelearn.backbones.on_torch import TorchBackbone
@@ -67,7 +67,7 @@ def fingerprint(name: str) -> str:
 
 def load_on_torch(name: str, device: str | None, precision: str = "fp32") -> "TorchBackbone":
     if names.is_transformers(name):
-        from comparelearn.extras import import_extra
+        from comparelearn.utils.extras import import_extra
 
         import_extra("transformers", f"The backbone {name}", "transformers")
         from comparelearn.backbones.huggingface import TransformersBackbone

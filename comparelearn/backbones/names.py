@@ -4,9 +4,9 @@ import difflib
 import re
 from pathlib import Path
 
-from comparelearn.change_times import change_time
 from comparelearn.errors import BackboneError
-from comparelearn.extras import import_extra
+from comparelearn.utils.change_times import change_time
+from comparelearn.utils.extras import import_extra
 
 DEFAULT_BACKBONE = "ViT-B-32-quickgelu/openai"
 FOLDER_PREFIX = "local-dir:"

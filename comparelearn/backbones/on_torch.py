@@ -19,7 +19,7 @@ from comparelearn.backbones.base import PATCHES
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.backbones.text_batches import EndToken, encode_trimmed
 from comparelearn.errors import BackboneError, ComparelearnError
-from comparelearn.logic.phrases import reference_vectors
+from comparelearn.scoring.phrases import reference_vectors
 
 Tokenize = Callable[[Sequence[str]], torch.Tensor]
 """Turns texts into token ids of shape (texts, context length)."""

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import cyclopts
 
-from comparelearn.arguments import on_command_line
 from comparelearn.cli.app import app
 from comparelearn.cli.output import tell, warnings_told
 from comparelearn.errors import ComparelearnError
+from comparelearn.utils.arguments import on_command_line
 
 _MODULES = (
     *("browser", "cluster", "indexing", "predicting", "recovering"),

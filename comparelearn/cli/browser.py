@@ -11,10 +11,11 @@ from cyclopts import Parameter
 from comparelearn import Workspace
 from comparelearn.cli.app import COMMON, DAILY, EMBEDDING, Common, Embedding, app
 from comparelearn.cli.output import print_json, progress_bars, tell
-from comparelearn.errors import ComparelearnError, list_problems
-from comparelearn.extras import import_extra
-from comparelearn.paths import absolute
-from comparelearn.progress import Progress
+from comparelearn.errors import ComparelearnError
+from comparelearn.utils.extras import import_extra
+from comparelearn.utils.paths import absolute
+from comparelearn.utils.printable import list_problems
+from comparelearn.utils.progress import Progress
 
 if TYPE_CHECKING:
     from comparelearn.web.server import Server

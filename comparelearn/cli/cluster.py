@@ -11,7 +11,7 @@ from comparelearn.cli.app import COMMON, Common, app
 from comparelearn.cli.output import print_json, tell
 
 if TYPE_CHECKING:
-    from comparelearn.cluster.node import Node
+    from comparelearn.engine.cluster.node import Node
 
 _Count = Annotated[int | None, Parameter(validator=validators.Number(gte=0))]
 
@@ -51,7 +51,7 @@ def start(
         ip: This machine's address on your private network. By default no other machine can join.
         port: Where the head listens.
     """
-    from comparelearn.cluster.node import Node
+    from comparelearn.engine.cluster.node import Node
 
     _serve(Node.start(ip, port, resources.cpus, resources.gpus), common)
 
@@ -63,7 +63,7 @@ def join(address: str, /, *, resources: Resources = _EVERYTHING, common: Common 
     Args:
         address: The head's address, as HOST:PORT.
     """
-    from comparelearn.cluster.node import Node
+    from comparelearn.engine.cluster.node import Node
 
     _serve(Node.join(address, resources.cpus, resources.gpus), common)
 

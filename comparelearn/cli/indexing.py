@@ -16,9 +16,9 @@ from comparelearn.cli.app import (
     app,
 )
 from comparelearn.cli.output import printable, tell
-from comparelearn.paths import absolute
-from comparelearn.results.history import expiry_note
-from comparelearn.results.indexing import IndexReport, ReclaimReport, ReindexReport
+from comparelearn.engine.results.indexing import IndexReport, ReclaimReport, ReindexReport
+from comparelearn.store.history import expiry_note
+from comparelearn.utils.paths import absolute
 
 Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
 

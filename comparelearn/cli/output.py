@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from comparelearn.printable import printable
-from comparelearn.progress import Progress
+from comparelearn.utils.printable import printable
+from comparelearn.utils.progress import Progress
 
 if TYPE_CHECKING:
     import rich.progress

@@ -16,8 +16,8 @@ from comparelearn.cli.app import (
 )
 from comparelearn.cli.labels import READING, Reading
 from comparelearn.cli.output import print_table, tell
-from comparelearn.paths import absolute
-from comparelearn.results.predictions import Description, Evaluation, Suspect
+from comparelearn.engine.results.predictions import Description, Evaluation, Suspect
+from comparelearn.utils.paths import absolute
 
 _MOST_CONFUSIONS = 10
 

@@ -6,7 +6,8 @@ from datetime import datetime
 from comparelearn.cli import show
 from comparelearn.cli.app import COMMON, DAILY, EMBEDDING, Common, Embedding, app
 from comparelearn.cli.output import print_table, tell
-from comparelearn.results.history import Change, Repair
+from comparelearn.engine.results.indexing import Repair
+from comparelearn.store.history import Change
 
 
 @app.command(group=DAILY, sort_key=6.3)

@@ -16,8 +16,8 @@ from comparelearn.cli.app import COMMON, EMBEDDING, Common, Embedding, Many, app
 from comparelearn.cli.output import print_json, print_table, printable, progress_bars, tell
 from comparelearn.cli.predicting import print_evaluation
 from comparelearn.cli.searching import print_hits
-from comparelearn.extras import import_extra
-from comparelearn.progress import silent
+from comparelearn.utils.extras import import_extra
+from comparelearn.utils.progress import silent
 
 if TYPE_CHECKING:
     from comparelearn.experiments.base import Findings

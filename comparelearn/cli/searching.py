@@ -17,10 +17,10 @@ from comparelearn.cli.app import (
     app,
 )
 from comparelearn.cli.output import print_exactly, print_json, print_table, tell, warnings_muted
+from comparelearn.engine.results.searching import Hit
 from comparelearn.errors import ComparelearnError
-from comparelearn.parallel import batched
-from comparelearn.paths import absolute
-from comparelearn.results.searching import Hit
+from comparelearn.utils.parallel import batched
+from comparelearn.utils.paths import absolute
 from comparelearn.workspace.searching import Searching
 
 _LINES_ALIGNED_TOGETHER = 10_000
@@ -155,6 +155,6 @@ def _print_hit_paths(found: Iterable[Hit]) -> None:
 
 
 def _print_hits_as_csv(found: Iterable[Hit], terms: Sequence[str], with_distance: bool) -> None:
-    from comparelearn.search.csv_records import csv_records
+    from comparelearn.engine.search.csv_records import csv_records
 
     print_exactly(csv_records(found, terms, with_distance), end="\r\n")

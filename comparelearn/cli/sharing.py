@@ -3,8 +3,8 @@
 from comparelearn.cli import show
 from comparelearn.cli.app import COMMON, DAILY, EMBEDDING, Common, Embedding, Flag, app
 from comparelearn.cli.output import tell
-from comparelearn.paths import absolute
-from comparelearn.results.teaching import PackReport
+from comparelearn.engine.results.teaching import PackReport
+from comparelearn.utils.paths import absolute
 
 
 @app.command(group=DAILY, sort_key=12)

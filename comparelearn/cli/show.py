@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from comparelearn.cli.app import Common
 from comparelearn.cli.output import print_json, print_table, tell
+from comparelearn.engine.results.relations import Relation, Relations
+from comparelearn.engine.results.teaching import ConceptInfo
 from comparelearn.errors import ComparelearnError
-from comparelearn.results.relations import Relation, Relations
-from comparelearn.results.teaching import ConceptInfo
 
 _Result = TypeVar("_Result")
 _MOST_RULES, _MOST_OVERLAPS = 40, 10

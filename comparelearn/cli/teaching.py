@@ -18,8 +18,8 @@ from comparelearn.cli.app import (
 )
 from comparelearn.cli.labels import READING, Reading
 from comparelearn.cli.output import print_table, tell
-from comparelearn.concepts.recording import with_way_back
-from comparelearn.results.teaching import ConceptList, ExampleInfo
+from comparelearn.engine.concepts.recording import with_way_back
+from comparelearn.engine.results.teaching import ConceptList, ExampleInfo
 
 
 @app.command(group=DAILY, sort_key=2)

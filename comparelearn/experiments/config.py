@@ -11,10 +11,10 @@ import yaml
 
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment
-from comparelearn.paths import absolute
-from comparelearn.registry import Registry
 from comparelearn.settings import explain
-from comparelearn.text_files import read_text
+from comparelearn.utils.paths import absolute
+from comparelearn.utils.registry import Registry
+from comparelearn.utils.text_files import read_text
 
 KINDS = Registry[Experiment](
     "kind of experiment",

@@ -8,17 +8,17 @@ import numpy as np
 import scipy.sparse
 
 from comparelearn.arrays import FINAL, MIDDLE, Features, Ints
-from comparelearn.cache import cache_folder, digest
 from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.feature_file import is_feature_file, read_feature_file
 from comparelearn.experiments.session import Session
+from comparelearn.inputs.tables import sola
+from comparelearn.inputs.tables.read import read_table
+from comparelearn.inputs.tables.split_names import split_named
+from comparelearn.inputs.tables.table import Table
 from comparelearn.logic import YES
 from comparelearn.store import BackboneRecord
-from comparelearn.tables import sola
-from comparelearn.tables.read import read_table
-from comparelearn.tables.split_names import split_named
-from comparelearn.tables.table import Table
+from comparelearn.utils.cache import cache_folder, digest
 from sola_data import bundle
 
 _HELD_OUT = 0.2

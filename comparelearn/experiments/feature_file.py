@@ -9,9 +9,9 @@ import numpy as np
 from comparelearn.api.examples import as_features
 from comparelearn.arrays import FINAL, MIDDLE, Features
 from comparelearn.errors import ComparelearnError
+from comparelearn.inputs.tables.cells import as_cell
+from comparelearn.inputs.tables.table import Table, table_of
 from comparelearn.logic import normalise
-from comparelearn.tables.cells import as_cell
-from comparelearn.tables.table import Table, table_of
 
 _NOT_LABELS = ("features", "embeddings", "middle", "paths")
 

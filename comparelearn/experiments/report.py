@@ -10,8 +10,8 @@ import numpy as np
 import yaml
 from PIL import Image
 
-from comparelearn.html_pages import data_url, render_template
-from comparelearn.images.thumbnails import jpeg_thumbnail
+from comparelearn.inputs.images.thumbnails import jpeg_thumbnail
+from comparelearn.utils.html_pages import data_url, render_template
 
 if TYPE_CHECKING:
     import matplotlib.figure

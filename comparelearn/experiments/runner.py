@@ -7,15 +7,15 @@ from importlib import metadata
 from pathlib import Path
 
 from comparelearn import __version__
-from comparelearn.arguments import argument
-from comparelearn.cluster.connection import connected
+from comparelearn.engine.cluster.connection import connected
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment, Findings
 from comparelearn.experiments.report import render
 from comparelearn.experiments.session import Session
 from comparelearn.experiments.table_files import table_files
-from comparelearn.progress import Progress, silent
-from comparelearn.saving import replacing
+from comparelearn.utils.arguments import argument
+from comparelearn.utils.progress import Progress, silent
+from comparelearn.utils.saving import replacing
 
 RESULTS, REPORT, TABLES = "results.json", "report.html", "tables"
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "open-clip-torch", "pillow")

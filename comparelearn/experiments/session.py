@@ -8,16 +8,16 @@ from typing import Any, TypeAlias, TypeVar
 from comparelearn import __version__, backbones
 from comparelearn.api.embedder import embedding_cache
 from comparelearn.arrays import Features, Ints
-from comparelearn.cache import digest
-from comparelearn.cluster import embedding as on_cluster
-from comparelearn.cluster.replica import Replica
-from comparelearn.cluster.spreading import Slots, spread
-from comparelearn.context import Context
+from comparelearn.engine.cluster import embedding as on_cluster
+from comparelearn.engine.cluster.replica import Replica
+from comparelearn.engine.cluster.spreading import Slots, spread
+from comparelearn.engine.context import Context
+from comparelearn.engine.index.embed_files import embed_files, rows_of
 from comparelearn.experiments.trial import Checkpoint, TrialContext
-from comparelearn.index.embed_files import embed_files, rows_of
-from comparelearn.progress import Progress
 from comparelearn.store import Store
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
+from comparelearn.utils.cache import digest
+from comparelearn.utils.progress import Progress
 
 _Trial = TypeVar("_Trial")
 Tree: TypeAlias = dict[str, Any]

@@ -10,9 +10,9 @@ from typing import Any, cast
 
 from comparelearn.arrays import Floats
 from comparelearn.backbones import Backbone, TextEncoder
-from comparelearn.cache import digest
-from comparelearn.progress import Progress, silent
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
+from comparelearn.utils.cache import digest
+from comparelearn.utils.progress import Progress, silent
 
 _CHECKPOINT_SECONDS = 20.0
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9_.=+-]{0,99}")

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from comparelearn.arrays import Features, Floats, Ints
 from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError
-from comparelearn.learners.calibration import Calibration
 from comparelearn.logic import Concept, Formula, Vocabulary
-from comparelearn.parallel import one_blas_thread
-from comparelearn.progress import Progress, silent
+from comparelearn.scoring.calibration import Calibration
 from comparelearn.settings import Settings, explain
 from comparelearn.training.callbacks import OnStep
 from comparelearn.training.lessons import Lesson
+from comparelearn.utils.parallel import one_blas_thread
+from comparelearn.utils.progress import Progress, silent
 
 
 def no_text_encoder(texts: Sequence[str]) -> Floats:

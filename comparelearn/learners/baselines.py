@@ -14,9 +14,9 @@ from comparelearn.arrays import FINAL, Features, Floats, Ints, unit_rows
 from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError
 from comparelearn.learners.base import Learner
-from comparelearn.learners.calibration import Calibration
 from comparelearn.logic import UNKNOWN, YES, Formula, Vocabulary
-from comparelearn.logic.prompts import ZERO_SHOT_TEMPLATE, formula_prompt
+from comparelearn.scoring.calibration import Calibration
+from comparelearn.scoring.prompts import ZERO_SHOT_TEMPLATE, formula_prompt
 from comparelearn.settings import Settings
 
 

@@ -10,14 +10,14 @@ import numpy as np
 from comparelearn.arrays import FINAL, REGIONS, Features, Floats
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources
-from comparelearn.learners.familiarity import Familiarity, fit_subspaces
-from comparelearn.learners.locating import fit_locator
 from comparelearn.learners.registry import LEARNERS
-from comparelearn.locators import LOCATORS, Locator, locators_in
 from comparelearn.logic import YES, Concept, Vocabulary
-from comparelearn.parallel import one_blas_thread
-from comparelearn.subspace import Subspace
+from comparelearn.scoring.familiarity import Familiarity, fit_subspaces
+from comparelearn.scoring.locating import fit_locator
+from comparelearn.scoring.locators import LOCATORS, Locator, locators_in
+from comparelearn.scoring.subspace import Subspace
 from comparelearn.training.lessons import Lesson
+from comparelearn.utils.parallel import one_blas_thread
 
 _FAMILIAR = 0.9
 

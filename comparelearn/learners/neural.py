@@ -17,10 +17,9 @@ from comparelearn.arrays import FINAL, MIDDLE, Features, Floats, unit_rows
 from comparelearn.data.batches import ComparisonBatches
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources
-from comparelearn.learners.calibration import Calibration, fit_platt
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Formula, Vocabulary, families
 from comparelearn.logic.formula import from_json, to_json
-from comparelearn.parallel import one_blas_thread
+from comparelearn.scoring.calibration import Calibration, fit_platt
 from comparelearn.settings import Settings
 from comparelearn.training.input_scaling import Scaling
 from comparelearn.training.lessons import Lesson
@@ -28,6 +27,7 @@ from comparelearn.training.loop import Trainer, TrainingSettings, seeded
 from comparelearn.training.network import Network
 from comparelearn.training.sampler import BatchSampler, in_groups
 from comparelearn.training.task_texts import WordEmbeddings
+from comparelearn.utils.parallel import one_blas_thread
 
 _IMAGES_AT_ONCE = 256
 _CALIBRATION_PAIRS = 512

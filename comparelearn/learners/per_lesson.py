@@ -8,9 +8,9 @@ import numpy as np
 from comparelearn.arrays import Features, Floats
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources
-from comparelearn.learners.calibration import Calibration
 from comparelearn.learners.registry import LEARNERS
 from comparelearn.logic import Concept, Formula, Vocabulary
+from comparelearn.scoring.calibration import Calibration
 from comparelearn.settings import Settings
 from comparelearn.training.lessons import Lesson
 

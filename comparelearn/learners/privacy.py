@@ -8,7 +8,7 @@ import numpy as np
 from comparelearn.arrays import FINAL, REGIONS, Features, Floats, cosines, unit_rows
 from comparelearn.learners.model import Model
 from comparelearn.logic import Vocabulary
-from comparelearn.subspace import Subspace
+from comparelearn.scoring.subspace import Subspace
 
 FEWEST_IMAGES = 4
 """In any group that is averaged. The mean of one image is its embedding, and the subspace of two or

@@ -1,14 +1,14 @@
 """The learners by name. Each is imported on first use, since the networks need torch."""
 
 from comparelearn.learners.base import Learner
-from comparelearn.registry import Registry
+from comparelearn.utils.registry import Registry
 
 DEFAULT_LEARNER = "discriminant"
 
 LEARNERS = Registry[Learner](
     "learner",
     {
-        "discriminant": "comparelearn.learners.discriminant.learner:Discriminant",
+        "discriminant": "comparelearn.learners.discriminant:Discriminant",
         "heads": "comparelearn.learners.networks.heads:Heads",
         "hypernet": "comparelearn.learners.networks.hypernet:Hypernet",
         "skills": "comparelearn.learners.networks.skills:Skills",

@@ -12,11 +12,11 @@ from comparelearn.arrays import FINAL, MIDDLE, Features, Floats, Ints, take, uni
 from comparelearn.data.labels import Examples, Labels
 from comparelearn.errors import ComparelearnError
 from comparelearn.learners.base import Learner, Resources
-from comparelearn.learners.calibration import Calibration, fit_temperature
 from comparelearn.logic import NO, YES, Concept, Formula, Vocabulary
-from comparelearn.parallel import one_blas_thread
+from comparelearn.scoring.calibration import Calibration, fit_temperature
 from comparelearn.settings import Settings
 from comparelearn.training.lessons import Lesson
+from comparelearn.utils.parallel import one_blas_thread
 
 _IMAGES_AT_ONCE = 2048
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from comparelearn.logic import words
 from comparelearn.logic.formula import And, Formula, Or, Phrase, Something, rewritten, terms
 from comparelearn.logic.grammar import quoted, spell
+from comparelearn.logic.notes import QueryNote
 from comparelearn.logic.probability import Circuit
 from comparelearn.logic.reading import Reading
 from comparelearn.logic.vocabulary import Concept, Vocabulary
-from comparelearn.results.searching import QueryNote
 
 _MOST_WORDS = 6
 """A longer phrase is a sentence, whose words are not compared with the taught names."""

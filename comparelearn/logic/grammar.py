@@ -8,6 +8,7 @@ from comparelearn.logic import syntax
 from comparelearn.logic.formula import And, Formula, Not, Or, Phrase, Something
 from comparelearn.logic.syntax import DOUBLE_QUOTES, LETTER, SINGLE_QUOTES
 from comparelearn.logic.vocabulary import Concept, Vocabulary, normalise
+from comparelearn.utils.arguments import method
 
 MAX_QUERY_LENGTH = 4000
 
@@ -91,4 +92,6 @@ def _syntax_error(query: str, error: syntax.UnexpectedToken) -> QueryError:
         problem = "This bracket was never opened."
     else:
         problem = f"Expected a word, not {str(error.token)!r}."
-    return QueryError(problem, query, position, quoted(query.strip()))
+    as_text = quoted(query.strip())
+    advice = f"To search for it as text: {method('search', as_text)}"
+    return QueryError(problem, query, position, as_text, advice=advice)

@@ -6,7 +6,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 
-from comparelearn.parallel import batched
+from comparelearn.utils.parallel import batched
 
 _MANY, _ROWS_A_STATEMENT = 20_000, 100
 

@@ -12,10 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from comparelearn.arguments import method
 from comparelearn.errors import ComparelearnError, DamagedFileError, StoreError
-from comparelearn.progress import Progress, silent
-from comparelearn.saving import sync_files, sync_folder
 from comparelearn.store import migrations
 from comparelearn.store.checksums import ChecksumTable, FileChecksums, size_on_disk
 from comparelearn.store.codes import CodeTable
@@ -31,6 +28,9 @@ from comparelearn.store.privacy import CATALOGUE
 from comparelearn.store.relocation import Relocation
 from comparelearn.store.snapshot import Snapshot
 from comparelearn.store.sources import SourceTable
+from comparelearn.utils.arguments import method
+from comparelearn.utils.progress import Progress, silent
+from comparelearn.utils.saving import sync_files, sync_folder
 
 _LOG = logging.getLogger(__name__)
 _CACHE_KILOBYTES = 131_072

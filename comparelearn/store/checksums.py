@@ -13,7 +13,7 @@ from typing import BinaryIO, NamedTuple
 from zlib_ng.zlib_ng import crc32, crc32_combine
 
 from comparelearn.errors import DamagedFileError
-from comparelearn.progress import Progress
+from comparelearn.utils.progress import Progress
 
 BLOCK_BYTES = 65_536
 """Small, so that checking a few scattered rows reads little else."""

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from comparelearn.arrays import Bools, Ints
-from comparelearn.progress import Progress
 from comparelearn.store.concepts import Concepts
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.history import History
 from comparelearn.store.images import Images
 from comparelearn.store.matrix import Matrix
+from comparelearn.utils.progress import Progress
 
 _TASK = "Reclaiming"
 _USED = """SELECT row FROM images WHERE row IN (SELECT row FROM files)

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from comparelearn.errors import StoreError
-from comparelearn.progress import Progress
-from comparelearn.saving import sync_folder
 from comparelearn.store import migrations
 from comparelearn.store.checksums import ChecksumTable, FileChecksums
 from comparelearn.store.data_files import DataFiles
@@ -17,6 +15,8 @@ from comparelearn.store.migrations import FORMAT_VERSION
 from comparelearn.store.migrations.format_1 import APPLICATION_ID
 from comparelearn.store.privacy import CATALOGUE, make_private
 from comparelearn.store.uris import sqlite_uri
+from comparelearn.utils.progress import Progress
+from comparelearn.utils.saving import sync_folder
 
 _WAITING = "Waiting for another writer"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from comparelearn.errors import StoreError
-from comparelearn.permissions import private_folder, restrict_to_owner
-from comparelearn.saving import replacing, sync_folder
-from comparelearn.spellings import as_on_disk
+from comparelearn.utils.permissions import private_folder, restrict_to_owner
+from comparelearn.utils.saving import replacing, sync_folder
+from comparelearn.utils.spellings import as_on_disk
 
 FORMAT_VERSION = 1
 

@@ -11,10 +11,36 @@ from typing import NamedTuple
 
 from comparelearn.arrays import View
 from comparelearn.logic import Concept
-from comparelearn.results.history import Change, expiry_note
 from comparelearn.store.bulk import blobs, insert_many
 
 _LOG = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Change:
+    """One command's change to the examples or concepts, as `history` lists it.
+
+    Attributes:
+        number: Its place in the history, by which `undo` names it.
+        time: When it was made, as ISO text with the time zone.
+        action: "teach", "mark", "forget", "rename", "load", "reindex" or "undo".
+        summary: What it did, in a sentence.
+        added: The number of labels that it added. A relabelled image is both added and removed.
+        removed: The number that it removed.
+        undoes: For an undo, the number of the change that it took back.
+        undone_by: The number of the undo that took this change back, if one did.
+        expired: Whether `reclaim` or `reindex` has deleted what its undo would need.
+    """
+
+    number: int
+    time: str
+    action: str
+    summary: str
+    added: int
+    removed: int
+    undoes: int | None = None
+    undone_by: int | None = None
+    expired: bool = False
 
 
 class Label(NamedTuple):
@@ -53,6 +79,12 @@ class Edit:
     """The attributes that it changed or removed."""
     after: Mapping[str, AttributeState]
     """The attributes that it changed or added."""
+
+
+def expiry_note(count: int) -> str:
+    """What to tell the user when a command has ended the undo of some changes."""
+    changes = "1 change" if count == 1 else f"{count:,} changes"
+    return f"{changes} in the history can no longer be undone: what undo needs has been deleted."
 
 
 def warn_of_expiry(count: int) -> None:

@@ -11,12 +11,12 @@ import numpy as np
 
 from comparelearn.arrays import BOXES, FINAL, MIDDLE, Bools, Features, Floats, Ints, View
 from comparelearn.errors import DamagedFileError
-from comparelearn.parallel import batched
-from comparelearn.progress import Progress
 from comparelearn.store.data_files import DataFiles
 from comparelearn.store.layers import Layers
 from comparelearn.store.matrix import Matrix
 from comparelearn.store.sources import path_range
+from comparelearn.utils.parallel import batched
+from comparelearn.utils.progress import Progress
 
 DEFAULT_VIEW: View = "frame"
 

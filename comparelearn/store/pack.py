@@ -11,8 +11,8 @@ import pydantic
 
 from comparelearn.arrays import View
 from comparelearn.errors import ComparelearnError, StoreError
-from comparelearn.saving import replacing, sync_folder
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
+from comparelearn.utils.saving import replacing, sync_folder
 
 FORMAT_VERSION = 2
 MANIFEST, MODELS, CARD = "concepts.json", "concepts.safetensors", "README.md"

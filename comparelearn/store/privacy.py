@@ -4,7 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from comparelearn.permissions import restrict_to_owner
+from comparelearn.utils.permissions import restrict_to_owner
 
 CATALOGUE = "catalogue.sqlite"
 MARKS = "marks.sqlite"

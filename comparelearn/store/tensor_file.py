@@ -10,7 +10,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from comparelearn.errors import DamagedFileError, StoreError
-from comparelearn.saving import replacing
+from comparelearn.utils.saving import replacing
 
 FORMAT_VERSION = 2
 _KEY = "comparelearn"

@@ -16,12 +16,12 @@ from torch import Tensor, nn
 from comparelearn.arrays import FINAL
 from comparelearn.data.batches import ComparisonBatches
 from comparelearn.errors import ComparelearnError
-from comparelearn.extras import import_extra
 from comparelearn.training.lessons import Lesson
-from comparelearn.training.loop import Trainer, seeded
+from comparelearn.training.loop import StrategyWithLoop, Trainer, seeded
 from comparelearn.training.network import Network
 from comparelearn.training.sampler import BatchSampler
-from comparelearn.training.strategies import MemorySettings, Strategy
+from comparelearn.training.strategies import MemorySettings
+from comparelearn.utils.extras import import_extra
 
 _benchmarks, _datasets, _training, _plugins = (
     import_extra(f"avalanche.{module}", "The bridge to Avalanche", "avalanche")
@@ -95,7 +95,7 @@ class _Classifier(nn.Module):
         return torch.cat([torch.zeros_like(log_odds), log_odds], dim=1)
 
 
-class _Bridge(Strategy):
+class _Bridge(StrategyWithLoop):
     """Train in Avalanche's loop, with our optimiser and as many samples as our loop would draw."""
 
     can_resume = False

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,12 +12,12 @@ import pydantic
 import torch
 from torch import Tensor
 
-from comparelearn.progress import Progress
 from comparelearn.settings import Settings
 from comparelearn.training.callbacks import OnStep, TrainingStep
 from comparelearn.training.network import AdamOptions, Batch, Network
 from comparelearn.training.sampler import BatchSampler, in_groups
-from comparelearn.training.strategies import STRATEGIES, MemorySettings
+from comparelearn.training.strategies import STRATEGIES, MemorySettings, Strategy
+from comparelearn.utils.progress import Progress
 
 _STEPS_FOR_A_WORD, _USUAL_LIMIT, _MOST_STEPS = 120, 160, 480
 _IMAGES_FOR_A_STEP = 4
@@ -119,12 +120,15 @@ class Trainer:
         """Teach a lesson, or the rest of the one that was interrupted."""
         self.network.train()
         self.network.before_lesson(sampler.presumed)
-        self.strategy.teach(self, sampler)
+        if isinstance(self.strategy, StrategyWithLoop):
+            self.strategy.teach(self, sampler)
+        else:
+            self._run_rounds(sampler)
         self.network.after_lesson()
         self.network.eval()
         self.lessons_done, self._round, self._finished_tasks = self.lessons_done + 1, 0, []
 
-    def run_rounds(self, sampler: BatchSampler) -> None:
+    def _run_rounds(self, sampler: BatchSampler) -> None:
         """Run the rounds of the current lesson that are not done yet."""
         optimiser = self.optimiser()
         settings, steps = self.settings, self.settings.steps_in_a_round(sampler)
@@ -208,3 +212,11 @@ class Trainer:
         rate = self.settings.learning_rate * (1 + math.cos(math.pi * done)) / 2
         for group in optimiser.param_groups:
             group["lr"] = rate * group["factor"]
+
+
+class StrategyWithLoop(Strategy, ABC):
+    """A strategy that trains in another library's loop, in place of the `Trainer`'s."""
+
+    @abstractmethod
+    def teach(self, trainer: Trainer, sampler: BatchSampler) -> None:
+        """Train the trainer's network on one lesson."""

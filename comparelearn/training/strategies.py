@@ -1,20 +1,16 @@
 """Continual-learning strategies: what is replayed in training. Any works with any network."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pydantic
 from torch import Tensor
 from torch.nn import functional
 
-from comparelearn.registry import Registry
 from comparelearn.settings import Settings
 from comparelearn.training.network import Batch, Network
 from comparelearn.training.reservoir import Reservoir
-
-if TYPE_CHECKING:
-    from comparelearn.training.loop import Trainer
-    from comparelearn.training.sampler import BatchSampler
+from comparelearn.utils.registry import Registry
 
 STRATEGIES = Registry["Strategy"](
     "strategy",
@@ -99,10 +95,6 @@ class Strategy:
 
     def buffer_bytes(self) -> int:
         return self.buffer.bytes
-
-    def teach(self, trainer: "Trainer", sampler: "BatchSampler") -> None:
-        """Train on one lesson. Override it only to use another library's training loop."""
-        trainer.run_rounds(sampler)
 
 
 @STRATEGIES.register

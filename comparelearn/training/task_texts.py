@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from comparelearn.arrays import Floats, unit_rows
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import And, Concept, Formula, Not, Or, families
-from comparelearn.logic.prompts import concept_text, network_prompts
+from comparelearn.scoring.prompts import concept_text, network_prompts
 from comparelearn.training.network import EmbedWords
 
 OPERATORS = ("concept", "not", "and", "or")

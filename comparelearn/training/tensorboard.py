@@ -3,8 +3,8 @@
 import os
 from typing import Any, Self
 
-from comparelearn.extras import import_extra
 from comparelearn.training.callbacks import TrainingStep
+from comparelearn.utils.extras import import_extra
 
 
 class TensorBoardLog:

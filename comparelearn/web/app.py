@@ -12,7 +12,6 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from comparelearn import __version__
-from comparelearn.arguments import on_command_line
 from comparelearn.errors import (
     BackboneError,
     ComparelearnError,
@@ -20,7 +19,8 @@ from comparelearn.errors import (
     StoreError,
     UnknownImageError,
 )
-from comparelearn.printable import printable
+from comparelearn.utils.arguments import on_command_line
+from comparelearn.utils.printable import printable
 from comparelearn.web.guard import Guard
 from comparelearn.web.routes import concepts, hits, images, teaching
 from comparelearn.web.schemas import Problem

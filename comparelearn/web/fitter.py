@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterator
 
 from comparelearn import Workspace
-from comparelearn.arguments import on_command_line
 from comparelearn.errors import ComparelearnError
-from comparelearn.printable import printable
+from comparelearn.utils.arguments import on_command_line
+from comparelearn.utils.printable import printable
 
 _LOG = logging.getLogger(__name__)
 _RETRY_SECONDS = 5.0

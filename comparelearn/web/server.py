@@ -14,9 +14,9 @@ import uvicorn
 
 from comparelearn import Workspace
 from comparelearn.errors import ComparelearnError
-from comparelearn.parallel import one_blas_thread
-from comparelearn.printable import printable
-from comparelearn.progress import Progress
+from comparelearn.utils.parallel import one_blas_thread
+from comparelearn.utils.printable import printable
+from comparelearn.utils.progress import Progress
 from comparelearn.web.app import create_app
 from comparelearn.web.fitter import Fitter
 from comparelearn.web.schemas import Task

@@ -6,14 +6,14 @@ import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from comparelearn.context import Context
-from comparelearn.paths import PathLike, absolute
-from comparelearn.progress import Progress, silent
+from comparelearn.engine.context import Context
 from comparelearn.store import Store
+from comparelearn.utils.paths import PathLike, absolute
+from comparelearn.utils.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from comparelearn.index.sources import Sources
-    from comparelearn.search.pages import Rankings
+    from comparelearn.engine.index.sources import Sources
+    from comparelearn.engine.search.pages import Rankings
 
 WORKSPACE_VARIABLE = "COMPARELEARN_WORKSPACE"
 
@@ -44,13 +44,13 @@ class WorkspaceBase:
 
     @functools.cached_property
     def _sources(self) -> "Sources":
-        from comparelearn.index.sources import Sources
+        from comparelearn.engine.index.sources import Sources
 
         return Sources(self._store, self._context.progress)
 
     @functools.cached_property
     def _rankings(self) -> "Rankings":
-        from comparelearn.search.pages import Rankings
+        from comparelearn.engine.search.pages import Rankings
 
         return Rankings(self._context)
 
@@ -63,7 +63,7 @@ class WorkspaceBase:
 
 
 def _repair_file(context: Context, path: Path) -> None:
-    from comparelearn.index.repair import repair_file
+    from comparelearn.engine.index.repair import repair_file
 
     repair_file(context, path)
 
@@ -71,6 +71,6 @@ def _repair_file(context: Context, path: Path) -> None:
 def _fit_marks(context: Context) -> int:
     if not context.store.marks.queued():
         return 0
-    from comparelearn.teach.fit_marks import fit_marks  # Slow to import.
+    from comparelearn.engine.teach.fit_marks import fit_marks  # Slow to import.
 
     return fit_marks(context)

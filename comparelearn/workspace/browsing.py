@@ -5,23 +5,23 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from comparelearn.arguments import argument
+from comparelearn.engine.results.searching import ImageInfo, Page, Status
+from comparelearn.engine.results.teaching import ConceptDetails
+from comparelearn.engine.search.filters import Date, Filters
 from comparelearn.errors import ComparelearnError
-from comparelearn.paths import PathLike, Paths
-from comparelearn.results.searching import ImageInfo, Page, Status
-from comparelearn.results.teaching import ConceptDetails
-from comparelearn.search.filters import Date, Filters
+from comparelearn.utils.arguments import argument
+from comparelearn.utils.paths import PathLike, Paths
 from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import Names, check_at_least, check_changes, listed_names
 
 if TYPE_CHECKING:
-    from comparelearn.search.pages import Search
+    from comparelearn.engine.search.pages import Search
 
 
 class Browsing(WorkspaceBase):
     def status(self) -> Status:
         """Count the indexed images, and give a revision that is cheap to poll for changes."""
-        from comparelearn.search.status import status
+        from comparelearn.engine.search.status import status
 
         queued = len(self._store.marks.queued())
         return dataclasses.replace(self._store.read(status), queued_marks=queued)
@@ -35,14 +35,14 @@ class Browsing(WorkspaceBase):
         Returns:
             Their paths, in order, from the one that holds them all down.
         """
-        from comparelearn.search.folders import indexed_folders
+        from comparelearn.engine.search.folders import indexed_folders
 
         check_at_least(1, most=most)
         return self._store.read(lambda now: indexed_folders(now, most))
 
     def concept_details(self) -> list[ConceptDetails]:
         """List the taught concepts, each with its spelling in a query and a few of its likes."""
-        from comparelearn.concepts.details import concept_details
+        from comparelearn.engine.concepts.details import concept_details
 
         return self._store.read(concept_details)
 
@@ -112,7 +112,7 @@ class Browsing(WorkspaceBase):
         Returns:
             The file's content, in chunks.
         """
-        from comparelearn.search.streams import STREAMS
+        from comparelearn.engine.search.streams import STREAMS
 
         check_at_least(0, top=top)
         if kind not in STREAMS:
@@ -130,7 +130,7 @@ class Browsing(WorkspaceBase):
         Returns:
             Its id, its indexed files, and its probability of every concept.
         """
-        from comparelearn.search.image_ids import image_info
+        from comparelearn.engine.search.image_ids import image_info
 
         return self._store.read(lambda now: image_info(now, image))
 
@@ -144,7 +144,7 @@ class Browsing(WorkspaceBase):
         Returns:
             The JPEG, which has no metadata.
         """
-        from comparelearn.search.image_ids import thumbnail
+        from comparelearn.engine.search.image_ids import thumbnail
 
         check_at_least(1, side=side)
         return thumbnail(self._store, image, side)
@@ -158,7 +158,7 @@ def _search(
     filters: Filters,
     showing: Names,
 ) -> "Search":
-    from comparelearn.search.pages import Search
+    from comparelearn.engine.search.pages import Search
 
     check_changes(like, changes)
     filters = dataclasses.replace(filters, showing=tuple(listed_names(showing)))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from comparelearn.arguments import argument
 from comparelearn.errors import ComparelearnError
+from comparelearn.utils.arguments import argument
 
 Names = str | Iterable[str]
 

@@ -6,20 +6,20 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from comparelearn.arguments import argument
-from comparelearn.concepts.refresh import refit_stale
+from comparelearn.engine.concepts.refresh import refit_stale
+from comparelearn.engine.index import scan
+from comparelearn.engine.index.respell import follow_spellings
+from comparelearn.engine.index.scan_plan import Request, scope_ahead
+from comparelearn.engine.index.sources import Images
+from comparelearn.engine.index.update_codes import update_codes
+from comparelearn.engine.results.indexing import IndexReport, ReclaimReport, ReindexReport
 from comparelearn.errors import ComparelearnError
-from comparelearn.index import scan
-from comparelearn.index.respell import follow_spellings
-from comparelearn.index.scan_plan import Request, scope_ahead
-from comparelearn.index.sources import Images
-from comparelearn.index.update_codes import update_codes
-from comparelearn.paths import PathLike, Paths, absolute, listed
-from comparelearn.results.indexing import IndexReport, ReclaimReport, ReindexReport
+from comparelearn.utils.arguments import argument
+from comparelearn.utils.paths import PathLike, Paths, absolute, listed
 from comparelearn.workspace.base import WorkspaceBase
 
 if TYPE_CHECKING:
-    from comparelearn.index.embed_files import Embed
+    from comparelearn.engine.index.embed_files import Embed
 
 
 class Indexing(WorkspaceBase):
@@ -69,7 +69,7 @@ class Indexing(WorkspaceBase):
         elif ray is not None:
             raise ComparelearnError(f"Importing needs no cluster. Leave {argument('ray')} out.")
         else:
-            from comparelearn.index.import_embeddings import import_embeddings
+            from comparelearn.engine.index.import_embeddings import import_embeddings
 
             report = import_embeddings(self._context, Path(absolute(embeddings)))
         update_codes(self._context)
@@ -102,7 +102,7 @@ class Indexing(WorkspaceBase):
         Example:
             >>> report = ws.reindex(backbone="ViT-B-16/openai")
         """
-        from comparelearn.index.reindex.run import reindex
+        from comparelearn.engine.index.reindex.run import reindex
 
         name = None if backbone is None else os.fspath(backbone)
         self._fit_marks()
@@ -156,7 +156,7 @@ class Indexing(WorkspaceBase):
         Returns:
             The number of images.
         """
-        from comparelearn.index.export_embeddings import export_embeddings
+        from comparelearn.engine.index.export_embeddings import export_embeddings
 
         return export_embeddings(self._store, Path(absolute(target)))
 
@@ -165,6 +165,6 @@ def _on_cluster(address: str | None) -> "Embed | None":
     """The function that embeds on the Ray cluster at this address, if one is given."""
     if address is None:
         return None
-    from comparelearn.cluster.embedding import embed_files
+    from comparelearn.engine.cluster.embedding import embed_files
 
     return functools.partial(embed_files, address=address)

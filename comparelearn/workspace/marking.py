@@ -1,9 +1,6 @@
 """Teach by marks. An image is named by its id, or by the path of an indexed file."""
 
-from comparelearn.arguments import argument
-from comparelearn.errors import ComparelearnError
-from comparelearn.paths import PathLike, Paths, listed
-from comparelearn.results.marking import (
+from comparelearn.engine.results.marking import (
     MarkedImage,
     MarkReport,
     Marks,
@@ -11,6 +8,9 @@ from comparelearn.results.marking import (
     QueuedMark,
     Suggestion,
 )
+from comparelearn.errors import ComparelearnError
+from comparelearn.utils.arguments import argument
+from comparelearn.utils.paths import PathLike, Paths, listed
 from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import check_at_least
 
@@ -44,7 +44,7 @@ class Marking(WorkspaceBase):
             >>> first, second, *rest = ws.suggest("rusty", start="a rusty piece of metal")
             >>> report = ws.mark("rusty", like=first.id, unlike=second.id)
         """
-        from comparelearn.teach.suggestions import suggest
+        from comparelearn.engine.teach.suggestions import suggest
 
         check_at_least(1, count=count)
         skipped, queued = listed(skip), self._store.marks.queued()
@@ -80,7 +80,7 @@ class Marking(WorkspaceBase):
             >>> report = ws.mark("rusty", unlike=ws.search("rusty")[0].path)
             >>> ws.undo(report)
         """
-        from comparelearn.teach.marks import mark
+        from comparelearn.engine.teach.marks import mark
 
         self._fit_marks()
         return mark(self._context, name, attribute, {True: like, False: unlike, None: clear})
@@ -115,7 +115,7 @@ class Marking(WorkspaceBase):
             ...     queued = ws.queue_mark("rusty", each.id, "rust" in each.path.name)
             >>> fitted = ws.fit_marks()
         """
-        from comparelearn.teach.queue_marks import queue_mark
+        from comparelearn.engine.teach.queue_marks import queue_mark
 
         if holds not in (True, False, None):
             raise ComparelearnError(
@@ -140,7 +140,7 @@ class Marking(WorkspaceBase):
         Raises:
             CannotUndoError: If the author has no mark left, or the image was relabelled since.
         """
-        from comparelearn.teach.queue_marks import queue_undo
+        from comparelearn.engine.teach.queue_marks import queue_undo
 
         return queue_undo(self._store, name, attribute, author)
 
@@ -168,7 +168,7 @@ class Marking(WorkspaceBase):
         Returns:
             The images' ids, and the query that ranks the index for the concept.
         """
-        from comparelearn.teach.marks import list_marks
+        from comparelearn.engine.teach.marks import list_marks
 
         return list_marks(self._store, name, attribute, start, author)
 
@@ -181,7 +181,7 @@ class Marking(WorkspaceBase):
         Returns:
             The likes and the unlikes, whether or not they are indexed.
         """
-        from comparelearn.teach.marks import marked_images
+        from comparelearn.engine.teach.marks import marked_images
 
         return marked_images(self._store, name, attribute)
 
@@ -200,6 +200,6 @@ class Marking(WorkspaceBase):
             >>> if quality := ws.estimate_quality("rusty").quality:
             ...     accuracy = quality.balanced_accuracy
         """
-        from comparelearn.teach.quality import estimate_quality
+        from comparelearn.engine.teach.quality import estimate_quality
 
         return self._store.read(lambda now: estimate_quality(self._context, now, name, attribute))

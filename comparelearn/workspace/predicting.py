@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from comparelearn.arguments import argument
+from comparelearn.engine.index.given_images import without_copying
+from comparelearn.engine.index.sources import Images
+from comparelearn.engine.results.predictions import Descriptions, Evaluation, Suspect
 from comparelearn.errors import ComparelearnError
-from comparelearn.index.given_images import without_copying
-from comparelearn.index.sources import Images
-from comparelearn.paths import PathLike, absolute
-from comparelearn.results.predictions import Descriptions, Evaluation, Suspect
-from comparelearn.tables.options import TableOptions
+from comparelearn.inputs.tables.options import TableOptions
+from comparelearn.utils.arguments import argument
+from comparelearn.utils.paths import PathLike, absolute
 from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import (
     Names,
@@ -38,7 +38,7 @@ class Predicting(WorkspaceBase):
             >>> probability = ws.describe("new.jpg")[0].concepts["rusty"]
             >>> table = ws.describe("inbox").to_pandas()
         """
-        from comparelearn.teach.describe import describe
+        from comparelearn.engine.teach.describe import describe
 
         with self._store.same_rows():
             return describe(self._context, without_copying(images, self._context.progress))
@@ -75,8 +75,8 @@ class Predicting(WorkspaceBase):
             >>> rusty = ws.evaluate("test.csv", precision_target=0.9).concepts["rusty"]
             >>> hits = ws.search("rusty", threshold=rusty.threshold)
         """
-        from comparelearn.teach import evaluation
-        from comparelearn.teach.label_pages import EvaluationReport
+        from comparelearn.engine.teach import evaluation
+        from comparelearn.engine.teach.label_pages import EvaluationReport
 
         if precision_target is not None and not 0 < precision_target <= 1:
             raise ComparelearnError(
@@ -112,8 +112,8 @@ class Predicting(WorkspaceBase):
         Example:
             >>> worst = ws.audit("color", top=20, sheet="suspects.html")
         """
-        from comparelearn.teach.audit import audit
-        from comparelearn.teach.label_pages import AuditSheet
+        from comparelearn.engine.teach.audit import audit
+        from comparelearn.engine.teach.label_pages import AuditSheet
 
         check_at_least(0, top=top or 0)
         chosen = flat_names(names)

@@ -2,11 +2,12 @@
 
 from typing import Literal, TypeAlias
 
-from comparelearn.arguments import argument
+from comparelearn.engine.results.indexing import Repair
+from comparelearn.engine.results.marking import MarkReport
+from comparelearn.engine.results.teaching import ConceptList, PackReport, TeachReport
 from comparelearn.errors import CannotUndoError, ComparelearnError
-from comparelearn.results.history import Change, Repair
-from comparelearn.results.marking import MarkReport
-from comparelearn.results.teaching import ConceptList, PackReport, TeachReport
+from comparelearn.store.history import Change
+from comparelearn.utils.arguments import argument
 from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import check_at_least
 
@@ -51,7 +52,7 @@ class Recovering(WorkspaceBase):
             >>> remaining = ws.forget("rusty")
             >>> restored = ws.undo().added
         """
-        from comparelearn.teach.undo import undo
+        from comparelearn.engine.teach.undo import undo
 
         self._fit_marks()
         return undo(self._context, _number_of(change))
@@ -68,7 +69,7 @@ class Recovering(WorkspaceBase):
         Raises:
             StoreError: For features whose image files are gone, and for a pack's model.
         """
-        from comparelearn.index.repair import repair_all
+        from comparelearn.engine.index.repair import repair_all
 
         return repair_all(self._context)
 

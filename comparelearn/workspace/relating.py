@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from comparelearn.paths import PathLike, absolute
-from comparelearn.results.relations import Relations
+from comparelearn.engine.results.relations import Relations
+from comparelearn.utils.paths import PathLike, absolute
 from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import Names, flat_names
 
@@ -26,11 +26,11 @@ class Relating(WorkspaceBase):
         Example:
             >>> rules = [(each.first, each.second) for each in ws.relations().implications]
         """
-        from comparelearn.relations import find
+        from comparelearn.engine.relations import find
 
         if out is None:
             return self._store.read(lambda now: find.relations(now, flat_names(names), threshold))
-        from comparelearn.relations import page
+        from comparelearn.engine.relations import page
 
         return page.write_page(self._store, flat_names(names), threshold, Path(absolute(out)))
 
@@ -45,8 +45,8 @@ class Relating(WorkspaceBase):
             A `hypernetx.Hypergraph`. Images with the same concepts are one node, and their number
             is its weight.
         """
-        from comparelearn.relations import find
-        from comparelearn.relations.hypergraph import hypergraph
+        from comparelearn.engine.relations import find
+        from comparelearn.engine.relations.hypergraph import hypergraph
 
         census = self._store.read(lambda now: find.take_census(now, flat_names(names), threshold))
         return hypergraph(census.combinations())

@@ -4,22 +4,22 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from comparelearn.arguments import argument
+from comparelearn.engine.results.searching import Hit, Interpretation
+from comparelearn.engine.search.filters import Date, Filters
+from comparelearn.engine.search.hits import search
+from comparelearn.engine.search.origins import with_origins
+from comparelearn.engine.search.query import Query
+from comparelearn.engine.search.similar import Reference
+from comparelearn.engine.search.spool import spooled
 from comparelearn.errors import ComparelearnError
-from comparelearn.paths import PathLike, Paths, absolute
-from comparelearn.results.searching import Hit, Interpretation
-from comparelearn.search.filters import Date, Filters
-from comparelearn.search.hits import search
-from comparelearn.search.origins import with_origins
-from comparelearn.search.query import Query
-from comparelearn.search.similar import Reference
-from comparelearn.search.spool import spooled
 from comparelearn.store.copies import Copies
+from comparelearn.utils.arguments import argument
+from comparelearn.utils.paths import PathLike, Paths, absolute
 from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import check_changes
 
 if TYPE_CHECKING:
-    from comparelearn.index.sources import OneImage
+    from comparelearn.engine.index.sources import OneImage
 
 
 class Searching(WorkspaceBase):
@@ -131,7 +131,7 @@ class Searching(WorkspaceBase):
             target: The file to write. It may replace an earlier sheet, but no other file.
             title: The page's heading.
         """
-        from comparelearn.search.contact_sheet import write_contact_sheet
+        from comparelearn.engine.search.contact_sheet import write_contact_sheet
 
         write_contact_sheet(_listed(hits), Path(absolute(target)), title, self._context.progress)
 
@@ -145,7 +145,7 @@ class Searching(WorkspaceBase):
         Returns:
             The path of each hit's copy.
         """
-        from comparelearn.search.copy_files import copy_hits
+        from comparelearn.engine.search.copy_files import copy_hits
 
         return copy_hits(_listed(hits), Path(absolute(folder)), self._context.progress)
 
@@ -166,7 +166,7 @@ class Searching(WorkspaceBase):
         if like is None:
             hits = search(self._context, query, top or None, threshold, None, filters, keep, boxes)
             return with_origins(hits, Copies(self.folder))
-        from comparelearn.index.embed_files import rows_of
+        from comparelearn.engine.index.embed_files import rows_of
 
         path = self._sources.file(like)
         with self._store.same_rows():

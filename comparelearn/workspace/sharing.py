@@ -2,8 +2,8 @@
 
 import os
 
-from comparelearn.paths import PathLike
-from comparelearn.results.teaching import PackReport
+from comparelearn.engine.results.teaching import PackReport
+from comparelearn.utils.paths import PathLike
 from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import Names, flat_names
 
@@ -26,7 +26,7 @@ class Sharing(WorkspaceBase):
             >>> report = ws.save_pack("colors", "color")
             >>> report = Workspace("other").load_pack("colors")
         """
-        from comparelearn.packs import save
+        from comparelearn.engine.packs import save
 
         return save.save_pack(self._context, os.fspath(target), flat_names(names), public)
 
@@ -42,6 +42,6 @@ class Sharing(WorkspaceBase):
         Returns:
             The concepts that were loaded, and any warnings.
         """
-        from comparelearn.packs import load
+        from comparelearn.engine.packs import load
 
         return load.load_pack(self._context, os.fspath(source), flat_names(names), replace)

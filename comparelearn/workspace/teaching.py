@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from comparelearn.arguments import argument
-from comparelearn.concepts import listing
+from comparelearn.engine.concepts import listing
+from comparelearn.engine.index.sources import Images
+from comparelearn.engine.results.teaching import ConceptInfo, ConceptList, ExampleInfo, TeachReport
 from comparelearn.errors import ComparelearnError
-from comparelearn.index.sources import Images
-from comparelearn.paths import PathLike
-from comparelearn.results.teaching import ConceptInfo, ConceptList, ExampleInfo, TeachReport
-from comparelearn.tables.options import NO_OPTIONS, TableOptions
+from comparelearn.inputs.tables.options import NO_OPTIONS, TableOptions
+from comparelearn.utils.arguments import argument
+from comparelearn.utils.paths import PathLike
 from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import (
     Names,
@@ -68,7 +68,7 @@ class Teaching(WorkspaceBase):
             >>> report = ws.teach("red", attribute="color", like=["a.jpg", "reds/"])
             >>> report = ws.teach(labels="train.csv", attributes=["color", "shape"])
         """
-        from comparelearn.teach import add_examples
+        from comparelearn.engine.teach import add_examples
 
         self._fit_marks()
         columns = chosen_columns(attributes)
@@ -114,7 +114,7 @@ class Teaching(WorkspaceBase):
         Example:
             >>> likes = [each.path for each in ws.examples("rusty") if each.holds]
         """
-        from comparelearn.teach.examples_file import list_examples
+        from comparelearn.engine.teach.examples_file import list_examples
 
         chosen = flat_names(names)
         return self._store.read(lambda now: list_examples(now, chosen))
@@ -132,7 +132,7 @@ class Teaching(WorkspaceBase):
             >>> with open("examples.csv", "w", encoding="utf-8") as file:
             ...     print(ws.examples_csv(), end="", file=file)
         """
-        from comparelearn.teach.examples_file import example_records
+        from comparelearn.engine.teach.examples_file import example_records
 
         chosen = flat_names(names)
         return self._store.read(lambda now: "\n".join(example_records(now, chosen)) + "\n")
@@ -153,7 +153,7 @@ class Teaching(WorkspaceBase):
         Example:
             >>> concepts = ws.rename("rusty", "finish:rusty")
         """
-        from comparelearn.teach.rename import rename
+        from comparelearn.engine.teach.rename import rename
 
         check_names_are_text(old, new)
         self._fit_marks()
@@ -184,7 +184,7 @@ class Teaching(WorkspaceBase):
         Example:
             >>> remaining = ws.forget("rusty", example="wrong.jpg")
         """
-        from comparelearn.teach.forget import forget
+        from comparelearn.engine.teach.forget import forget
 
         if not (names := listed_names(name)):
             raise ComparelearnError("Name at least one concept to forget.")

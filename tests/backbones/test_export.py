@@ -21,7 +21,7 @@ from comparelearn import BackboneError, Workspace, backbones
 from comparelearn.backbones.onnx import cache, export, plain_clip, runtime
 from tests.backbones.test_precision import recorded_precision
 from tests.drawings import draw
-from tests.index.test_indexing import exported
+from tests.engine.index.test_indexing import exported
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ from comparelearn.backbones.onnx import runtime
 from comparelearn.backbones.onnx.quantise import quantise
 from comparelearn.store import Store
 from tests.drawings import COLOURS, draw
-from tests.index.test_indexing import exported
+from tests.engine.index.test_indexing import exported
 
 
 def recorded_precision(workspace):

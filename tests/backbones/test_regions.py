@@ -12,7 +12,7 @@ from comparelearn.arrays import unit_rows
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.backbones.regions import find_regions, region_count
 from comparelearn.backbones.views import ViewInputs, frame_tiles
-from comparelearn.index.file_features import encode_files, identify
+from comparelearn.engine.index.file_features import encode_files, identify
 from tests.backbones.test_backbones import smooth_picture
 from tests.backbones.test_patches import save_variant
 

@@ -11,7 +11,7 @@ import torch
 from comparelearn import backbones
 from comparelearn.backbones.onnx import runtime
 from comparelearn.backbones.text_batches import encode_trimmed
-from comparelearn.logic.phrases import reference_vectors
+from comparelearn.scoring.phrases import reference_vectors
 from tests.backbones.test_patches import save_variant
 
 TEXTS = [

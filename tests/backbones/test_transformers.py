@@ -13,7 +13,7 @@ from benchmarks.free_text import sample_photographs
 from comparelearn import BackboneError, ComparelearnError, Workspace, backbones
 from comparelearn.arrays import unit_rows
 from comparelearn.backbones.onnx import runtime
-from comparelearn.images.decode import decode
+from comparelearn.inputs.images.decode import decode
 from tests.backbones.test_backbones import smooth_picture
 from tests.backbones.test_patches import key_attention
 from tests.backbones.test_precision import assert_alike

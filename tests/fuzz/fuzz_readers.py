@@ -22,15 +22,19 @@ import tifffile
 from PIL import Image
 
 with atheris.instrument_imports(
-    include=["comparelearn.tables", "comparelearn.images", "comparelearn.index.exclusions"]
+    include=[
+        "comparelearn.inputs.tables",
+        "comparelearn.inputs.images",
+        "comparelearn.engine.index.exclusions",
+    ]
 ):
+    from comparelearn.engine.index.exclusions import exclusions_for
     from comparelearn.errors import ComparelearnError
-    from comparelearn.images.decode import decode_with_date
-    from comparelearn.index.exclusions import exclusions_for
-    from comparelearn.tables.options import TableOptions
-    from comparelearn.tables.read import read_table
+    from comparelearn.inputs.images.decode import decode_with_date
+    from comparelearn.inputs.tables.options import TableOptions
+    from comparelearn.inputs.tables.read import read_table
 
-from tests.images.makers import cropped_avif, dng
+from tests.inputs.images.makers import cropped_avif, dng
 
 IMAGES = ["a.jpg", "train/b.jpg", "train/007.png", "test/b.jpg", "test/c d.NEF"]
 ROWS = [["id", "tags", "ok"], ["a", "x;y", "1"], ["7", '["x"]', "-1"], ["/s/test/b.jpg", "y", "?"]]

@@ -11,11 +11,11 @@ from sklearn.linear_model import LogisticRegression
 
 from comparelearn.data.labels import Examples, Labels
 from comparelearn.learners import LEARNERS, Model, Resources
-from comparelearn.learners.calibration import fit_platt
-from comparelearn.learners.discriminant.fisher import Moments
 from comparelearn.learners.networks.heads import HeadsNetwork, comparative_loss
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary
 from comparelearn.metrics.evaluation import Evaluator
+from comparelearn.scoring.calibration import fit_platt
+from comparelearn.scoring.discriminant.fisher import Moments
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 from comparelearn.training.network import Batch
 from tests.drawings import synthetic, text_vectors

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from comparelearn import QueryError
-from comparelearn.arguments import on_command_line
 from comparelearn.logic import (
     And,
     Concept,
@@ -20,6 +19,7 @@ from comparelearn.logic import (
 from comparelearn.logic.grammar import MAX_QUERY_LENGTH, can_be_spelled, spell
 from comparelearn.logic.reading import MAX_QUERY_DEPTH, read
 from comparelearn.logic.vocabulary import normalise
+from comparelearn.utils.arguments import on_command_line
 
 VOCABULARY = Vocabulary.of(
     color=["red", "orange", "light blue", "café"],

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from comparelearn import Workspace
-from comparelearn.context import Context
-from comparelearn.index import scan
-from comparelearn.progress import silent
+from comparelearn.engine.context import Context
+from comparelearn.engine.index import scan
 from comparelearn.store import Store
+from comparelearn.utils.progress import silent
 from tests.fixtures import make
 
 FIXTURES = Path(make.__file__).parent

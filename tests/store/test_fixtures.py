@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from comparelearn import Workspace
-from comparelearn.concepts import refresh
+from comparelearn.api import ConceptModel
+from comparelearn.engine.concepts import refresh
 from comparelearn.experiments.trial import Checkpoint
 from tests.fixtures import make
 from tests.store.released import FIXTURES, assert_answers, copy
@@ -67,12 +68,27 @@ def test_the_history_can_be_undone_without_the_backbone_or_images():
     assert [each.holds for each in workspace.examples("cold")] == [*[True] * 10, False]
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 4])
 def test_the_pack_gives_its_workspaces_answers(version, backbone, photos):
     workspace = Workspace("new", backbone=backbone)
     workspace.load_pack(FIXTURES / f"pack-{version}")
     workspace.index(photos)
     assert_answers(workspace, 5e-3, version)
+
+
+def test_queued_marks_are_fitted():
+    shutil.copy(FIXTURES / "marks-1.sqlite", (folder := copy("released", 4)) / "marks.sqlite")
+    workspace = Workspace(folder)
+    assert "red-bar-1.png" in [each.path.name for each in workspace.examples("warm")]
+    assert [each.holds for each in workspace.marked_images("dull")] == [False]
+    assert workspace.status().queued_marks == 0
+
+
+@pytest.mark.parametrize("learner", ["discriminant", "orthogonal"])
+def test_the_saved_model_keeps_its_answers(learner):
+    model = ConceptModel.load(FIXTURES / f"model-1-{learner}.safetensors")
+    expected = json.loads((FIXTURES / "model-1.json").read_text())[learner]
+    np.testing.assert_allclose(model.predict_proba(make.examples()), expected, atol=1e-4)
 
 
 def test_the_checkpoint_answers_and_resumes():

@@ -17,11 +17,11 @@ import torch
 import comparelearn
 from comparelearn import StoreError, Workspace, backbones
 from comparelearn.arrays import unit_rows
-from comparelearn.index import committer
+from comparelearn.engine.index import committer
 from comparelearn.store import Store, catalogue
 from tests.drawings import draw
-from tests.index.test_indexing import counts, exported
-from tests.index.test_reclaiming import example_features, ranking
+from tests.engine.index.test_indexing import counts, exported
+from tests.engine.index.test_reclaiming import example_features, ranking
 from tests.store import released
 
 WRITING_CODE = tuple(str(Path(comparelearn.__file__).parent / p) for p in ("store", "saving.py"))

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from comparelearn import ComparelearnError, Workspace
-from comparelearn.concepts import refresh
+from comparelearn.engine.concepts import refresh
 from comparelearn.store import Store, checksums
 from tests.drawings import draw
 from tests.fixtures import make

@@ -7,8 +7,8 @@ import pytest
 
 from comparelearn import Workspace
 from comparelearn.api.embedder import Embedder
-from comparelearn.cache import cache_folder
 from comparelearn.store.copies import Copies, Encoded, Source
+from comparelearn.utils.cache import cache_folder
 from tests.drawings import draw
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="Windows has no such permissions")

@@ -13,10 +13,10 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from comparelearn.paths import absolute
+from comparelearn.utils.paths import absolute
 from tests.drawings import draw
-from tests.index.test_copies import png
-from tests.index.test_libraries import forget_sources, indexed, save
+from tests.engine.index.test_copies import png
+from tests.engine.index.test_libraries import forget_sources, indexed, save
 
 COMPOSED, DECOMPOSED = (unicodedata.normalize(form, "Été") for form in ("NFC", "NFD"))
 

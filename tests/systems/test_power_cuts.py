@@ -10,9 +10,9 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from comparelearn.saving import replacing
+from comparelearn.utils.saving import replacing
 from tests.drawings import draw
-from tests.index.test_copies import png
+from tests.engine.index.test_copies import png
 
 
 @pytest.fixture

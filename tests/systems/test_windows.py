@@ -10,9 +10,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from comparelearn import backbones, change_times
-from comparelearn.images.folders import stamp
+from comparelearn import backbones
+from comparelearn.inputs.images.folders import stamp
 from comparelearn.store.uris import sqlite_uri
+from comparelearn.utils import change_times
 from tests.drawings import draw
 
 

@@ -13,7 +13,7 @@ import pytest
 from playwright.sync_api import expect
 
 from comparelearn import Workspace
-from comparelearn.tables.read import read_table
+from comparelearn.inputs.tables.read import read_table
 from comparelearn.web.launch import opened_in_browser
 from comparelearn.web.server import Server
 from tests.web.conftest import id_of, in_both_browsers, serve_command, serving, token_in, window

@@ -176,7 +176,7 @@ def test_marks_are_kept_while_fitting_fails(indexed, photos, api, monkeypatch):
         raise StoreError("The disk is full.")
 
     with monkeypatch.context() as patch:
-        patch.setattr("comparelearn.concepts.probabilities.Scorer.score", fail)
+        patch.setattr("comparelearn.engine.concepts.probabilities.Scorer.score", fail)
         api.post("lesson/mark", name="rosy", image=id_of(photos / "red/bar-0.png"), holds=True)
         assert eventually(lambda: api.get("status")["problem"]) == "The disk is full."
     assert len(api.mark("rosy", photos / "red/bar-1.png", True)["likes"]) == 2

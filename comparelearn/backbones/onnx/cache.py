@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from comparelearn.backbones.names import weights_stamp
-from comparelearn.cache import digest, models_folder
 from comparelearn.errors import BackboneError, ExportError
-from comparelearn.saving import replacing, sync_files
-from comparelearn.version import __version__
+from comparelearn.utils.cache import digest, models_folder
+from comparelearn.utils.saving import replacing, sync_files
+from comparelearn.utils.version import __version__
 
 MODEL, TOKENIZER = "model.onnx", "tokenizer.json"
 CANNOT_LOAD = 2
@@ -123,7 +123,7 @@ def _run_exporter(name: str, tower: str) -> str:
     """
     import subprocess
 
-    program = "comparelearn.backbones.onnx.exporter"
+    program = "comparelearn.backbones.exporter"
     command = [sys.executable, "-P", "-m", program, name, tower, "text"]
     # The child must import this same copy of the package, even if it is not installed.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}

@@ -20,7 +20,7 @@ from comparelearn.backbones.onnx.cache import MODEL, TOKENIZER
 from comparelearn.backbones.onnx.probes import TEXTS, dead_leaves
 from comparelearn.backbones.onnx.quantise import quantise
 from comparelearn.backbones.onnx.runtime import open_session, run_text_tower
-from comparelearn.logic.phrases import reference_vectors
+from comparelearn.scoring.phrases import reference_vectors
 
 _CALIBRATION_PICTURES, _CHECK_PICTURES = 16, 8
 

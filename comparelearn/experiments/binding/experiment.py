@@ -11,8 +11,7 @@ from sklearn.metrics import average_precision_score
 
 from comparelearn import Workspace
 from comparelearn.arrays import Bools, Floats
-from comparelearn.cache import digest
-from comparelearn.context import Context
+from comparelearn.engine.context import Context
 from comparelearn.experiments.base import Experiment, Findings, Run
 from comparelearn.experiments.binding import sections
 from comparelearn.experiments.binding.methods import MethodName, Scorer, searching, sentence
@@ -21,6 +20,7 @@ from comparelearn.experiments.datasets import unpack_bundle
 from comparelearn.experiments.report import Gallery
 from comparelearn.experiments.session import Session
 from comparelearn.store import Store
+from comparelearn.utils.cache import digest
 from sola_data.arrangements import scene_of
 
 _ATTRIBUTES = "color", "shape"

@@ -7,9 +7,9 @@ import numpy as np
 
 from comparelearn import Workspace
 from comparelearn.arrays import FINAL, Floats, cosines
-from comparelearn.context import Context
+from comparelearn.engine.context import Context
+from comparelearn.engine.index.embed_files import rows_of
 from comparelearn.experiments.binding.scenes import Pair, Scenes
-from comparelearn.index.embed_files import rows_of
 
 MethodName: TypeAlias = Literal["sentence", "free-text", "whole-image", "anywhere", "one-region"]
 Scorer: TypeAlias = Callable[[Pair, Pair | None], Floats]

@@ -9,8 +9,8 @@ import numpy as np
 
 from comparelearn.arrays import Bools
 from comparelearn.errors import ComparelearnError
-from comparelearn.progress import Progress
-from comparelearn.saving import replacing, sync_folder
+from comparelearn.utils.progress import Progress
+from comparelearn.utils.saving import replacing, sync_folder
 from sola_data.arrangements import Placed, arrangements, scene_of
 
 Pair = tuple[str, str]

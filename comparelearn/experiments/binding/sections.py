@@ -7,11 +7,11 @@ from fractions import Fraction
 from PIL import ImageDraw
 
 from comparelearn import Workspace
+from comparelearn.engine.results.searching import Hit
 from comparelearn.experiments.base import Run
 from comparelearn.experiments.binding.scenes import Scenes
 from comparelearn.experiments.report import Figure, Gallery, Picture, Section, Table
-from comparelearn.images.decode import decode
-from comparelearn.results.searching import Hit
+from comparelearn.inputs.images.decode import decode
 
 _COLUMNS = {
     "map": "red cube",

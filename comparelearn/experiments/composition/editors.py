@@ -12,7 +12,7 @@ from comparelearn.experiments.composition.decoders import train_decoders
 from comparelearn.latent.editing import EditableLatent, squared_distances
 from comparelearn.learners import Model, Resources
 from comparelearn.learners.baselines import ZeroShot
-from comparelearn.learners.discriminant.learner import Discriminant
+from comparelearn.learners.discriminant import Discriminant
 from comparelearn.learners.networks.heads import Heads, HeadsNetwork
 from comparelearn.logic import Vocabulary
 from comparelearn.settings import Settings

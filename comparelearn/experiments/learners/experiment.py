@@ -19,9 +19,9 @@ from comparelearn.experiments.datasets import Dataset, load_dataset
 from comparelearn.experiments.learners.method import LearnerMethod
 from comparelearn.experiments.session import Session, Tree
 from comparelearn.experiments.trial import Checkpoint, TrialContext, file_stem
-from comparelearn.extras import import_extra
 from comparelearn.learners import LEARNERS, Learner, Resources
 from comparelearn.training.strategies import STRATEGIES, Strategy
+from comparelearn.utils.extras import import_extra
 
 _RESULT_FORMAT = 3
 """Increase it when a trial's result gains a field, so that older results are not reused."""

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias, get_args
 import torch
 from torch import Tensor, nn
 
-from comparelearn.extras import import_extra
+from comparelearn.utils.extras import import_extra
 
 Method: TypeAlias = Literal["domain-expansion", "baseline", "famo", "nash-mtl", "imtl"]
 _NASH_SOLVERS = ("cvxpy", "ecos")

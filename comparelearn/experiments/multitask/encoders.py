@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from comparelearn.errors import ComparelearnError
-from comparelearn.extras import import_extra
 from comparelearn.settings import Settings
+from comparelearn.utils.extras import import_extra
 
 _LORA_LAYERS = r".*resblocks\.\d+\.mlp\.(c_fc|c_proj)"
 _SIDES = {"cnn": 32, "resnet-50": 224}

@@ -11,7 +11,6 @@ import safetensors.numpy
 import torch
 
 from comparelearn.backbones.devices import run_on_device
-from comparelearn.cache import cache_folder
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment, Findings, Run
 from comparelearn.experiments.multitask import figures, mnist, sections, sources
@@ -27,9 +26,10 @@ from comparelearn.experiments.multitask.training import Trainer, TrainingSetting
 from comparelearn.experiments.report import Section
 from comparelearn.experiments.session import Session
 from comparelearn.experiments.trial import TrialContext
-from comparelearn.saving import replacing
-from comparelearn.tables.read import read_table
+from comparelearn.inputs.tables.read import read_table
 from comparelearn.training.loop import seeded
+from comparelearn.utils.cache import cache_folder
+from comparelearn.utils.saving import replacing
 
 _LOG = logging.getLogger(__name__)
 _MAX_AXES = 16

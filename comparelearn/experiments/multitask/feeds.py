@@ -12,10 +12,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from comparelearn.arrays import Floats, Ints
-from comparelearn.cache import cache_folder
 from comparelearn.errors import ComparelearnError, UnreadableImageError
-from comparelearn.images.decode import decode
-from comparelearn.progress import Progress
+from comparelearn.inputs.images.decode import decode
+from comparelearn.utils.cache import cache_folder
+from comparelearn.utils.progress import Progress
 
 MAX_ANGLE = 90.0
 

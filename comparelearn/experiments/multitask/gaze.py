@@ -15,8 +15,8 @@ from PIL import Image
 
 from comparelearn.arrays import Floats
 from comparelearn.errors import ComparelearnError
-from comparelearn.progress import Progress, silent
-from comparelearn.saving import replacing
+from comparelearn.utils.progress import Progress, silent
+from comparelearn.utils.saving import replacing
 
 
 def person_files(source: Path) -> list[Path]:

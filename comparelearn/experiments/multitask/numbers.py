@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from comparelearn.arrays import Floats
-from comparelearn.tables.cells import Cell
+from comparelearn.inputs.tables.cells import Cell
 
 DecimalMark: TypeAlias = Literal["point", "comma"]
 

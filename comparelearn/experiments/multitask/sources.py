@@ -5,13 +5,13 @@ from typing import Annotated
 
 import pydantic
 
-from comparelearn.cache import cache_folder, digest
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.multitask import gaze
-from comparelearn.extras import import_extra
-from comparelearn.permissions import private_folder
-from comparelearn.progress import Progress
 from comparelearn.settings import Settings
+from comparelearn.utils.cache import cache_folder, digest
+from comparelearn.utils.extras import import_extra
+from comparelearn.utils.permissions import private_folder
+from comparelearn.utils.progress import Progress
 
 
 class PoseSettings(Settings):

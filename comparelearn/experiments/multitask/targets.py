@@ -18,9 +18,9 @@ from comparelearn.experiments.multitask.numbers import (
     is_unknown,
     read_numbers,
 )
+from comparelearn.inputs.tables.cells import Cell
+from comparelearn.inputs.tables.table import MAX_VALUES, Table
 from comparelearn.settings import Settings
-from comparelearn.tables.cells import Cell
-from comparelearn.tables.table import MAX_VALUES, Table
 
 Kind: TypeAlias = Literal["class", "number", "degrees", "direction"]
 

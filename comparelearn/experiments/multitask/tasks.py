@@ -10,7 +10,6 @@ from PIL import Image
 
 from comparelearn.arrays import Ints
 from comparelearn.backbones.preprocess import Preprocess
-from comparelearn.cache import digest
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.datasets import divide
 from comparelearn.experiments.multitask import feeds
@@ -18,7 +17,8 @@ from comparelearn.experiments.multitask.encoders import EncoderSettings
 from comparelearn.experiments.multitask.mnist import Digits, share_of_each
 from comparelearn.experiments.multitask.targets import Target
 from comparelearn.experiments.session import Session
-from comparelearn.tables.table import Table
+from comparelearn.inputs.tables.table import Table
+from comparelearn.utils.cache import digest
 
 _MIN_IMAGES = 4
 _VALIDATION_SHARE = 0.2

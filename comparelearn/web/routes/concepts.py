@@ -4,10 +4,9 @@ from dataclasses import asdict
 
 from fastapi import APIRouter
 
-from comparelearn.arguments import argument, method
-from comparelearn.printable import printable
-from comparelearn.results.history import Change
-from comparelearn.results.relations import Relations
+from comparelearn import Change, Relations
+from comparelearn.utils.arguments import argument, method
+from comparelearn.utils.printable import printable
 from comparelearn.web.schemas import ChangeNumber, Concept, Renaming, Status
 from comparelearn.web.state import Fitted, Served
 

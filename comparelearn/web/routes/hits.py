@@ -8,7 +8,7 @@ from fastapi.responses import StreamingResponse
 
 from comparelearn import Workspace
 from comparelearn.errors import ComparelearnError
-from comparelearn.printable import printable
+from comparelearn.utils.printable import printable
 from comparelearn.web.schemas import Download, Hit, Note, Page, Paging, Search
 from comparelearn.web.state import Fitted
 

@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter, HTTPException, Response
 
 from comparelearn.errors import UnreadableImageError
-from comparelearn.printable import printable
+from comparelearn.utils.printable import printable
 from comparelearn.web.schemas import Image, ImageId
 from comparelearn.web.state import Served
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from comparelearn import MarkedImage, QueuedMark
 from comparelearn.errors import ComparelearnError
-from comparelearn.printable import printable
-from comparelearn.results.marking import MarkedImage, QueuedMark
+from comparelearn.utils.printable import printable
 from comparelearn.web.schemas import (
     ConceptMarks,
     Estimate,

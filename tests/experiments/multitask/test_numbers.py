@@ -13,7 +13,7 @@ from PIL import Image
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.multitask.numbers import NumberError, read_numbers
 from comparelearn.experiments.multitask.targets import TargetSettings, read_targets
-from comparelearn.tables.read import read_table
+from comparelearn.inputs.tables.read import read_table
 
 SWAP_MARKS = str.maketrans(".,", ",.")
 

@@ -11,8 +11,8 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.multitask import gaze, mnist
 from comparelearn.experiments.multitask.sources import PoseSettings, posed_renders
 from comparelearn.experiments.multitask.tasks import digit_tasks
-from comparelearn.progress import silent
-from comparelearn.tables.read import read_table
+from comparelearn.inputs.tables.read import read_table
+from comparelearn.utils.progress import silent
 from tests.experiments.multitask import samples
 
 CPU = torch.device("cpu")

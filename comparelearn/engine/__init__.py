@@ -1,0 +1,1 @@
+"""What `Workspace` does: index, teach, search, packs and relations."""

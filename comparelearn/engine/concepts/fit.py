@@ -1,0 +1,198 @@
+"""Fit attributes to their stored examples, inside a transaction."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from comparelearn.arrays import FINAL
+from comparelearn.data.labels import Examples
+from comparelearn.engine.concepts import revision
+from comparelearn.engine.concepts.probabilities import Scorer
+from comparelearn.engine.concepts.training_data import TrainingData, example_checksums, saved_names
+from comparelearn.engine.context import Context
+from comparelearn.errors import ComparelearnError
+from comparelearn.learners import LEARNERS, Learner, Model, Resources
+from comparelearn.learners.privacy import FEWEST_IMAGES
+from comparelearn.store import Attribute, Snapshot, TaughtAttribute
+from comparelearn.utils.arguments import argument
+from comparelearn.utils.parallel import map_ahead, numerical_threads, one_blas_thread
+
+_FITTING = "Fitting"
+_MOST_FITS_AT_ONCE = 3
+"""One with regions holds up to 200 MB."""
+
+
+def refit(
+    context: Context,
+    snapshot: Snapshot,
+    attributes: Sequence[Attribute],
+    afresh: bool = False,
+    after_edit: bool = False,
+) -> None:
+    """Replace the attributes' models and probabilities. Another attribute is touched only if it
+    shares a network with one of them, which is continued unless `afresh`.
+
+    Args:
+        after_edit: Whether only examples have changed, so that the stored models may save work.
+    """
+    if loaded := [each.name for each in attributes if not snapshot.examples.exist_for(each.name)]:
+        raise ComparelearnError(
+            f"{', '.join(loaded)} would have to be taught again, as imported embeddings have no "
+            "middle layer, but came from a pack. Forget that, or use another workspace with "
+            f"{argument('folder')}."
+        )
+    resources = Resources(encode_texts=context.encode_texts, progress=context.progress)
+    rescored = []
+    for name in dict.fromkeys(attribute.learner for attribute in attributes):
+        kind, data = LEARNERS[name], TrainingData(context, snapshot, LEARNERS[name])
+        own = [
+            replace(each, sketch=snapshot.images.sketch() if data.needs_index(each) else None)
+            for each in attributes
+            if each.learner == name
+        ]
+        if kind.shares_weights:
+            given = {attribute.name for attribute in attributes}
+            others = [each for each in _taught_with(snapshot, kind) if each.name not in given]
+            rescored += _teach_shared(snapshot, kind, resources, data, own, others, afresh)
+            continue
+        stored = snapshot.concepts.attributes() if after_edit else {}
+        earlier = {n: each for n, each in stored.items() if each.learner == name and not each.view}
+        whole = [e for e in own if not _revise(snapshot, resources, data, e, earlier.get(e.name))]
+        rescored += _fit_whole(snapshot, kind, resources, data, whole)
+    Scorer().score(snapshot, rescored, progress=context.progress)
+
+
+def _revise(
+    snapshot: Snapshot,
+    resources: Resources,
+    data: TrainingData,
+    attribute: Attribute,
+    before: TaughtAttribute | None,
+) -> bool:
+    """Fit and score only what has changed, if that can be done. Otherwise just note the names."""
+    if before is None:
+        return False
+    tree = snapshot.concepts.load_model(before.model_file)
+    data.know_names(tree)
+    if not (changed := revision.changed_values(snapshot, attribute, tree)):
+        return False
+    resources.progress(_FITTING, 0, 1)
+    examples = data.examples([attribute])
+    if not (model := Model.from_tree(tree, resources).revised(examples, changed)):
+        return False
+    resources.progress(_FITTING, 1, 1)
+    more = saved_names(examples) | revision.record_of(snapshot, attribute, tree)
+    _save(snapshot, model, [replace(attribute, sketch=before.sketch)], **more)
+    revision.rescore(snapshot, before, model, changed, resources.progress)
+    return True
+
+
+def _fit_whole(
+    snapshot: Snapshot,
+    kind: type[Learner],
+    resources: Resources,
+    data: TrainingData,
+    attributes: Sequence[Attribute],
+) -> list[str]:
+    def fit(examples: Examples) -> tuple[Model, dict[str, Any]]:
+        return Model.fit(kind(resources=resources), examples), saved_names(examples)
+
+    groups = _fitted_together(attributes)
+    data.read_names(attributes)
+    if groups:
+        resources.progress(_FITTING, 0, len(groups))
+    with contextlib.ExitStack() as stack:
+        fits: Iterator[tuple[Model, dict[str, Any]]] = map(fit, map(data.examples, groups))
+        if kind.fits_on_threads and len(groups) > 1:
+            stack.enter_context(one_blas_thread())
+            threads = min(numerical_threads(), _MOST_FITS_AT_ONCE)
+            fits = map_ahead(fit, map(data.examples, groups), threads)
+            stack.callback(fits.close)
+        for done, (group, (model, more)) in enumerate(zip(groups, fits, strict=True), 1):
+            if len(group) == 1:
+                more |= revision.record_of(snapshot, group[0], {})
+            _save(snapshot, model, group, **more)
+            resources.progress(_FITTING, done, len(groups))
+    return [each.name for each in attributes]
+
+
+def fit_on_final_layer(context: Context, snapshot: Snapshot, attribute: Attribute) -> Model:
+    """Fit a model that reads the final layer alone, without storing it."""
+    kind = LEARNERS[attribute.learner]
+    examples = TrainingData(context, snapshot, kind, [FINAL]).examples([attribute])
+    return Model.fit(kind(resources=Resources(encode_texts=context.encode_texts)), examples)
+
+
+def _teach_shared(
+    snapshot: Snapshot,
+    kind: type[Learner],
+    resources: Resources,
+    data: TrainingData,
+    changed: list[Attribute],
+    others: Sequence[Attribute],
+    afresh: bool,
+) -> list[str]:
+    """Continue the shared network. Its replay buffer stands in for other attributes' examples.
+
+    Weights and a buffer cannot unlearn, so it starts afresh if anything that it was taught has
+    been forgotten or relabelled since. It also starts afresh once there are enough examples, if it
+    began with so few that its input scaling would reveal them in a pack.
+    """
+    everything = [*others, *changed]
+    checksums = example_checksums(e for a in everything for e in snapshot.examples.of(a.name))
+    too_few = any(why_too_few(snapshot, each.name) for each in everything)
+    file = next((each.model_file for each in _taught_with(snapshot, kind)), None)
+    tree = snapshot.concepts.load_model(file) if file and not afresh else None
+    if (
+        tree
+        and np.isin(tree["taught"], checksums).all()
+        and (too_few or not tree.get("too_few"))
+        and set(tree["layers"]) <= set(snapshot.images.common_layers())
+    ):
+        model = Model.from_tree(tree, resources)
+    else:
+        model, changed = Model(kind(resources=resources)), everything
+    for group in _fitted_together(changed):
+        model.teach(data.examples(group))
+    return _save(snapshot, model, everything, taught=checksums, too_few=too_few)
+
+
+def _taught_with(snapshot: Snapshot, kind: type[Learner]) -> list[TaughtAttribute]:
+    """The attributes taught here with this learner. Those from a pack have their own network."""
+    taught = snapshot.concepts.attributes().values()
+    return [
+        each
+        for each in taught
+        if each.learner == kind.name and snapshot.examples.exist_for(each.name)
+    ]
+
+
+def why_too_few(snapshot: Snapshot, attribute: str) -> str | None:
+    """Name the groups of examples that are so small that the model would reveal their images."""
+    examples = snapshot.examples.of(attribute)
+    values = {each.row: f"examples of {each.concept}" for each in examples if each.holds}
+    rows = {each.row for each in examples}
+    counts = Counter(values.get(row, "counter-examples") for row in rows)
+    return ", ".join(f"{group}: {n}" for group, n in counts.items() if n < FEWEST_IMAGES) or None
+
+
+def _fitted_together(attributes: Sequence[Attribute]) -> list[list[Attribute]]:
+    """Group the attributes, so that one pass trains all the words of a group. One that is compared
+    with the index goes alone."""
+    together = [attribute for attribute in attributes if attribute.sketch is None]
+    alone = [[attribute] for attribute in attributes if attribute.sketch is not None]
+    return [together, *alone] if together else alone
+
+
+def _save(
+    snapshot: Snapshot, model: Model, attributes: Sequence[Attribute], **more: Any
+) -> list[str]:
+    model_file = snapshot.concepts.save_model(model.to_tree() | more)
+    for attribute in attributes:
+        words = [concept.word for concept in model.vocabulary.attributes[attribute.name]]
+        snapshot.concepts.put_attribute(replace(attribute, words=words), model_file)
+    return [attribute.name for attribute in attributes]

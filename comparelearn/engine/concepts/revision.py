@@ -1,0 +1,99 @@
+"""After a small edit of an attribute with hundreds of values, redo only the part that changed.
+
+The edited values are fitted again, and the images for which they are among the likeliest are scored
+again. What all values share waits for the next whole fit, so the answers differ a little from its.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from comparelearn.arrays import REGIONS, Floats, Ints
+from comparelearn.engine.concepts.probabilities import SCORING, rows_at_once
+from comparelearn.engine.concepts.training_data import example_checksums
+from comparelearn.learners import Model
+from comparelearn.logic import Concept
+from comparelearn.store import Attribute, Snapshot, TaughtAttribute
+from comparelearn.utils.parallel import map_rows
+from comparelearn.utils.progress import Progress
+
+_FEWEST_VALUES = 256
+"""With fewer, a whole fit takes seconds, and keeps a model the same by whatever route it came."""
+_MOST_CHANGE = 0.03
+"""The share of the examples that may come or go between two whole fits."""
+_MOST_CHANGED_VALUES = 0.1
+"""The values that stay set the scale of those that are fitted again."""
+_FITTED_ON, _BY_WORD = "fitted_on", "examples_by_word"
+
+
+def record_of(snapshot: Snapshot, attribute: Attribute, revised: dict[str, Any]) -> dict[str, Ints]:
+    """What a concept file keeps, so that the next edit can tell what has changed.
+
+    `revised` is the earlier tree if this model is a revision of it, and otherwise empty.
+    """
+    if len(attribute.words) < _FEWEST_VALUES:
+        return {}
+    checksums, by_word = _checksums(snapshot, attribute)
+    return {_FITTED_ON: revised.get(_FITTED_ON, checksums), _BY_WORD: by_word}
+
+
+def changed_values(snapshot: Snapshot, attribute: Attribute, tree: dict[str, Any]) -> list[Concept]:
+    """The values to fit again in the model `tree`. None at all means that it needs a whole fit."""
+    if _BY_WORD not in tree or len(attribute.words) < _FEWEST_VALUES:
+        return []
+    checksums, by_word = _checksums(snapshot, attribute)
+    if len(np.setxor1d(checksums, tree[_FITTED_ON])) > _MOST_CHANGE * len(checksums):
+        return []
+    before = {word: each for (_, word), each in zip(tree["concepts"], tree[_BY_WORD], strict=True)}
+    now = zip(attribute.words, by_word, strict=True)
+    changed = [Concept(attribute.name, word) for word, each in now if before.get(word) != each]
+    return changed if len(changed) <= _MOST_CHANGED_VALUES * len(attribute.words) else []
+
+
+def rescore(
+    snapshot: Snapshot,
+    before: TaughtAttribute,
+    model: Model,
+    changed: Sequence[Concept],
+    progress: Progress,
+) -> None:
+    """Fill the attribute's new probabilities from those `before`, where `changed` leaves them."""
+    scores, words = snapshot.concepts.attributes()[before.name].scores, model.vocabulary
+    matrices, count = snapshot.images.matrices(), len(snapshot.images)
+    same = {each.word: words.column(each) for each in {*words}.difference(changed)}
+    renumbered = np.array([same.get(word, -1) for word in before.words])
+    fresh = [*map(words.column, changed)]
+
+    def revised(rows: slice) -> Floats:
+        stored = before.scores.matrix.read(rows)
+        numbers = renumbered[scores.numbers_in(stored).astype(np.intp)]
+        whole = {n: matrices[n].read(rows) for n in model.layers if n != REGIONS}
+        rivals = np.column_stack([numbers[:, -1], np.tile(fresh, (len(stored), 1))])
+        preferences = model.learner.preferences(whole, rivals)
+        enters = preferences[:, 1:].max(axis=1) >= preferences[:, 0]
+        stale = np.flatnonzero(enters | (numbers < 0).any(axis=1))
+        scores.numbers_in(stored)[:] = numbers
+        for start in range(0, len(stale), step):
+            part = stale[start : start + step]
+            features = {layer: each[part] for layer, each in whole.items()}
+            if REGIONS in model.layers:
+                features[REGIONS] = matrices[REGIONS].read(rows.start + part)
+            stored[part] = scores.encode(model.outcomes(features)[before.name])
+        return stored
+
+    read = [matrices[layer] for layer in model.layers]
+    step, done = rows_at_once(read, len(words)), 0
+    for part in map_rows(revised, 0, count, rows_at_once(read, 0)):
+        scores.matrix.write(done, part)
+        done += len(part)
+        progress(SCORING, done, count)
+
+
+def _checksums(snapshot: Snapshot, attribute: Attribute) -> tuple[Ints, Ints]:
+    """A checksum of each example, and one of each word's examples together."""
+    examples = snapshot.examples.of(attribute.name)
+    checksums, by_word = example_checksums(examples), np.zeros(len(attribute.words), np.int64)
+    columns = {word: column for column, word in enumerate(attribute.words)}
+    np.bitwise_xor.at(by_word, [columns[each.concept.word] for each in examples], checksums)
+    return checksums, by_word

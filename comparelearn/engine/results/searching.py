@@ -1,0 +1,135 @@
+"""What searching and browsing return."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from comparelearn.logic.notes import QueryNote
+
+Box: TypeAlias = tuple[float, float, float, float]
+"""Left, top, right and bottom, as fractions of the upright image."""
+
+
+@dataclass(frozen=True)
+class Status:
+    """The result of `status`.
+
+    Attributes:
+        images: The number of indexed images. Identical files count once.
+        revision: A string that changes whenever the indexed images or a concept do.
+        queued_marks: The number of marks that are stored, but not fitted yet.
+    """
+
+    images: int
+    revision: str
+    queued_marks: int = 0
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The row that an image without a file of its own was copied from.
+
+    Attributes:
+        source: The path of a Parquet file or a saved data set. Otherwise the data set's name,
+            "table" for a DataFrame, or "images" for single in-memory images.
+        split: The data set's split, if it has one.
+        row: The row in that file or split, counted from 0.
+    """
+
+    source: str
+    split: str | None
+    row: int
+
+
+@dataclass(frozen=True)
+class Interpretation:
+    """The result of `interpret`: how a query is read.
+
+    Attributes:
+        reading: The query, written out with every operator and with free text in quotation marks.
+        untaught: The terms that are free text, and so are read by CLIP.
+        notes: Other readings, taught names that are near, and why it may find nothing.
+    """
+
+    reading: str
+    untaught: list[str]
+    notes: list[QueryNote]
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A file that `search` found.
+
+    Attributes:
+        path: Its absolute path. Identical files are separate hits.
+        probability: The probability that it matches the query.
+        terms: The probability of each term of the query. Free text keeps its quotation marks.
+            For a term that is only inside `something`, it is that of any region showing it.
+        untaught: The terms that are free text, and so are read by CLIP.
+        distance: With `like`, its distance from that image, which then decides the order.
+        origin: For a copy of a data set's image, the row that it came from.
+        box: Where the match is. None without regions, or if the query only excludes things.
+        stale: "missing" or "changed" if the file is no longer what was indexed.
+    """
+
+    path: Path
+    probability: float
+    terms: dict[str, float]
+    untaught: list[str]
+    distance: float | None = None
+    origin: Origin | None = None
+    box: Box | None = field(default=None, kw_only=True)
+    stale: Literal["missing", "changed"] | None = field(default=None, kw_only=True)
+
+
+@dataclass(frozen=True)
+class RankedImage:
+    """An image in a `Page`. Identical files are one image.
+
+    Attributes:
+        id: The SHA-256 of its content, in hexadecimal.
+        paths: Its indexed files.
+        probability: The probability that it matches the query.
+        terms: The probability of each term of the query.
+        distance: With `like`, its distance from that image.
+        box: Where the match is, as for a `Hit`.
+    """
+
+    id: str
+    paths: list[Path]
+    probability: float
+    terms: dict[str, float]
+    distance: float | None
+    box: Box | None
+
+
+@dataclass(frozen=True)
+class Page:
+    """The result of `page`.
+
+    Attributes:
+        total: The number of hits on all pages.
+        interpretation: How the query was read.
+        hits: This page's images, best first.
+    """
+
+    total: int
+    interpretation: Interpretation
+    hits: list[RankedImage]
+
+
+@dataclass(frozen=True)
+class ImageInfo:
+    """The result of `image`.
+
+    Attributes:
+        id: The SHA-256 of the image's content, in hexadecimal.
+        paths: Its indexed files. Empty for an example that is not indexed.
+        concepts: Its probability of every taught concept.
+        taught_from: The files that it was given as an example under.
+    """
+
+    id: str
+    paths: list[Path]
+    concepts: dict[str, float]
+    taught_from: list[Path]

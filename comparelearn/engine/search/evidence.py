@@ -1,0 +1,121 @@
+"""Read what a query's variables are worth for some rows: stored probabilities, text, regions."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comparelearn.arrays import BOXES, FINAL, REGIONS, Floats, Ints, yes_or_no
+from comparelearn.engine.context import Context
+from comparelearn.engine.search.query import Query
+from comparelearn.logic import Phrase
+from comparelearn.logic.variables import InRegion, Subject, Throughout, Variable
+from comparelearn.scoring import locators
+from comparelearn.scoring.codebooks import Codebook
+from comparelearn.scoring.phrases import free_text_log_odds
+from comparelearn.scoring.projections import Estimated, Exact, Projections
+from comparelearn.store import Snapshot
+
+_Value = TypeVar("_Value")
+
+
+class _kept(Generic[_Value]):
+    """As `cached_property`, which in Python 3.11 lets only one thread compute at a time."""
+
+    def __init__(self, compute: Callable[[Any], _Value]) -> None:
+        self._compute = compute
+
+    def __get__(self, owner: object, _: type) -> _Value:
+        vars(owner)[self._compute.__name__] = value = self._compute(owner)
+        return value
+
+
+class EvidenceSource:
+    """The matrices and directions of a query. It holds no connection, so any thread may read.
+
+    Attributes:
+        coded_rows: How many of the first rows can be estimated. Without `estimates`, none.
+    """
+
+    def __init__(
+        self, context: Context, snapshot: Snapshot, query: Query, estimates: bool = False
+    ) -> None:
+        self.query = query
+        taught, matrices = snapshot.concepts.attributes(), snapshot.images.matrices()
+        self.scores = {name: taught[name].scores for name in query.named.attributes}
+        self.columns = {
+            name: [taught[name].words.index(concept.word) for concept in concepts]
+            for name, concepts in query.named.attributes.items()
+        }
+        self._layers = {n: matrices[n] for n in ([FINAL, REGIONS] if query.regions else [FINAL])}
+        self.boxes = matrices.get(BOXES)
+        codes = {n: snapshot.codes.of(each) for n, each in self._layers.items() if estimates}
+        self._codes = {layer: each for layer, each in codes.items() if each}
+        self.coded_rows = min((each.rows if each else 0 for each in codes.values()), default=0)
+        texts = [phrase.text for phrase in query.phrases]
+        self.directions = context.text_directions(texts).T if texts else np.zeros((0, 0))
+
+    def exact(self, rows: Ints | slice) -> Projections:
+        return Exact({layer: matrix.read(rows) for layer, matrix in self._layers.items()})
+
+    def estimated(self, rows: Ints | slice) -> Projections:
+        return Estimated(
+            {layer: each.matrix.read(rows) for layer, each in self._codes.items()},
+            {layer: Codebook(each.codebook) for layer, each in self._codes.items()},
+        )
+
+
+class Evidence(dict[Variable, Floats]):
+    """Variable -> its table for some rows. Each is read or computed when it is first asked for.
+
+    An attribute's table has only the values that the query names. The others count as none.
+    """
+
+    def __init__(self, source: EvidenceSource, rows: Ints | slice, estimated: bool = False) -> None:
+        self._source, self._rows, self._query = source, rows, source.query
+        self._is_estimated = estimated
+        self._located: dict[Subject, locators.Located] = {}
+
+    def __missing__(self, variable: Variable) -> Floats:
+        if isinstance(variable, Throughout):
+            return self.located(variable.subject).throughout
+        if isinstance(variable, InRegion):
+            return self.located(variable.subject).in_region
+        source = self._source
+        if isinstance(variable, Phrase):
+            column = self._query.phrases.index(variable)
+            self[variable] = yes_or_no(self._phrase_log_odds[:, column].astype(np.float64))
+        else:
+            self[variable] = source.scores[variable].read(self._rows, source.columns[variable])
+        return self[variable]
+
+    def located(self, subject: Subject) -> locators.Located:
+        if subject not in self._located:
+            if isinstance(subject, Phrase):
+                cosines = self._region_cosines[..., self._query.phrases.index(subject)]
+                found = locators.locate_phrase(self[subject], cosines)
+            elif locator := self._query.locators.get(subject):
+                locate = locator.estimate if self._is_estimated else locator.locate
+                found = locate(self[subject], self._images, self._source.columns[subject])
+            else:
+                found = locators.everywhere(self[subject], self._query.regions)
+            self._located[subject] = found
+        return self._located[subject]
+
+    def region_boxes(self) -> NDArray[Any]:
+        assert self._source.boxes is not None
+        return self._source.boxes.read(self._rows)
+
+    @_kept
+    def _images(self) -> Projections:
+        return (self._source.estimated if self._is_estimated else self._source.exact)(self._rows)
+
+    @_kept
+    def _phrase_log_odds(self) -> Floats:
+        whole = self._images.whole(self._source.directions)
+        return free_text_log_odds(whole, self._region_cosines if self._query.regions else None)
+
+    @_kept
+    def _region_cosines(self) -> Floats:
+        return self._images.regions(self._source.directions)

@@ -1,0 +1,137 @@
+"""Narrow a search to some folders, a period, or the images that show some concepts."""
+
+import contextlib
+import datetime
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from comparelearn.arrays import REGIONS, Bools
+from comparelearn.errors import ComparelearnError
+from comparelearn.logic.grammar import look_up
+from comparelearn.store import Listing, Snapshot
+from comparelearn.utils.arguments import argument
+from comparelearn.utils.paths import Paths, absolute_paths
+
+Date: TypeAlias = str | int | datetime.date
+"""A year, a month, a day or a time, as in 2024, "2024-06" or "2024-06-15 18:30"."""
+
+_DATE = re.compile(
+    r"(\d{4})(?:[-/.:](\d\d?)(?:[-/.:](\d\d?)(?:[ T](\d\d?):(\d\d)(?::(\d\d))?)?)?)?", re.ASCII
+)
+_ISO_LENGTHS = (4, 7, 10, None, 16, 19)
+_ROWS_AT_ONCE = 16_384
+
+
+@dataclass(frozen=True)
+class Filters:
+    """`since` and `until` are the starts of ISO times, and both periods are included."""
+
+    folders: tuple[str, ...] = ()
+    since: str | None = None
+    until: str | None = None
+    distinct: bool = False
+    showing: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, within: Paths | None, since: Date | None, until: Date | None, distinct: bool
+    ) -> "Filters":
+        folders = () if within is None else tuple(absolute_paths(within))
+        if within is not None and not folders:  # A pattern that matched nothing must not mean all.
+            raise ComparelearnError(f"{argument('within')} names no folder.")
+        first, last = _iso_start("since", since), _iso_start("until", until)
+        if first and last and first[: len(last)] > last:
+            raise ComparelearnError(
+                f"{argument('since', first)} is after {argument('until', last)}."
+            )
+        return cls(folders, first, last, distinct)
+
+    def rows_in_folders(self, snapshot: Snapshot) -> Bools:
+        """(rows,): whether the image has a file in one of the folders, if any are given."""
+        mask = np.full(len(snapshot.images), not self.folders)
+        for folder in self.folders:
+            listings = snapshot.images.listings_under(folder)
+            if not (
+                rows := [each.row for each in listings if each.present and each.row is not None]
+            ):
+                raise ComparelearnError(f"No indexed image is in the folder {folder}.")
+            mask[rows] = True
+        return mask
+
+    def rows_showing(self, snapshot: Snapshot) -> Bools:
+        """(rows,): whether each of the concepts in `showing` reaches 0.5."""
+        count = len(snapshot.images)
+        mask = np.ones(count, bool)
+        for name in self.showing:
+            concept = look_up(name, snapshot.concepts.vocabulary())
+            attribute = snapshot.concepts.attributes()[concept.attribute]
+            column = attribute.words.index(concept.word)
+            for start in range(0, count, _ROWS_AT_ONCE):
+                rows = slice(start, min(count, start + _ROWS_AT_ONCE))
+                mask[rows] &= attribute.scores.read(rows, [column])[:, 0] >= 0.5
+        return mask
+
+    def files(self, snapshot: Snapshot, rows: Sequence[int]) -> dict[int, list[Listing]]:
+        """Row -> its indexed files that pass, by path, for the rows that have any."""
+        prefixes = tuple(os.path.join(folder, "") for folder in self.folders) or ""
+        listings = snapshot.images.listings_of(rows)
+        listings = (each for each in listings if each.present and each.path.startswith(prefixes))
+        if self.since or self.until:
+            taken = snapshot.images.dates_taken(rows)
+            # Format 1 stored no dates, and neither do ready embeddings.
+            may_lack_dates = REGIONS not in snapshot.images.common_layers()
+            listings = (
+                each
+                for each in listings
+                if self._covers(taken[each.row or 0] or _date_of(each, may_lack_dates))
+            )
+        files: dict[int, list[Listing]] = {}
+        for listing in sorted(listings):
+            files.setdefault(listing.row or 0, []).append(listing)
+        return files
+
+    def _covers(self, time: str | None) -> bool:
+        until = self.until or ""
+        return time is not None and time >= (self.since or "") and time[: len(until)] <= until
+
+
+NO_FILTERS = Filters()
+
+
+def _date_of(listing: Listing, read_exif: bool) -> str | None:
+    """The date of a file for which none is stored: from its EXIF, else its own time."""
+    if read_exif:
+        from comparelearn.inputs.images.decode import date_taken  # Pillow is slow to import.
+
+        if taken := date_taken(listing.path):
+            return taken
+    if listing.stamp is None:
+        return None
+    _, nanoseconds, *_ = listing.stamp.split()
+    with contextlib.suppress(OverflowError, OSError, ValueError):
+        return datetime.datetime.fromtimestamp(int(nanoseconds) // 10**9).isoformat()
+    return None
+
+
+def _iso_start(name: str, date: Date | None) -> str | None:
+    """The date as ISO text, cut to the precision that it was given in."""
+    if isinstance(date, datetime.datetime):
+        local = date.astimezone() if date.tzinfo else date
+        return local.replace(tzinfo=None).isoformat(timespec="seconds")
+    if date is None:
+        return None
+    if found := _DATE.fullmatch(str(date).strip()):
+        given = [int(number) for number in found.groups() if number]
+        year, month, day, hour, minute, second = [*given, *[1, 1, 1, 0, 0, 0][len(given) :]]
+        with contextlib.suppress(ValueError):
+            time = datetime.datetime(year, month, day, hour, minute, second)
+            return time.isoformat()[: _ISO_LENGTHS[len(given) - 1]]
+    raise ComparelearnError(
+        f"{argument(name)} takes a date with the year first, as in 2024, 2024-06, 2024-06-15 or "
+        f"'2024-06-15 18:30', not {date!r}."
+    )

@@ -1,0 +1,83 @@
+"""Read and compile a query for one workspace, and note what its user should know."""
+
+import functools
+from collections.abc import Iterator
+
+from comparelearn.arrays import REGIONS
+from comparelearn.engine.context import Context
+from comparelearn.engine.results.searching import Interpretation
+from comparelearn.engine.search import free_text
+from comparelearn.logic import And, Circuit, Concept, Phrase, Something, Vocabulary, advice, terms
+from comparelearn.logic.formula import parts
+from comparelearn.logic.grammar import spell
+from comparelearn.logic.notes import QueryNote
+from comparelearn.logic.reading import Reading, read
+from comparelearn.scoring.locators import Locator, locators_in
+from comparelearn.store import Snapshot
+from comparelearn.utils.arguments import method
+
+_ANY_IMAGE = Reading(And(()))
+
+
+class Query:
+    """A query's formula, with what is needed to answer it. An empty one matches every image.
+
+    Attributes:
+        named: The concepts in the formula. The circuit's tables have columns for these alone.
+        regions: The number of regions in an image, or 0 unless every image has them.
+        binds: Whether it asks about regions, with `something`.
+        reads_images: Whether it needs features, and not only stored probabilities.
+        with_boxes: Whether hits are to say where the match is.
+        locators: For those of the query's attributes that have one.
+    """
+
+    def __init__(
+        self, context: Context, snapshot: Snapshot, text: str, with_boxes: bool = True
+    ) -> None:
+        self._context, self._text = context, text
+        self.vocabulary = snapshot.concepts.vocabulary()
+        is_idiom = functools.partial(free_text.is_idiom, context)
+        self._reading = read(text, self.vocabulary, is_idiom) if text.strip() else _ANY_IMAGE
+        self.formula = self._reading.formula
+        found = terms(self.formula)
+        self.phrases = [term for term in found if isinstance(term, Phrase)]
+        self.named = Vocabulary(term for term in found if isinstance(term, Concept))
+        has_regions = REGIONS in snapshot.images.common_layers()
+        self.regions = snapshot.images.matrices()[REGIONS].row_shape[0] if has_regions else 0
+        self.circuit = Circuit(self.formula, self.named, self.regions)
+        self.with_boxes = with_boxes and has_regions
+        has_something = any(isinstance(part, Something) for part, _ in parts(self.formula))
+        self.binds = has_regions and has_something
+        needs_locators = self.with_boxes or self.binds
+        self.locators = _locators(snapshot, [*self.named.attributes]) if needs_locators else {}
+        self.reads_images = self.binds or bool(self.phrases)
+
+    @functools.cached_property
+    def interpretation(self) -> Interpretation:
+        untaught = [*map(str, self.phrases)]
+        return Interpretation(spell(self.formula, self.vocabulary), untaught, [*self._notes()])
+
+    def _notes(self) -> Iterator[QueryNote]:
+        if self.circuit.is_impossible():
+            yield advice.why_impossible(self.formula, self.vocabulary, bool(self.regions))
+        yield from advice.other_readings(self._text, self._reading, self.vocabulary)
+        yield from free_text.notes(self._context, self.phrases)
+        inside = [t for p, _ in parts(self.formula) if isinstance(p, Something) for t in terms(p)]
+        named = dict.fromkeys(term.attribute for term in inside if isinstance(term, Concept))
+        if inside and not self.regions:
+            yield QueryNote(
+                "Not all the indexed images have regions, so something(...) is answered for the "
+                f"whole image. `{method('reindex')}` adds them, if the backbone has patches."
+            )
+        elif lacking := [name for name in named if name not in self.locators]:
+            yield QueryNote(
+                f"{', '.join(lacking)} was taught without regions, so it is answered for the whole "
+                "image, also inside something(...). To locate it, teach it again here."
+            )
+
+
+def _locators(snapshot: Snapshot, attributes: list[str]) -> dict[str, Locator]:
+    taught, view = snapshot.concepts.attributes(), snapshot.images.view()
+    files = {n: taught[n].model_file for n in attributes if taught[n].view in (None, view)}
+    stored = {file: locators_in(snapshot.concepts.load_model(file)) for file in {*files.values()}}
+    return {name: stored[file][name] for name, file in files.items() if name in stored[file]}

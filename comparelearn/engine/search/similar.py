@@ -1,0 +1,88 @@
+"""Measure each image's distance from a reference image, optionally with changed attributes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from comparelearn.arrays import FINAL, Floats, Ints, cosines
+from comparelearn.errors import ComparelearnError
+from comparelearn.logic import Concept, Vocabulary, grammar, normalise
+from comparelearn.store import Example, Snapshot
+from comparelearn.utils.parallel import map_rows
+
+_ROWS_AT_ONCE = 1024
+_ENOUGH_EXAMPLES, _MOST_EXAMPLES = 50, 5000
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The image that a search's hits should resemble. It is itself left out of the hits."""
+
+    path: str | None
+    """The one file to leave out, so that its duplicates are hits. None leaves out all of them."""
+    row: int
+    changes: Mapping[str, str | bool]
+    """Attribute -> the value that it should have."""
+
+
+def outcomes_of(changes: Mapping[str, str | bool], vocabulary: Vocabulary) -> dict[str, int]:
+    """Attribute -> the index of its new value. One past the last is the "no" of a lone concept."""
+    outcomes = {}
+    for given, value in changes.items():
+        attribute, word = normalise(given), normalise(str(value))
+        if attribute not in vocabulary.attributes:
+            taught = ", ".join(vocabulary.attributes) or "nothing yet"
+            raise ComparelearnError(f"Cannot set {attribute!r}: not a taught attribute ({taught}).")
+        values = vocabulary.attributes[attribute]
+        if values == [Concept(attribute, attribute)]:
+            if word not in ("yes", "true", "no", "false"):
+                raise ComparelearnError(f"Set {attribute!r} to yes or no, not {word!r}.")
+            outcomes[attribute] = int(word in ("no", "false"))
+        else:
+            outcomes[attribute] = values.index(grammar.look_up(word, vocabulary, attribute))
+    return outcomes
+
+
+def distances(snapshot: Snapshot, like: Reference) -> Floats:
+    """Each row's distance: between unit-length embeddings, or with changes, orthogonal latents."""
+    attributes, embeddings = snapshot.concepts.attributes(), snapshot.images.matrices()[FINAL]
+
+    def inputs(rows: Ints | slice) -> tuple[Floats, dict[str, Floats]]:
+        return embeddings.read(rows), {n: each.scores.read(rows) for n, each in attributes.items()}
+
+    own = inputs(np.array([like.row]))
+    if changes := outcomes_of(like.changes, snapshot.concepts.vocabulary()):
+        from comparelearn.latent.editing import EditableLatent
+
+        latent = EditableLatent.fit(*inputs(_example_rows(snapshot)))
+        target = latent.encode(*own)
+        for attribute, outcome in changes.items():
+            target = latent.assign(target, attribute, outcome)
+
+    def squares(rows: slice) -> Floats:
+        if not changes:
+            return np.maximum(2 - 2 * cosines(embeddings.read(rows), own[0])[:, 0], 0)
+        offsets = latent.encode(*inputs(rows)) - target
+        return np.asarray(np.vecdot(offsets, offsets))
+
+    return np.concatenate(
+        [*map(np.sqrt, map_rows(squares, 0, len(snapshot.images), _ROWS_AT_ONCE))]
+    )
+
+
+def _example_rows(snapshot: Snapshot) -> Ints:
+    """The rows to fit the latent on: the examples, and a sample of the index if they are few."""
+    rng, examples = np.random.default_rng(0), snapshot.examples
+    attributes = snapshot.concepts.attributes().values()
+    rows = np.array([each.row for a in attributes for each in examples.of(a.name)], np.intp)
+    rows = rng.permutation(np.unique(rows))[:_MOST_EXAMPLES]
+    if any(_are_too_few(examples.of(each.name)) for each in attributes):
+        indexed = rng.permutation(np.flatnonzero(snapshot.images.searchable()))
+        rows = np.concatenate([rows, indexed[:_MOST_EXAMPLES]])
+    return np.unique(rows)
+
+
+def _are_too_few(examples: Sequence[Example]) -> bool:
+    """Whether they show too little of how the attribute varies. A pack's attribute has none."""
+    return len(examples) < _ENOUGH_EXAMPLES or len({(e.concept, e.holds) for e in examples}) == 1

@@ -1,0 +1,223 @@
+"""Add examples for `teach`: from likes and unlikes, or from a table of labels."""
+
+import contextlib
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from comparelearn.engine.concepts.listing import list_concepts
+from comparelearn.engine.concepts.recording import Recorder, counted, some_of, with_way_back
+from comparelearn.engine.context import Context
+from comparelearn.engine.index.embed_files import rows_of
+from comparelearn.engine.results.teaching import ConceptInfo, TeachReport
+from comparelearn.engine.teach.edit_examples import (
+    Picture,
+    attributes_to_edit,
+    check_editable,
+    edit_examples,
+    edited,
+    pictures_of,
+)
+from comparelearn.engine.teach.examples_file import LabelledFile, is_examples_file, read_examples
+from comparelearn.engine.teach.names import concept_named
+from comparelearn.engine.teach.names_ahead import reading_names_ahead
+from comparelearn.errors import ComparelearnError
+from comparelearn.inputs.tables.table import Table
+from comparelearn.logic import Vocabulary, grammar
+from comparelearn.store import Attribute, Example, Snapshot
+from comparelearn.utils.arguments import argument
+
+_FEW_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class _Request:
+    """What one call of `teach` asks for."""
+
+    title: str
+    concepts: Vocabulary
+    learners: Mapping[str, str]
+    """Attribute -> its learner, if one is named."""
+    replace: bool = False
+    """Whether the attributes' stored examples are removed first."""
+    notes: list[str] = field(default_factory=list)
+
+    def check(self, snapshot: Snapshot) -> None:
+        names, taught = self.concepts.attributes, snapshot.concepts.vocabulary()
+        leaving = {each for each in taught if self.replace and each.attribute in names}
+        check_editable(snapshot, self.concepts, names, leaving)
+
+
+def teach_by_comparison(
+    context: Context,
+    name: str,
+    like: Sequence[str],
+    unlike: Sequence[str],
+    attribute: str | None,
+    learner: str | None,
+) -> TeachReport:
+    """Add likes and unlikes to a concept. With neither, teach it again from those that it has."""
+    taught = context.store.read(lambda snapshot: snapshot.concepts.vocabulary())
+    concept = concept_named(name, attribute, taught)
+    title = f"Taught {concept.word}" + (f" with {learner}" if learner else "")
+    learners = {} if learner is None else {concept.attribute: learner}
+    request = _Request(title, Vocabulary([concept]), learners)
+    _check_before_embedding(context, request)
+    if not like and concept not in taught:
+        raise ComparelearnError(
+            f"Give some images that show {concept.word!r}, with {argument('like')}."
+        )
+    likes = [LabelledFile(path, concept, True) for path in like]
+    unlikes = [LabelledFile(path, concept, False) for path in unlike]
+    examples, pictures = _embedded(context, [*likes, *unlikes])
+    liked = {pictures[each.row]: each.path for each in examples if each.holds}
+    for _, row, _, path in examples[len(like) :]:
+        if twin := liked.get(pictures[row]):
+            duplicate = "" if twin == path else f", the same picture as {twin},"
+            raise ComparelearnError(f"{path}{duplicate} is given both as like and as unlike.")
+    return context.store.update(lambda snapshot: _teach(context, snapshot, request, examples))
+
+
+def teach_from_table(
+    context: Context,
+    table: Table,
+    attributes: Sequence[str] | None,
+    learner: str | None,
+    replace: bool = False,
+) -> TeachReport:
+    """Add a table's labels. With `replace`, they are all that its attributes are taught from."""
+    files, learners, notes = None, dict[str, str](), list[str]()
+    if is_examples_file(table):
+        files, learners = read_examples(table, attributes)
+        concepts = Vocabulary(each.concept for each in files)
+    else:
+        taught = context.store.read(lambda snapshot: snapshot.concepts.vocabulary())
+        concepts, notes = _concepts_in(table, attributes, taught, replace)
+    if learner is not None:
+        learners = dict.fromkeys(concepts.attributes, learner)
+    verb = "Replaced" if replace else "Taught"
+    title = f"{verb} {some_of(concepts.attributes)} from {os.path.basename(table.source)}"
+    request = _Request(title, concepts, learners, replace, notes)
+    _check_before_embedding(context, request)
+    examples, pictures = _embedded(context, files or _labelled_files(table, concepts))
+    if files is None:
+        examples = _last_of_each_cell(examples, pictures, notes)
+
+    def write(snapshot: Snapshot) -> TeachReport:
+        had_labels = any(snapshot.examples.of(each, waiting=True) for each in concepts.attributes)
+        report = _teach(context, snapshot, request, examples)
+        if not had_labels:
+            return report
+        stored = sum(len(snapshot.examples.of(name)) for name in concepts.attributes)
+        if others := stored - len(edited(snapshot, (), examples)):
+            report.notes.append(
+                f"Kept {counted(others, 'earlier label')} that these rows do not have. "
+                f"{argument('replace', True)} removes such labels."
+            )
+        return report
+
+    with reading_names_ahead(context, concepts, learner):
+        return context.store.update(write)
+
+
+def _concepts_in(
+    table: Table, attributes: Sequence[str] | None, taught: Vocabulary, replace: bool
+) -> tuple[Vocabulary, list[str]]:
+    """The concepts that the columns teach, and a note on each column that is skipped.
+
+    A column that replaces an attribute is read as if it were new, so that a corrected yes/no column
+    is one concept again. If a new one would be refused, as with one value, it is read as taught.
+    """
+    concepts, notes = table.vocabulary(attributes, taught)
+    if not replace:
+        return concepts, notes
+    columns = dict(concepts.attributes)
+    for name in columns.keys() & taught.attributes.keys():
+        with contextlib.suppress(ComparelearnError):
+            columns[name] = table.vocabulary([name])[0].attributes[name]
+    return Vocabulary(concept for own in columns.values() for concept in own), notes
+
+
+def _labelled_files(table: Table, vocabulary: Vocabulary) -> list[LabelledFile]:
+    labels, files = table.labels(vocabulary), []
+    for attribute, concepts in vocabulary.attributes.items():
+        values = labels.values(attribute)
+        choices = [*((each, True) for each in concepts), (concepts[0], False)]
+        labelled = zip(table.paths, values.tolist(), strict=True)
+        files += [LabelledFile(path, *choices[value]) for path, value in labelled if value >= 0]
+    return files
+
+
+def _embedded(
+    context: Context, files: Sequence[LabelledFile]
+) -> tuple[list[Example], Mapping[int, Picture]]:
+    """The files as examples, and their rows' pictures."""
+    paths = [*dict.fromkeys(each.path for each in files)]
+    rows = dict(zip(paths, rows_of(context, paths).tolist(), strict=True))
+    examples = [Example(concept, rows[path], holds, path) for path, concept, holds in files]
+    return examples, context.store.read(lambda snapshot: pictures_of(snapshot, rows.values()))
+
+
+def _last_of_each_cell(
+    examples: list[Example], pictures: Mapping[int, Picture], notes: list[str]
+) -> list[Example]:
+    """Keep each picture's last label of each attribute, and note the rows that it overrules."""
+    latest: dict[tuple[str, Picture], Example] = {}
+    contradicted = []
+    for example in examples:
+        cell = example.concept.attribute, pictures[example.row]
+        earlier = latest.get(cell, example)
+        if (earlier.concept, earlier.holds) != (example.concept, example.holds):
+            contradicted.append(f"{example.concept.attribute} of {example.path}")
+        latest[cell] = example
+    if contradicted:
+        notes.append(
+            f"Rows contradict each other in {len(contradicted):,} places, and the later row won: "
+            + "; ".join(contradicted[:5])
+        )
+    return list(latest.values())
+
+
+def _teach(
+    context: Context, snapshot: Snapshot, request: _Request, examples: list[Example]
+) -> TeachReport:
+    request.check(snapshot)
+    recorder, before = Recorder(snapshot), snapshot.concepts.vocabulary()
+    names = request.concepts.attributes
+    attributes = [
+        Attribute(old.name, [], request.learners.get(old.name, old.learner))
+        for old in attributes_to_edit(snapshot, names)
+    ]
+    stored = [each for name in names if request.replace for each in snapshot.examples.of(name)]
+    edit = edit_examples(context, snapshot, attributes, remove=stored, add=examples)
+    change = recorder.record("teach", request.title, edit)
+    after, infos = snapshot.concepts.vocabulary(), list_concepts(snapshot, request.concepts)
+    notes = [*request.notes, *_notes(before, after, request.concepts, infos)]
+    if change and change.removed:
+        notes.append(with_way_back(change))
+    return TeachReport(infos, notes, change)
+
+
+def _notes(
+    before: Vocabulary, after: Vocabulary, given: Vocabulary, infos: list[ConceptInfo]
+) -> list[str]:
+    notes = []
+    if removed := sorted(concept.word for concept in before if concept not in after):
+        notes.append(f"Forgot {', '.join(removed)}: no example of it is left.")
+    if few := [info.name for info in infos if info.examples < _FEW_EXAMPLES]:
+        notes.append(
+            f"With fewer than {_FEW_EXAMPLES} examples, expect mistakes on: {', '.join(few)}."
+        )
+    spellings = {each.word: grammar.spell(each, after) for each in given if each in after}
+    if special := [spelling for word, spelling in spellings.items() if spelling != word]:
+        notes.append(f"In a query, write {', '.join(special[:5])}.")
+    return notes
+
+
+def _check_before_embedding(context: Context, request: _Request) -> None:
+    """Refuse early what would be refused anyway, since embedding can take long."""
+    context.store.read(request.check)
+    for learner in set(request.learners.values()):
+        from comparelearn.learners import LEARNERS  # Slow to import.
+
+        LEARNERS[learner]

@@ -1,0 +1,68 @@
+"""Find the examples whose labels are most likely wrong."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from comparelearn.engine.concepts.listing import chosen_concepts
+from comparelearn.engine.concepts.training_data import TrainingData
+from comparelearn.engine.context import Context
+from comparelearn.engine.results.predictions import Suspect
+from comparelearn.engine.teach.examples_file import present_paths
+from comparelearn.engine.teach.held_out import ERROR_RATE, held_out_outcomes
+from comparelearn.engine.teach.names import outcome_names
+from comparelearn.errors import ComparelearnError
+from comparelearn.learners import DEFAULT_LEARNER, LEARNERS
+from comparelearn.logic import NO, Concept, Vocabulary
+from comparelearn.store import Attribute, Snapshot
+from comparelearn.utils.arguments import method
+
+_FEWEST_OF_A_VALUE = 3
+"""With fewer, holding one out leaves too little of its value to judge it by."""
+
+
+def audit(context: Context, snapshot: Snapshot, names: Sequence[str]) -> list[Suspect]:
+    """The examples that the others contradict, the likeliest mistakes first."""
+    chosen = chosen_concepts(snapshot.concepts.vocabulary(), names)
+    taught = snapshot.concepts.attributes()
+    attributes = [taught[name] for name in chosen.attributes if snapshot.examples.exist_for(name)]
+    if not attributes:
+        raise ComparelearnError(
+            "Concepts from a pack have no examples to audit."
+            if chosen
+            else f"Nothing is taught in {context.store.folder}. Run `{method('teach')}` first."
+        )
+    data, suspects = TrainingData(context, snapshot, LEARNERS[DEFAULT_LEARNER]), list[Suspect]()
+    for done, attribute in enumerate(attributes):
+        context.progress("Auditing", done, len(attributes))
+        suspects += _suspects(snapshot, data, attribute, chosen)
+    context.progress("Auditing", len(attributes), len(attributes))
+    return sorted(suspects, key=lambda each: (-each.probability, each.path))
+
+
+def _suspects(
+    snapshot: Snapshot, data: TrainingData, attribute: Attribute, chosen: Vocabulary
+) -> Iterator[Suspect]:
+    """Those whose given or suggested value is among the `chosen` concepts."""
+    examples, stored = data.examples([attribute]), snapshot.examples.of(attribute.name)
+    paths = dict(zip((each.row for each in stored), present_paths(snapshot, stored), strict=True))
+    rows, values = data.rows([attribute]), examples.labels.values(attribute.name)
+    chances = held_out_outcomes(examples)
+    names = outcome_names(snapshot.concepts.vocabulary(), attribute.name)
+    is_chosen = [*(Concept(attribute.name, word) in chosen for word in attribute.words), False]
+
+    # An image with only unlikes of some values may have any of the other outcomes.
+    allowed = np.pad(examples.labels.truth != NO, ((0, 0), (0, 1)), constant_values=True)
+    allowed[values >= 0] = values[values >= 0, np.newaxis] == np.arange(len(names))
+    rivals = max(1, len(np.unique(values[values >= 0])) - 1)
+    posterior = chances * np.where(allowed, 1 - ERROR_RATE, ERROR_RATE / rivals)
+    posterior /= posterior.sum(axis=1, keepdims=True)
+
+    sizes = np.bincount(values[values >= 0], minlength=len(names))
+    for n, (value, best) in enumerate(zip(values, chances.argmax(axis=1), strict=True)):
+        if allowed[n, best] or (value >= 0 and sizes[value] < _FEWEST_OF_A_VALUE):
+            continue
+        if is_chosen[best] or is_chosen[value]:
+            given = names[value] if value >= 0 else f"not {names[best]}"
+            yield Suspect(Path(paths[rows[n]]), given, names[best], float(posterior[n, best]))

@@ -1,0 +1,105 @@
+"""Make examples of the queued marks, with one commit and one fit for all that are waiting.
+
+Each mark still gets its own entry in the history, so that it can be undone alone.
+"""
+
+import logging
+from collections.abc import Sequence
+
+from comparelearn.engine.concepts.fit import refit
+from comparelearn.engine.concepts.recording import Recorder
+from comparelearn.engine.context import Context
+from comparelearn.engine.teach.edit_examples import (
+    attributes_to_edit,
+    check_editable,
+    edit_examples,
+)
+from comparelearn.engine.teach.labelling import not_yet_fitted
+from comparelearn.engine.teach.undo import undo_in
+from comparelearn.errors import BackboneError, ComparelearnError, StoreError
+from comparelearn.logic import Concept, Vocabulary
+from comparelearn.store import Example, Snapshot
+from comparelearn.store.mark_queue import Entry
+
+_LOG = logging.getLogger(__name__)
+
+
+class _RefusedError(Exception):
+    """Some of these entries cannot be carried out, however often that is tried."""
+
+    def __init__(self, entries: Sequence[Entry], cause: ComparelearnError) -> None:
+        super().__init__(str(cause))
+        self.entries = entries
+
+
+def fit_marks(context: Context) -> int:
+    """Returns the number of marks that left the queue. Any other error leaves them in it."""
+    try:
+        return _fit_first(context, None)
+    except _RefusedError as refusal:
+        return sum(_fit_or_drop_first(context) for _ in refusal.entries)
+
+
+def _fit_or_drop_first(context: Context) -> int:
+    try:
+        return _fit_first(context, 1)
+    except _RefusedError as refusal:
+        (entry,) = refusal.entries
+        _LOG.warning("A mark of %s for %s was dropped. %s", entry.path, entry.concept, refusal)
+        with context.store.marks.write() as entries:
+            entries.settle([entry], problem=str(refusal))
+        return 1
+
+
+def _fit_first(context: Context, most: int | None) -> int:
+    store = context.store
+
+    def write(snapshot: Snapshot) -> list[Entry]:
+        queued = store.marks.queued()  # Read with the lock held, as more came while it waited.
+        due = not_yet_fitted(snapshot, queued)
+        try:
+            _carry_out(context, snapshot, due[:most])
+        except (StoreError, BackboneError):
+            raise
+        except ComparelearnError as error:
+            raise _RefusedError(due[:most], error) from error
+        return [*queued[: len(queued) - len(due)], *due[:most]]
+
+    done = store.update(write)
+    with store.marks.write() as entries:
+        entries.settle(done)
+    return len(done)
+
+
+def _carry_out(context: Context, snapshot: Snapshot, entries: Sequence[Entry]) -> None:
+    unfitted: set[str] = set()
+    for entry in entries:
+        if entry.undoes is None:
+            _mark(context, snapshot, entry, unfitted)
+        elif number := snapshot.history.changes_by([entry.undoes]).get(entry.undoes):
+            undo_in(context, snapshot, number, entry.key, unfitted)
+    taught = snapshot.concepts.attributes()
+    if attributes := [each for name, each in taught.items() if name in unfitted]:
+        refit(context, snapshot, attributes, after_edit=True)
+
+
+def _mark(context: Context, snapshot: Snapshot, entry: Entry, unfitted: set[str]) -> None:
+    concept, row = entry.concept, snapshot.images.row_of(entry.digest)
+    assert entry.path is not None
+    if row is None:
+        raise ComparelearnError("The image has been removed from the workspace.")
+    add = [] if entry.holds is None else [Example(concept, row, entry.holds, entry.path)]
+    if entry.other_value and not entry.holds:
+        add.append(Example(Concept(concept.attribute, entry.other_value), row, True, entry.path))
+    check_editable(snapshot, Vocabulary([concept]), [concept.attribute])
+    recorder, stored = Recorder(snapshot), snapshot.examples.of(concept.attribute, waiting=True)
+    edit = edit_examples(
+        context,
+        snapshot,
+        attributes_to_edit(snapshot, [concept.attribute]),
+        remove=[each for each in stored if each.row == row and each.concept == concept],
+        add=add,
+        may_wait=True,
+        unfitted=unfitted,
+    )
+    recorder.record("mark", f"Marked {concept.word}", edit, author=entry.key)

@@ -1,0 +1,128 @@
+"""List a concept's marks, and mark indexed images with a fit at once.
+
+Images are named by their digests, which stay right when `reclaim` renumbers the rows.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from comparelearn.engine.concepts.recording import Recorder
+from comparelearn.engine.context import Context
+from comparelearn.engine.results.marking import MarkedImage, MarkReport, Marks
+from comparelearn.engine.search.image_ids import digest_of
+from comparelearn.engine.search.status import status
+from comparelearn.engine.teach.edit_examples import (
+    attributes_to_edit,
+    check_markable,
+    edit_examples,
+)
+from comparelearn.engine.teach.examples_file import present_paths
+from comparelearn.engine.teach.labelling import Labelling
+from comparelearn.engine.teach.names import marked_concept, query_for
+from comparelearn.engine.teach.queue_marks import described
+from comparelearn.errors import ComparelearnError
+from comparelearn.logic import Concept
+from comparelearn.store import Example, Snapshot, Store
+from comparelearn.utils.paths import Paths, listed
+
+_Marks = Mapping[bytes, bool | None]
+"""Digest -> True for a like, False for an unlike, and None to clear the image's mark."""
+
+
+def list_marks(
+    store: Store, name: str, attribute: str | None, start: str | None, author: str
+) -> Marks:
+    concept = store.read(lambda now: marked_concept(name, attribute, now.concepts.vocabulary()))
+    with store.marks.read() as entries:
+        queued, dropped = entries.queued(), entries.dropped(concept, author)
+        can_undo = entries.last_to_undo(concept, author) is not None
+
+    def read(snapshot: Snapshot) -> Marks:
+        taught, labelling = snapshot.concepts.vocabulary(), Labelling(snapshot, concept, queued)
+        marks = labelling.marks()
+        return Marks(
+            attribute=concept.attribute,
+            word=concept.word,
+            taught=concept in taught,
+            query=query_for(concept, start, taught),
+            likes=[digest.hex() for digest, holds in marks.items() if holds],
+            unlikes=[digest.hex() for digest, holds in marks.items() if not holds],
+            refusal=_refusal(snapshot, concept),
+            revision=status(snapshot).revision,
+            queued=labelling.queued,
+            dropped=[*map(described, dropped)],
+            can_undo=can_undo,
+        )
+
+    return store.read(read)
+
+
+def marked_images(store: Store, name: str, attribute: str | None) -> list[MarkedImage]:
+    queued = store.marks.queued()
+
+    def read(snapshot: Snapshot) -> list[MarkedImage]:
+        concept = marked_concept(name, attribute, snapshot.concepts.vocabulary())
+        labelling = Labelling(snapshot, concept, queued)
+        rows = [each.row for each in labelling.examples]
+        digests = map(snapshot.images.digests_of(rows).__getitem__, rows)
+        present = zip(digests, present_paths(snapshot, labelling.examples), strict=True)
+        paths, values = labelling.paths | dict(present), labelling.values
+        return [
+            MarkedImage(each.hex(), Path(paths[each]), holds, None if holds else values.get(each))
+            for each, holds in labelling.marks().items()
+        ]
+
+    return sorted(store.read(read), key=lambda each: each.path)
+
+
+def mark(
+    context: Context, name: str, attribute: str | None, images: Mapping[bool | None, Paths]
+) -> MarkReport:
+    """Mark the images under True as likes and those under False as unlikes; clear the rest."""
+    given = [(image, holds) for holds, each in images.items() for image in listed(each)]
+    if not given:
+        raise ComparelearnError("Give at least one image to mark.")
+
+    def resolve(snapshot: Snapshot) -> tuple[Concept, _Marks]:
+        marks: dict[bytes, bool | None] = {}
+        for image, holds in given:
+            if marks.setdefault(digest_of(snapshot, image), holds) != holds:
+                raise ComparelearnError(f"{image} is given two different marks.")
+        return marked_concept(name, attribute, snapshot.concepts.vocabulary()), marks
+
+    concept, marks = context.store.read(resolve)
+    return context.store.update(lambda snapshot: _mark(context, snapshot, concept, marks))
+
+
+def _mark(context: Context, snapshot: Snapshot, concept: Concept, marks: _Marks) -> MarkReport:
+    """Store the marks as examples and refit the concept, as `teach` does with files."""
+    check_markable(snapshot, concept)
+    recorder, stored = Recorder(snapshot), snapshot.examples.of(concept.attribute, waiting=True)
+    rows = snapshot.images.rows_with([*marks])
+    marked = set(rows.values())
+    paths = {row: files[0] for row, files in snapshot.images.paths_with([*marked]).items()}
+    # An image that is an example already keeps its path, and need not be indexed.
+    paths |= {each.row: each.path for each in stored if each.row in marked}
+    if len(paths) < len(marks):
+        raise ComparelearnError("That image is not in the index.")
+    edit = edit_examples(
+        context,
+        snapshot,
+        attributes_to_edit(snapshot, [concept.attribute]),
+        remove=[each for each in stored if each.row in marked and each.concept == concept],
+        add=[
+            Example(concept, rows[digest], holds, paths[rows[digest]])
+            for digest, holds in marks.items()
+            if holds is not None
+        ],
+    )
+    change = recorder.record("mark", f"Marked {concept.word}", edit)
+    return MarkReport(len(edit.added), len(edit.removed), change)
+
+
+def _refusal(snapshot: Snapshot, concept: Concept) -> str | None:
+    try:
+        check_markable(snapshot, concept)
+    except ComparelearnError as error:
+        return str(error)
+    return None

@@ -1,0 +1,109 @@
+"""Store a mark, or its undo, at once. `fit_marks` makes examples of them afterwards."""
+
+from pathlib import Path
+
+from comparelearn.engine.results.marking import QueuedMark
+from comparelearn.engine.search.image_ids import digest_of
+from comparelearn.engine.teach.edit_examples import check_markable
+from comparelearn.engine.teach.labelling import Labelling
+from comparelearn.engine.teach.names import marked_concept
+from comparelearn.errors import CannotUndoError, ComparelearnError
+from comparelearn.logic import Concept
+from comparelearn.store import Snapshot, Store
+from comparelearn.store.mark_queue import Entries, Entry
+from comparelearn.utils.paths import PathLike
+
+
+def queue_mark(
+    store: Store, name: str, attribute: str | None, image: PathLike, holds: bool | None, author: str
+) -> QueuedMark:
+    def resolve(snapshot: Snapshot) -> tuple[Concept, bytes]:
+        concept = marked_concept(name, attribute, snapshot.concepts.vocabulary())
+        check_markable(snapshot, concept)
+        if snapshot.images.row_of(digest := digest_of(snapshot, image)) is None:
+            raise _not_indexed()
+        return concept, digest
+
+    def new_entry(snapshot: Snapshot, entries: Entries) -> Entry:
+        labelling = Labelling(snapshot, concept, entries.queued())
+        if not (path := _path_of(snapshot, labelling, digest)):
+            raise _not_indexed()
+        held, other_value = labelling.own_mark(digest), None
+        if holds and not held:
+            other_value = labelling.values.get(digest)
+        elif held and not holds:
+            other_value = _former_value(snapshot, entries.last_like(concept, digest))
+        return Entry(author, concept, digest, path, holds, held, other_value)
+
+    concept, digest = store.read(resolve)  # Refuse first, since a write would create the queue.
+    with store.marks.write() as entries:
+        return described(entries.add(store.read(lambda now: new_entry(now, entries))))
+
+
+def queue_undo(store: Store, name: str, attribute: str | None, author: str) -> QueuedMark:
+    concept = store.read(lambda now: marked_concept(name, attribute, now.concepts.vocabulary()))
+
+    def last_mark(entries: Entries) -> Entry:
+        if (last := entries.last_to_undo(concept, author)) is None:
+            raise CannotUndoError("There is nothing to undo.")
+        return last
+
+    def reverse(snapshot: Snapshot, entries: Entries, last: Entry) -> Entry | None:
+        labelling = Labelling(snapshot, concept, entries.queued())
+        path = _path_of(snapshot, labelling, last.digest)
+        if not path or labelling.own_mark(last.digest) != last.holds:
+            return None
+        marks = last.held, last.holds
+        return Entry(author, concept, last.digest, path, *marks, last.other_value, last.key)
+
+    with store.marks.read() as entries:
+        last_mark(entries)  # Refuse first, as above.
+    with store.marks.write() as entries:
+        last = last_mark(entries)
+        if undo := store.read(lambda now: reverse(now, entries, last)):
+            return described(entries.add(undo))
+        entries.disown(last)
+    raise CannotUndoError(
+        "That mark was not undone, as its image has been changed elsewhere since. The next undo "
+        "takes back the mark before it."
+    )
+
+
+def described(entry: Entry) -> QueuedMark:
+    return QueuedMark(
+        number=entry.number,
+        attribute=entry.concept.attribute,
+        word=entry.concept.word,
+        id=entry.digest.hex(),
+        path=Path(entry.path) if entry.path else None,
+        holds=entry.holds,
+        before=entry.held,
+        other_value=entry.other_value,
+        problem=entry.problem,
+    )
+
+
+def _path_of(snapshot: Snapshot, labelling: Labelling, digest: bytes) -> str | None:
+    """An image that is or was an example keeps its path, and need not be indexed."""
+    if (row := snapshot.images.row_of(digest)) is None:
+        return None
+    known = labelling.paths.get(digest)
+    return known or next(
+        iter(snapshot.images.paths_of(row) or snapshot.history.paths_of(digest)), None
+    )
+
+
+def _former_value(snapshot: Snapshot, like: Entry | None) -> str | None:
+    """The value that a like took its image from, unless that was forgotten or renamed since."""
+    if like is None or like.other_value is None:
+        return None
+    former = Concept(like.concept.attribute, like.other_value)
+    is_taught = former in snapshot.concepts.vocabulary()
+    # Otherwise it may have gone with that very like.
+    if is_taught or snapshot.history.last_action_on(former) in (None, "mark"):
+        return like.other_value
+    return None
+
+
+def _not_indexed() -> ComparelearnError:
+    return ComparelearnError("That image is not in the index.")

@@ -1,0 +1,1 @@
+"""Read what users give: image files, and tables of labels."""

@@ -1,0 +1,72 @@
+"""Read one labels file, of any format, into a `Table`."""
+
+import functools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from comparelearn.errors import ComparelearnError
+from comparelearn.inputs.images.folders import find_images
+from comparelearn.inputs.tables import coco, file_formats, voc
+from comparelearn.inputs.tables.column_kinds import is_list_of_examples
+from comparelearn.inputs.tables.file_finder import FileFinder
+from comparelearn.inputs.tables.header import Sheet, read_sheet
+from comparelearn.inputs.tables.limits import MAX_BYTES, MAX_ROWS, refuse_past
+from comparelearn.inputs.tables.options import TableOptions
+from comparelearn.inputs.tables.split_names import split_in
+from comparelearn.inputs.tables.table import Table, table_of
+from comparelearn.utils.paths import absolute
+
+ANNOTATION_FOLDERS = ("annotations", "annotation")
+
+
+class LabelsReader:
+    """Reads the labels files of one source. Those that share a folder list its images once."""
+
+    def __init__(self, options: TableOptions) -> None:
+        self._file_column = options.file_column
+        self._images = None if options.images is None else Path(absolute(options.images))
+        if self._images and not self._images.is_dir():
+            raise ComparelearnError(f"There is no folder of images at {self._images}.")
+        self._finders = functools.cache(FileFinder)
+
+    def read(self, path: Path, split: str | None = None) -> Table:
+        """Read a file. With `split`, that split's folder settles which of two images is meant."""
+        refuse_past(path, path.stat().st_size, MAX_BYTES, "bytes")
+        if path.suffix.lower() == ".xml":
+            if table := self.read_xml(str(path), [path]):
+                return table
+            raise ComparelearnError(f"{path} is not PASCAL VOC's XML, which has an <annotation>.")
+        finder = self.finder(path.parent, split)
+        if path.suffix.lower() != ".json":
+            candidates = file_formats.candidates(path)
+        elif coco.is_coco(document := file_formats.read_json(path)):
+            finder = self.finder(_images_beside(path.parent), split or split_in(path.stem))
+            return as_table(str(path), coco.read_coco(path, document), finder)
+        else:
+            candidates = file_formats.json_records(path, document)
+        return as_table(str(path), read_sheet(path, candidates, finder, self._file_column), finder)
+
+    def read_xml(self, source: str, files: Sequence[Path]) -> Table | None:
+        """Read VOC's files from one folder, or return None if these are other XML."""
+        refuse_past(source, len(files), MAX_ROWS, "rows")
+        folder = files[0].parent
+        below = folder.parent if folder.parent.name.lower() in ANNOTATION_FOLDERS else folder
+        return voc.read_voc(source, files, self.finder(_images_beside(below)), below)
+
+    def finder(self, folder: Path, split: str | None = None) -> FileFinder:
+        return self._finders(self._images or folder, split)
+
+
+def as_table(source: str, sheet: Sheet, finder: FileFinder) -> Table:
+    sought = sheet.files
+    if is_list_of_examples(sheet.columns):  # The workspace may still know a file that is gone.
+        sought = [cell for cell in sought if not os.path.isabs(cell)]
+    return table_of(source, sheet.files, sheet.columns, finder.for_cells(sought))
+
+
+def _images_beside(folder: Path) -> Path:
+    """COCO and VOC keep annotations in a folder of their own, beside that of the images."""
+    if folder.name.lower() in ANNOTATION_FOLDERS:  # Any images in it are masks.
+        return folder.parent
+    return folder if any(find_images(str(folder), lambda _: None)) else folder.parent

@@ -1,0 +1,1 @@
+"""The default model: how text and examples become probabilities."""

@@ -1,0 +1,106 @@
+"""A small edit of an attribute with hundreds of values redoes only what has changed."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from comparelearn import Workspace
+from comparelearn.engine.concepts import revision
+from comparelearn.learners import Model
+
+VALUES, EACH, TAUGHT = 260, 6, 4
+
+
+def path(value, number):
+    return f"/made-up/{value}-{number}.jpg"
+
+
+def teach_kinds(folder, tiny_backbone, likeness):
+    """One more kind is indexed than is taught. It lacks the `likeness` that all others share."""
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(VALUES + 1, 1, 48)) + 0.5 * rng.normal(size=(VALUES + 1, EACH, 48))
+    vectors[:VALUES] += likeness * rng.normal(size=48)
+    paths = [path(value, number) for value in range(VALUES + 1) for number in range(EACH)]
+    np.savez(folder / "ready.npz", paths=paths, embeddings=vectors.reshape(-1, 48))
+    rows = [f"{path(v, n)},kind{v}\n" for v in range(VALUES) for n in range(TAUGHT)]
+    (folder / "labels.csv").write_text("".join(["file,kind\n", *rows]))
+    workspace = Workspace(folder / "workspace", backbone=tiny_backbone)
+    workspace.index(embeddings=folder / "ready.npz")
+    workspace.teach(labels=folder / "labels.csv", attributes=["kind"])
+    return workspace
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory, tiny_backbone):
+    return teach_kinds(tmp_path_factory.mktemp("many-values"), tiny_backbone, 0).folder
+
+
+def stored(workspace):
+    def read(now):
+        kind = now.concepts.attributes()["kind"]
+        model = Model.from_tree(now.concepts.load_model(kind.model_file))
+        rows = slice(0, len(now.images))
+        computed = model.outcomes(now.images.features(rows, model.layers))["kind"]
+        return kind.words, kind.scores.read(rows), computed
+
+    return workspace._store.read(read)
+
+
+EDITS = {
+    "a like": lambda ws: ws.teach("kind7", like=path(7, 5)),
+    "an unlike": lambda ws: ws.teach("kind7", unlike=path(VALUES, 0)),
+    "a relabelled image": lambda ws: ws.teach("kind7", like=path(8, 0)),
+    "a new value": lambda ws: ws.teach(
+        "another", attribute="kind", like=[path(VALUES, n) for n in range(TAUGHT)]
+    ),
+    "a forgotten value": lambda ws: ws.forget("kind7"),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edit_gives_nearly_the_answers_of_a_whole_fit(original, edit, monkeypatch):
+    quick, whole = (Workspace(shutil.copytree(original, name)) for name in ("quick", "whole"))
+    EDITS[edit](quick)
+    monkeypatch.setattr(revision, "_MOST_CHANGE", -1)
+    EDITS[edit](whole)
+    (words, found, computed), (expected_words, expected, _) = stored(quick), stored(whole)
+    assert words == expected_words
+    np.testing.assert_allclose(found, computed, atol=0.01)
+    assert np.mean(found.argmax(axis=1) == expected.argmax(axis=1)) > 0.99
+
+
+def test_only_a_large_change_fits_every_value_again(original, monkeypatch):
+    workspace, fits, fit = Workspace(shutil.copytree(original, "copy")), [], Model.fit
+    monkeypatch.setattr(Model, "fit", lambda *given: fits.append(1) or fit(*given))
+    workspace.teach("kind7", like=path(7, 5))
+    assert not fits
+    Path("more.csv").write_text(
+        "file,kind\n" + "".join(f"{path(v, 4)},kind{v}\n" for v in range(40))
+    )
+    workspace.teach(labels="more.csv")
+    assert len(fits) == 1
+
+
+def test_an_edit_of_every_value_is_a_whole_fit_however_few_its_examples(original, monkeypatch):
+    monkeypatch.setattr(revision, "_MOST_CHANGE", 1)
+    workspace, rows = Workspace(shutil.copytree(original, "copy")), range(VALUES)
+    Path("more.csv").write_text("file,kind\n" + "".join(f"{path(v, 4)},kind{v}\n" for v in rows))
+    workspace.teach(labels="more.csv")
+    assert Path(path(7, 5)) in [hit.path for hit in workspace.search("kind7")]
+
+
+def test_a_new_value_that_looks_like_no_other_is_found(tiny_backbone):
+    workspace = teach_kinds(Path.cwd(), tiny_backbone, likeness=3)
+    paths = [path(VALUES, number) for number in range(EACH)]
+    workspace.teach("another", attribute="kind", like=paths)
+    assert sorted(str(hit.path) for hit in workspace.search("another")) == paths
+
+
+def test_a_large_table_reports_its_progress(original):
+    tasks = set()
+    workspace = Workspace(shutil.copytree(original, "copy"), progress=lambda t, *_: tasks.add(t))
+    workspace.forget("kind")
+    workspace.teach(labels=original.with_name("labels.csv"), attributes=["kind"])
+    assert {"Reading the names", "Fitting", "Scoring the index"} <= tasks
