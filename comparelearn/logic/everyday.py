@@ -1,78 +1,73 @@
 """Rewrite a syntax tree so that everyday wording means what it says, and not what logic would."""
 
 from comparelearn.logic import words
-from comparelearn.logic.syntax import Item, Token, Tree
+from comparelearn.logic.syntax import (
+    Chain,
+    Link,
+    Negation,
+    Node,
+    Run,
+    is_token,
+    nodes_in,
+    plain_words,
+)
 from comparelearn.logic.vocabulary import Vocabulary
 
-_NEGATIONS = ("negation", "exclusion")
 
-
-def drop_fillers(tree: Tree, vocabulary: Vocabulary) -> None:
+def drop_fillers(tree: Node, vocabulary: Vocabulary) -> None:
     """Remove the words that only lead up to an operator, as in "photos that are not red"."""
-    for joined in (each for each in tree.subtrees() if each.data in ("all_of", "any_of")):
-        first, second = _operands(joined)[:2]
-        if first.data != "run" or not all(is_token(each, "WORD") for each in first.children):
+    for chain in (each for each in nodes_in(tree) if isinstance(each, Chain)):
+        (_, first), (operator, second), *rest = chain.links
+        typed = " ".join(each.text for each in plain_words(first))
+        if not (typed and isinstance(first, Run)) or vocabulary.find(words.bare(typed)):
             continue
-        typed = " ".join(map(str, first.children))
-        if vocabulary.find(words.bare(typed)):
-            continue
-        kept = words.without_fillers(typed.lower().split(), second.data in _NEGATIONS)
-        is_only = (typed.lower(), str(joined.children[1]).lower()) == ("nothing", "but")
-        first.children = [] if is_only else first.children[kept]
-        if not first.children:
-            joined.children = joined.children[joined.children.index(second) :]
+        kept = words.without_fillers(typed.lower().split(), isinstance(second, Negation))
+        is_only = (typed.lower(), operator) == ("nothing", "but")
+        first.items = [] if is_only else first.items[kept]
+        if not first.items:
+            chain.links = [Link("", second), *rest]
 
 
-def narrow_hyphens(tree: Tree) -> None:
+def with_narrow_hyphen(node: Node) -> Node:
     """A hyphen negates one term, as in search engines: "-cat dog" finds dogs."""
-    for negation in [each for each in tree.subtrees() if each.data in _NEGATIONS]:
-        operator, run = negation.children
-        if operator != "-" or not isinstance(run, Tree) or run.data != "run":
-            continue
-        length = 3 if any(is_token(each, "COLON") for each in run.children[1:2]) else 1
-        negated, rest = run.children[:length], run.children[length:]
-        if not all(is_token(each, "COMMA") for each in rest):
-            alone = Tree("negation", [operator, Tree("run", negated)])
-            negation.data, negation.children = "all_of", [alone, Tree("run", rest)]
+    match node:
+        case Negation(operator, Run(items)) if operator.text == "-":
+            length = 3 if any(is_token(each, "COLON") for each in items[1:2]) else 1
+            negated, rest = Run(items[:length]), Run(items[length:])
+            if not all(is_token(each, "COMMA") for each in rest.items):
+                return Chain(True, [Link("", Negation(operator, negated)), Link("", rest)])
+    return node
 
 
-def widen_withouts(tree: Tree) -> bool:
+def widen_withouts(tree: Node) -> bool:
     """Let "without" cover the list that follows it: "without cars or people" excludes both.
 
     Returns whether there was such a list.
     """
     found = False
-    for each in tree.subtrees():
-        if each.data in _NEGATIONS and is_token(each.children[0], "WITHOUT"):
-            each.children[1] = Tree("any_of", [each.children[1]])  # So that commas mean OR.
-        elif each.data in ("all_of", "any_of"):
-            end = len(each.children)
-            while end > 2 and _continues_list(*each.children[end - 2 : end]):
-                end -= 2
-            if end < len(each.children) and (excluded := _last_excluded(each.children[end - 1])):
-                excluded.children += each.children[end:]
-                del each.children[end:]
+    for node in nodes_in(tree):
+        if isinstance(node, Negation) and node.operator.kind == "WITHOUT":
+            node.operand = Chain(False, [Link("", node.operand)])  # So that commas mean OR.
+        elif isinstance(node, Chain):
+            end = len(node.links)
+            while _continues_list(node.links[end - 1]):
+                end -= 1
+            if end < len(node.links) and (excluded := _last_excluded(node.links[end - 1].operand)):
+                excluded.links += node.links[end:]
+                del node.links[end:]
                 found = True
     return found
 
 
-def is_token(item: Item, *types: str) -> bool:
-    return isinstance(item, Token) and item.type in types
+def _continues_list(link: Link) -> bool:
+    return link.operator in ("and", "or") and isinstance(link.operand, Run)
 
 
-def _continues_list(operator: Item, operand: Item) -> bool:
-    is_run = isinstance(operand, Tree) and operand.data == "run"
-    return is_run and isinstance(operator, Token) and operator.lower() in ("and", "or")
-
-
-def _last_excluded(item: Item) -> Tree | None:
+def _last_excluded(node: Node) -> Chain | None:
     """The list of the "without" that this ends in, if it does."""
-    while isinstance(item, Tree) and item.data == "all_of":
-        item = item.children[-1]
-    if isinstance(item, Tree) and item.data in _NEGATIONS and is_token(item.children[0], "WITHOUT"):
-        return _operands(item)[0]
+    while isinstance(node, Chain) and node.is_and:
+        node = node.links[-1].operand
+    match node:
+        case Negation(operator, Chain() as excluded) if operator.kind == "WITHOUT":
+            return excluded
     return None
-
-
-def _operands(tree: Tree) -> list[Tree]:
-    return [child for child in tree.children if isinstance(child, Tree)]

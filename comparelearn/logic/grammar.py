@@ -15,7 +15,7 @@ MAX_QUERY_LENGTH = 4000
 _KEYWORDS = "and|or|not|but|without|except|neither|nor|no"
 
 
-def syntax_tree(query: str) -> syntax.Tree:
+def syntax_tree(query: str) -> syntax.Node:
     """Parse a query, or raise a QueryError that points at the mistake."""
     try:
         return syntax.parse(query)
@@ -82,16 +82,18 @@ def _quoted_if_needed(name: str) -> str:
 
 
 def _syntax_error(query: str, error: syntax.UnexpectedToken) -> QueryError:
-    position = error.token.start_pos
-    if error.token.type == "STRAY":
+    position = error.token.start
+    if error.token.kind == "STRAY":
         problem = "This quotation mark is never closed."
-    elif error.token.type == "END":
+    elif error.token.kind == "END":
         position, is_open = len(query.rstrip()), error.could_close
         problem = "A bracket is never closed." if is_open else "A word is missing at the end."
-    elif error.token == ")" and query.count("(", 0, position) <= query.count(")", 0, position):
+    elif error.token.kind == "CLOSE" and query.count("(", 0, position) <= query.count(
+        ")", 0, position
+    ):
         problem = "This bracket was never opened."
     else:
-        problem = f"Expected a word, not {str(error.token)!r}."
+        problem = f"Expected a word, not {error.token.text!r}."
     as_text = quoted(query.strip())
     advice = f"To search for it as text: {method('search', as_text)}"
     return QueryError(problem, query, position, as_text, advice=advice)

@@ -1,13 +1,12 @@
 """Read a query into a formula: which words are taught concepts, and which are free text."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from comparelearn.errors import QueryError
 from comparelearn.logic import everyday, words
-from comparelearn.logic.everyday import is_token
 from comparelearn.logic.formula import (
     And,
     Formula,
@@ -19,7 +18,18 @@ from comparelearn.logic.formula import (
     without_regions,
 )
 from comparelearn.logic.grammar import MAX_QUERY_LENGTH, look_up, syntax_tree
-from comparelearn.logic.syntax import Item, Token, Tree
+from comparelearn.logic.syntax import (
+    Brackets,
+    Chain,
+    Item,
+    Link,
+    Negation,
+    Node,
+    Run,
+    Token,
+    is_token,
+    plain_words,
+)
 from comparelearn.logic.vocabulary import Concept, Vocabulary, normalise
 
 MAX_QUERY_DEPTH = 50
@@ -53,7 +63,6 @@ def read(query: str, vocabulary: Vocabulary, is_idiom: IsIdiom | None = None) ->
     try:
         tree = syntax_tree(query)
         everyday.drop_fillers(tree, vocabulary)
-        everyday.narrow_hyphens(tree)
         narrower = _Reader(query, vocabulary, None).formula(tree, depth=0)
         has_list = everyday.widen_withouts(tree)
         formula = reader.formula(tree, depth=0)
@@ -94,64 +103,64 @@ class _Reader:
         self.unquoted: set[Phrase] = set()
         self.idioms: set[Phrase] = set()
 
-    def formula(self, tree: Tree, depth: int) -> Formula:
-        while tree.data == "run" and (inner := _only_in_brackets(tree)):
-            tree = inner
+    def formula(self, node: Node, depth: int) -> Formula:
+        while inner := _only_in_brackets(node):
+            node = inner
         if depth > MAX_QUERY_DEPTH:
             raise QueryError(f"The query nests deeper than the limit of {MAX_QUERY_DEPTH} levels.")
-        if tree.data == "run":
-            return self._run(tree.children, depth)
-        if tree.data in ("any_of", "all_of"):
-            return self._joined(tree, depth + 1)
-        operand = self.formula(next(_subtrees(tree)), depth + 1)
-        if tree.data == "something":
-            return Something(without_regions(operand))
-        return operand if tree.data == "brackets" else Not(operand)
+        node = everyday.with_narrow_hyphen(node)
+        if isinstance(node, Run):
+            return self._run(node.items, depth)
+        if isinstance(node, Negation):
+            return Not(self.formula(node.operand, depth + 1))
+        return self._chain(node, depth + 1)
 
-    def _joined(self, tree: Tree, depth: int) -> Formula:
+    def _in_brackets(self, brackets: Brackets, depth: int) -> Formula:
+        inner = self.formula(brackets.inner, depth + 1)
+        return Something(without_regions(inner)) if brackets.is_something else inner
+
+    def _chain(self, chain: Chain, depth: int) -> Formula:
         """An AND or an OR. Commas before its last operand stand for the same operator."""
-        is_and = tree.data == "all_of"
         operands: list[Formula] = []
-        subtrees = self._with_idioms(tree.children) if is_and else [*_subtrees(tree)]
-        for each in subtrees:
+        for each in self._with_idioms(chain):
             if isinstance(each, Phrase):
                 operands.append(each)
-            elif each.data == "run" and not _only_in_brackets(each):
-                operands += self._listed(each.children, depth)
-            elif is_and and each.data == "all_of":  # A hyphen's term, and the words after it.
-                operands += [self.formula(part, depth) for part in _subtrees(each)]
+            elif isinstance(each, Run) and not _only_in_brackets(each):
+                operands += self._listed(each.items, depth)
+            elif chain.is_and and isinstance(split := everyday.with_narrow_hyphen(each), Chain):
+                operands += [self.formula(link.operand, depth) for link in split.links]
             else:
                 operands.append(self.formula(each, depth))
-        return _combined(And if is_and else Or, operands)
+        return _combined(And if chain.is_and else Or, operands)
 
-    def _with_idioms(self, children: Sequence[Item]) -> list[Tree | Phrase]:
-        """The operands of an AND. Free text on both sides of an idiom's "and" is one phrase."""
-        operands: list[Tree | Phrase] = []
-        start = 0
-        for end, item in enumerate(children, 1):
-            if isinstance(item, Token) or self._joins_idiom(children[end - 1 : end + 2]):
-                continue
-            if len(joined := [each for each in children[start:end] if isinstance(each, Tree)]) > 1:
-                self.idioms.add(idiom := Phrase(words.bare(self._text(joined))))
-            operands.append(idiom if len(joined) > 1 else item)
-            start = end
-        return operands
+    def _with_idioms(self, chain: Chain) -> list[Node | Phrase]:
+        """The chain's operands. Free text on both sides of an idiom's "and" is one phrase."""
+        groups = [[chain.links[0].operand]]
+        for link in chain.links[1:]:
+            if chain.is_and and self._joins_idiom(groups[-1][-1], link):
+                groups[-1].append(link.operand)
+            else:
+                groups.append([link.operand])
+        return [group[0] if len(group) == 1 else self._idiom(group) for group in groups]
 
-    def _joins_idiom(self, items: Sequence[Item]) -> bool:
-        match items:
-            case [left, Token() as operator, right] if operator.lower() in ("and", "&"):
-                before, after = self._free_words(left), self._free_words(right)
-                if self._is_idiom and before and after and not words.is_filler(after[0]):
-                    return self._is_idiom(before[-1], after[0])
-        return False
+    def _idiom(self, runs: Sequence[Node]) -> Phrase:
+        text = self._text([word for run in runs for word in plain_words(run)])
+        self.idioms.add(idiom := Phrase(words.bare(text)))
+        return idiom
 
-    def _free_words(self, item: Item) -> list[str]:
+    def _joins_idiom(self, left: Node, link: Link) -> bool:
+        if not self._is_idiom or link.operator not in ("and", "&"):
+            return False
+        before, after = self._free_words(left), self._free_words(link.operand)
+        if not before or not after or words.is_filler(after[0]):
+            return False
+        return self._is_idiom(before[-1], after[0])
+
+    def _free_words(self, node: Node) -> list[str]:
         """The words of a run that is nothing but unquoted free text. Otherwise none."""
-        if not isinstance(item, Tree) or item.data != "run":
+        if not (tokens := plain_words(node)):
             return []
-        if not all(is_token(token, "WORD") for token in item.children):
-            return []
-        text = self._text(item.children)
+        text = self._text(tokens)
         return [] if words.names_in(text, self._vocabulary) else words.bare(text).split()
 
     def _listed(self, items: Sequence[Item], depth: int) -> list[Formula]:
@@ -175,7 +184,7 @@ class _Reader:
         found: list[Formula] = []
         text: list[Item] = []
         for item in [*self._with_qualified(items), None]:
-            if isinstance(item, Token) and item.type != "QUOTED":
+            if isinstance(item, Token) and item.kind != "QUOTED":
                 text.append(item)
                 continue
             if text and not (len(text) < len(items) and words.is_filler(self._text(text))):
@@ -183,8 +192,10 @@ class _Reader:
             text = []
             if isinstance(item, Token):
                 found.append(self._quoted(item))
+            elif isinstance(item, Brackets):
+                found.append(self._in_brackets(item, depth + 1))
             elif item is not None:
-                found.append(self.formula(item, depth + 1) if isinstance(item, Tree) else item)
+                found.append(item)
         joined = _combined(And, found)
         is_taught = all(isinstance(term, Concept) for term in terms(joined))
         is_one_thing = len(found) > 1 and is_taught and Something not in map(type, found)
@@ -196,7 +207,7 @@ class _Reader:
         for item in items:
             found.append(item)
             match found[-3:]:
-                case [Token() as left, Token(type="COLON"), Token(type="WORD" | "QUOTED") as right]:
+                case [Token() as left, Token(kind="COLON"), Token(kind="WORD" | "QUOTED") as right]:
                     attribute = normalise(_unquoted_name(left))
                     if attribute in self._vocabulary.attributes:
                         word = _unquoted_name(right)
@@ -214,21 +225,20 @@ class _Reader:
         return phrase
 
     def _quoted(self, token: Token) -> Formula:
-        if not (name := normalise(token[1:-1])):
+        if not (name := normalise(_unquoted_name(token))):
             problem = "There is nothing between the quotation marks."
-            raise QueryError(problem, self._query, token.start_pos)
+            raise QueryError(problem, self._query, token.start)
         return self._concept(name, token) if self._vocabulary.find(name) else Phrase(name)
 
     def _concept(self, word: str, at: Item, attribute: str | None = None) -> Concept:
         try:
             return look_up(word, self._vocabulary, attribute)
         except QueryError as error:
-            position = _edge(at, 0).start_pos
-            raise QueryError(error.problem, self._query, position, meant=error.meant) from None
+            raise QueryError(error.problem, self._query, at.start, meant=error.meant) from None
 
     def _text(self, items: Sequence[Item]) -> str:
         """What was typed, from the first item to the last."""
-        return self._query[_edge(items[0], 0).start_pos : _edge(items[-1], -1).end_pos]
+        return self._query[items[0].start : items[-1].end]
 
 
 def _combined(kind: type[And] | type[Or], operands: Sequence[Formula]) -> Formula:
@@ -240,24 +250,13 @@ def _between_commas(items: Sequence[Item]) -> list[Sequence[Item]]:
     return [[*part] for is_comma, part in split if not is_comma]
 
 
-def _subtrees(tree: Tree) -> Iterator[Tree]:
-    return (child for child in tree.children if isinstance(child, Tree))
-
-
-def _only_in_brackets(run: Tree) -> Tree | None:
-    """What a run holds in brackets, if it holds nothing else."""
-    first, *rest = run.children
-    if rest or not isinstance(first, Tree) or first.data != "brackets":
-        return None
-    return next(_subtrees(first))
-
-
-def _edge(item: Item, side: int) -> Token:
-    """An item's first token (0) or its last (-1)."""
-    while isinstance(item, Tree):
-        item = item.children[side]
-    return item
+def _only_in_brackets(node: Node) -> Node | None:
+    """What a run holds in plain brackets, if it holds nothing else."""
+    match node:
+        case Run([Brackets(inner, is_something=False)]):
+            return inner
+    return None
 
 
 def _unquoted_name(token: Token) -> str:
-    return token[1:-1] if token.type == "QUOTED" else str(token)
+    return token.text[1:-1] if token.kind == "QUOTED" else token.text

@@ -1,20 +1,19 @@
 """Parse a query into a syntax tree.
 
-    any_of:    all_of (OR all_of)*
-    all_of:    negation (AND negation | exclusion)*
-    exclusion: (NOT | WITHOUT) negation
+    query:     all_of (OR all_of)*
+    all_of:    negation (AND negation | (NOT | WITHOUT) negation)*
     negation:  (NOT | WITHOUT) negation | run
-    run:       (WORD | QUOTED | COLON | COMMA | brackets | something)+
-    brackets:  OPEN any_of CLOSE
-    something: SOMETHING any_of CLOSE
+    run:       (WORD | QUOTED | COLON | COMMA | brackets)+
+    brackets:  (OPEN | SOMETHING) query CLOSE
 
-An `any_of`, `all_of` or `negation` with one child is replaced by it. The parser is written out,
-since loading a parser generator would take a fifth of a search's time.
+The parser is written out, since loading a parser generator would take a fifth of a search's time.
 """
 
 import itertools
 import re
-from typing import Self, TypeAlias
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
 
 # Word processors and phones curl quotation marks as they are typed.
 DOUBLE_QUOTES, SINGLE_QUOTES = '"\u201c\u201d\u201e', "'\u2018\u2019"
@@ -46,33 +45,52 @@ _OPERANDS = ("WORD", "QUOTED", "COLON", "COMMA")
 _AFTER_AN_OPERAND = ("AND", "OR", "CLOSE", "END")
 
 
-class Token(str):
-    type: str
-    start_pos: int
-    end_pos: int
-
-    @classmethod
-    def of(cls, match: re.Match[str]) -> Self:
-        token = cls(match[0])
-        token.type, (token.start_pos, token.end_pos) = str(match.lastgroup), match.span()
-        return token
+class Token(NamedTuple):
+    kind: str
+    """A key of `_PATTERNS`."""
+    text: str
+    start: int
+    end: int
 
 
-class Tree:
-    """`data` names the grammar's rule."""
-
-    def __init__(self, data: str, children: "list[Item]") -> None:
-        self.data, self.children = data, children
-
-    def subtrees(self) -> "list[Tree]":
-        """This tree and all below it, each after its children."""
-        found = [self]
-        for tree in found:
-            found += [each for each in reversed(tree.children) if isinstance(each, Tree)]
-        return found[::-1]
+class Brackets(NamedTuple):
+    inner: "Node"
+    is_something: bool
+    start: int
+    end: int
 
 
-Item: TypeAlias = Token | Tree
+Item: TypeAlias = Token | Brackets
+
+
+@dataclass(eq=False)
+class Run:
+    """Words and brackets with no operator between them."""
+
+    items: list[Item]
+
+
+@dataclass(eq=False)
+class Negation:
+    operator: Token
+    operand: "Node"
+
+
+class Link(NamedTuple):
+    operator: str
+    """As typed before the operand, in lower case. Empty where there is none, as in "a not b"."""
+    operand: "Node"
+
+
+@dataclass(eq=False)
+class Chain:
+    """Operands that are joined by AND, or by OR."""
+
+    is_and: bool
+    links: list[Link]
+
+
+Node: TypeAlias = Run | Negation | Chain
 
 
 class UnexpectedToken(Exception):
@@ -81,52 +99,75 @@ class UnexpectedToken(Exception):
         self.token, self.could_close = token, could_close
 
 
-def parse(query: str) -> Tree:
+def parse(query: str) -> Node:
     """Raises `UnexpectedToken`. It never recurses, so any depth of brackets will do."""
     levels: list[list[Item]] = [[]]  # What is read of the query, and of each open bracket.
-    for token in map(Token.of, _TOKEN.finditer(query)):
-        items, is_in_brackets = levels[-1], len(levels) > 1
-        lacks_operand = token.type in _AFTER_AN_OPERAND and not (items and _is_operand(items[-1]))
-        if lacks_operand or token.type in ("STRAY", "END" if is_in_brackets else "CLOSE"):
-            raise UnexpectedToken(token, could_close=is_in_brackets and not lacks_operand)
-        if token.type in ("OPEN", "SOMETHING"):
-            levels.append([token])
-        elif token.type == "CLOSE":
-            opening, *inner = levels.pop()
-            rule = "brackets" if opening == "(" else "something"
-            levels[-1].append(Tree(rule, [opening, _any_of(inner), token]))
-        elif token.type != "END":
+    openings: list[Token] = []
+    for found in _TOKEN.finditer(query):
+        token, items = Token(str(found.lastgroup), found[0], *found.span()), levels[-1]
+        lacks_operand = token.kind in _AFTER_AN_OPERAND and not (items and _is_operand(items[-1]))
+        if lacks_operand or token.kind in ("STRAY", "END" if openings else "CLOSE"):
+            raise UnexpectedToken(token, could_close=bool(openings) and not lacks_operand)
+        if token.kind in ("OPEN", "SOMETHING"):
+            openings.append(token)
+            levels.append([])
+        elif token.kind == "CLOSE":
+            kind, _, start, _ = openings.pop()
+            inner = _grouped(levels.pop())
+            levels[-1].append(Brackets(inner, kind == "SOMETHING", start, token.end))
+        elif token.kind != "END":
             items.append(token)
-    return _any_of(levels[0])
+    return _grouped(levels[0])
+
+
+def nodes_in(tree: Node) -> list[Node]:
+    """The tree's nodes, each after those below it."""
+    found = [tree]
+    for node in found:
+        match node:
+            case Run(items):
+                found += [each.inner for each in items if isinstance(each, Brackets)]
+            case Negation(_, operand):
+                found.append(operand)
+            case Chain(_, links):
+                found += [each.operand for each in links]
+    return found[::-1]
+
+
+def is_token(item: Item, *kinds: str) -> bool:
+    return isinstance(item, Token) and item.kind in kinds
+
+
+def plain_words(node: Node) -> list[Token]:
+    """The words of a run that has nothing else. Otherwise none."""
+    items = node.items if isinstance(node, Run) else []
+    words = [each for each in items if isinstance(each, Token) and each.kind == "WORD"]
+    return words if len(words) == len(items) else []
 
 
 def _is_operand(item: Item) -> bool:
-    return isinstance(item, Tree) or item.type in _OPERANDS
+    return isinstance(item, Brackets) or item.kind in _OPERANDS
 
 
-def _any_of(items: list[Item]) -> Tree:
+def _grouped(items: Sequence[Item]) -> Node:
     """Group operands and the operators between them, which `parse` has found in a valid order."""
-    alternatives: list[Item] = []
-    conjuncts: list[Item] = []
+    alternatives: list[tuple[str, list[Link]]] = []
     operators: list[Token] = []
     for is_run, group in itertools.groupby(items, _is_operand):
         if not is_run:
             operators = [each for each in group if isinstance(each, Token)]
             continue
-        joining, tree = operators.pop(0) if conjuncts else None, Tree("run", [*group])
+        joining = operators.pop(0) if operators and operators[0].kind in ("AND", "OR") else None
+        operand: Node = Run([*group])
         for operator in reversed(operators):
-            tree = Tree("negation", [operator, tree])
-        if joining is None:
-            conjuncts = [tree]
-        elif joining.type == "OR":
-            alternatives, conjuncts = [*alternatives, _joined("all_of", conjuncts), joining], [tree]
-        elif joining.type == "AND":
-            conjuncts += [joining, tree]
+            operand = Negation(operator, operand)
+        typed = joining.text.lower() if joining else ""
+        if not alternatives or (joining and joining.kind == "OR"):
+            alternatives.append((typed, [Link("", operand)]))
         else:
-            conjuncts.append(Tree("exclusion", [joining, tree]))
-    return _joined("any_of", [*alternatives, _joined("all_of", conjuncts)])
+            alternatives[-1][1].append(Link(typed, operand))
+    return _chained(False, [Link(typed, _chained(True, links)) for typed, links in alternatives])
 
 
-def _joined(rule: str, children: list[Item]) -> Tree:
-    first, *others = children
-    return first if isinstance(first, Tree) and not others else Tree(rule, children)
+def _chained(is_and: bool, links: list[Link]) -> Node:
+    return Chain(is_and, links) if len(links) > 1 else links[0].operand
