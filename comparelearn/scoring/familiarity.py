@@ -16,7 +16,7 @@ import scipy.linalg
 from comparelearn.arrays import FINAL, Floats, Ints, project_unit_rows, row_lengths, unit_rows
 from comparelearn.data.labels import Examples
 from comparelearn.scoring.folds import FOLDS, MANY_EXAMPLES
-from comparelearn.scoring.reuse import reused
+from comparelearn.scoring.shared_work import work_on
 from comparelearn.scoring.subspace import Subspace
 
 _DIRECTIONS = 16
@@ -80,7 +80,8 @@ def fit_subspaces(examples: Examples, attribute: str) -> Familiar:
     groups = np.where(values < len(examples.labels.vocabulary), values, -1)
     embeddings, is_lone = examples.features[FINAL], len(examples.labels.vocabulary) == 1
     if is_lone and len(groups) >= MANY_EXAMPLES:
-        own, typical = _with_threshold(*_of_all(embeddings), groups)
+        of_all = work_on(examples.features).once("subspace", lambda: _of_all(embeddings))
+        own, typical = _with_threshold(*of_all, groups)
     else:
         own, typical = _fit_with_threshold(embeddings, groups)
     if examples.collection is None:
@@ -88,11 +89,11 @@ def fit_subspaces(examples: Examples, attribute: str) -> Familiar:
     collection = examples.collection[FINAL]
     subspaces = [own]
     if (groups == 0).all():
-        subspaces.append(_of_collection(collection))
+        work = work_on(examples.collection)
+        subspaces.append(work.once("subspace of all", lambda: _of_collection(collection)))
     return Familiar([_moved_to_gap(each, collection) for each in subspaces], typical)
 
 
-@reused
 def _of_all(embeddings: Floats) -> tuple[Subspace, Floats]:
     """The subspace of images that all weigh the same, and their held-out distances from it."""
     if len(embeddings) <= _MOST_EXAMPLES:
@@ -101,7 +102,6 @@ def _of_all(embeddings: Floats) -> tuple[Subspace, Floats]:
     return subspace, subspace.distances(embeddings, row_lengths(embeddings))
 
 
-@reused
 def _of_collection(collection: Floats) -> Subspace:
     return _fit_with_threshold(collection, np.zeros(len(collection), int))[0]
 

@@ -1,13 +1,11 @@
 """Divide examples into folds for cross-validation."""
 
-import functools
 import warnings
 
 import numpy as np
 import scipy.cluster.vq
 
 from comparelearn.arrays import Bools, Floats, Ints, unit_rows
-from comparelearn.scoring.reuse import frozen
 
 FOLDS = 5
 _CLUSTERS = 10
@@ -23,13 +21,13 @@ def training_sets(classes: Ints) -> Bools:
     if len(classes) >= MANY_EXAMPLES:
         in_folds = np.bincount((classes - classes.min()) * FOLDS + np.arange(len(classes)) % FOLDS)
         if len(in_folds) == 2 * FOLDS and in_folds.min() >= _LEAST_IN_A_FOLD:
-            return _dealt_in_turn(len(classes))
+            return dealt_in_turn(len(classes))
     return _outside(random_folds(classes))
 
 
-@functools.lru_cache(maxsize=1)
-def _dealt_in_turn(count: int) -> Bools:
-    return frozen(_outside(np.arange(count) % FOLDS))
+def dealt_in_turn(count: int) -> Bools:
+    """The `training_sets` that do not depend on the labels."""
+    return _outside(np.arange(count) % FOLDS)
 
 
 def _outside(folds: Ints) -> Bools:

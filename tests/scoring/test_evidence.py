@@ -16,6 +16,7 @@ from comparelearn.scoring.discriminant.attribute import Fitted, Stack
 from comparelearn.scoring.discriminant.case_control import Belief, Sample
 from comparelearn.scoring.discriminant.detectors import fit_detectors
 from comparelearn.scoring.discriminant.directions import image_directions
+from comparelearn.scoring.discriminant.linear import StandardLayer
 from comparelearn.scoring.folds import training_sets
 from comparelearn.scoring.phrases import phrase_log_odds
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
@@ -98,10 +99,11 @@ def test_a_direction_ignores_the_examples_that_its_fit_may_not_use(count):
     truth = np.where(np.arange(count) % 3 == 0, YES, NO)[:, None]
     training = training_sets(truth[:, 0])
     used = training[2]
-    alone = image_directions(inputs[used], reference, truth[used], np.ones((1, used.sum()), bool))
-    np.testing.assert_allclose(
-        image_directions(inputs, reference, truth, training)[2], alone[0], atol=1e-5
+    part, whole = (
+        StandardLayer({"final": e}, {"final": reference}, "final") for e in (inputs[used], inputs)
     )
+    alone = image_directions(part, truth[used], np.ones((1, used.sum()), bool))
+    np.testing.assert_allclose(image_directions(whole, truth, training)[2], alone[0], atol=1e-5)
 
 
 def test_every_example_is_held_out_once_unless_it_is_alone_in_its_class():

@@ -1,32 +1,44 @@
 """Work that attributes share is done once, and changes no answer."""
 
-import gc
-import weakref
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from comparelearn.arrays import region_scores
+from comparelearn.data.labels import Examples
 from comparelearn.learners import LEARNERS, Model
-from comparelearn.scoring.reuse import frozen, reused
+from comparelearn.logic import Vocabulary
+from comparelearn.scoring.shared_work import SharedFeatures, SharedWork
 from tests.drawings import synthetic
 
 
-def test_a_result_is_kept_only_while_its_frozen_array_lives():
-    doubled, array = reused(lambda values: 2 * values), frozen(np.arange(3))
-    assert doubled(array) is doubled(array)
-    result = weakref.ref(doubled(array))
-    del array
-    gc.collect()
-    assert result() is None
+@pytest.mark.parametrize("copies", [2, 30], ids=["few examples", "shared folds"])
+def test_shared_features_give_the_answers_of_plain_ones(copies):
+    examples, collection = synthetic(copies, seed=0), synthetic(8, seed=1).features
+    shared = SharedFeatures(examples.features), SharedFeatures(collection)
+
+    def answers(concept, features, collection):
+        own = examples.labels.only(Vocabulary([concept]))
+        model = Model.fit(LEARNERS["discriminant"](), Examples(features, own, collection))
+        return model.outcomes(collection)[concept.attribute]
+
+    for concept in examples.labels.vocabulary:
+        plain = answers(concept, dict(examples.features), dict(collection))
+        np.testing.assert_array_equal(answers(concept, *shared), plain)
 
 
-def test_an_array_that_can_change_is_never_taken_for_the_same():
-    total, array = reused(lambda values: values.sum()), np.arange(3)
-    (view := array[:]).flags.writeable = False
-    assert (total(array), total(view)) == (3, 3)
-    array += 1
-    assert (total(array), total(view)) == (6, 6)
+def test_threads_compute_shared_work_once():
+    work, calls = SharedWork(), []
+
+    def compute():
+        calls.append(None)
+        time.sleep(0.01)
+        return len(calls)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert [*pool.map(lambda _: work.once("count", compute), range(8))] == [1] * 8
 
 
 def test_joined_models_answer_as_each_alone():

@@ -18,7 +18,7 @@ from comparelearn.engine.context import Context
 from comparelearn.errors import ComparelearnError
 from comparelearn.learners import Learner
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary
-from comparelearn.scoring.reuse import frozen
+from comparelearn.scoring.shared_work import SharedFeatures
 from comparelearn.store import Attribute, Example, Snapshot
 from comparelearn.utils.arguments import argument
 
@@ -100,17 +100,16 @@ class TrainingData:
     @cached_property
     def _sample(self) -> tuple[Ints, Features]:
         rows = self._snapshot.images.sample(_SAMPLE_SIZE)
-        return rows, self._frozen_features(rows)
+        return rows, self._shared_features(rows)
 
     def _features(self, rows: Ints) -> Features:
-        """The columns of a table get the very same arrays, so that learners reuse their work."""
+        """The columns of a table get the very same features, so that their fits share work."""
         if self._last_read[0] != rows.tobytes():
-            self._last_read = rows.tobytes(), self._frozen_features(rows)
+            self._last_read = rows.tobytes(), self._shared_features(rows)
         return self._last_read[1]
 
-    def _frozen_features(self, rows: Ints) -> Features:
-        features = self._snapshot.images.features(rows, self._layers)
-        return {layer: frozen(values) for layer, values in features.items()}
+    def _shared_features(self, rows: Ints) -> Features:
+        return SharedFeatures(self._snapshot.images.features(rows, self._layers))
 
     def _by_digest(self, rows: Ints) -> Ints:
         if self._last_sorted[0] != rows.tobytes():

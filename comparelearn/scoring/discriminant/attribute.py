@@ -52,7 +52,8 @@ class Stack:
         self._joined = {
             layers: LinearMap(
                 [*layers],
-                np.hstack([each.weights for each in own]),
+                # In one memory order, or a saved model would differ in the last bit.
+                np.ascontiguousarray(np.hstack([each.weights for each in own])),
                 np.concatenate([each.biases for each in own]),
             )
             for layers, own in self._maps.items()

@@ -26,7 +26,7 @@ from comparelearn.scoring.discriminant.directions import (
     image_directions,
     region_directions,
 )
-from comparelearn.scoring.discriminant.linear import LinearMap, standardised
+from comparelearn.scoring.discriminant.linear import LinearMap, StandardLayer
 from comparelearn.scoring.discriminant.margins import with_margin
 from comparelearn.scoring.discriminant.weighing import CORRECTION, NO_NAME, judge_name, weigh
 from comparelearn.scoring.folds import training_sets
@@ -108,16 +108,18 @@ def fit_detectors(
 
     of_layers = []
     for layer in layers:
-        standardise, own, others = standardised(features, reference, layer)
-        fits = image_directions(own, others, truth, validation.training, columns)
-        evidence.append(validation.score(np.matmul, own, others, fits))
-        of_layers.append(standardise.on_raw_features(fits[0], np.zeros(len(words))))
+        standard = StandardLayer(features, reference, layer)
+        fits = image_directions(standard, truth, validation.training, columns)
+        evidence.append(validation.score(np.matmul, standard.examples, standard.reference, fits))
+        of_layers.append(standard.standardise.on_raw_features(fits[0], np.zeros(len(words))))
 
     if REGIONS in features:
         regions = features[REGIONS], reference[REGIONS]
         # Even a faint hint would decide which regions are chosen, so a doubtful name gives none.
         hints = unit_rows(names) * np.array([[max(0, 2 * n.trust - 1)] for n in judged], np.float32)
-        of_regions, centre = region_directions(*regions, truth, validation.training, hints, columns)
+        of_regions, centre = region_directions(
+            features, reference, truth, validation.training, hints, columns
+        )
         evidence.append(
             validation.score(
                 lambda r, d: best_region_scores(r, d) - centre @ d, *regions, of_regions

@@ -8,11 +8,12 @@ reference images, so that the scores of one fit can calibrate another's.
 import numpy as np
 import scipy.special
 
-from comparelearn.arrays import REGION_SCALE, Bools, Floats, Ints
+from comparelearn.arrays import REGION_SCALE, REGIONS, Bools, Features, Floats, Ints
 from comparelearn.logic import NO, YES
 from comparelearn.scoring.discriminant.fisher import solve_with_ridge
+from comparelearn.scoring.discriminant.linear import StandardLayer
 from comparelearn.scoring.discriminant.scatter import Scatter
-from comparelearn.scoring.reuse import reused
+from comparelearn.scoring.shared_work import work_on
 from comparelearn.utils.parallel import batched
 
 _COLLECTION_AS_UNLIKES = 10
@@ -30,39 +31,40 @@ _REGION_EXAMPLES, _LEAST_REGION_EXAMPLES = 1024, 32
 
 
 def image_directions(
-    inputs: Floats, reference: Floats, truth: Ints, training: Bools, words: Ints | None = None
+    layer: StandardLayer, truth: Ints, training: Bools, words: Ints | None = None
 ) -> Floats:
     """Fisher's direction of each word against its unlikes and the reference images.
 
     Args:
-        inputs: (examples, width), standardised on the reference images.
-        reference: (images, width), standardised likewise.
+        layer: The examples and the reference images.
         truth: (examples, words) of YES, NO and UNKNOWN.
         training: Which examples each fit may use.
         words: The columns of `truth` to fit. By default, all.
     """
+    inputs, reference = layer.examples, layer.reference
+    squares = layer.work.once("squares", lambda: np.vecdot(inputs, inputs))
     is_like, own = truth == YES, truth if words is None else truth[:, words]
     groups = np.where(is_like.any(axis=1), is_like.argmax(axis=1), truth.shape[1])
-    scatter, fits = Scatter(inputs, groups, reference, training), list[Floats]()
+    scatter, fits = Scatter(layer, groups, training), list[Floats]()
     # Several fits share each pass over the inputs, unless the words alone make it worth its while.
     for numbers in batched(range(len(training)), 1 + _COLUMNS_AT_ONCE // own.shape[1]):
         likes, unlikes = (
             np.hstack([*(training[numbers, :, np.newaxis] & (own == side))]) for side in (YES, NO)
         )
-        belief = _belief_in_unlikes(inputs, unlikes, _squares(inputs))
+        belief = _belief_in_unlikes(inputs, unlikes, squares)
         gaps = inputs.T @ _gap_weights(likes, unlikes, belief)
         fits += map(scatter.solve, numbers, np.hsplit(gaps, len(numbers)))
     spreads = (reference @ np.hstack(fits)).std(axis=0).reshape(len(fits), 1, -1)
     return np.asarray(np.stack(fits) / (spreads + 1e-12))
 
 
-@reused
-def _squares(points: Floats) -> Floats:
-    return np.asarray(np.vecdot(points, points))
-
-
 def region_directions(
-    regions: Ints, reference: Ints, truth: Ints, training: Bools, hints: Floats, words: Ints
+    features: Features,
+    reference: Features,
+    truth: Ints,
+    training: Bools,
+    hints: Floats,
+    words: Ints,
 ) -> tuple[Floats, Floats]:
     """Find the region that shows each word in its likes, and the direction that sets those apart.
 
@@ -70,8 +72,8 @@ def region_directions(
     starting from the word's name, and compares the likes' best regions with the unlikes' best.
 
     Args:
-        regions: The examples' REGIONS.
-        reference: The reference images' REGIONS.
+        features: The examples', with REGIONS.
+        reference: The reference images', likewise.
         truth: (examples, words) of YES, NO and UNKNOWN.
         training: Which examples each fit may use.
         hints: (words, width): the direction of each name, with a length from 0 to 1 by its trust.
@@ -80,8 +82,9 @@ def region_directions(
     Returns:
         The directions, and the mean reference region.
     """
-    _, count, width = regions.shape
-    centre, covariance, whitening = _whitening(reference)
+    _, count, width = (regions := features[REGIONS]).shape
+    work = work_on(reference)
+    centre, covariance, whitening = work.once("whitening", lambda: _whitening(reference[REGIONS]))
 
     def standard(rows: Floats) -> Floats:
         return np.asarray(rows / np.sqrt(np.vecdot(rows @ covariance, rows) + 1e-20)[..., None])
@@ -108,7 +111,6 @@ def region_directions(
     return np.stack(fits, axis=-1), centre
 
 
-@reused
 def _whitening(reference: Ints) -> tuple[Floats, Floats, Floats]:
     """The reference regions' mean and covariance, and the inverse of that with a ridge."""
     width = reference.shape[2]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comparelearn.arrays import Features, Floats, Ints, project_unit_rows, unit_rows
-from comparelearn.scoring.reuse import frozen, reused
+from comparelearn.scoring.shared_work import SharedWork, work_on
 
 _ENOUGH_FOR_VARIANCES = 30
 
@@ -54,23 +54,24 @@ class Standardiser:
         return LinearMap(self._layers, weights, biases - self._centre @ weights)
 
 
-def standardised(
-    features: Features, reference: Features, layer: str
-) -> tuple[Standardiser, Floats, Floats]:
-    """The standardiser of one layer of the reference images, and what it makes of both sets."""
-    standardise, of_reference = _of_reference(reference[layer], layer)
-    return standardise, _of_examples(features[layer], reference[layer], layer), of_reference
+class StandardLayer:
+    """One layer of the examples and of the reference images, standardised on the latter.
 
+    Attributes:
+        work: What has been derived from both, and holds for any labels.
+    """
 
-@reused
-def _of_reference(reference: Floats, layer: str) -> tuple[Standardiser, Floats]:
-    standardise = Standardiser({layer: reference}, [layer])
-    return standardise, frozen(standardise({layer: reference}))
+    def __init__(self, features: Features, reference: Features, layer: str) -> None:
+        def of_reference() -> tuple[Standardiser, Floats]:
+            standardise = Standardiser(reference, [layer])
+            return standardise, standardise(reference)
 
-
-@reused
-def _of_examples(examples: Floats, reference: Floats, layer: str) -> Floats:
-    return frozen(_of_reference(reference, layer)[0]({layer: examples}))
+        standardise, self.reference = work_on(reference).once(("standard", layer), of_reference)
+        self.standardise = standardise
+        # Keyed by the standardiser, as these examples may meet other reference images too.
+        self.examples, self.work = work_on(features, beside=reference).once(
+            standardise, lambda: (standardise(features), SharedWork())
+        )
 
 
 def _joined(features: Features, layers: list[str]) -> Floats:

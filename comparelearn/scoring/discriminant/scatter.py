@@ -4,6 +4,7 @@ It is that of the examples around their groups' means, plus one example's worth 
 images', plus a ridge with a fixed part and a part that grows with the scatter.
 """
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,8 +14,8 @@ import scipy.sparse
 
 from comparelearn.arrays import Bools, Floats, Ints
 from comparelearn.scoring.discriminant.fisher import factor_with_ridge, solve_with_ridge
-from comparelearn.scoring.folds import MANY_EXAMPLES
-from comparelearn.scoring.reuse import reused
+from comparelearn.scoring.discriminant.linear import StandardLayer
+from comparelearn.scoring.folds import MANY_EXAMPLES, dealt_in_turn
 
 _REFERENCE_ROWS, _SHRINKAGE = 256, 0.5
 _RIDGE = 0.05
@@ -24,12 +25,16 @@ _RIDGE = 0.05
 class Scatter:
     """`groups` holds each example's value, and `training` is (sets, examples)."""
 
-    def __init__(self, inputs: Floats, groups: Ints, reference: Floats, training: Bools) -> None:
+    def __init__(self, layer: StandardLayer, groups: Ints, training: Bools) -> None:
+        inputs = layer.examples
         self._groups, self._training = groups, training
-        self._centred, self._background = _centred(inputs), _background(reference)
+        self._centred = layer.work.once("centred", lambda: inputs - inputs.mean(axis=0))
+        self._background = _background(layer.reference)
         self._factors = self._grams = None
         if len(inputs) >= MANY_EXAMPLES and groups.max() <= 1:
-            self._factors = _factors(inputs, reference, training)
+            factor = functools.partial(_factors, self._centred, self._background, training)
+            is_shared = np.array_equal(training, dealt_in_turn(len(inputs)))
+            self._factors = layer.work.once("factors", factor) if is_shared else factor()
         elif len(inputs) + len(self._background) >= inputs.shape[1]:
             self._grams = [*_grams(self._centred, self._background, training)]
 
@@ -58,11 +63,6 @@ def _ridge(trace: float, background: Floats) -> float:
     return float(_RIDGE * width + _SHRINKAGE * max(of_examples, 0) / width)
 
 
-@reused
-def _centred(inputs: Floats) -> Floats:
-    return np.asarray(inputs - inputs.mean(axis=0))
-
-
 def _background(reference: Floats) -> Floats:
     few = reference[:_REFERENCE_ROWS]
     return np.asarray(few / np.float32(np.sqrt(len(few))))
@@ -75,10 +75,9 @@ def _grams(centred: Floats, background: Floats, training: Bools) -> Iterator[Flo
     return (whole - left_out.T @ left_out for left_out in (centred[~used] for used in training))
 
 
-@reused
-def _factors(inputs: Floats, reference: Floats, training: Bools) -> list[Any]:
+def _factors(centred: Floats, background: Floats, training: Bools) -> list[Any]:
     """Factor each set's scatter around the overall mean, which does not depend on the labels."""
-    centred, background, factors = _centred(inputs), _background(reference), []
+    factors = []
     for gram, used in zip(_grams(centred, background, training), training, strict=True):
         # The ridge is of the spread around the set's own mean, so other examples do not enter it.
         total = used.astype(np.float32) @ centred
