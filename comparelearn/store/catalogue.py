@@ -5,14 +5,13 @@ removes the files that it has replaced. If it dies at any point, the last commit
 """
 
 import contextlib
-import logging
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from comparelearn.errors import ComparelearnError, DamagedFileError, StoreError
+from comparelearn.errors import DamagedFileError, StoreError
 from comparelearn.store import migrations
 from comparelearn.store.checksums import ChecksumTable, FileChecksums, size_on_disk
 from comparelearn.store.codes import CodeTable
@@ -28,11 +27,9 @@ from comparelearn.store.privacy import CATALOGUE
 from comparelearn.store.relocation import Relocation
 from comparelearn.store.snapshot import Snapshot
 from comparelearn.store.sources import SourceTable
-from comparelearn.utils.arguments import method
 from comparelearn.utils.progress import Progress, silent
 from comparelearn.utils.saving import sync_files, sync_folder
 
-_LOG = logging.getLogger(__name__)
 _CACHE_KILOBYTES = 131_072
 _Result = TypeVar("_Result")
 
@@ -42,75 +39,51 @@ class _ThreadState(threading.local):
     """The row numberings that it has seen inside `Store.same_rows`."""
     transactions = 0
     """How many it is inside."""
-    repairs: frozenset[Path] = frozenset()
-    """The files that it is repairing."""
 
 
 class Store:
     """A workspace on disk. Threads and processes may share it: each transaction connects anew.
 
+    A damaged data file raises `DamagedFileError`. Repairing it needs the backbone or the learners,
+    so that is left to the caller.
+
     Attributes:
-        repairer: Makes a damaged data file again, or raises. The store cannot do that itself, since
-            it knows neither the backbone nor the learners. Without one, damage is an error.
         marks: The marks that are stored ahead of their fit.
-        fitter: Fits those. It is called at the first use, for any that a stopped program has left.
     """
 
     def __init__(self, folder: Path, progress: Progress = silent) -> None:
         self.folder = folder
-        self.repairer: Callable[[Path], object] | None = None
         self.marks = MarkQueue(folder)
-        self.fitter: Callable[[], object] | None = None
         self._connector = Connector(folder, progress)
         self._files = DataFiles(folder)
         self._progress = progress
         self._thread = _ThreadState()
-        self._is_inspected = False
+        self._has_checked_place = False
 
     def read(self, reader: Callable[[Snapshot], _Result]) -> _Result:
-        """Run `reader` on the last commit, and again after a file is replaced or repaired."""
+        """Run `reader` on the last commit, and again if a later commit has replaced a file."""
 
         def attempt() -> _Result:
             with self._reading() as snapshot:
                 return reader(snapshot)
 
-        self._inspect()
-        return self.repairing(attempt)
+        self._follow_move()
+        return self._retrying(attempt)
 
     def update(self, writer: Callable[[Snapshot], _Result]) -> _Result:
-        """Run `writer` in a write transaction, and in a new one if a file had to be repaired."""
+        """Run `writer` in a write transaction, and in a new one if a file was replaced."""
 
         def attempt() -> _Result:
             with self.write() as snapshot:
                 return writer(snapshot)
 
-        return self.repairing(attempt)
+        return self._retrying(attempt)
 
     @contextlib.contextmanager
     def write(self) -> Iterator[Snapshot]:
-        """Open an atomic write transaction. It waits for other writers, and blocks no reader.
-
-        A block cannot be run again after a repair, so one that reads data files needs `update`.
-        """
+        """Open an atomic write transaction. It waits for other writers, and blocks no reader."""
         with self._transaction() as (db, files):
             yield self._snapshot(db, files)
-
-    def repairing(self, job: Callable[[], _Result]) -> _Result:
-        """Run `job` until it meets no damaged file. In a transaction, the outer job restarts."""
-        repaired = set(self._thread.repairs)
-        while True:
-            try:
-                return job()
-            except DamagedFileError as damage:
-                if self._thread.transactions or damage.path != self._files[damage.path.name]:
-                    raise
-                with self._reading() as snapshot:
-                    is_in_use = damage.path.name in snapshot.file_names()
-                if damage.path in repaired or (is_in_use and self.repairer is None):
-                    raise
-                repaired.add(damage.path)
-                if is_in_use:
-                    self._repair(damage)
 
     @contextlib.contextmanager
     def same_rows(self) -> Iterator[None]:
@@ -134,7 +107,7 @@ class Store:
                 snapshot.remove_unused_views(snapshot.images.layers.views())
                 return compact(db, files, forget_missing, self._progress)
 
-        compacted = self.repairing(attempt)
+        compacted = self._retrying(attempt)
         # VACUUM only shrinks the catalogue, so it may fail on a busy workspace or a full disk.
         with (
             self._connector.connect(create=True) as db,
@@ -149,44 +122,50 @@ class Store:
         paths = [self.folder / CATALOGUE, *map(self._files.__getitem__, self._files.names())]
         return sum(map(size_on_disk, paths))
 
-    def _repair(self, damage: DamagedFileError) -> None:
-        assert self.repairer is not None
-        outer = self._thread.repairs
-        self._thread.repairs = outer | {damage.path}
-        try:
-            self.repairer(damage.path)
-        except ComparelearnError as error:
-            raise StoreError(f"{damage} It could not be repaired. {error}") from error
-        finally:
-            self._thread.repairs = outer
+    def holds(self, path: Path) -> bool:
+        """Whether the path is that of a data file of this workspace."""
+        return path == self._files[path.name]
 
-    def _inspect(self) -> None:
-        """At the first use, follow a move, name the files that are lacking, and fit left marks."""
-        if self._is_inspected:
+    def is_locked(self) -> bool:
+        """Whether another writer is at work just now."""
+        return self._connector.is_locked()
+
+    def incomplete_files(self) -> list[Path]:
+        """The data files that are missing or cut short. It reads none of them."""
+
+        def find(snapshot: Snapshot) -> set[str]:
+            paths = map(self._files.__getitem__, snapshot.file_names())
+            return {each.name for each in paths if snapshot.checksums.is_missing_or_short(each)}
+
+        if names := self.read(find):
+            names &= self.read(Snapshot.file_names)  # A writer may have replaced them just now.
+        return [self._files[name] for name in sorted(names)]
+
+    def _retrying(self, job: Callable[[], _Result]) -> _Result:
+        """Run `job` again if it missed a file that is no longer in use."""
+        replaced: set[Path] = set()
+        while True:
+            try:
+                return job()
+            except DamagedFileError as damage:
+                path = damage.path
+                if self._thread.transactions or not self.holds(path) or path in replaced:
+                    raise
+                with self._reading() as snapshot:
+                    if path.name in snapshot.file_names():
+                        raise
+                replaced.add(path)
+
+    def _follow_move(self) -> None:
+        """At the first use, update the stored paths if the workspace has moved."""
+        if self._has_checked_place:
             return
-        self._is_inspected = True
+        self._has_checked_place = True
         with self._reading() as snapshot:
             has_moved = snapshot.relocation.is_due()
-            paths = map(self._files.__getitem__, snapshot.file_names())
-            lacking = {each.name for each in paths if snapshot.checksums.is_missing_or_short(each)}
         if has_moved:
             with contextlib.suppress(StoreError), self.write():  # The disk may be read-only.
                 pass
-        if lacking:
-            with self._reading() as snapshot:  # A writer may have replaced them just now.
-                lacking &= snapshot.file_names()
-        if lacking and self.repairer:
-            _LOG.warning(
-                "Missing or cut short: %s. A damaged file is made again when it is needed, or at "
-                "once by `%s`.",
-                ", ".join(str(self._files[name]) for name in sorted(lacking)),
-                method("repair"),
-            )
-        try:  # A reader never waits for another writer, which fits them itself.
-            if self.fitter and self.marks.queued() and not self._connector.is_locked():
-                self.fitter()
-        except ComparelearnError as error:
-            _LOG.warning("The latest marks are not part of the concepts yet. %s", error)
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[Snapshot]:
@@ -207,7 +186,7 @@ class Store:
 
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[tuple[sqlite3.Connection, DataFiles]]:
-        self._inspect()
+        self._follow_move()
         files = DataFiles(self.folder, self._connector.committed_checksums)
         with self._connector.connect(create=True) as db, self._counted():
             # The index of digests gets random writes, so it should fit in the cache.
@@ -216,27 +195,41 @@ class Store:
             migrations.upgrade(db)
             snapshot = self._snapshot(db, files)
             snapshot.relocation.settle()
-            used = snapshot.file_names
-            files.remove_all_but(used())  # A killed writer's leftovers may be filling the disk.
+            # A killed writer's leftovers may be filling the disk.
+            files.remove_all_but(snapshot.file_names())
             views, on_disk = snapshot.views(), set(files.names())
             try:
                 yield db, files
                 # Only the views that were in use, as `load` fills one before anything uses it.
                 snapshot.remove_unused_views(views)
-                sizes = {files[name]: size for name, size in snapshot.file_sizes().items()}
-                # No power cut may take what the commit points at.
-                sync_files(snapshot.checksums.update(sizes, self._progress))
-                if new := used() - on_disk:
-                    sync_folder(files[min(new)].parent)
-                    sync_folder(self.folder)
+                self._make_durable(snapshot, on_disk)
             except BaseException:
                 files.remove_new()
                 raise
-            unused = set(files.names()) - used()
-            db.execute("COMMIT")
-            if unused:
-                self._connector.lock(db)
-                files.remove_all_but(used())
+            replaced = self._commit(db, snapshot)
+            self._remove_replaced(db, snapshot, replaced)
+
+    def _make_durable(self, snapshot: Snapshot, on_disk: set[str]) -> None:
+        """Sync what the commit will point at, so that no power cut can take it."""
+        files = snapshot.files
+        sizes = {files[name]: size for name, size in snapshot.file_sizes().items()}
+        sync_files(snapshot.checksums.update(sizes, self._progress))
+        if new := snapshot.file_names() - on_disk:
+            sync_folder(files[min(new)].parent)
+            sync_folder(self.folder)
+
+    def _commit(self, db: sqlite3.Connection, snapshot: Snapshot) -> set[str]:
+        """Commit, and return the files that are no longer in use."""
+        replaced = set(snapshot.files.names()) - snapshot.file_names()
+        db.execute("COMMIT")
+        return replaced
+
+    def _remove_replaced(
+        self, db: sqlite3.Connection, snapshot: Snapshot, replaced: set[str]
+    ) -> None:
+        if replaced:
+            self._connector.lock(db)  # Or the next writer's new files would look unused.
+            snapshot.files.remove_all_but(snapshot.file_names())
 
     @contextlib.contextmanager
     def _counted(self) -> Iterator[None]:

@@ -1,21 +1,28 @@
 """The state that all methods of `Workspace` share."""
 
 import functools
+import logging
 import os
-import weakref
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from comparelearn.engine.context import Context
-from comparelearn.store import Store
+from comparelearn.engine.index.repair import repairing, warn_of_incomplete_files
+from comparelearn.errors import ComparelearnError
+from comparelearn.store import Snapshot, Store
 from comparelearn.utils.paths import PathLike, absolute
 from comparelearn.utils.progress import Progress, silent
 
 if TYPE_CHECKING:
     from comparelearn.engine.index.sources import Sources
-    from comparelearn.engine.search.pages import Rankings
+    from comparelearn.engine.search.searcher import Searcher
 
 WORKSPACE_VARIABLE = "COMPARELEARN_WORKSPACE"
+
+_LOG = logging.getLogger(__name__)
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 class WorkspaceBase:
@@ -35,10 +42,7 @@ class WorkspaceBase:
         self._store = Store(self.folder, progress)
         name = None if backbone is None else os.fspath(backbone)
         self._context = Context(self._store, name, device, progress, precision)
-        # Weakly, since a cycle would keep the backbone's memory and threads until a collection.
-        context = weakref.proxy(self._context)
-        self._store.repairer = functools.partial(_repair_file, context)
-        self._store.fitter = functools.partial(_fit_marks, context)
+        self._is_open = False
         if backbone is not None:
             self._context.name()
 
@@ -49,28 +53,43 @@ class WorkspaceBase:
         return Sources(self._store, self._context.progress)
 
     @functools.cached_property
-    def _rankings(self) -> "Rankings":
-        from comparelearn.engine.search.pages import Rankings
+    def _searcher(self) -> "Searcher":
+        from comparelearn.engine.search.searcher import Searcher
 
-        return Rankings(self._context)
+        return Searcher(self._context)
+
+    def _run(
+        self,
+        step: Callable[_Arguments, _Result],
+        *args: _Arguments.args,
+        **kwargs: _Arguments.kwargs,
+    ) -> _Result:
+        """Run a step that is safe to repeat, and repair any damaged file that it meets."""
+        self._open()
+        return repairing(self._context, lambda: step(*args, **kwargs))
+
+    def _read(self, reader: Callable[[Snapshot], _Result]) -> _Result:
+        return self._run(self._store.read, reader)
+
+    def _open(self) -> None:
+        """At the first use, name incomplete files, and fit marks that a stopped program left."""
+        if self._is_open:
+            return
+        self._is_open = True
+        warn_of_incomplete_files(self._store)
+        try:  # A reader never waits for another writer, which fits them itself.
+            if self._store.marks.queued() and not self._store.is_locked():
+                self._fit_marks()
+        except ComparelearnError as error:
+            _LOG.warning("The latest marks are not part of the concepts yet. %s", error)
 
     def _fit_marks(self) -> int:
         """Call this before any other edit of the examples, so that edits keep their order."""
-        return _fit_marks(self._context)
+        if not self._store.marks.queued():
+            return 0
+        from comparelearn.engine.teach.fit_marks import fit_marks  # Slow to import.
+
+        return repairing(self._context, lambda: fit_marks(self._context))
 
     def __repr__(self) -> str:
         return f"Workspace({str(self.folder)!r})"
-
-
-def _repair_file(context: Context, path: Path) -> None:
-    from comparelearn.engine.index.repair import repair_file
-
-    repair_file(context, path)
-
-
-def _fit_marks(context: Context) -> int:
-    if not context.store.marks.queued():
-        return 0
-    from comparelearn.engine.teach.fit_marks import fit_marks  # Slow to import.
-
-    return fit_marks(context)

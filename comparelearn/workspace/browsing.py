@@ -3,19 +3,18 @@
 import dataclasses
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from comparelearn.engine.results.searching import ImageInfo, Page, Status
 from comparelearn.engine.results.teaching import ConceptDetails
 from comparelearn.engine.search.filters import Date, Filters
+from comparelearn.engine.search.matches import Search
+from comparelearn.engine.search.similar import Reference
 from comparelearn.errors import ComparelearnError
 from comparelearn.utils.arguments import argument
 from comparelearn.utils.paths import PathLike, Paths
 from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import Names, check_at_least, check_changes, listed_names
-
-if TYPE_CHECKING:
-    from comparelearn.engine.search.pages import Search
 
 
 class Browsing(WorkspaceBase):
@@ -24,7 +23,7 @@ class Browsing(WorkspaceBase):
         from comparelearn.engine.search.status import status
 
         queued = len(self._store.marks.queued())
-        return dataclasses.replace(self._store.read(status), queued_marks=queued)
+        return dataclasses.replace(self._read(status), queued_marks=queued)
 
     def folders(self, *, most: int = 500) -> list[Path]:
         """List the folders that hold indexed images, directly or further down.
@@ -38,13 +37,13 @@ class Browsing(WorkspaceBase):
         from comparelearn.engine.search.folders import indexed_folders
 
         check_at_least(1, most=most)
-        return self._store.read(lambda now: indexed_folders(now, most))
+        return self._read(lambda now: indexed_folders(now, most))
 
     def concept_details(self) -> list[ConceptDetails]:
         """List the taught concepts, each with its spelling in a query and a few of its likes."""
         from comparelearn.engine.concepts.details import concept_details
 
-        return self._store.read(concept_details)
+        return self._read(concept_details)
 
     def page(
         self,
@@ -82,7 +81,8 @@ class Browsing(WorkspaceBase):
         check_at_least(0, offset=offset, limit=limit)
         filters = Filters.of(within, since, until, distinct)
         search = _search(query, like, changes, threshold, filters, showing)
-        return self._store.read(lambda now: self._rankings.page(now, search, offset, limit))
+        self._open()
+        return self._searcher.page(search, offset, limit)
 
     def stream_hits(
         self,
@@ -112,14 +112,14 @@ class Browsing(WorkspaceBase):
         Returns:
             The file's content, in chunks.
         """
-        from comparelearn.engine.search.streams import STREAMS
-
         check_at_least(0, top=top)
-        if kind not in STREAMS:
+        if kind not in ("csv", "zip"):
             raise ComparelearnError(f"{argument('kind')} must be 'csv' or 'zip', not {kind!r}.")
         filters = Filters.of(within, since, until, distinct)
         search = _search(query, like, changes, threshold, filters, showing)
-        return STREAMS[kind](self._store, self._rankings, search, top)
+        self._open()
+        stream = self._searcher.table if kind == "csv" else self._searcher.archive
+        return stream(search, top or None)
 
     def image(self, image: PathLike) -> ImageInfo:
         """Look up a stored image, without reading its file.
@@ -132,7 +132,7 @@ class Browsing(WorkspaceBase):
         """
         from comparelearn.engine.search.image_ids import image_info
 
-        return self._store.read(lambda now: image_info(now, image))
+        return self._read(lambda now: image_info(now, image))
 
     def thumbnail(self, image: PathLike, *, side: int = 400) -> bytes:
         """Encode an indexed image or an example as a JPEG, if its file still has that content.
@@ -147,7 +147,7 @@ class Browsing(WorkspaceBase):
         from comparelearn.engine.search.image_ids import thumbnail
 
         check_at_least(1, side=side)
-        return thumbnail(self._store, image, side)
+        return self._run(thumbnail, self._store, image, side)
 
 
 def _search(
@@ -157,9 +157,8 @@ def _search(
     threshold: float,
     filters: Filters,
     showing: Names,
-) -> "Search":
-    from comparelearn.engine.search.pages import Search
-
+) -> Search:
     check_changes(like, changes)
     filters = dataclasses.replace(filters, showing=tuple(listed_names(showing)))
-    return Search(query, threshold, like, changes, filters)
+    reference = None if like is None else Reference(like, (*(changes or {}).items(),))
+    return Search(query, threshold, reference, filters)

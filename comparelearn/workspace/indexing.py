@@ -55,15 +55,17 @@ class Indexing(WorkspaceBase):
             >>> videos = ws.index(exclude="screenshots").passed_over.get(".mp4", 0)
         """
         if embeddings is None:
-            follow_spellings(self._store)
+            self._run(follow_spellings, self._store)
             patterns = listed(exclude), listed(unexclude)
             scope_of = functools.partial(scope_ahead, self._store, *patterns)
-            places = self._sources.to_scan(sources or scan.known_sources(self._store), scope_of)
+            places = self._sources.to_scan(
+                sources or self._run(scan.known_sources, self._store), scope_of
+            )
             if sources and not places:  # A pattern that matched nothing must not mean all.
                 raise ComparelearnError("No image is given to index.")
             request = Request(places, not sources, *patterns)
             with self._store.same_rows():
-                report = scan.index(self._context, request, _on_cluster(ray))
+                report = self._run(scan.index, self._context, request, _on_cluster(ray))
         elif sources or exclude or unexclude:
             raise ComparelearnError(f"Give either folders to index or {argument('embeddings')}.")
         elif ray is not None:
@@ -71,9 +73,9 @@ class Indexing(WorkspaceBase):
         else:
             from comparelearn.engine.index.import_embeddings import import_embeddings
 
-            report = import_embeddings(self._context, Path(absolute(embeddings)))
-        update_codes(self._context)
-        return dataclasses.replace(report, taught_again=refit_stale(self._context))
+            report = self._run(import_embeddings, self._context, Path(absolute(embeddings)))
+        self._run(update_codes, self._context)
+        return dataclasses.replace(report, taught_again=self._run(refit_stale, self._context))
 
     def reindex(
         self,
@@ -106,8 +108,8 @@ class Indexing(WorkspaceBase):
 
         name = None if backbone is None else os.fspath(backbone)
         self._fit_marks()
-        report = reindex(self._context, name, precision, drop_missing, _on_cluster(ray))
-        update_codes(self._context)
+        report = self._run(reindex, self._context, name, precision, drop_missing, _on_cluster(ray))
+        self._run(update_codes, self._context)
         return report
 
     def drop(self, *sources: Images) -> int:
@@ -121,15 +123,15 @@ class Indexing(WorkspaceBase):
         Returns:
             The number of files that left the index.
         """
-        follow_spellings(self._store)
+        self._run(follow_spellings, self._store)
         if not (paths := self._sources.to_drop(sources)):
             raise ComparelearnError("Give the folders or files to drop from the index.")
         flat = (
             one for each in sources for one in (each if isinstance(each, list | tuple) else [each])
         )
         given = [os.fspath(each) for each in flat if isinstance(each, str | os.PathLike)]
-        dropped = scan.drop(self._store, paths, given)
-        refit_stale(self._context)
+        dropped = self._run(scan.drop, self._store, paths, given)
+        self._run(refit_stale, self._context)
         return dropped
 
     def reclaim(self, *, missing: bool = False) -> ReclaimReport:
@@ -143,8 +145,8 @@ class Indexing(WorkspaceBase):
             How many images were removed and kept, and the bytes freed.
         """
         self._fit_marks()
-        report = scan.reclaim(self._store, missing)
-        update_codes(self._context)
+        report = self._run(scan.reclaim, self._store, missing)
+        self._run(update_codes, self._context)
         return dataclasses.replace(report, bytes_freed=report.bytes_freed + self._sources.reclaim())
 
     def export(self, target: PathLike) -> int:
@@ -158,7 +160,7 @@ class Indexing(WorkspaceBase):
         """
         from comparelearn.engine.index.export_embeddings import export_embeddings
 
-        return export_embeddings(self._store, Path(absolute(target)))
+        return self._run(export_embeddings, self._store, Path(absolute(target)))
 
 
 def _on_cluster(address: str | None) -> "Embed | None":

@@ -48,8 +48,8 @@ class Marking(WorkspaceBase):
 
         check_at_least(1, count=count)
         skipped, queued = listed(skip), self._store.marks.queued()
-        return self._store.read(
-            lambda now: suggest(now, self._rankings, queued, name, attribute, start, skipped, count)
+        return self._read(
+            lambda now: suggest(now, self._searcher, queued, name, attribute, start, skipped, count)
         )
 
     def mark(
@@ -83,7 +83,8 @@ class Marking(WorkspaceBase):
         from comparelearn.engine.teach.marks import mark
 
         self._fit_marks()
-        return mark(self._context, name, attribute, {True: like, False: unlike, None: clear})
+        images = {True: listed(like), False: listed(unlike), None: listed(clear)}
+        return self._run(mark, self._context, name, attribute, images)
 
     def queue_mark(
         self,
@@ -122,7 +123,7 @@ class Marking(WorkspaceBase):
                 f"{argument('holds')} must be True, False or None, not {holds!r}."
             )
         holds = None if holds is None else bool(holds)  # It may be numpy's.
-        return queue_mark(self._store, name, attribute, image, holds, author)
+        return self._run(queue_mark, self._store, name, attribute, image, holds, author)
 
     def queue_undo(
         self, name: str, *, attribute: str | None = None, author: str = ""
@@ -142,7 +143,7 @@ class Marking(WorkspaceBase):
         """
         from comparelearn.engine.teach.queue_marks import queue_undo
 
-        return queue_undo(self._store, name, attribute, author)
+        return self._run(queue_undo, self._store, name, attribute, author)
 
     def fit_marks(self) -> int:
         """Make examples of all queued marks, and fit their concepts once.
@@ -170,7 +171,7 @@ class Marking(WorkspaceBase):
         """
         from comparelearn.engine.teach.marks import list_marks
 
-        return list_marks(self._store, name, attribute, start, author)
+        return self._run(list_marks, self._store, name, attribute, start, author)
 
     def marked_images(self, name: str, *, attribute: str | None = None) -> list[MarkedImage]:
         """List the same images as `marks`, each with its file, in order of path.
@@ -183,7 +184,7 @@ class Marking(WorkspaceBase):
         """
         from comparelearn.engine.teach.marks import marked_images
 
-        return marked_images(self._store, name, attribute)
+        return self._run(marked_images, self._store, name, attribute)
 
     def estimate_quality(self, name: str, *, attribute: str | None = None) -> QualityEstimate:
         """Estimate how well a concept is learned, by five-fold cross-validation on its examples.
@@ -202,4 +203,4 @@ class Marking(WorkspaceBase):
         """
         from comparelearn.engine.teach.quality import estimate_quality
 
-        return self._store.read(lambda now: estimate_quality(self._context, now, name, attribute))
+        return self._read(lambda now: estimate_quality(self._context, now, name, attribute))

@@ -40,6 +40,7 @@ class Predicting(WorkspaceBase):
         """
         from comparelearn.engine.teach.describe import describe
 
+        self._open()
         with self._store.same_rows():
             return describe(self._context, without_copying(images, self._context.progress))
 
@@ -88,7 +89,7 @@ class Predicting(WorkspaceBase):
         table = self._sources.table(labels, TableOptions(images, file_column, column_names(tags)))
         table = table.split(split or table.usual_splits[1])
         with self._store.same_rows():
-            found = evaluation.evaluate(self._context, table, columns, precision_target)
+            found = self._run(evaluation.evaluate, self._context, table, columns, precision_target)
         if page:
             page.write(found, table.source, precision_target, self._context.progress)
         return found
@@ -118,7 +119,7 @@ class Predicting(WorkspaceBase):
         check_at_least(0, top=top or 0)
         chosen = flat_names(names)
         page = None if sheet is None else AuditSheet(Path(absolute(sheet)))
-        suspects = self._store.read(lambda now: audit(self._context, now, chosen))[: top or None]
+        suspects = self._read(lambda now: audit(self._context, now, chosen))[: top or None]
         if page:
             page.write(suspects, self._context.progress)
         return suspects

@@ -29,7 +29,7 @@ class Recovering(WorkspaceBase):
         """
         if last is not None:
             check_at_least(1, last=last)
-        return self._store.read(lambda now: now.history.changes())[-(last or 0) :]
+        return self._read(lambda now: now.history.changes())[-(last or 0) :]
 
     def undo(self, change: int | Change | _Report | Literal["last"] = "last") -> Change:
         """Take back a change to the examples or concepts, and fit those again.
@@ -55,7 +55,7 @@ class Recovering(WorkspaceBase):
         from comparelearn.engine.teach.undo import undo
 
         self._fit_marks()
-        return undo(self._context, _number_of(change))
+        return self._run(undo, self._context, _number_of(change))
 
     def repair(self) -> list[Repair]:
         """Check every data file against its checksums, and make the damaged ones again.
@@ -71,7 +71,7 @@ class Recovering(WorkspaceBase):
         """
         from comparelearn.engine.index.repair import repair_all
 
-        return repair_all(self._context)
+        return self._run(repair_all, self._context)
 
 
 def _number_of(given: object) -> int | None:

@@ -29,10 +29,12 @@ class Relating(WorkspaceBase):
         from comparelearn.engine.relations import find
 
         if out is None:
-            return self._store.read(lambda now: find.relations(now, flat_names(names), threshold))
+            return self._read(lambda now: find.relations(now, flat_names(names), threshold))
         from comparelearn.engine.relations import page
 
-        return page.write_page(self._store, flat_names(names), threshold, Path(absolute(out)))
+        return self._run(
+            page.write_page, self._store, flat_names(names), threshold, Path(absolute(out))
+        )
 
     def hypergraph(self, *names: Names, threshold: float = 0.5) -> Any:
         """Build a hypergraph whose edges are the concepts, and whose nodes are the images.
@@ -48,5 +50,5 @@ class Relating(WorkspaceBase):
         from comparelearn.engine.relations import find
         from comparelearn.engine.relations.hypergraph import hypergraph
 
-        census = self._store.read(lambda now: find.take_census(now, flat_names(names), threshold))
+        census = self._read(lambda now: find.take_census(now, flat_names(names), threshold))
         return hypergraph(census.combinations())

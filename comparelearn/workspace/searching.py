@@ -1,18 +1,15 @@
 """Search the index, and take the hits away."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from comparelearn.engine.results.searching import Hit, Interpretation
 from comparelearn.engine.search.filters import Date, Filters
-from comparelearn.engine.search.hits import search
-from comparelearn.engine.search.origins import with_origins
+from comparelearn.engine.search.matches import Search
 from comparelearn.engine.search.query import Query
 from comparelearn.engine.search.similar import Reference
-from comparelearn.engine.search.spool import spooled
 from comparelearn.errors import ComparelearnError
-from comparelearn.store.copies import Copies
 from comparelearn.utils.arguments import argument
 from comparelearn.utils.paths import PathLike, Paths, absolute
 from comparelearn.workspace.base import WorkspaceBase
@@ -63,7 +60,7 @@ class Searching(WorkspaceBase):
             >>> hits = ws.search(like="mug.jpg", changes={"color": "blue"})
         """
         filters = Filters.of(within, since, until, distinct)
-        return [*self._hits(query, like, changes, top, threshold, filters, list, boxes=True)]
+        return [*self._hits(query, like, changes, top, threshold, filters, boxes=True)]
 
     def iter_search(
         self,
@@ -103,7 +100,7 @@ class Searching(WorkspaceBase):
             >>> gigabytes = sum(hit.path.stat().st_size for hit in ws.iter_search("red")) / 1e9
         """
         filters = Filters.of(within, since, until, distinct)
-        return self._hits(query, like, changes, top, threshold, filters, spooled, boxes)
+        return self._hits(query, like, changes, top, threshold, filters, boxes)
 
     def interpret(self, query: str) -> Interpretation:
         """Say how `search` reads a query, without searching.
@@ -117,7 +114,7 @@ class Searching(WorkspaceBase):
         Example:
             >>> reading = ws.interpret("bird without wings").reading  # "bird" and not "wings"
         """
-        return self._store.read(
+        return self._read(
             lambda now: Query(self._context, now, query, with_boxes=False).interpretation
         )
 
@@ -157,22 +154,24 @@ class Searching(WorkspaceBase):
         top: int | None,
         threshold: float,
         filters: Filters,
-        keep: Callable[[Iterator[Hit]], Iterable[Hit]],
         boxes: bool,
     ) -> Iterator[Hit]:
         check_changes(like, changes)
         if top is not None and top < 0:
             raise ComparelearnError(f"{argument('top')} must be 0 (all) or more, not {top}.")
+        self._open()
         if like is None:
-            hits = search(self._context, query, top or None, threshold, None, filters, keep, boxes)
-            return with_origins(hits, Copies(self.folder))
+            return self._searcher.hits(Search(query, threshold, None, filters), top or None, boxes)
         from comparelearn.engine.index.embed_files import rows_of
 
         path = self._sources.file(like)
         with self._store.same_rows():
-            image = Reference(path, int(rows_of(self._context, [path])[0]), changes or {})
-            hits = search(self._context, query, top or None, threshold, image, filters, keep, boxes)
-        return with_origins(hits, Copies(self.folder))
+            (row,) = self._run(rows_of, self._context, [path]).tolist()
+            image = self._read(lambda now: now.images.digest_of(row)).hex()
+            search = Search(
+                query, threshold, Reference(image, (*(changes or {}).items(),), path), filters
+            )
+            return self._searcher.hits(search, top or None, boxes)
 
 
 def _listed(hits: Hit | Iterable[Hit]) -> list[Hit]:

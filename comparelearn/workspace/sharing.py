@@ -28,7 +28,9 @@ class Sharing(WorkspaceBase):
         """
         from comparelearn.engine.packs import save
 
-        return save.save_pack(self._context, os.fspath(target), flat_names(names), public)
+        return self._run(
+            save.save_pack, self._context, os.fspath(target), flat_names(names), public
+        )
 
     def load_pack(self, source: PathLike, *names: Names, replace: bool = False) -> PackReport:
         """Add the concepts of a pack to the workspace.
@@ -44,4 +46,6 @@ class Sharing(WorkspaceBase):
         """
         from comparelearn.engine.packs import load
 
-        return load.load_pack(self._context, os.fspath(source), flat_names(names), replace)
+        return self._run(
+            load.load_pack, self._context, os.fspath(source), flat_names(names), replace
+        )

@@ -78,8 +78,8 @@ class Teaching(WorkspaceBase):
             table = self._sources.table(labels, options)
             table = table.split(split or table.usual_splits[0])
             with self._store.same_rows():
-                return add_examples.teach_from_table(
-                    self._context, table, columns, learner, replace
+                return self._run(
+                    add_examples.teach_from_table, self._context, table, columns, learner, replace
                 )
         if (
             name is not None
@@ -89,8 +89,14 @@ class Teaching(WorkspaceBase):
         ):
             check_names_are_text(name)
             with self._store.same_rows():
-                return add_examples.teach_by_comparison(
-                    self._context, name, likes, unlikes, attribute, learner
+                return self._run(
+                    add_examples.teach_by_comparison,
+                    self._context,
+                    name,
+                    likes,
+                    unlikes,
+                    attribute,
+                    learner,
                 )
         raise ComparelearnError(
             f"Give either a name with {argument('like')} (and {argument('unlike')}, "
@@ -100,7 +106,7 @@ class Teaching(WorkspaceBase):
 
     def concepts(self) -> list[ConceptInfo]:
         """List the taught concepts, with their numbers of examples."""
-        return self._store.read(listing.list_concepts)
+        return self._read(listing.list_concepts)
 
     def examples(self, *names: Names) -> list[ExampleInfo]:
         """List the examples. This works even while the workspace's data files are damaged.
@@ -117,7 +123,7 @@ class Teaching(WorkspaceBase):
         from comparelearn.engine.teach.examples_file import list_examples
 
         chosen = flat_names(names)
-        return self._store.read(lambda now: list_examples(now, chosen))
+        return self._read(lambda now: list_examples(now, chosen))
 
     def examples_csv(self, *names: Names) -> str:
         """Give the examples as a labels file, from which `teach` makes the same concepts.
@@ -135,7 +141,7 @@ class Teaching(WorkspaceBase):
         from comparelearn.engine.teach.examples_file import example_records
 
         chosen = flat_names(names)
-        return self._store.read(lambda now: "\n".join(example_records(now, chosen)) + "\n")
+        return self._read(lambda now: "\n".join(example_records(now, chosen)) + "\n")
 
     def rename(self, old: str, new: str) -> ConceptList:
         """Rename a concept or an attribute, merge it into another, or move it to an attribute.
@@ -157,7 +163,7 @@ class Teaching(WorkspaceBase):
 
         check_names_are_text(old, new)
         self._fit_marks()
-        return rename(self._context, old, new)
+        return self._run(rename, self._context, old, new)
 
     def forget(
         self,
@@ -196,4 +202,4 @@ class Teaching(WorkspaceBase):
                 f"{argument('keep_as_unlikes')} is for a whole value, not for some examples."
             )
         self._fit_marks()
-        return forget(self._context, names, attribute, paths, keep_as_unlikes)
+        return self._run(forget, self._context, names, attribute, paths, keep_as_unlikes)

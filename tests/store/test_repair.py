@@ -85,7 +85,7 @@ def test_a_missing_file_is_named_by_a_command_that_does_not_need_it(taught, capl
     assert f"Missing or cut short: {middle}" in caplog.text
 
 
-def test_the_repairer_does_not_keep_a_workspaces_backbone_alive(taught, photos):
+def test_a_deleted_workspace_frees_its_backbone_at_once(taught, photos):
     workspace = Workspace(taught.folder)
     workspace.teach("warm", like=photos / "red")
     context = weakref.ref(workspace._context)

@@ -141,6 +141,22 @@ def test_the_zip_holds_the_hits_in_order_and_lists_what_is_missing(workspace, ph
     )
 
 
+def test_with_copies_every_form_of_the_hits_names_the_same_file(workspace, photos):
+    for copy in ("blue/a-outside.png", "red/a-deleted.png"):
+        shutil.copy(photos / "red/bar-0.png", photos / copy)
+    workspace.index(photos)
+    (photos / "red/a-deleted.png").unlink()
+    asked = {"within": photos / "red"}
+    shown = [hit.paths[0] for hit in workspace.page(**asked).hits]
+    assert set(shown) == set(photos.glob("red/*"))
+    table, archive = (b"".join(workspace.stream_hits(kind, **asked)) for kind in ("csv", "zip"))
+    rows = csv.DictReader(io.StringIO(table.decode("utf-8-sig")))
+    assert [row["path"] for row in rows] == [*map(str, shown)]
+    names = zipfile.ZipFile(io.BytesIO(archive)).namelist()
+    assert [name.partition("-")[2] for name in names] == [path.name for path in shown]
+    assert [hit.path for hit in workspace.search(**asked, top=0) if not hit.stale] == shown
+
+
 class TestPictures:
     @staticmethod
     def fetch(api, image):

@@ -1,5 +1,6 @@
 """Exported towers on onnxruntime, without torch."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -49,8 +50,6 @@ class Int8Backbone:
 
 class OnnxTextEncoder:
     def __init__(self, name: str) -> None:
-        from tokenizers import Tokenizer
-
         folder, manifest = obtain(name, "text")
         # Unpacked weights are mapped from their file, so that the first text comes sooner.
         self._session = open_session(folder / MODEL, packed=False)
@@ -58,12 +57,20 @@ class OnnxTextEncoder:
         self.is_multilingual = manifest["is_multilingual"]
         self.reference: Floats = np.array(manifest["reference"], np.float32)
         self._end_token = manifest["end_token"]
-        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+        self._tokenizer = _read_tokenizer(folder / TOKENIZER, self.fingerprint)
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
         from comparelearn.backbones.tokens import token_ids
 
         return run_text_tower(self._session, token_ids(self._tokenizer, texts), self._end_token)
+
+
+@functools.lru_cache(maxsize=1)
+def _read_tokenizer(file: Path, fingerprint: str) -> Any:
+    """Parsing takes longer than a search, so the workspaces of one process share the last one."""
+    from tokenizers import Tokenizer
+
+    return Tokenizer.from_file(str(file))
 
 
 def run_text_tower(session: Any, ids: Ints, end_token: EndToken) -> Floats:

@@ -10,6 +10,7 @@ from comparelearn.arrays import Features, View
 from comparelearn.engine.context import Context
 from comparelearn.engine.index.append_rows import RowAppender
 from comparelearn.engine.index.file_features import ImageFile
+from comparelearn.engine.index.repair import repairing
 from comparelearn.engine.index.same_picture import follow_examples
 from comparelearn.store import Listing, Snapshot
 
@@ -54,7 +55,9 @@ class Committer:
         if not self._files:
             return
         name = self._context.backbone().name if self._encoded else ""
-        self.embedded += self._context.store.update(functools.partial(self._store, name))
+        context, write = self._context, functools.partial(self._store, name)
+        # Repaired here, so that a long scan goes on from where it is.
+        self.embedded += repairing(context, lambda: context.store.update(write))
         self._files, self._encoded, self._last_commit = [], {}, time.monotonic()
 
     def _store(self, backbone: str, snapshot: Snapshot) -> int:

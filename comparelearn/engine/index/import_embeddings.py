@@ -27,10 +27,6 @@ _INFINITY = np.float16("inf").view("u2")
 
 
 def import_embeddings(context: Context, source: Path) -> IndexReport:
-    return context.store.repairing(lambda: _import(context, source))
-
-
-def _import(context: Context, source: Path) -> IndexReport:
     ready = ReadyEmbeddings(source)
     precision = context.asked_precision or ready.precision
     context = _context_for(ready, context)

@@ -2,22 +2,51 @@
 
 import functools
 import logging
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
-from comparelearn.engine.concepts.repair import remake_concept_file
 from comparelearn.engine.context import Context
-from comparelearn.engine.index.update_codes import remake_codes
 from comparelearn.engine.results.indexing import Repair
 from comparelearn.errors import ComparelearnError, DamagedFileError, StoreError
-from comparelearn.store import Snapshot, is_workspace
+from comparelearn.store import Snapshot, Store, is_workspace
+from comparelearn.utils.arguments import method
 
 _LOG = logging.getLogger(__name__)
+_Result = TypeVar("_Result")
 
 
-def repair_file(context: Context, path: Path) -> None:
-    """Repair a file that a command has found damaged, and say so. This is `Store.repairer`."""
-    if summary := _remake(context, path):
-        _LOG.warning("Repaired the damaged file %s. %s", path, summary)
+def repairing(
+    context: Context, job: Callable[[], _Result], under_repair: frozenset[Path] = frozenset()
+) -> _Result:
+    """Run `job`, and again after repairing each damaged file that it meets.
+
+    The job must be safe to repeat, and must not be inside a transaction.
+    """
+    tried = set(under_repair)
+    while True:
+        try:
+            return job()
+        except DamagedFileError as damage:
+            if damage.path in tried or not context.store.holds(damage.path):
+                raise
+            tried.add(damage.path)
+            try:
+                summary = _repair(context, damage.path, under_repair)
+            except ComparelearnError as error:
+                raise StoreError(f"{damage} It could not be repaired. {error}") from error
+            if summary:
+                _LOG.warning("Repaired the damaged file %s. %s", damage.path, summary)
+
+
+def warn_of_incomplete_files(store: Store) -> None:
+    if paths := store.incomplete_files():
+        _LOG.warning(
+            "Missing or cut short: %s. A damaged file is made again when it is needed, or at once "
+            "by `%s`.",
+            ", ".join(map(str, paths)),
+            method("repair"),
+        )
 
 
 def repair_all(context: Context) -> list[Repair]:
@@ -31,7 +60,7 @@ def repair_all(context: Context) -> list[Repair]:
         if (damage := store.read(functools.partial(_damage, path))) is None:
             continue
         try:
-            if summary := _remake(context, path):
+            if summary := _repair(context, path, frozenset()):
                 repairs.append(Repair(path, summary))
         except ComparelearnError as error:
             failures.append(f"{damage} It could not be repaired. {error}")
@@ -42,10 +71,18 @@ def repair_all(context: Context) -> list[Repair]:
     return repairs
 
 
-def _remake(context: Context, path: Path) -> str | None:
-    if layer := context.store.read(lambda now: now.images.layers.layer_in(path.name)):
-        from comparelearn.engine.index.repair_features import repair_features  # Slow to import.
+def _repair(context: Context, path: Path, under_repair: frozenset[Path]) -> str | None:
+    """Make a file again, and first those that it is made from if they are damaged too."""
+    return repairing(context, lambda: _remake(context, path), under_repair | {path})
 
+
+def _remake(context: Context, path: Path) -> str | None:
+    # Slow to import, and every command imports this module.
+    from comparelearn.engine.concepts.repair import remake_concept_file
+    from comparelearn.engine.index.repair_features import repair_features
+    from comparelearn.engine.index.update_codes import remake_codes
+
+    if layer := context.store.read(lambda now: now.images.layers.layer_in(path.name)):
         return repair_features(context, *layer)
     if path.name in context.store.read(lambda now: now.codes.file_sizes()):
         return remake_codes(context, path.name)

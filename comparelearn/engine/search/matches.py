@@ -12,6 +12,7 @@ from comparelearn.engine.results.searching import Box
 from comparelearn.engine.search.evidence import Evidence
 from comparelearn.engine.search.explaining import Explainer
 from comparelearn.engine.search.filters import NO_FILTERS, Filters
+from comparelearn.engine.search.indexed_files import staleness
 from comparelearn.engine.search.query import Query
 from comparelearn.engine.search.ranking import Ranking
 from comparelearn.engine.search.similar import Reference
@@ -26,9 +27,19 @@ MAX_DISTINCT = 10_000
 _ROWS_AT_ONCE, _PICTURES_AT_ONCE = 1024, 32
 
 
+class Search(NamedTuple):
+    query: str
+    threshold: float
+    like: Reference | None = None
+    filters: Filters = NO_FILTERS
+
+
 class Match(NamedTuple):
-    row: int
+    """An image that was found. Hits, pages, tables and archives are all made from these."""
+
+    digest: bytes
     files: list[Listing]
+    """Those that pass the filters. The first names the image."""
     probability: float
     terms: dict[str, float]
     distance: float | None
@@ -42,14 +53,13 @@ class Matches:
         self,
         context: Context,
         snapshot: Snapshot,
-        query: str,
-        threshold: float,
-        like: Reference | None = None,
-        filters: Filters = NO_FILTERS,
+        search: Search,
         with_boxes: bool = True,
         top: int | None = None,
     ) -> None:
         """With `top`, only that many of the first matches may be asked for, and no count."""
+        query, threshold, like, filters = search
+        like_row = like.row(snapshot) if like else None
         self.query = Query(context, snapshot, query, with_boxes)
         among = snapshot.images.searchable()
         if not among.any():
@@ -58,10 +68,11 @@ class Matches:
                 f"Run `{method('index', 'FOLDER')}` first, "
                 f"or choose another workspace with {argument('folder')}."
             )
-        self._like, self._filters, self._progress = like, filters, context.progress
+        self._filters, self._progress = filters, context.progress
+        self._like_row, self._like_path = like_row, like.path if like else None
         among &= filters.rows_in_folders(snapshot) & filters.rows_showing(snapshot)
-        if like and not self._files(snapshot, [like.row]):
-            among[like.row] = False
+        if like_row is not None and not self._files(snapshot, [like_row]):
+            among[like_row] = False
         top = None if self._is_filtered() else top  # A filter may reject any number of the best.
         self._ranking = Ranking(context, snapshot, self.query, threshold, among, like, top)
         self._explainer = Explainer(self.query)
@@ -77,9 +88,9 @@ class Matches:
 
             most = min(len(self._ranking), MAX_DISTINCT + _PICTURES_AT_ONCE)
             self._originals = Originals(most + 1, snapshot.images.matrices()[FINAL].width)
-            if like:  # Its own copies are no hits.
-                (embedding,) = snapshot.images.features(np.array([like.row]), [FINAL])[FINAL]
-                paths = [like.path] if like.path else snapshot.images.paths_of(like.row)
+            if like_row is not None:  # Its own copies are no hits.
+                (embedding,) = snapshot.images.features(np.array([like_row]), [FINAL])[FINAL]
+                paths = [self._like_path] if self._like_path else snapshot.images.paths_of(like_row)
                 self._originals.add(Likeness.of(embedding, paths))
 
     def count(self, snapshot: Snapshot) -> int:
@@ -107,8 +118,8 @@ class Matches:
             )
             yield from map(
                 Match,
-                rows,
-                (files.get(row, [])[: 1 if self._originals else None] for row in rows),
+                map(snapshot.images.digests_of(rows).__getitem__, rows),
+                (self._listed(snapshot, files.get(row, [])) for row in rows),
                 sigmoid(ranking.log_odds[rows]).tolist(),
                 self._explainer.terms(evidence, len(rows)),
                 [None] * len(rows)
@@ -117,15 +128,21 @@ class Matches:
                 self._explainer.boxes(evidence, len(rows)),
             )
 
+    def _listed(self, snapshot: Snapshot, copies: list[Listing]) -> list[Listing]:
+        """Put the copies that are gone or changed last, so that none of them names the image."""
+        if len(copies) > 1:
+            copies = sorted(copies, key=lambda file: staleness(snapshot, file) is not None)
+        return copies[:1] if self._originals else copies
+
     def _is_filtered(self) -> bool:
         return bool(self._filters.since or self._filters.until or self._filters.distinct)
 
     def _files(self, snapshot: Snapshot, rows: list[int]) -> dict[int, list[Listing]]:
         files = self._filters.files(snapshot, rows)
-        if self._like and self._like.row in files:
-            path, own = self._like.path, files.pop(self._like.row)
+        if self._like_row is not None and self._like_row in files:
+            path, own = self._like_path, files.pop(self._like_row)
             if others := [each for each in own if path is not None and each.path != path]:
-                files[self._like.row] = others
+                files[self._like_row] = others
         return files
 
     def _keep_more(self, snapshot: Snapshot, wanted: int) -> None:

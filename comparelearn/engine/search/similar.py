@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from comparelearn.arrays import FINAL, Floats, Ints, cosines
+from comparelearn.engine.search.image_ids import row_of
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept, Vocabulary, grammar, normalise
 from comparelearn.store import Example, Snapshot
 from comparelearn.utils.parallel import map_rows
+from comparelearn.utils.paths import PathLike
 
 _ROWS_AT_ONCE = 1024
 _ENOUGH_EXAMPLES, _MOST_EXAMPLES = 50, 5000
@@ -19,11 +21,15 @@ _ENOUGH_EXAMPLES, _MOST_EXAMPLES = 50, 5000
 class Reference:
     """The image that a search's hits should resemble. It is itself left out of the hits."""
 
-    path: str | None
+    image: PathLike
+    """Its id, or the path of an indexed file."""
+    changes: tuple[tuple[str, str | bool], ...] = ()
+    """Attributes, each with the value that it should have."""
+    path: str | None = None
     """The one file to leave out, so that its duplicates are hits. None leaves out all of them."""
-    row: int
-    changes: Mapping[str, str | bool]
-    """Attribute -> the value that it should have."""
+
+    def row(self, snapshot: Snapshot) -> int:
+        return row_of(snapshot, self.image)
 
 
 def outcomes_of(changes: Mapping[str, str | bool], vocabulary: Vocabulary) -> dict[str, int]:
@@ -51,8 +57,8 @@ def distances(snapshot: Snapshot, like: Reference) -> Floats:
     def inputs(rows: Ints | slice) -> tuple[Floats, dict[str, Floats]]:
         return embeddings.read(rows), {n: each.scores.read(rows) for n, each in attributes.items()}
 
-    own = inputs(np.array([like.row]))
-    if changes := outcomes_of(like.changes, snapshot.concepts.vocabulary()):
+    own = inputs(np.array([like.row(snapshot)]))
+    if changes := outcomes_of(dict(like.changes), snapshot.concepts.vocabulary()):
         from comparelearn.latent.editing import EditableLatent
 
         latent = EditableLatent.fit(*inputs(_example_rows(snapshot)))

@@ -1,6 +1,5 @@
 """Stream the original files of a search's hits as a zip archive."""
 
-import functools
 import io
 import os
 import re
@@ -9,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from comparelearn.engine.search.indexed_files import indexed_files, open_indexed
+from comparelearn.engine.search.indexed_files import open_indexed
 from comparelearn.errors import UnreadableImageError
 from comparelearn.inputs.images.decode import check_header
-from comparelearn.store import Store
+from comparelearn.store import Listing
 from comparelearn.utils.printable import printable
 
 _BYTES_AT_ONCE = 1 << 20
@@ -21,18 +20,20 @@ _MOST_NAME_BYTES, _MOST_SUFFIX_BYTES = 200, 16
 _ILLEGAL_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|]')
 
 
-def zipped(store: Store, digests: Sequence[bytes]) -> Iterator[bytes]:
-    """Yield a zip in chunks. Names begin with the rank, and left-out.txt lists missing files."""
+def zipped(images: Sequence[tuple[bytes, Sequence[Listing]]]) -> Iterator[bytes]:
+    """Yield a zip in chunks, from each image's digest and files.
+
+    Names begin with the rank, and left-out.txt lists the images whose files are all missing.
+    """
     pipe, left_out = _Pipe(), []
     with zipfile.ZipFile(pipe, "w") as archive:
-        for rank, digest in enumerate(digests, 1):
-            files = store.read(functools.partial(indexed_files, digest=digest))
-            path = printable(files[0].path if files else f"Hit {rank}")
+        for rank, (digest, files) in enumerate(images, 1):
+            path = printable(files[0].path)
             try:
                 with open_indexed(files, digest) as file:
                     # Imported embeddings can name any file, so send only images.
                     check_header(Path(file.name))
-                    name = f"{rank:0{len(str(len(digests)))}}-{_portable_name(path)}"
+                    name = f"{rank:0{len(str(len(images)))}}-{_portable_name(path)}"
                     member = zipfile.ZipInfo.from_file(file.name, name, strict_timestamps=False)
                     with archive.open(member, "w") as target:
                         while block := file.read(_BYTES_AT_ONCE):

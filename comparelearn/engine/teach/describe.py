@@ -3,8 +3,9 @@
 import contextlib
 import functools
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,12 +17,14 @@ from comparelearn.engine.index.committer import stacked_features
 from comparelearn.engine.index.embed_files import known_row, unusable_images
 from comparelearn.engine.index.file_features import ImageFile, check_file, encode_files, identify
 from comparelearn.engine.index.given_images import InMemory
+from comparelearn.engine.index.repair import repairing
 from comparelearn.engine.results.predictions import Description, Descriptions
 from comparelearn.errors import ComparelearnError, StoreError
 from comparelearn.store import Snapshot
 from comparelearn.utils.arguments import method
 from comparelearn.utils.parallel import batched
 
+_Result = TypeVar("_Result")
 _IMAGES_AT_ONCE = 64
 """Bounds memory, since those without a file are held whole."""
 
@@ -29,6 +32,11 @@ _IMAGES_AT_ONCE = 64
 def describe(context: Context, images: Iterable[str | InMemory]) -> Descriptions:
     """A stored image is answered from its stored probabilities, and any other is embedded."""
     store, scorer, problems = context.store, Scorer(), dict[str, str]()
+
+    def read(reader: Callable[[Snapshot], _Result]) -> _Result:
+        """Repair here, since the images can be gone through only once."""
+        return repairing(context, lambda: store.read(reader))
+
     attributes = store.read(_attributes)
     if not attributes:
         raise ComparelearnError(
@@ -38,13 +46,13 @@ def describe(context: Context, images: Iterable[str | InMemory]) -> Descriptions
     for batch in batched(images, _IMAGES_AT_ONCE):
         context.progress("Describing", done, None)
         done += len(batch)
-        found = store.read(functools.partial(_of_stored, batch))
+        found = read(functools.partial(_of_stored, batch))
         new = [position for position in range(len(batch)) if position not in found]
         files = _embedded(context, [batch[position] for position in new])
         problems |= {file.path: file.problem for file in files if file.problem}
         if new and not problems:
             features = stacked_features(files)
-            answers = store.read(functools.partial(_of_new, scorer, features))
+            answers = read(functools.partial(_of_new, scorer, features))
             found |= zip(new, answers, strict=True)
         if not problems:
             described += [_named(found[position], image) for position, image in enumerate(batch)]

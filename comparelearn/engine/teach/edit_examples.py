@@ -84,10 +84,6 @@ def _is_as_stored(attribute: Attribute, stored: Attribute | None) -> bool:
     return (sorted(stored.words), stored.learner) == (attribute.words, attribute.learner)
 
 
-def check_markable(snapshot: Snapshot, concept: Concept) -> None:
-    check_editable(snapshot, Vocabulary([concept]), [concept.attribute])
-
-
 def check_editable(
     snapshot: Snapshot,
     new: Vocabulary,

@@ -7,18 +7,12 @@ import logging
 from collections.abc import Sequence
 
 from comparelearn.engine.concepts.fit import refit
-from comparelearn.engine.concepts.recording import Recorder
 from comparelearn.engine.context import Context
-from comparelearn.engine.teach.edit_examples import (
-    attributes_to_edit,
-    check_editable,
-    edit_examples,
-)
+from comparelearn.engine.teach.apply_marks import Mark, apply_marks
 from comparelearn.engine.teach.labelling import not_yet_fitted
 from comparelearn.engine.teach.undo import undo_in
 from comparelearn.errors import BackboneError, ComparelearnError, StoreError
-from comparelearn.logic import Concept, Vocabulary
-from comparelearn.store import Example, Snapshot
+from comparelearn.store import Snapshot
 from comparelearn.store.mark_queue import Entry
 
 _LOG = logging.getLogger(__name__)
@@ -75,31 +69,12 @@ def _carry_out(context: Context, snapshot: Snapshot, entries: Sequence[Entry]) -
     unfitted: set[str] = set()
     for entry in entries:
         if entry.undoes is None:
-            _mark(context, snapshot, entry, unfitted)
+            assert entry.path is not None
+            returns_to = None if entry.holds else entry.other_value
+            mark = Mark(entry.digest, entry.path, entry.holds, returns_to)
+            apply_marks(context, snapshot, entry.concept, [mark], entry.key, unfitted)
         elif number := snapshot.history.changes_by([entry.undoes]).get(entry.undoes):
             undo_in(context, snapshot, number, entry.key, unfitted)
     taught = snapshot.concepts.attributes()
     if attributes := [each for name, each in taught.items() if name in unfitted]:
         refit(context, snapshot, attributes, after_edit=True)
-
-
-def _mark(context: Context, snapshot: Snapshot, entry: Entry, unfitted: set[str]) -> None:
-    concept, row = entry.concept, snapshot.images.row_of(entry.digest)
-    assert entry.path is not None
-    if row is None:
-        raise ComparelearnError("The image has been removed from the workspace.")
-    add = [] if entry.holds is None else [Example(concept, row, entry.holds, entry.path)]
-    if entry.other_value and not entry.holds:
-        add.append(Example(Concept(concept.attribute, entry.other_value), row, True, entry.path))
-    check_editable(snapshot, Vocabulary([concept]), [concept.attribute])
-    recorder, stored = Recorder(snapshot), snapshot.examples.of(concept.attribute, waiting=True)
-    edit = edit_examples(
-        context,
-        snapshot,
-        attributes_to_edit(snapshot, [concept.attribute]),
-        remove=[each for each in stored if each.row == row and each.concept == concept],
-        add=add,
-        may_wait=True,
-        unfitted=unfitted,
-    )
-    recorder.record("mark", f"Marked {concept.word}", edit, author=entry.key)

@@ -6,15 +6,15 @@ Images are named by their digests, which stay right when `reclaim` renumbers the
 from collections.abc import Mapping
 from pathlib import Path
 
-from comparelearn.engine.concepts.recording import Recorder
 from comparelearn.engine.context import Context
 from comparelearn.engine.results.marking import MarkedImage, MarkReport, Marks
 from comparelearn.engine.search.image_ids import digest_of
 from comparelearn.engine.search.status import status
-from comparelearn.engine.teach.edit_examples import (
-    attributes_to_edit,
+from comparelearn.engine.teach.apply_marks import (
+    Mark,
+    apply_marks,
     check_markable,
-    edit_examples,
+    path_to_mark,
 )
 from comparelearn.engine.teach.examples_file import present_paths
 from comparelearn.engine.teach.labelling import Labelling
@@ -22,11 +22,7 @@ from comparelearn.engine.teach.names import marked_concept, query_for
 from comparelearn.engine.teach.queue_marks import described
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept
-from comparelearn.store import Example, Snapshot, Store
-from comparelearn.utils.paths import Paths, listed
-
-_Marks = Mapping[bytes, bool | None]
-"""Digest -> True for a like, False for an unlike, and None to clear the image's mark."""
+from comparelearn.store import Snapshot, Store
 
 
 def list_marks(
@@ -76,48 +72,28 @@ def marked_images(store: Store, name: str, attribute: str | None) -> list[Marked
 
 
 def mark(
-    context: Context, name: str, attribute: str | None, images: Mapping[bool | None, Paths]
+    context: Context, name: str, attribute: str | None, images: Mapping[bool | None, list[str]]
 ) -> MarkReport:
     """Mark the images under True as likes and those under False as unlikes; clear the rest."""
-    given = [(image, holds) for holds, each in images.items() for image in listed(each)]
+    given = [(image, holds) for holds, each in images.items() for image in each]
     if not given:
         raise ComparelearnError("Give at least one image to mark.")
 
-    def resolve(snapshot: Snapshot) -> tuple[Concept, _Marks]:
-        marks: dict[bytes, bool | None] = {}
+    def resolve(snapshot: Snapshot) -> tuple[Concept, list[Mark]]:
+        wanted: dict[bytes, bool | None] = {}
         for image, holds in given:
-            if marks.setdefault(digest_of(snapshot, image), holds) != holds:
+            if wanted.setdefault(digest_of(snapshot, image), holds) != holds:
                 raise ComparelearnError(f"{image} is given two different marks.")
-        return marked_concept(name, attribute, snapshot.concepts.vocabulary()), marks
+        concept = marked_concept(name, attribute, snapshot.concepts.vocabulary())
+        check_markable(snapshot, concept)
+        labelling = Labelling(snapshot, concept, queued=())
+        return concept, [
+            Mark(digest, path_to_mark(snapshot, labelling, digest), holds)
+            for digest, holds in wanted.items()
+        ]
 
     concept, marks = context.store.read(resolve)
-    return context.store.update(lambda snapshot: _mark(context, snapshot, concept, marks))
-
-
-def _mark(context: Context, snapshot: Snapshot, concept: Concept, marks: _Marks) -> MarkReport:
-    """Store the marks as examples and refit the concept, as `teach` does with files."""
-    check_markable(snapshot, concept)
-    recorder, stored = Recorder(snapshot), snapshot.examples.of(concept.attribute, waiting=True)
-    rows = snapshot.images.rows_with([*marks])
-    marked = set(rows.values())
-    paths = {row: files[0] for row, files in snapshot.images.paths_with([*marked]).items()}
-    # An image that is an example already keeps its path, and need not be indexed.
-    paths |= {each.row: each.path for each in stored if each.row in marked}
-    if len(paths) < len(marks):
-        raise ComparelearnError("That image is not in the index.")
-    edit = edit_examples(
-        context,
-        snapshot,
-        attributes_to_edit(snapshot, [concept.attribute]),
-        remove=[each for each in stored if each.row in marked and each.concept == concept],
-        add=[
-            Example(concept, rows[digest], holds, paths[rows[digest]])
-            for digest, holds in marks.items()
-            if holds is not None
-        ],
-    )
-    change = recorder.record("mark", f"Marked {concept.word}", edit)
-    return MarkReport(len(edit.added), len(edit.removed), change)
+    return context.store.update(lambda snapshot: apply_marks(context, snapshot, concept, marks))
 
 
 def _refusal(snapshot: Snapshot, concept: Concept) -> str | None:

@@ -4,10 +4,15 @@ from pathlib import Path
 
 from comparelearn.engine.results.marking import QueuedMark
 from comparelearn.engine.search.image_ids import digest_of
-from comparelearn.engine.teach.edit_examples import check_markable
+from comparelearn.engine.teach.apply_marks import (
+    check_markable,
+    not_indexed,
+    path_if_markable,
+    path_to_mark,
+)
 from comparelearn.engine.teach.labelling import Labelling
 from comparelearn.engine.teach.names import marked_concept
-from comparelearn.errors import CannotUndoError, ComparelearnError
+from comparelearn.errors import CannotUndoError
 from comparelearn.logic import Concept
 from comparelearn.store import Snapshot, Store
 from comparelearn.store.mark_queue import Entries, Entry
@@ -21,13 +26,12 @@ def queue_mark(
         concept = marked_concept(name, attribute, snapshot.concepts.vocabulary())
         check_markable(snapshot, concept)
         if snapshot.images.row_of(digest := digest_of(snapshot, image)) is None:
-            raise _not_indexed()
+            raise not_indexed()
         return concept, digest
 
     def new_entry(snapshot: Snapshot, entries: Entries) -> Entry:
         labelling = Labelling(snapshot, concept, entries.queued())
-        if not (path := _path_of(snapshot, labelling, digest)):
-            raise _not_indexed()
+        path = path_to_mark(snapshot, labelling, digest)
         held, other_value = labelling.own_mark(digest), None
         if holds and not held:
             other_value = labelling.values.get(digest)
@@ -50,7 +54,7 @@ def queue_undo(store: Store, name: str, attribute: str | None, author: str) -> Q
 
     def reverse(snapshot: Snapshot, entries: Entries, last: Entry) -> Entry | None:
         labelling = Labelling(snapshot, concept, entries.queued())
-        path = _path_of(snapshot, labelling, last.digest)
+        path = path_if_markable(snapshot, labelling, last.digest)
         if not path or labelling.own_mark(last.digest) != last.holds:
             return None
         marks = last.held, last.holds
@@ -83,16 +87,6 @@ def described(entry: Entry) -> QueuedMark:
     )
 
 
-def _path_of(snapshot: Snapshot, labelling: Labelling, digest: bytes) -> str | None:
-    """An image that is or was an example keeps its path, and need not be indexed."""
-    if (row := snapshot.images.row_of(digest)) is None:
-        return None
-    known = labelling.paths.get(digest)
-    return known or next(
-        iter(snapshot.images.paths_of(row) or snapshot.history.paths_of(digest)), None
-    )
-
-
 def _former_value(snapshot: Snapshot, like: Entry | None) -> str | None:
     """The value that a like took its image from, unless that was forgotten or renamed since."""
     if like is None or like.other_value is None:
@@ -103,7 +97,3 @@ def _former_value(snapshot: Snapshot, like: Entry | None) -> str | None:
     if is_taught or snapshot.history.last_action_on(former) in (None, "mark"):
         return like.other_value
     return None
-
-
-def _not_indexed() -> ComparelearnError:
-    return ComparelearnError("That image is not in the index.")

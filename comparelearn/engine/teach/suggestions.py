@@ -8,7 +8,8 @@ import numpy as np
 from comparelearn.arrays import FINAL, Floats, Ints, unit_rows
 from comparelearn.engine.results.marking import Suggestion
 from comparelearn.engine.search.image_ids import digests_of
-from comparelearn.engine.search.pages import Rankings, Search
+from comparelearn.engine.search.matches import Search
+from comparelearn.engine.search.searcher import Searcher
 from comparelearn.engine.teach.labelling import Labelling
 from comparelearn.engine.teach.names import marked_concept, query_for
 from comparelearn.engine.teach.quality import LEAST_MARKS
@@ -25,7 +26,7 @@ _NUMBERS_AT_ONCE = 4_000_000
 
 def suggest(
     snapshot: Snapshot,
-    rankings: Rankings,
+    searcher: Searcher,
     queued: Sequence[Entry],
     name: str,
     attribute: str | None,
@@ -45,8 +46,12 @@ def suggest(
             snapshot, concept, np.flatnonzero(eligible), sum(marks.values()), count
         )
     else:
-        ranking = rankings.of(snapshot, Search(query_for(concept, start, taught), threshold=0))
-        best = ranking.rows(snapshot, 0, len(skipped) + count).tolist()
+        search = Search(query_for(concept, start, taught), threshold=0)
+        best = (
+            searcher.cached_matches(snapshot, search)
+            .rows(snapshot, 0, len(skipped) + count)
+            .tolist()
+        )
         rows = [row for row in best if row not in skipped][:count]
     return [Suggestion(images.digest_of(row).hex(), Path(images.paths_of(row)[0])) for row in rows]
 
