@@ -18,6 +18,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score, f1_score
 
 from benchmarks.labelled import Split
+from benchmarks.options import data_parser
 from comparelearn import Workspace
 from comparelearn.experiments.plots import panels
 from comparelearn.store import Snapshot, Store
@@ -44,28 +45,28 @@ class Goal:
         return " ".join(self.words) if self.is_named else NO_NAME
 
     def truth(self, split: Split) -> np.ndarray:
-        return np.prod([split.truth[word] for word in self.words], axis=0)
+        return np.asarray(np.prod([split.truth[word] for word in self.words], axis=0))
 
 
 def rare_conjunctions(pool: Split, held_out: Split, seed: int) -> list[Goal]:
-    """A random few of those that at most a tenth of the images show, yet that can be measured."""
+    """Those that at most a tenth of the images show, yet that can be measured, shuffled."""
     every = (Goal(words, False) for n in (2, 3) for words in itertools.combinations(pool.truth, n))
     rare = [
         each
         for each in every
         if 0 < each.truth(pool).mean() <= 0.1 and each.truth(held_out).sum() >= 10
     ]
-    return [rare[n] for n in np.random.default_rng(seed).permutation(len(rare))[:CONCEPTS]]
+    return [rare[n] for n in np.random.default_rng(seed).permutation(len(rare))]
 
 
 class Simulation:
-    def __init__(self, source: Path, folder: Path, validation: bool) -> None:
-        """With `validation`, half of the training rows stand in for the test rows."""
+    def __init__(self, source: Path, folder: Path, options: argparse.Namespace) -> None:
+        """With `--validation`, half of the training rows stand in for the test rows."""
         self.pool, self.held_out = (Split.read(source / f"{n}.csv") for n in ("train", "test"))
-        self._workspace = Workspace(folder)
+        self._workspace = Workspace(folder, backbone=options.backbone)
         self._forget()
         every = [*self.pool.paths.tolist(), *self.held_out.paths.tolist()]
-        if validation:
+        if options.validation:
             aside = np.random.default_rng(0).random(len(self.pool.paths)) < 0.5
             self.pool, self.held_out = self.pool.take(~aside), self.pool.take(aside)
         # A dropped image keeps its embedding, and gets each new concept's probability.
@@ -120,14 +121,13 @@ def _chances(snapshot: Snapshot, rows: np.ndarray) -> np.ndarray:
     return attribute.scores.read(rows)[:, 0]
 
 
-def settings(
-    data: Path, out: Path, validation: bool
-) -> Iterator[tuple[str, Simulation, list[Goal]]]:
-    voc = Simulation(data / "voc", out / "voc", validation)
+def settings(options: argparse.Namespace) -> Iterator[tuple[str, Simulation, list[Goal]]]:
+    data, out = options.data, options.out
+    voc = Simulation(data / "voc", out / "voc", options)
     yield "VOC, from the name", voc, [Goal((word,), True) for word in voc.pool.truth]
     yield "VOC, from one image", voc, [Goal((word,), False) for word in voc.pool.truth]
-    cards = Simulation(data / "set_cards", out / "set_cards", validation)
-    rare = rare_conjunctions(cards.pool, cards.held_out, int(validation))
+    cards = Simulation(data / "set_cards", out / "set_cards", options)
+    rare = rare_conjunctions(cards.pool, cards.held_out, int(options.validation))
     yield "SET cards, from one image", cards, rare
 
 
@@ -145,14 +145,15 @@ def plot(results: dict[str, dict[str, np.ndarray]], target: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser = data_parser(__doc__, validation=True)
     parser.add_argument("--out", type=Path, required=True, help="a rerun goes on from its curves")
-    parser.add_argument("--validation", action="store_true", help="measure on training images")
+    parser.add_argument("--concepts", type=int, default=CONCEPTS, help="the most in each setting")
     options = parser.parse_args()
     saved = options.out / ("validation.json" if options.validation else "curves.json")
-    curves, results = json.loads(saved.read_text()) if saved.exists() else {}, {}
-    for name, simulation, goals in settings(options.data, options.out, options.validation):
+    curves = json.loads(saved.read_text()) if saved.exists() else {}
+    results: dict[str, dict[str, np.ndarray]] = {}
+    for name, simulation, goals in settings(options):
+        goals = goals[: options.concepts]
         results[name] = {}
         for arm in ARMS:
             runs = [f"{name}, {arm}: {' '.join(goal.words)}" for goal in goals]

@@ -1,12 +1,11 @@
 """How soon the browser app stores a mark on a large index, and how soon the ranking follows.
 
-    python -m benchmarks.app_load DATA WORKSPACE
+    python -m benchmarks.app_load DATA [--images 100000]
 
-WORKSPACE holds the features of DATA/voc's test images, and is only read. The index is made of
-jittered copies of those, with their regions. The simulated user teaches "bird".
+The index is made of jittered copies of the features of DATA/voc's test images, with their regions.
+The simulated user teaches "bird".
 """
 
-import argparse
 import contextlib
 import itertools
 import json
@@ -23,7 +22,8 @@ from urllib.parse import urljoin
 import httpx
 import numpy as np
 
-from benchmarks.labelled import Split
+from benchmarks.labelled import Labelled, Library, Split
+from benchmarks.options import data_parser
 from comparelearn.arrays import FINAL, MIDDLE
 from comparelearn.store import Listing, Store
 
@@ -39,6 +39,8 @@ def build(source: Store, images: Split, folder: Path, count: int) -> None:
     listed = source.read(lambda now: now.images.listings_at(images.paths.tolist()))
     rows = np.array([listed[path].row for path in images.paths])
     real = source.read(lambda now: now.images.features(rows, now.images.matrices()))
+    backbone = source.read(lambda now: now.images.backbone())
+    assert backbone is not None
     for numbers in np.array_split(np.arange(count), 1 + count // 10_000):
         chosen = rng.integers(len(rows), size=len(numbers))
         names = np.where(images.truth[WORD][chosen] == 1, WORD, "other")
@@ -48,7 +50,7 @@ def build(source: Store, images: Split, folder: Path, count: int) -> None:
             noise = rng.standard_normal(features[layer].shape, np.float32)
             features[layer] += 0.3 * real[layer].std(axis=0) * noise
         with store.write() as snapshot:
-            snapshot.images.set_backbone(source.read(lambda now: now.images.backbone()))
+            snapshot.images.set_backbone(backbone)
             snapshot.images.append([rng.bytes(32) for _ in paths], features)
             snapshot.images.put_listings(map(Listing, paths, [None] * count, numbers.tolist()))
 
@@ -57,6 +59,7 @@ def build(source: Store, images: Split, folder: Path, count: int) -> None:
 def serve(workspace: Path) -> Iterator[httpx.Client]:
     command = [sys.executable, "-m", "comparelearn", "serve", "--port=0", "--json"]
     with subprocess.Popen([*command, "--workspace", workspace], stdout=subprocess.PIPE) as server:
+        assert server.stdout is not None
         try:
             printed = json.loads(server.stdout.readline())
             url = urljoin(printed["url"], "/api/")
@@ -67,11 +70,11 @@ def serve(workspace: Path) -> Iterator[httpx.Client]:
             server.terminate()
 
 
-def ask(client: httpx.Client, path: str, **parameters: object) -> Any:
+def ask(client: httpx.Client, path: str, **parameters: str | int) -> Any:
     return client.get(path, params=parameters).raise_for_status().json()
 
 
-def mark(client: httpx.Client, image: dict) -> float:
+def mark(client: httpx.Client, image: dict[str, Any]) -> float:
     """Seconds until the server says that the mark is stored."""
     start = time.perf_counter()
     body = {"name": WORD, "image": image["id"], "holds": WORD in image["name"]}
@@ -98,7 +101,7 @@ def one_by_one(client: httpx.Client, rounds: int) -> dict[str, object]:
 def quickly(client: httpx.Client, count: int) -> dict[str, object]:
     """Each mark meets the fit of those before it."""
     stored = []
-    for image in ask(client, "search", offset=1000, limit=count)["hits"]:
+    for image in ask(client, "search", offset=PAGE, limit=count)["hits"]:
         time.sleep(QUICK_SECONDS)
         stored.append(mark(client, image))
     return {"stored": spread(stored), "ranked after the last": round(ranking(client), 3)}
@@ -126,19 +129,18 @@ def spread(seconds: Sequence[float]) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("workspace", type=Path)
+    parser = data_parser(__doc__)
+    parser.add_argument("--rounds", type=int, default=3, help="of eight marks, one by one")
     parser.add_argument("--images", type=int, default=100_000)
     options = parser.parse_args()
-    images = Split.read(options.data / "voc/test.csv")
+    voc = Labelled(Library.open(options.data, options.backbone), "voc")
     with tempfile.TemporaryDirectory() as scratch:
-        build(Store(options.workspace), images, Path(scratch), options.images)
+        build(Store(voc.workspace().folder), voc.test, Path(scratch), options.images)
         with serve(Path(scratch) / "workspace") as client:
             offered = ask(client, "lesson/offers", name=WORD)
             first = mark(client, next(each for each in offered if WORD in each["name"]))
             print(f"the first mark: stored {first:.3f}, ranked {first + ranking(client):.3f}")
-            print("one by one", json.dumps(one_by_one(client, rounds=3)), flush=True)
+            print("one by one", json.dumps(one_by_one(client, options.rounds)), flush=True)
             print("50 ms apart", json.dumps(quickly(client, 40)), flush=True)
             print(f"beside {SEARCHERS} searchers", json.dumps(under_load(client)))
 

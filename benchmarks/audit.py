@@ -1,19 +1,17 @@
 """How many flipped labels `audit` finds, beside cleanlab; and how well a chosen threshold holds.
 
-    python -m benchmarks.audit DATA [--sets trashnet grocery] [--seeds 5] [--folder KEEP]
+    python -m benchmarks.audit DATA [--sets trashnet grocery] [--seeds 5]
 
 5% of a column's training labels are flipped to another value. The figure is the share of flips
-among as many top suspects. cleanlab, which you install yourself, gets the same stored features
+among as many top suspects. cleanlab, from the extra `benchmarks`, gets the same stored features
 through a cross-validated logistic regression, and is given the best of its penalties and scores.
 
 For the threshold, half of the training rows teach, the other half choose it, and the test rows
 measure it.
 """
 
-import argparse
 import csv
 import itertools
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +19,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import normalize, scale
 
-from benchmarks.labelled import Labelled, mean_figures, report
+from benchmarks.labelled import Labelled, Library, mean_figures, report
+from benchmarks.options import data_parser
 from comparelearn import Workspace
 from comparelearn.engine.index.embed_files import rows_of
 
@@ -101,25 +100,23 @@ def threshold_held(data: Labelled, column: Column, seed: int) -> dict[str, float
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser = data_parser(__doc__)
     parser.add_argument("--sets", nargs="+", choices=_COLUMNS, default=[*_COLUMNS])
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--folder", type=Path, help="keeps the embeddings for the next run")
     arguments = parser.parse_args()
     seeds = range(arguments.seeds)
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in arguments.sets:
-            data = Labelled(arguments.data / name, (arguments.folder or Path(scratch)) / name)
-            column = Column(arguments.data / name / "train.csv", _COLUMNS[name])
-            found = mean_figures([flips_found(data.workspace(), column, seed) for seed in seeds])
-            best = {"audit": found.pop("audit")}
-            for layers in ("embedding", "all layers"):
-                own = [share for setting, share in found.items() if setting.startswith(layers)]
-                best[f"cleanlab, {layers}"] = max(own)
-            report(f"{name}: flips among the top suspects", best)
-            held = mean_figures([threshold_held(data, column, seed) for seed in seeds])
-            report(f"{name}: test rows, for a precision of {_TARGET}", held)
+    library = Library.open(arguments.data, arguments.backbone)
+    for name in arguments.sets:
+        data = Labelled(library, name)
+        column = Column(arguments.data / name / "train.csv", _COLUMNS[name])
+        found = mean_figures([flips_found(data.workspace(), column, seed) for seed in seeds])
+        best = {"audit": found.pop("audit")}
+        for layers in ("embedding", "all layers"):
+            own = [share for setting, share in found.items() if setting.startswith(layers)]
+            best[f"cleanlab, {layers}"] = max(own)
+        report(f"{name}: flips among the top suspects", best)
+        held = mean_figures([threshold_held(data, column, seed) for seed in seeds])
+        report(f"{name}: test rows, for a precision of {_TARGET}", held)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
     python -m benchmarks.backbones DATA [NAME...]
 
-DATA is as for benchmarks.set_cards. Each backbone runs at its default precision, unless
+DATA holds set_cards/. Each backbone runs at its default precision, unless
 `--precision` says otherwise.
 """
 
@@ -35,7 +35,8 @@ def sample(table: Table, taught: int, asked: int) -> Table:
     """Some rows of the train split, and some of the usual test split as "test"."""
     rng = np.random.default_rng(0)
     sizes = zip(table.usual_splits, (taught, asked), strict=True)
-    rows = np.concatenate([rng.choice(table.splits[name], n, replace=False) for name, n in sizes])
+    train, test = (rng.permutation(table.splits[name or ""])[:n] for name, n in sizes)
+    rows, taught = np.concatenate([train, test]), len(train)
     return replace(
         table,
         files=[table.paths[row] for row in rows],

@@ -1,11 +1,12 @@
 """How many images a second the driver of a cluster can store, and in how much memory.
 
-    python -m benchmarks.cluster_driver
+    python -m benchmarks.cluster_driver [--images 100000]
 
-It needs no cluster: made-up results, of the default backbone's width, are unpickled and committed
+It needs no cluster: made-up results, of the backbone's width, are unpickled and committed
 as a worker's are. So Ray's own transport is left out.
 """
 
+import argparse
 import os
 import pickle
 import resource
@@ -23,35 +24,37 @@ from comparelearn.engine.index.file_features import ImageFile
 from comparelearn.store import Stamp, Store
 from comparelearn.utils.progress import silent
 
-IMAGES, IN_A_TASK = 100_000, 250
-WIDTHS = {"final": 512, "middle": 1536}
+IN_A_TASK = 250
 
 
-def made_up(rng: np.random.Generator) -> Features:
-    count = region_count(WIDTHS)
-    return {layer: rng.random(width, np.float32) for layer, width in WIDTHS.items()} | {
-        REGIONS: rng.integers(-9, 9, (count, WIDTHS["final"]), np.int8),
+def made_up(rng: np.random.Generator, widths: dict[str, int]) -> Features:
+    count = region_count(widths)
+    return {layer: rng.random(width, np.float32) for layer, width in widths.items()} | {
+        REGIONS: rng.integers(-9, 9, (count, widths["final"]), np.int8),
         BOXES: rng.integers(0, 255, (count, 4), np.uint8),
     }
 
 
 def main() -> None:
-    rng = np.random.default_rng(0)
-    files = [ImageFile("", Stamp("0"), features={"frame": made_up(rng)}) for _ in range(IN_A_TASK)]
-    result = pickle.dumps(files)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--images", type=int, default=100_000)
+    parser.add_argument("--backbone")
+    options, rng = parser.parse_args(), np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
-        context = Context(Store(Path(folder, "workspace")), None, None, silent)
-        context.backbone()
+        context = Context(Store(Path(folder, "workspace")), options.backbone, None, silent)
+        images = (made_up(rng, context.backbone().widths) for _ in range(IN_A_TASK))
+        result = pickle.dumps([ImageFile("", Stamp("0"), features={"frame": f}) for f in images])
         committer = Committer(context, lambda now, listings: now.images.put_listings(listings))
         start = time.perf_counter()
-        for first in range(0, IMAGES, IN_A_TASK):
+        for first in range(0, options.images, IN_A_TASK):
             for number, file in enumerate(pickle.loads(result), first + 1):
                 file.path, file.digest = f"/photos/{number:09}.jpg", os.urandom(32)
                 committer.add(file)
         seconds = time.perf_counter() - start
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        size = context.store.size() / IMAGES
-    print(f"{IMAGES / seconds:,.0f} images/s, {peak:,.0f} MB at most, {size:,.0f} bytes an image")
+        size = context.store.size() / options.images
+    rate = options.images / seconds
+    print(f"{rate:,.0f} images/s, {peak:,.0f} MB at most, {size:,.0f} bytes an image")
 
 
 if __name__ == "__main__":

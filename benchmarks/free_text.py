@@ -3,12 +3,10 @@
     python -m benchmarks.free_text DATA [--backbone NAME] [--keep FOLDER] [--every N]
 
 DATA holds voc/, grocery/, trashnet/ and set_cards/. Only their training rows are used. The curves
-in use are those of comparelearn/logic/phrases.py.
+in use are those of comparelearn/scoring/phrases.py.
 """
 
-import argparse
 import tempfile
-from importlib import resources
 from pathlib import Path
 
 import numpy as np
@@ -16,54 +14,26 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 from benchmarks.labelled import Split
-from comparelearn.arrays import FINAL, REGIONS, Features
+from benchmarks.options import data_parser
+from benchmarks.samples import ABSENT, NONSENSE
+from comparelearn.arrays import FINAL, REGIONS, Bools, Features, Floats
 from comparelearn.engine.context import Context
 from comparelearn.engine.index.embed_files import rows_of
 from comparelearn.scoring.phrases import curve_for, free_text_log_odds, text_scores
+from comparelearn.scoring.projections import Exact
 from comparelearn.store import Store
 from comparelearn.utils.progress import silent
 
 SETS = "voc", "grocery", "trashnet", "set_cards"
 _FITTED_ON = "voc", "grocery", "trashnet"
 """The cards' words, such as "two" and "empty", mean little on their own."""
-ABSENT = [
-    *("a giraffe", "a penguin", "a volcano", "a submarine", "a violin", "an octopus", "a zebra"),
-    *("an astronaut", "a windmill", "a kangaroo", "a chess board", "a hot air balloon", "an igloo"),
-    *("a waterfall", "an x-ray", "a microscope", "a jellyfish", "a snowman", "a dinosaur", "sushi"),
-]
-NONSENSE = [
-    *("asdf qwer", "blorf", "qqq", "lorem ipsum", "hjkl", "wibble wobble", "zxcvbnm", "flurbnax"),
-    *("12345", "glorp snarf"),
-]
-
-# Sample photographs of scikit-image and scikit-learn, with model-written captions.
-CAPTIONS = {
-    "skimage/data/astronaut.png": "an astronaut",
-    "skimage/data/brick.png": "a brick wall",
-    "skimage/data/camera.png": "a man with a camera",
-    "skimage/data/chelsea.png": "a cat",
-    "skimage/data/clock_motion.png": "a clock",
-    "skimage/data/coffee.png": "a cup of coffee",
-    "skimage/data/coins.png": "coins",
-    "skimage/data/grass.png": "grass",
-    "skimage/data/gravel.png": "gravel",
-    "skimage/data/horse.png": "a horse",
-    "skimage/data/hubble_deep_field.jpg": "galaxies",
-    "skimage/data/moon.png": "the moon",
-    "skimage/data/motorcycle_left.png": "a motorcycle",
-    "skimage/data/page.png": "a page of text",
-    "skimage/data/retina.jpg": "a retina",
-    "skimage/data/rocket.jpg": "a rocket",
-    "sklearn/datasets/images/china.jpg": "a pagoda",
-    "sklearn/datasets/images/flower.jpg": "a flower",
-}
 
 
-def sample_photographs() -> dict[Path, str]:
-    def locate(package: str, _: str, path: str) -> Path:
-        return Path(str(resources.files(package) / path)).resolve()
-
-    return {locate(*name.partition("/")): caption for name, caption in CAPTIONS.items()}
+def passing(features: Features, directions: Floats) -> Bools:
+    """(images, texts): whether each reaches 0.5 as a typed phrase."""
+    images = Exact(features)
+    regions = images.regions(directions.T) if REGIONS in features else None
+    return free_text_log_odds(images.whole(directions.T), regions) > 0
 
 
 def report(context: Context, sets: dict[str, tuple[Split, Features]]) -> None:
@@ -75,12 +45,12 @@ def report(context: Context, sets: dict[str, tuple[Split, Features]]) -> None:
         if name in _FITTED_ON:
             scores.append(text_scores(features, directions)[known])
             truth.append(wanted[known])
-        passes = free_text_log_odds(features, directions) > 0
+        passes = passing(features, directions)
         f1 = np.mean(
             [f1_score(w[k], p[k]) for w, p, k in zip(wanted.T, passes.T, known.T, strict=True)]
         )
         absent, nonsense = (
-            1000 * np.mean(free_text_log_odds(features, context.text_directions(texts)) > 0)
+            1000 * np.mean(passing(features, context.text_directions(texts)))
             for texts in (ABSENT, NONSENSE)
         )
         print(f"  {name:10} F1 {f1:.2f}; of 1,000: absent {absent:.1f}, nonsense {nonsense:.1f}")
@@ -90,9 +60,7 @@ def report(context: Context, sets: dict[str, tuple[Split, Features]]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--backbone")
+    parser = data_parser(__doc__)
     parser.add_argument("--keep", type=Path, help="a folder for the embeddings")
     parser.add_argument("--every", type=int, default=1, help="take only every Nth image")
     options = parser.parse_args()
@@ -102,12 +70,12 @@ def main() -> None:
         splits = {n: s.take(np.arange(0, len(s.paths), options.every)) for n, s in splits.items()}
         rows = {name: rows_of(context, split.paths.tolist()) for name, split in splits.items()}
         stored = context.store.read(lambda now: now.images.common_layers())
+        read = context.store.read(
+            lambda now: {n: now.images.features(rows[n], stored) for n in SETS}
+        )
         for layers in filter(set(stored).issuperset, ([FINAL, REGIONS], [FINAL])):
             print(" and ".join(layers))
-            read = context.store.read(
-                lambda now, layers=layers: {n: now.images.features(rows[n], layers) for n in SETS}
-            )
-            report(context, {name: (splits[name], read[name]) for name in SETS})
+            report(context, {n: (splits[n], {e: read[n][e] for e in layers}) for n in SETS})
 
 
 if __name__ == "__main__":

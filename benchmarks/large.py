@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import functools
 import os
 import shutil
 import tempfile
@@ -11,15 +12,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from benchmarks.made_up import MadeUp, image_path
-from benchmarks.timing import timed
+from benchmarks.options import data_parser
+from benchmarks.timing import Command, timed
 
 _Result = TypeVar("_Result")
-_LABELLED, _EXAMPLES_A_VALUE = 2000, 5
+_CANDIDATES, _LABELLED, _EXAMPLES_A_VALUE = 50_000, 2000, 5
 
 
-def options(description: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="as for benchmarks.set_cards")
+def options(description: str | None) -> argparse.ArgumentParser:
+    parser = data_parser(description)
     parser.add_argument("--keep", type=Path, help="a folder for the inputs, for the next run too")
     return parser
 
@@ -33,16 +34,22 @@ def apart(work: Callable[..., _Result], *arguments: object) -> _Result:
 
 
 class Inputs:
-    """Each input is made when it is first asked for."""
+    """Each input is made when it is first asked for. The tables label the `first` images."""
 
-    def __init__(self, data: Path, folder: Path) -> None:
-        self._data, self.folder = data.resolve(), folder.resolve()
+    def __init__(self, data: Path, folder: Path, backbone: str | None, first: int) -> None:
+        self.folder, self._first = folder.resolve(), first
+        self._made_up = functools.partial(MadeUp, data.resolve(), self.folder, backbone)
 
     @classmethod
     @contextlib.contextmanager
-    def of(cls, arguments: argparse.Namespace) -> Iterator["Inputs"]:
+    def of(cls, arguments: argparse.Namespace, images: int) -> Iterator["Inputs"]:
         with tempfile.TemporaryDirectory() as scratch:
-            yield cls(arguments.data, arguments.keep or Path(scratch))
+            yield cls(
+                arguments.data,
+                arguments.keep or Path(scratch),
+                arguments.backbone,
+                min(images, _CANDIDATES),
+            )
 
     def image(self, number: int) -> str:
         return image_path(self.folder, number)
@@ -54,7 +61,7 @@ class Inputs:
     def embeddings(self, count: int) -> Path:
         return self._made(f"final-{count}.npz", MadeUp.save_embeddings, count)
 
-    def imported(self, count: int, command: tuple[object, ...], name: str) -> Path:
+    def imported(self, count: int, command: Command, name: str) -> Path:
         """A workspace with the final layer alone, as this command imports it."""
         target = self.folder / f"final-{count}-{name}"
         if not target.exists():
@@ -62,13 +69,17 @@ class Inputs:
         return target
 
     def words(self) -> Path:
-        return self._made("words.csv", MadeUp.words_table, _LABELLED)
+        return self._made("words.csv", MadeUp.words_table, min(self._first, _LABELLED))
 
     def concepts(self, count: int) -> Path:
-        return self._made(f"{count}-concepts.csv", MadeUp.yes_or_no_table, count, _LABELLED)
+        return self._made(
+            f"{count}-concepts.csv", MadeUp.yes_or_no_table, count, min(self._first, _LABELLED)
+        )
 
     def values(self, count: int) -> Path:
-        return self._made(f"{count}-values.csv", MadeUp.values_table, count, _EXAMPLES_A_VALUE)
+        return self._made(
+            f"{count}-values.csv", MadeUp.values_table, count, _EXAMPLES_A_VALUE, self._first
+        )
 
     @contextlib.contextmanager
     def copy(self, workspace: Path) -> Iterator[Path]:
@@ -85,10 +96,10 @@ class Inputs:
         target, is_whole = self.folder / name, self.folder / f"{name}.whole"
         if not is_whole.exists():
             shutil.rmtree(target, ignore_errors=True)
-            apart(_make, self._data, self.folder, make, target, *arguments)
+            apart(_make, self._made_up, make, target, *arguments)
             is_whole.touch()
         return target
 
 
-def _make(data: Path, folder: Path, make: Callable[..., None], *arguments: object) -> None:
-    make(MadeUp(data, folder), *arguments)
+def _make(made_up: Callable[[], MadeUp], make: Callable[..., None], *arguments: object) -> None:
+    make(made_up(), *arguments)

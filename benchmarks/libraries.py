@@ -79,7 +79,7 @@ def main() -> None:
     parser.add_argument("--files", type=int, nargs="+", default=[20_000, 200_000])
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
-    logging.disable()
+    logging.getLogger("comparelearn").setLevel(logging.ERROR)
     for count in arguments.files:
         for names_repeat in (False, True):
             with tempfile.TemporaryDirectory() as folder:

@@ -1,14 +1,12 @@
 """Words about one and the same object in photographs, and how often a hit's box is on its subject.
 
-    python -m benchmarks.locating DATA [--keep FOLDER] [--validation]
+    python -m benchmarks.locating DATA [--validation]
 
 DATA holds grocery/ and voc/, the second with boxes.csv. `comparelearn run binding` has the renders.
 """
 
-import argparse
 import csv
 import itertools
-import tempfile
 from collections import defaultdict
 from pathlib import Path
 
@@ -16,35 +14,29 @@ import numpy as np
 from PIL import Image, ImageOps
 from sklearn.metrics import average_precision_score
 
-from benchmarks.labelled import Labelled, Split, mean_figures, report
-from comparelearn import Workspace
+from benchmarks.labelled import Labelled, Library, mean_figures, report
+from benchmarks.options import data_parser
 
 _MOSAICS, _EXAMPLES, _SIDE = 350, 150, 224
+_WHOLE = 0.0, 0.0, 1.0, 1.0
 _FORMS = {"CLIP, as text": '"{} {}"', "whole image": "{} and {}", "one region": "{} {}"}
 
 
-def mosaics(source: Path, folder: Path, validation: bool = False) -> dict[str, float]:
+def mosaics(grocery: Labelled, count: int = _MOSAICS) -> dict[str, float]:
     """mAP of a colour and a kind in pictures of four photographs, taught on single ones."""
-    rng = np.random.default_rng(0)
-    with (source / "train.csv").open(newline="") as file:
-        header, *rows = csv.reader(file)
-    order, train = rng.permutation(len(rows)), Split.read(source / "train.csv")
-    tiles = train.take(order[_EXAMPLES:]) if validation else Split.read(source / "test.csv")
-    chosen = np.array([rng.choice(len(tiles.paths), 4, replace=False) for _ in range(_MOSAICS)])
-    folder.mkdir(parents=True, exist_ok=True)
-    paths = [folder.resolve() / f"{number}.jpg" for number in range(_MOSAICS)]
+    rng, tiles, workspace = np.random.default_rng(0), grocery.test, grocery.workspace()
+    examples = grocery.train.take(rng.permutation(len(grocery.train.paths))[:_EXAMPLES])
+    chosen = np.array([rng.choice(len(tiles.paths), 4, replace=False) for _ in range(count)])
+    (folder := workspace.folder.with_name("mosaics")).mkdir(exist_ok=True)
+    paths = [folder / f"{number}.jpg" for number in range(count)]
     for path, four in zip(paths, tiles.paths[chosen], strict=True):
         _mosaic(four).save(path, quality=92)
-    with (folder / "examples.csv").open("w", newline="") as file:
-        csv.writer(file).writerows(
-            [header, *([train.paths[n], *rows[n][1:]] for n in order[:_EXAMPLES])]
-        )
-    workspace = Workspace(folder / "workspace")
+    workspace.drop(tiles.paths.tolist())
     workspace.index(paths)
-    workspace.teach(labels=folder / "examples.csv")
+    workspace.teach(labels=examples.write(folder / "examples.csv"))
 
     precisions = defaultdict(list)
-    for color, kind in itertools.product(*({row[n] for row in rows} for n in (1, 2))):
+    for color, kind in itertools.product(*tiles.attributes.values()):
         truth = (tiles.truth[color] * tiles.truth[kind])[chosen].any(axis=1)
         for name, form in _FORMS.items() if truth.any() else ():
             hits = workspace.search(form.format(color, kind), top=0, threshold=0)
@@ -61,21 +53,21 @@ def _mosaic(files: np.ndarray) -> Image.Image:
     return picture
 
 
-def boxes(voc: Labelled, source: Path, draws: int = 3) -> dict[str, float]:
+def boxes(voc: Labelled, draws: int = 3) -> dict[str, float]:
     """The share of a word's true hits whose centre lies in one of its labelled boxes."""
     labelled = defaultdict(list)
-    with (source / "boxes.csv").open(newline="") as file:
+    with (voc.source / "boxes.csv").open(newline="") as file:
         for name, word, *corners, _ in itertools.islice(csv.reader(file), 1, None):
             labelled[Path(name).name, word].append([*map(float, corners)])
     results = []
     for seed in range(draws):
-        workspace = voc.taught(5, 0, seed, {word: word for word in voc.test.truth})
-        for word, truth in voc.test.truth.items():
-            true = set(voc.test.paths[truth == 1])
+        workspace = voc.taught(5, 0, seed, {word: word for word in voc.words})
+        for word in voc.words:
+            true = set(voc.test.paths[voc.test.truth[word] == 1])
             found = [
                 [
                     _holds(labelled[hit.path.name, word], box, hit.path)
-                    for box in (hit.box, (0, 0, 1, 1))
+                    for box in (hit.box or _WHOLE, _WHOLE)
                 ]
                 for hit in workspace.search(word, top=0)
                 if str(hit.path) in true
@@ -93,18 +85,13 @@ def _holds(labelled: list[list[float]], box: tuple[float, ...], path: Path) -> b
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--keep", type=Path, help="a folder for VOC's embeddings")
-    parser.add_argument("--validation", action="store_true", help="use the training rows alone")
+    parser = data_parser(__doc__, validation=True)
+    parser.add_argument("--mosaics", type=int, default=_MOSAICS)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        figures = mosaics(options.data / "grocery", Path(scratch, "mosaics"), options.validation)
-        report("Mosaics of groceries, mAP", figures)
-        voc = Labelled(
-            options.data / "voc", options.keep or Path(scratch), None, options.validation
-        )
-        report("VOC, 5 likes: on the subject", boxes(voc, options.data / "voc"))
+    library = Library.open(options.data, options.backbone)
+    figures = mosaics(Labelled(library, "grocery", options.validation), options.mosaics)
+    report("Mosaics of groceries, mAP", figures)
+    report("VOC, 5 likes: on the subject", boxes(Labelled(library, "voc", options.validation)))
 
 
 if __name__ == "__main__":

@@ -7,8 +7,9 @@ as real ones do, and the images have no files.
 
 import csv
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -25,8 +26,6 @@ _DATA_SETS = ("voc", "grocery", "trashnet")
 _ROWS_AT_ONCE, _PARTS_A_COMMIT, _NOISES = 8192, 16, 32_768
 _NOISE = 0.4
 """Times the difference between two photographs."""
-_CANDIDATES = 50_000
-"""The labelled images are among this many first ones."""
 
 
 def image_path(folder: Path, number: int) -> str:
@@ -37,21 +36,22 @@ class MadeUp:
     """The same sequence of images for any size of index.
 
     Args:
-        data: As for benchmarks.set_cards.
+        data: Holds voc/, grocery/ and trashnet/.
         folder: Where the photographs are embedded, and the images are said to be.
     """
 
-    def __init__(self, data: Path, folder: Path) -> None:
+    def __init__(self, data: Path, folder: Path, backbone: str | None) -> None:
         self._folder = folder
-        photographs = Workspace(folder / "photographs")
+        photographs = Workspace(folder / "photographs", backbone=backbone)
         photographs.index(*(data / name / "images" for name in _DATA_SETS))
-        self._backbone, self._real = Store(photographs.folder).read(
+        record, self._real = Store(photographs.folder).read(
             lambda now: (
                 now.images.backbone(),
                 now.images.features(slice(0, len(now.images)), now.images.matrices()),
             )
         )
-        rng = np.random.default_rng(0)
+        assert record is not None
+        self._backbone, rng = record, np.random.default_rng(0)
         self._real = {**self._real, **{n: unit_rows(self._real[n]) for n in (FINAL, MIDDLE)}}
         self._noises = {}
         for layer in (FINAL, MIDDLE, REGIONS):
@@ -76,7 +76,12 @@ class MadeUp:
     def save_embeddings(self, target: Path, count: int) -> None:
         """Write the images' final layer as a file for `index --embeddings`."""
         vectors = np.vstack([part[FINAL].astype("f2") for part in self._parts(count, [FINAL])])
-        np.savez(target, paths=self._paths(range(count)), embeddings=vectors)
+        np.savez(
+            target,
+            paths=self._paths(range(count)),
+            embeddings=vectors,
+            backbone=self._backbone.name,
+        )
 
     def yes_or_no_table(self, target: Path, concepts: int, rows: int) -> None:
         """Each concept holds of the tenth of the images that are nearest to some photograph."""
@@ -93,9 +98,9 @@ class MadeUp:
         }
         self._table(target, range(rows), columns)
 
-    def values_table(self, target: Path, values: int, each: int) -> None:
+    def values_table(self, target: Path, values: int, each: int, among: int) -> None:
         """One attribute, `kind`. A value's examples are the images nearest to some photograph."""
-        nearness, rows = self._nearness(_CANDIDATES, values, seed=2).T.copy(), []
+        nearness, rows = self._nearness(among, values, seed=2).T.copy(), list[int]()
         for own in nearness:
             own[rows] = -np.inf
             rows += np.argpartition(own, -each)[-each:].tolist()
@@ -108,7 +113,9 @@ class MadeUp:
         vectors = np.vstack([part[FINAL] for part in self._parts(images, [FINAL])])
         return cosines(vectors - real.mean(axis=0), chosen - real.mean(axis=0))
 
-    def _table(self, target: Path, rows: Sequence[int], columns: Mapping[str, Sequence]) -> None:
+    def _table(
+        self, target: Path, rows: Sequence[int], columns: Mapping[str, Iterable[str]]
+    ) -> None:
         cells = zip(self._paths(rows), *columns.values(), strict=True)
         with target.open("w", newline="") as file:
             csv.writer(file).writerows([["file", *columns], *cells])
@@ -120,7 +127,7 @@ class MadeUp:
         for start in range(0, count, _ROWS_AT_ONCE):
             yield {layer: self._blend(start, layer)[: count - start] for layer in layers}
 
-    def _blend(self, seed: int, layer: str) -> np.ndarray:
+    def _blend(self, seed: int, layer: str) -> Any:
         rng, real = np.random.default_rng(seed), self._real[layer]
         first, second = rng.integers(len(real), size=(2, _ROWS_AT_ONCE, 1))
         share = rng.uniform(0.5, 1, (_ROWS_AT_ONCE, 1)).astype(np.float32)

@@ -1,7 +1,7 @@
 """The plain ways to embed a folder and to search it, which the benchmarks run beside ours.
 
-python -m benchmarks.peers open_clip FOLDER WORKERS
-python -m benchmarks.peers export MODEL.onnx
+python -m benchmarks.peers open_clip BACKBONE FOLDER WORKERS
+python -m benchmarks.peers export BACKBONE MODEL.onnx
 python -m benchmarks.peers onnxruntime FOLDER MODEL.onnx
 python -m benchmarks.peers usearch REGIONS.i8 WIDTH
 """
@@ -15,31 +15,32 @@ from typing import Any
 import numpy as np
 
 _BATCH = 32
-_MEAN, _STD = np.float32([[0.4815, 0.4578, 0.4082], [0.2686, 0.2613, 0.2758]])
+_MEAN, _STD = np.array([[0.4815, 0.4578, 0.4082], [0.2686, 0.2613, 0.2758]], np.float32)
 
 
-def _clip() -> tuple[Any, Any]:
+def _clip(backbone: str) -> tuple[Any, Any]:
     # open_clip would spend seconds on importing it, where it happens to be installed.
-    sys.modules["transformers"] = None
-    os.environ["HF_HUB_OFFLINE"] = (
-        "1"  # Like ours, it loads from the cache without asking for news.
-    )
+    sys.modules["transformers"] = None  # type: ignore[assignment]
+    # Like ours, it loads from the cache without asking for news.
+    os.environ["HF_HUB_OFFLINE"] = "1"
     import open_clip
 
-    model, _, transform = open_clip.create_model_and_transforms("ViT-B-32-quickgelu", "openai")
+    name = [backbone] if ":" in backbone else backbone.split("/")
+    model, _, transform = open_clip.create_model_and_transforms(*name)
     return model.eval(), transform
 
 
-def open_clip(folder: str, workers: str) -> None:
+def open_clip(backbone: str, folder: str, workers: str) -> None:
     """As its README shows, in batches; with autocast on a GPU."""
     import torch
     from PIL import Image
 
-    model, transform = _clip()
+    model, transform = _clip(backbone)
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     model.to(device)
+    paths: Any = sorted(Path(folder).iterdir())
     loader = torch.utils.data.DataLoader(
-        sorted(Path(folder).iterdir()),
+        paths,
         _BATCH if device.type == "cpu" else 256,
         num_workers=int(workers),
         collate_fn=lambda paths: torch.stack([transform(Image.open(path)) for path in paths]),
@@ -49,13 +50,12 @@ def open_clip(folder: str, workers: str) -> None:
         print(torch.cat([model.encode_image(batch.to(device)).cpu() for batch in loader]).shape)
 
 
-def export(target: str) -> None:
+def export(backbone: str, target: str) -> None:
     import torch
 
-    example, batch = torch.zeros(2, 3, 224, 224), {0: torch.export.Dim("batch")}
-    torch.onnx.export(
-        _clip()[0].visual, (example,), target, input_names=["x"], dynamic_shapes=[batch]
-    )
+    tower = _clip(backbone)[0].visual
+    example, batch = torch.zeros(2, 3, *tower.image_size), {0: torch.export.Dim("batch")}
+    torch.onnx.export(tower, (example,), target, input_names=["x"], dynamic_shapes=[batch])
 
 
 def onnxruntime(folder: str, model: str) -> None:
@@ -64,11 +64,13 @@ def onnxruntime(folder: str, model: str) -> None:
     from onnxruntime import InferenceSession
     from PIL import Image, ImageOps
 
-    def prepare(path: Path) -> np.ndarray:
-        pixels = np.asarray(ImageOps.fit(Image.open(path).convert("RGB"), (224, 224)), np.float32)
-        return ((pixels / 255 - _MEAN) / _STD).transpose(2, 0, 1)
-
     session, paths = InferenceSession(model), sorted(Path(folder).iterdir())
+    size = tuple(session.get_inputs()[0].shape[2:])
+
+    def prepare(path: Path) -> np.ndarray:
+        pixels = np.asarray(ImageOps.fit(Image.open(path).convert("RGB"), size), np.float32)
+        return np.asarray((pixels / 255 - _MEAN) / _STD).transpose(2, 0, 1)
+
     with ThreadPoolExecutor(2) as pool:
         batches = (pool.map(prepare, paths[n : n + _BATCH]) for n in range(0, len(paths), _BATCH))
         print(np.vstack([session.run(None, {"x": np.stack([*each])})[0] for each in batches]).shape)

@@ -2,11 +2,11 @@
 
     python -m benchmarks.precision DATA [--renders FOLDER] [--keep FOLDER]
 
-DATA holds set_cards/ and voc/, and `--renders` is a folder that `comparelearn sola` made.
-With `--keep`, the embeddings stay in that folder for the next run.
+DATA holds set_cards/, and `--renders` is a folder that `comparelearn sola` made.
+With `--keep`, the embeddings stay in that folder for the next run. For the default
+model's answers in each precision, compare two runs of the scorecard.
 """
 
-import argparse
 import itertools
 import tempfile
 from collections.abc import Sequence
@@ -14,8 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import everyday
-from benchmarks.labelled import Labelled, report
+from benchmarks.options import data_parser
 from comparelearn.arrays import FINAL, Features, take, unit_rows
 from comparelearn.data.labels import Examples
 from comparelearn.engine.context import Context
@@ -43,15 +42,17 @@ def figures(table: Table, taught: Features, asked: Features, split: str) -> dict
         LEARNERS[DEFAULT_LEARNER](), Examples(take(taught, train), labels.take(train))
     )
     evaluator, seen = Evaluator(labels.take(test)), take(asked, test)
-    return evaluator.composed_mar(model.outcomes_if_familiar(seen)) | evaluator.retrieval(
-        model.outcomes(seen)
-    )
+    retrieval = {
+        name: value or 0.0 for name, value in evaluator.retrieval(model.outcomes(seen)).items()
+    }
+    return evaluator.composed_mar(model.outcomes_if_familiar(seen)) | retrieval
 
 
-def compare(table: Table, splits: Sequence[str], stores: Path) -> None:
+def compare(table: Table, splits: Sequence[str], stores: Path, backbone: str | None) -> None:
     features = {
         precision: features_of(
-            table.paths, Context(Store(stores / precision), None, "cpu", silent, precision, "crop")
+            table.paths,
+            Context(Store(stores / precision), backbone, "cpu", silent, precision, "crop"),
         )
         for precision in PRECISIONS
     }
@@ -65,27 +66,21 @@ def compare(table: Table, splits: Sequence[str], stores: Path) -> None:
         print(f"  {split:10} taught in {taught}, asked in {asked}:  {line}", flush=True)
 
 
-def compare_on_voc(voc: Path, stores: Path) -> None:
-    """Through `Workspace`, with regions. The training rows alone are split in two."""
-    for precision in PRECISIONS:
-        labelled = Labelled(voc, stores / f"voc-{precision}", None, True, precision)
-        report(f"VOC in {precision}, the name alone", everyday.name_alone(labelled))
-        report(f"VOC in {precision}, 5 likes", everyday.from_examples(labelled, 5, 0))
-        report(f"VOC in {precision}, the whole table", everyday.whole_table(labelled))
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser = data_parser(__doc__)
     parser.add_argument("--renders", type=Path)
     parser.add_argument("--keep", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         stores = arguments.keep or Path(scratch)
-        compare(read_table(arguments.data / "set_cards"), ["test"], stores)
-        compare_on_voc(arguments.data / "voc", stores)
+        compare(read_table(arguments.data / "set_cards"), ["test"], stores, arguments.backbone)
         if arguments.renders:
-            compare(read_table(arguments.renders), ["validation", "novel", "variation"], stores)
+            compare(
+                read_table(arguments.renders),
+                ["validation", "novel", "variation"],
+                stores,
+                arguments.backbone,
+            )
 
 
 if __name__ == "__main__":

@@ -45,7 +45,10 @@ def run(workspace: Path, *arguments: object, repeats: int = 1) -> Cost:
 
 def vectors(inputs: Inputs, count: int) -> Iterator[tuple[str, Cost]]:
     with tempfile.TemporaryDirectory() as empty:
-        yield "index --embeddings", run(empty, "index", "--embeddings", inputs.embeddings(count))
+        yield (
+            "index --embeddings",
+            run(Path(empty), "index", "--embeddings", inputs.embeddings(count)),
+        )
     with inputs.copy(inputs.with_regions(count)) as workspace:
         here, likes = functools.partial(run, workspace), [*map(inputs.image, range(5))]
         yield "teach 23 words", here("teach", "--labels", inputs.words())
@@ -73,7 +76,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["vectors", "files"])
     arguments = parser.parse_args()
     smallest: dict[str, Cost] = {}
-    with Inputs.of(arguments) as inputs:
+    with Inputs.of(arguments, min(arguments.sizes)) as inputs:
         for commands in (vectors, files):
             for count in arguments.sizes if arguments.only in (None, commands.__name__) else []:
                 print(f"{count:,} {commands.__name__}")

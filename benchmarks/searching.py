@@ -2,8 +2,8 @@
 
     python -m benchmarks.searching DATA [--images 1000000] [--beside REVISION] [--keep FOLDER]
 
-The peer needs `pip install usearch`. `--beside` also runs another git revision, on the same images'
-final layer alone.
+The peer needs the extra `benchmarks`. `--beside` also runs another git revision, on the same
+images' final layer alone.
 """
 
 import contextlib
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.large import Inputs, apart, options
-from benchmarks.timing import COMPARELEARN, command_of, side_by_side, timed
+from benchmarks.timing import COMPARELEARN, Command, command_of, side_by_side, timed
 from comparelearn import Workspace
 from comparelearn.arrays import REGIONS
 from comparelearn.store import Store
@@ -31,9 +31,7 @@ _FOR_RECALL = {
 }
 
 
-def taught(
-    workspace: Path, inputs: Inputs, command: tuple[object, ...], copies: contextlib.ExitStack
-) -> Path:
+def taught(workspace: Path, inputs: Inputs, command: Command, copies: contextlib.ExitStack) -> Path:
     copy = copies.enter_context(inputs.copy(workspace))
     timed(*command, "teach", "--labels", inputs.words(), "--workspace", copy)
     return copy
@@ -53,20 +51,24 @@ def recalls(folder: Path) -> dict[str, list[float]]:
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--images", type=int, default=1_000_000)
+    parser.add_argument("--repeats", type=int, default=21, help="a third as many for the phrase")
     parser.add_argument("--beside")
     arguments = parser.parse_args()
-    with Inputs.of(arguments) as inputs, contextlib.ExitStack() as copies:
-        count, commands = arguments.images, {"ours": (COMPARELEARN,)}
+    with Inputs.of(arguments, arguments.images) as inputs, contextlib.ExitStack() as copies:
+        count = arguments.images
+        commands: dict[str, Command] = {"ours": (COMPARELEARN,)}
         if arguments.beside:
             commands[arguments.beside] = command_of(arguments.beside, inputs.folder)
         workspace = taught(inputs.with_regions(count), inputs, commands["ours"], copies)
-        searches = {"ours, with regions": (COMPARELEARN, "search", "--workspace", workspace)}
+        searches: dict[str, Command] = {
+            "ours, with regions": (COMPARELEARN, "search", "--workspace", workspace)
+        }
         for name, command in commands.items():
             final = taught(inputs.imported(count, command, name), inputs, command, copies)
             searches[f"{name}, final layer"] = *command, "search", "--workspace", final
         regions = Store(workspace).read(lambda now: now.images.matrices()[REGIONS])
         peer = sys.executable, "-m", "benchmarks.peers", "usearch", regions.path, regions.width
-        for query, repeats in ((TAUGHT, 21), (PHRASE, 9)):
+        for query, repeats in ((TAUGHT, arguments.repeats), (PHRASE, 1 + arguments.repeats // 3)):
             rivals = {name: (*search, query) for name, search in searches.items()}
             rivals |= {"usearch, regions alone": peer} if query == PHRASE else {}
             print(query)

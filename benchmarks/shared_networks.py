@@ -67,7 +67,8 @@ def measure(data: Dataset, trial: Trial, context: TrialContext) -> dict[str, Any
         lessons = scenarios.word_lessons("word-by-word", train, np.random.default_rng(trial.seed))
     for lesson in lessons:
         learner.learn(lesson)
-    return SplitScorer(learner, test, values_of(train.labels)).score("composed", [], False)["mar"]
+    scorer = SplitScorer(learner, test, values_of(train.labels))
+    return dict(scorer.score("composed", [], False)["mar"])
 
 
 def report(name: str, figures: dict[Trial, float]) -> None:
@@ -88,15 +89,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="+")
     parser.add_argument("--out", type=Path, required=True, help="keeps the finished trials")
+    parser.add_argument("--backbone")
+    parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=NETWORKS)
     parser.add_argument("--orders", type=int, default=5)
     parser.add_argument("--validation", action="store_true", help="test on held-out training rows")
     options = parser.parse_args()
-    session = Session(options.out, None, None, silent)
+    session = Session(options.out, options.backbone, None, silent)
     for folder in options.data:
         data = load_dataset(session, str(folder), validate=options.validation)
         cases = [f"{FEW_ROWS} rows", "all rows"]
         cases += ["seen pairs"] * (len(data.train.examples.labels.vocabulary.attributes) > 1)
-        grid = itertools.product(range(options.orders), cases, [DEFAULT_LEARNER, *NETWORKS])
+        grid = itertools.product(range(options.orders), cases, [DEFAULT_LEARNER, *options.networks])
         trials, digest = [*itertools.starmap(Trial, grid)], data.digest
         keys = [[digest, list(t), LEARNERS[t.learner].settings_type().model_dump()] for t in trials]
         work = functools.partial(measure, data)

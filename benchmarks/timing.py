@@ -8,9 +8,10 @@ import tarfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 COMPARELEARN = Path(sys.executable).with_name("comparelearn")
+Command: TypeAlias = tuple[object, ...]
 
 
 class Cost(NamedTuple):
@@ -33,7 +34,7 @@ def side_by_side(commands: Sequence[Sequence[object]], repeats: int) -> list[Cos
     return [sorted(costs)[repeats // 2] for costs in zip(*turns, strict=True)]
 
 
-def command_of(revision: str, folder: Path) -> tuple[object, ...]:
+def command_of(revision: str, folder: Path) -> Command:
     """The `comparelearn` command of another git revision, with the libraries that are installed."""
     source = folder / f"revision-{revision}"
     archive = subprocess.check_output(["git", "archive", revision, "comparelearn", "sola_data"])
@@ -45,6 +46,7 @@ def command_of(revision: str, folder: Path) -> tuple[object, ...]:
 def _once(command: list[str]) -> Cost:
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        assert process.stderr is not None
         messages = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:

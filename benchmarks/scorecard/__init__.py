@@ -1,0 +1,1 @@
+"""One scorecard of the default answers, on every data set. `__main__` has its usage."""
