@@ -1,19 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := avalanche,datasets,dev,multitask,nash-mtl,ray,relations,render,serve,tensorboard,transformers
+EXTRAS := avalanche,benchmarks,datasets,dev,multitask,nash-mtl,ray,relations,render,serve,tensorboard,transformers
 FUZZ_SECONDS ?= 600
+GROUPS := slow accuracy browser cluster install
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4
 
-.PHONY: demo test test-slow lint fuzz fuzz-query fuzz-readers
+.PHONY: demo test $(GROUPS:%=test-%) lint fuzz fuzz-query fuzz-readers
 
 demo: .venv/.core
 	$(BIN)/comparelearn demo --out demo
 
 test: .venv/.complete
-	$(BIN)/pytest
+	$(PYTEST)
 
-# Real CLIP, clean installs and renders. Set COMPARELEARN_TEST_DATA for the tests on photographs.
-test-slow: .venv/.complete
-	$(BIN)/pytest -m slow
+# The second tier, or one group of it. Set COMPARELEARN_TEST_DATA for the tests on photographs.
+$(GROUPS:%=test-%): test-%: .venv/.complete
+	$(PYTEST) -m $*
 
 lint: .venv/.complete
 	$(BIN)/ruff check .

@@ -3,8 +3,10 @@ import os
 import shutil
 from pathlib import Path
 
+import filelock
 import hypothesis
 import pytest
+import threadpoolctl
 
 from comparelearn import Workspace
 from comparelearn.cli import run
@@ -14,14 +16,43 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+GROUPS = "install", "cluster", "accuracy", "browser"
+"""The named parts of the slow tier, the longest first."""
+
+
+def pytest_configure():
+    if "PYTEST_XDIST_WORKER" in os.environ:  # Each core has a worker, so more threads would fight.
+        os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        threadpoolctl.threadpool_limits(1)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Give each group, and each other file, to one worker, so that fixtures are shared."""
+
+    def group_of(item):
+        return next((name for name in GROUPS if item.get_closest_marker(name)), None)
+
+    for item in items:
+        if group := group_of(item):
+            item.add_marker(pytest.mark.slow)
+        item.add_marker(pytest.mark.xdist_group(group or item.module.__name__))
+    items.sort(key=lambda item: (*GROUPS, None).index(group_of(item)))
+
+
+@pytest.fixture(scope="session")
+def _run_folder(tmp_path_factory):
+    """One for all the workers of this run."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
 @pytest.fixture(scope="session", autouse=True)
-def _one_folder_of_exports(tmp_path_factory):
+def _one_folder_of_exports(_run_folder):
     """An export takes seconds, so all tests and their subprocesses share theirs."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv(
-            "COMPARELEARN_MODELS",
-            os.environ.get("COMPARELEARN_MODELS") or str(tmp_path_factory.mktemp("models")),
-        )
+        folder = os.environ.get("COMPARELEARN_MODELS") or str(_run_folder / "models")
+        patch.setenv("COMPARELEARN_MODELS", folder)
         yield
 
 
@@ -40,8 +71,10 @@ def shared_data():
 
 
 @pytest.fixture(scope="session")
-def tiny_backbone(tmp_path_factory):
-    return drawings.save_tiny_clip(tmp_path_factory.mktemp("tiny-clip"), seed=0)
+def tiny_backbone(_run_folder):
+    with filelock.FileLock(_run_folder / "tiny-clip.lock"):
+        folder = _run_folder / "tiny-clip"
+        return folder if folder.exists() else drawings.save_tiny_clip(folder, seed=0)
 
 
 @pytest.fixture(scope="session")

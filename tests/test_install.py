@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.install
 
 CHECKOUT = Path(__file__).parent.parent
 PHRASE_SEARCH = """

@@ -9,7 +9,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from benchmarks.free_text import sample_photographs
+from benchmarks.samples import sample_photographs
 from comparelearn import BackboneError, ComparelearnError, Workspace, backbones
 from comparelearn.arrays import unit_rows
 from comparelearn.backbones.onnx import runtime
@@ -133,7 +133,7 @@ def test_a_repository_needs_the_extra(typed, monkeypatch):
         backbones.load(typed)
 
 
-@pytest.mark.slow
+@pytest.mark.accuracy
 def test_real_siglip_equals_transformers_and_finds_photographs():
     photographs = [p for p in sample_photographs() if p.stem in ("chelsea", "coffee", "rocket")]
     workspace = Workspace(backbone=SIGLIP)

@@ -285,7 +285,7 @@ assert run(["search", "blue", "--top", "1"]) == 0
     assert replayed["buffer_bytes"] > 0
 
 
-@pytest.mark.slow
+@pytest.mark.accuracy
 def test_the_demo_with_real_clip(command, tmp_path, monkeypatch):
     monkeypatch.setenv("COMPARELEARN_WORKSPACE", "users-own")
     output = command("demo", "--out", "my demo").out

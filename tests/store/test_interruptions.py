@@ -6,25 +6,21 @@ import functools
 import os
 import resource
 import shutil
-import signal
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
-import comparelearn
 from comparelearn import StoreError, Workspace, backbones
 from comparelearn.arrays import unit_rows
 from comparelearn.engine.index import committer
-from comparelearn.store import Store, catalogue
+from comparelearn.store import Store
 from tests.drawings import draw
 from tests.engine.index.test_indexing import counts, exported
 from tests.engine.index.test_reclaiming import example_features, ranking
 from tests.store import released
-
-WRITING_CODE = tuple(str(Path(comparelearn.__file__).parent / p) for p in ("store", "saving.py"))
+from tests.store.kills import kill_at, kill_points
 
 
 @pytest.fixture(autouse=True)
@@ -90,54 +86,6 @@ def test_a_disk_that_fills_during_a_write_gets_its_space_back(taught, photos, mo
     run()
 
 
-def traced(job, on_step):
-    """Run `job`, with a step at each line of the code that knows the disk."""
-
-    def trace(frame, event, _):
-        if not frame.f_code.co_filename.startswith(WRITING_CODE):
-            return None
-        if event == "line":
-            on_step((frame.f_code.co_filename, frame.f_lineno))
-        return trace
-
-    previous = sys.gettrace()
-    sys.settrace(trace)
-    try:
-        job()
-    finally:
-        sys.settrace(previous)
-
-
-def kill_points(job, count, seed, ends=False):
-    """Steps on different lines, so that a rare line is as likely as one inside a loop.
-
-    `ends` adds the first and the last step, which few lines come before or after.
-    """
-    steps = []
-    traced(job, steps.append)
-    rng, lines = np.random.default_rng(seed), sorted(set(steps))
-    chosen = [lines[n] for n in rng.choice(len(lines), count, replace=False)]
-    points = [(line, int(rng.integers(steps.count(line)))) for line in chosen]
-    return [*points, (steps[0], 0), (steps[-1], steps.count(steps[-1]) - 1)] if ends else points
-
-
-def kill_at(job, point):
-    line, visits_left = point
-
-    def step(place):
-        nonlocal visits_left
-        visits_left -= place == line
-        if visits_left < 0:
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    if (child := os.fork()) == 0:
-        try:
-            traced(job, step)
-        finally:
-            os._exit(1)
-    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL, point
-
-
 @pytest.fixture
 def _ready_to_fork(tiny_backbone, monkeypatch):
     """One loaded backbone serves every child, on one thread, as thread pools do not fork."""
@@ -171,7 +119,7 @@ def test_fifty_kills_across_index_and_teach(tiny_backbone, photos):
         return workspace
 
     unbroken, states = work("unbroken"), set()
-    for number, point in enumerate(kill_points(lambda: work("traced"), 50, seed=0)):
+    for number, point in enumerate(kill_points(lambda: work("traced"), 50)):
         folder = f"killed-{number}"
         kill_at(lambda folder=folder: work(folder), point)
         stored = Store(Path(folder)).read(lambda snapshot: len(snapshot.images))
@@ -191,7 +139,7 @@ def test_kills_while_reclaiming(taught, photos):
         return Workspace(shutil.copytree(taught.folder, name))
 
     taught.drop(photos / "blue")
-    for number, point in enumerate(kill_points(copy("traced").reclaim, 30, seed=0)):
+    for number, point in enumerate(kill_points(copy("traced").reclaim, 30)):
         killed = copy(f"killed-{number}")
         kill_at(killed.reclaim, point)
         assert_same_work(killed, taught)
@@ -208,7 +156,7 @@ def test_kills_while_migrating():
                 pass
 
     versions, unbroken = set(), released.copy("unbroken")
-    for number, point in enumerate(kill_points(lambda: migrate(unbroken), 80, seed=0, ends=True)):
+    for number, point in enumerate(kill_points(lambda: migrate(unbroken), 80)):
         folder = released.copy(f"killed-{number}")
         kill_at(functools.partial(migrate, folder), point)
         versions.add(released.version(folder))
@@ -232,11 +180,7 @@ def test_kills_while_reindexing(tiny_backbone, photos, monkeypatch):
     old = released.crop_workspace("old", tiny_backbone, photos)
     old.teach(labels=photos / "train.csv")
     unbroken, states = copy("unbroken"), set()
-    # Few lines lie between the commit and the draft's removal, so a random draw may have none.
-    lines = [*map(str.strip, Path(catalogue.__file__).read_text().splitlines())]
-    committed = (catalogue.__file__, 1 + lines.index("files.remove_all_but(used())")), 0
-    points = [*kill_points(unbroken.reindex, 60, seed=0, ends=True), committed]
-    for number, point in enumerate(points):
+    for number, point in enumerate(kill_points(unbroken.reindex, 60)):
         killed = copy(f"killed-{number}")
         kill_at(killed.reindex, point)
         view = state(killed)

@@ -19,7 +19,7 @@ from comparelearn.web.server import Server
 from tests.web.conftest import id_of, in_both_browsers, serve_command, serving, token_in, window
 from tests.web.pages import expect_marks, expect_ranking, fresh_round, ids, search, visit
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.browser
 
 
 def test_search_teach_undo_and_reload_on_photographs(page, shared_data, tmp_path):

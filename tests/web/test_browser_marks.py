@@ -19,7 +19,7 @@ from tests.web.pages import (
     visit,
 )
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.browser
 
 SHOWN_MARKS = """tiles => Object.fromEntries(
     tiles.filter((tile) => tile.dataset.mark).map((tile) => [tile.dataset.id, tile.dataset.mark])

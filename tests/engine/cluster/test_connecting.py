@@ -9,8 +9,6 @@ from comparelearn.engine.cluster.connection import find_route
 from comparelearn.engine.cluster.spreading import Slots
 from tests.engine.cluster.machines import HEAD, HEAD_IP, Machine
 
-slow = pytest.mark.slow
-
 
 @pytest.fixture
 def lone(network):
@@ -48,7 +46,7 @@ def test_a_slot_for_each_gpu_or_else_each_core(machines, use_gpus, expected):
     assert Slots.among(machines, use_gpus) == expected
 
 
-@slow
+@pytest.mark.cluster
 def test_the_kernel_counts_a_try_of_an_address_without_a_route(lone):
     """Or the check at the end of every test would show nothing. This tries the head, unplugged."""
     lone.shell("ip address flush dev wire")
@@ -56,7 +54,7 @@ def test_the_kernel_counts_a_try_of_an_address_without_a_route(lone):
     assert lone.attempts_to_leave() > 0
 
 
-@slow
+@pytest.mark.cluster
 def test_wrong_addresses_and_tokens_are_refused(cluster, lone, photos):
     index = "index", photos, "--ray"
     assert "No cluster answers at 10.0.0.1:1" in cluster.head.refusal(*index, f"{HEAD_IP}:1")
@@ -67,7 +65,7 @@ def test_wrong_addresses_and_tokens_are_refused(cluster, lone, photos):
     assert "already in use" in cluster.head.refusal("cluster", "start", "--ip", HEAD_IP)
 
 
-@slow
+@pytest.mark.cluster
 def test_by_default_a_cluster_listens_only_on_its_own_machine(lone, photos):
     address = lone.serve("start", "--cpus", 0)
     assert address == "127.0.0.1:6379"

@@ -16,7 +16,7 @@ from tests.backbones.test_precision import recorded_precision
 from tests.drawings import draw
 from tests.engine.cluster.machines import COMPARELEARN, HEAD, finish
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.cluster
 
 
 def contents(workspace):

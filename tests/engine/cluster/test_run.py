@@ -10,7 +10,7 @@ from comparelearn.utils.cache import cache_folder
 from tests.engine.cluster.machines import HEAD
 from tests.experiments.multitask import samples
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.cluster
 
 PLUGINS = Path(__file__).parents[3] / "examples/my_methods.py"
 QUICK = "{rounds: 2, steps: 8, pairs: 8}"

@@ -10,8 +10,6 @@ from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.kernel_ridge import KernelRidge
 
-from benchmarks import audit
-from benchmarks.labelled import Labelled, mean_figures
 from comparelearn import ComparelearnError
 from comparelearn.engine.teach import held_out
 from comparelearn.engine.teach.concept_figures import threshold_for
@@ -178,13 +176,3 @@ def test_the_closed_form_holds_each_example_out(monkeypatch, at_once):
             model.fit(kernel[rest][:, rest], targets[part][rest] - 0.5)
             expected = model.predict(kernel[[one]][:, rest])[0] + 0.5
             assert scores[part[one]] == pytest.approx(expected, abs=1e-4)
-
-
-@pytest.mark.slow
-def test_on_photographs_of_waste_flips_are_found_and_thresholds_hold(shared_data, tmp_path):
-    data = Labelled(shared_data / "trashnet", tmp_path)
-    column, seeds = audit.Column(shared_data / "trashnet/train.csv", "material"), range(5)
-    found = [audit.flips_found(data.workspace(), column, n, with_peer=False) for n in seeds]
-    held = mean_figures([audit.threshold_held(data, column, seed) for seed in seeds])
-    assert mean_figures(found)["audit"] >= 0.75
-    assert (held["precision"] >= 0.85, held["concepts"]) == (True, 6)

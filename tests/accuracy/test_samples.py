@@ -1,67 +1,16 @@
-"""Real CLIP on real photographs, held to the figures that the docs promise."""
+"""The default backbone on a few sample pictures."""
 
 import shutil
 
 import numpy as np
 import pytest
 
-from benchmarks import set_cards
-from benchmarks.free_text import sample_photographs
+from benchmarks.samples import sample_photographs
 from comparelearn import Workspace
 from comparelearn.arrays import unit_rows
 from comparelearn.inputs.images.decode import decode
 
-pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def cards(shared_data, tmp_path_factory):
-    return set_cards.Cards(shared_data, tmp_path_factory.mktemp("cards").resolve())
-
-
-@pytest.fixture(scope="module")
-def from_all_rows(cards):
-    return set_cards.all_rows(cards)
-
-
-def test_all_training_rows(from_all_rows):
-    result = from_all_rows
-    assert (result["images"], result["lpr"]["k"]) == (972, 44)
-    assert min(result["mar"]["all"], result["lpr"]["total"]) >= 0.98
-    assert result["retrieval"]["map"] >= 0.99
-    assert result["digits_passing"] <= 0.02
-
-
-@pytest.mark.xfail(reason="A tenth of the striped cards from other cameras miss the threshold")
-def test_all_training_rows_pass_nearly_every_matching_card(from_all_rows):
-    assert from_all_rows["worst_recall"] >= 0.95
-
-
-def test_sixty_rows(cards):
-    result = set_cards.sixty_rows(cards)
-    assert result["map"] >= 0.97
-    assert result["digits_passing"] <= 0.02
-
-
-def test_ten_likes_and_ten_unlikes(cards):
-    assert set_cards.ten_and_ten(cards)["map"] >= 0.9
-
-
-def test_a_rare_concept_from_five_likes(cards):
-    assert set_cards.five_likes(cards)["map"] >= 0.8
-
-
-def test_a_colour_that_was_not_taught_is_none_of_those_that_were(cards, tmp_path):
-    taught = zip(cards.train.paths, cards.train.columns["color"], strict=True)
-    rows = [f"{path},{colour}" for path, colour in taught if colour != "purple"]
-    (tmp_path / "two.csv").write_text("\n".join(["file,color", *rows]))
-    workspace = cards.workspace()
-    workspace.teach(labels=tmp_path / "two.csv")
-    found = {str(hit.path) for hit in workspace.search("red or green", top=0)}
-    passes = np.array([path in found for path in cards.test.paths])
-    is_purple = np.array(cards.test.columns["color"]) == "purple"
-    assert passes[is_purple].mean() <= 0.1
-    assert passes[~is_purple].mean() >= 0.95
+pytestmark = pytest.mark.accuracy
 
 
 def test_a_phrase_finds_its_photograph_with_nothing_taught():

@@ -4,40 +4,34 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from benchmarks import everyday, locating
-from benchmarks.free_text import ABSENT, NONSENSE
-from benchmarks.labelled import Labelled
+from benchmarks import locating
+from benchmarks.samples import ABSENT, NONSENSE
+from tests.accuracy.conftest import assert_reaches
 
-pytestmark = pytest.mark.slow
-
-MEASURES = "mAP", "F1", "AND NOT", "AND"
+pytestmark = pytest.mark.accuracy
 
 
-@pytest.fixture(scope="module")
-def voc(shared_data, tmp_path_factory):
-    return Labelled(shared_data / "voc", tmp_path_factory.mktemp("voc"))
+@pytest.fixture
+def voc(scorecard):
+    return scorecard.card("voc").data
 
 
-def assert_reaches(figures, *targets):
-    missed = {
-        n: figures[n] for n, least in zip(MEASURES, targets, strict=True) if figures[n] < least
-    }
-    assert not missed
+@pytest.mark.parametrize(
+    ("part", "floors", "and_not", "both"),
+    [
+        ("typed", {"mAP": 0.865, "F1": 0.70}, 0.69, 0.43),
+        ("5 likes", {"mAP": 0.89, "F1": 0.77, "worst_recall": 0.28}, 0.74, 0.52),
+        ("whole table", {"mAP": 0.915, "F1": 0.85, "worst_recall": 0.4}, 0.85, 0.69),
+    ],
+)
+def test_words_and_logic(scorecard, part, floors, and_not, both):
+    assert_reaches(scorecard.figures("voc", part), **floors)
+    assert_reaches(scorecard.figures("voc", part, f"{part}: AND NOT"), mAP=and_not)
+    assert_reaches(scorecard.figures("voc", part, f"{part}: AND"), mAP=both)
 
 
-def test_the_name_alone(voc):
-    assert_reaches(everyday.name_alone(voc), 0.865, 0.70, 0.69, 0.43)
-
-
-def test_five_likes(voc):
-    assert_reaches(everyday.from_examples(voc, 5, 0), 0.89, 0.77, 0.74, 0.52)
-
-
-def test_the_whole_table(voc):
-    figures = everyday.whole_table(voc)
-    assert_reaches(figures, 0.915, 0.85, 0.85, 0.69)
-    assert figures["worst recall"] >= 0.4
-    assert figures["calibration"] < 0.05
+def test_the_whole_table_is_calibrated(scorecard):
+    assert scorecard.figures("voc", "whole table")["calibration"] < 0.05
 
 
 @pytest.mark.parametrize("phrases", [ABSENT, NONSENSE], ids=["absent", "nonsense"])
@@ -75,12 +69,12 @@ def test_a_subject_at_the_edge_of_a_long_picture_is_found(voc, size, tmp_path):
     assert np.mean(found) >= 0.75
 
 
-def test_a_hits_box_is_on_its_subject(voc, shared_data):
-    assert locating.boxes(voc, shared_data / "voc", draws=1)["the box's centre"] >= 0.78
+def test_a_hits_box_is_on_its_subject(voc):
+    assert locating.boxes(voc, draws=1)["the box's centre"] >= 0.78
 
 
-def test_one_region_beats_the_whole_image_on_mosaics(shared_data, tmp_path):
-    figures = locating.mosaics(shared_data / "grocery", tmp_path / "mosaics")
+def test_one_region_beats_the_whole_image_on_mosaics(scorecard):
+    figures = locating.mosaics(scorecard.card("grocery").data)
     assert figures["one region"] >= figures["whole image"] + 0.07
 
 
