@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from comparelearn.logic import words
+from comparelearn.logic import unanswerable, words
 from comparelearn.logic.formula import And, Formula, Or, Phrase, Something, rewritten, terms
 from comparelearn.logic.grammar import quoted, spell
 from comparelearn.logic.notes import QueryNote
@@ -30,6 +30,7 @@ def other_readings(query: str, reading: Reading, vocabulary: Vocabulary) -> Iter
     elif _may_be_one_phrase(query, reading):
         yield QueryNote("To search for all the words as one phrase:", quoted(words.bare(query)))
     unquoted = [term for term in terms(formula) if term in reading.unquoted][:_MOST_PHRASES]
+    yield from unanswerable.notes_on(query, " | ".join(str(each)[1:-1] for each in unquoted))
     taught: dict[Formula, Formula] = {
         p: _as_taught(p, vocabulary) for p in unquoted if isinstance(p, Phrase)
     }

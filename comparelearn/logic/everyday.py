@@ -29,9 +29,11 @@ def drop_fillers(tree: Node, vocabulary: Vocabulary) -> None:
 
 
 def with_narrow_hyphen(node: Node) -> Node:
-    """A hyphen negates one term, as in search engines: "-cat dog" finds dogs."""
+    """A hyphen negates one term, as in search engines: "-cat dog" finds dogs. So does "non-"."""
     match node:
-        case Negation(operator, Run(items)) if operator.text == "-":
+        case Negation(operator, Run(items)) if (
+            operator.text.endswith("-") and operator.kind == "NOT"
+        ):
             length = 3 if any(is_token(each, "COLON") for each in items[1:2]) else 1
             negated, rest = Run(items[:length]), Run(items[length:])
             if not all(is_token(each, "COMMA") for each in rest.items):

@@ -12,8 +12,6 @@ from comparelearn.utils.arguments import method
 
 MAX_QUERY_LENGTH = 4000
 
-_KEYWORDS = "and|or|not|but|without|except|neither|nor|no"
-
 
 def syntax_tree(query: str) -> syntax.Node:
     """Parse a query, or raise a QueryError that points at the mistake."""
@@ -78,7 +76,7 @@ def look_up(name: str, vocabulary: Vocabulary, attribute: str | None = None) -> 
 
 def _quoted_if_needed(name: str) -> str:
     is_plain = re.fullmatch(rf"(?![{SINGLE_QUOTES}-]){LETTER}+", name)
-    return name if is_plain and not re.fullmatch(_KEYWORDS, name, re.IGNORECASE) else quoted(name)
+    return name if is_plain and syntax.starts_with_word(f"{name} x") else quoted(name)
 
 
 def _syntax_error(query: str, error: syntax.UnexpectedToken) -> QueryError:

@@ -20,15 +20,20 @@ DOUBLE_QUOTES, SINGLE_QUOTES = '"\u201c\u201d\u201e', "'\u2018\u2019"
 LETTER = rf"[^\s()!&|:,{DOUBLE_QUOTES}]"
 
 _END = rf"(?!{LETTER}|:)"
+_NOT = "n['\u2019]?t"
 _PATTERNS = {
-    "WITHOUT": rf"(?<!:)(without|with\s+no|except(\s+for)?|neither|nor){_END}"
+    "WITHOUT": rf"(?<!:)(without|with\s+no|except(ing|\s+for)?|excluding|besides|neither|nor){_END}"
+    rf"|(?<!:)((other|rather)\s+than|(apart|aside)\s+from|instead\s+of|not\s+including){_END}"
+    rf"|(?<!:)((is|are){_NOT}|do(es)?({_NOT}|\s+not)\s+(have|show|contain|include)){_END}"
+    rf"|(?<!:)(has|have|having|shows?|showing|contain(s|ing)?)\s+no{_END}"
+    r"|(?<=[^\s\d])\s+[-\u2013\u2212](?=\s+[^\s\d)&|])"
     rf"|(?<!:)(anything|everything|all)\s+but{_END}"
     rf"|(?<!:)no(?=\s+(?!(and|or){_END})[^\s)&|])",
     "SOMETHING": r"(?<!:)something\s*\(",
     "QUOTED": "|".join(f"[{each}][^{each}]*[{each}]" for each in (DOUBLE_QUOTES, SINGLE_QUOTES)),
     "OR": rf"(?<!:)or{_END}|\|\|?",
     "AND": rf"(?<!:)(and|but){_END}|&&?",
-    "NOT": rf"(?<!:)not{_END}|!|(?<![^\s(&|])-(?![\s\d)-]|$)",
+    "NOT": rf"(?<!:)not{_END}|!|(?<![^\s(&|])-(?![\s\d)-]|$)|(?<!:)non-(?=[^\W\d])",
     # An apostrophe may start '90s, a double quotation mark may mean inches, and "!" may end a word.
     "WORD": rf"(a|the)\s+no{_END}|(?![{SINGLE_QUOTES}]\D){LETTER}+"
     rf"((?<=\d)[{DOUBLE_QUOTES}](?!\w))?(!+(?![^\s),.?]))?",
@@ -132,6 +137,11 @@ def nodes_in(tree: Node) -> list[Node]:
             case Chain(_, links):
                 found += [each.operand for each in links]
     return found[::-1]
+
+
+def starts_with_word(text: str) -> bool:
+    """Whether it would be read as a word, and not as an operator."""
+    return (found := _TOKEN.match(text)) is not None and found.lastgroup == "WORD"
 
 
 def is_token(item: Item, *kinds: str) -> bool:

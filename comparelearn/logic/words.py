@@ -1,8 +1,10 @@
 """Find taught names in words as people type them: with punctuation, articles and typing errors."""
 
 import difflib
+import itertools
 import re
 
+from comparelearn.logic import english
 from comparelearn.logic.vocabulary import Vocabulary, normalise
 
 _PUNCTUATION = "!?.,;:\u2026\u00a1\u00bf\u3002 "
@@ -16,6 +18,7 @@ _LINKING = {"that", "which", "who", "is", "are"}
 _COLOURS = frozenset(
     "black white grey gray red orange yellow green blue purple pink brown gold silver".split()  # noqa: SIM905
 )
+_WORDS_IN_A_SYNONYM = 2
 _NEAR = 0.8
 """The similarity, by difflib, from which a word may be a misspelling of a name."""
 
@@ -45,18 +48,34 @@ def are_colours(*words: str) -> bool:
 
 
 def names_in(text: str, vocabulary: Vocabulary) -> list[str]:
-    """The fewest taught names that make up the text, after any lead-in. Empty if none do."""
-    for version in dict.fromkeys([normalise(text), bare(text), without_lead_in(text)]):
+    """The fewest taught names that make up the text, after any lead-in. Empty if none do.
+
+    Only if the text has no such names as typed, plurals and close synonyms stand for them.
+    """
+    if not vocabulary:
+        return []
+    versions = dict.fromkeys([normalise(text), bare(text), without_lead_in(text)])
+    for look_up, version in itertools.product((_as_typed, _by_another_name), versions):
         words = version.split()
         covers: dict[int, list[str]] = {0: []}
         for end in range(1, len(words) + 1):
-            starts = range(max(0, end - vocabulary.most_words), end)
-            names = {start: " ".join(words[start:end]) for start in starts if start in covers}
-            if found := [[*covers[s], name] for s, name in names.items() if vocabulary.find(name)]:
+            starts = range(max(0, end - max(vocabulary.most_words, _WORDS_IN_A_SYNONYM)), end)
+            names = {s: look_up(" ".join(words[s:end]), vocabulary) for s in starts if s in covers}
+            if found := [[*covers[s], name] for s, name in names.items() if name]:
                 covers[end] = min(found, key=len)
         if covers.get(len(words)):
             return covers[len(words)]
     return []
+
+
+def _as_typed(name: str, vocabulary: Vocabulary) -> str | None:
+    return name if vocabulary.find(name) else None
+
+
+def _by_another_name(name: str, vocabulary: Vocabulary) -> str | None:
+    """A colour has no plural: "oranges" are fruit."""
+    others = (each for each in english.other_names(name) if are_colours(each) == are_colours(name))
+    return next(filter(vocabulary.find, itertools.chain([name], others)), None)
 
 
 def without_lead_in(text: str) -> str:
