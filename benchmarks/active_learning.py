@@ -153,7 +153,8 @@ def main() -> None:
     curves = json.loads(saved.read_text()) if saved.exists() else {}
     results: dict[str, dict[str, np.ndarray]] = {}
     for name, simulation, goals in settings(options):
-        goals = goals[: options.concepts]
+        if not (goals := goals[: options.concepts]):
+            continue
         results[name] = {}
         for arm in ARMS:
             runs = [f"{name}, {arm}: {' '.join(goal.words)}" for goal in goals]

@@ -137,7 +137,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         build(Store(voc.workspace().folder), voc.test, Path(scratch), options.images)
         with serve(Path(scratch) / "workspace") as client:
-            offered = ask(client, "lesson/offers", name=WORD)
+            offered = ask(client, "search", q=WORD, threshold=0, limit=PAGE)["hits"]
             first = mark(client, next(each for each in offered if WORD in each["name"]))
             print(f"the first mark: stored {first:.3f}, ranked {first + ranking(client):.3f}")
             print("one by one", json.dumps(one_by_one(client, options.rounds)), flush=True)

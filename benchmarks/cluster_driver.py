@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from comparelearn.arrays import BOXES, REGIONS, Features
+from comparelearn.backbones import Backbone
 from comparelearn.backbones.regions import region_count
 from comparelearn.engine.context import Context
 from comparelearn.engine.index.committer import Committer
@@ -27,8 +28,8 @@ from comparelearn.utils.progress import silent
 IN_A_TASK = 250
 
 
-def made_up(rng: np.random.Generator, widths: dict[str, int]) -> Features:
-    count = region_count(widths)
+def made_up(rng: np.random.Generator, backbone: Backbone) -> Features:
+    count = region_count(widths := backbone.widths, bool(backbone.region_head))
     return {layer: rng.random(width, np.float32) for layer, width in widths.items()} | {
         REGIONS: rng.integers(-9, 9, (count, widths["final"]), np.int8),
         BOXES: rng.integers(0, 255, (count, 4), np.uint8),
@@ -42,7 +43,7 @@ def main() -> None:
     options, rng = parser.parse_args(), np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
         context = Context(Store(Path(folder, "workspace")), options.backbone, None, silent)
-        images = (made_up(rng, context.backbone().widths) for _ in range(IN_A_TASK))
+        images = (made_up(rng, context.backbone()) for _ in range(IN_A_TASK))
         result = pickle.dumps([ImageFile("", Stamp("0"), features={"frame": f}) for f in images])
         committer = Committer(context, lambda now, listings: now.images.put_listings(listings))
         start = time.perf_counter()

@@ -42,7 +42,7 @@ def best_rate(rows: int, inputs: int, outputs: int) -> float:
 
 def main() -> None:
     peak = max(best_rate(rows, _WIDTH, n * _WIDTH) for rows in (48, 240, 960) for n in (1, 4))
-    tower = backbones.load(backbones.DEFAULT_BACKBONE, "cpu", "int8")
+    tower = backbones.load(backbones.PAPERS_BACKBONE, "cpu", "int8")
     pixels = np.random.default_rng(0).integers(0, 256, (1, 224, 224, 3), np.uint8)
     seconds = min(timeit.repeat(lambda: tower.encode_images(pixels, True), number=1, repeat=60))
     print(f"The CPU: {peak / 1e9:.0f} billion operations a second on one core")

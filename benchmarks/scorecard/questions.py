@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmarks.labelled import Labelled
 from comparelearn.arrays import Floats
+from comparelearn.logic import english
 
 Questions: TypeAlias = dict[str, Floats]
 
@@ -44,7 +45,7 @@ def without_people(data: Labelled) -> Questions:
     )
 
 
-def value_and_noun(data: Labelled, attribute: str) -> Questions:
+def value_and_noun(data: Labelled, attribute: str, least: int = _LEAST_TRUE) -> Questions:
     """Such as "red bus". It is true if one of the image's buses is red, and false if it has no bus
     or all of them have another colour. Otherwise it is unknown."""
     counts, values = _count_objects(data), defaultdict[tuple[str, str], list[str]](list)
@@ -52,20 +53,21 @@ def value_and_noun(data: Labelled, attribute: str) -> Questions:
         if row[attribute]:
             values[row["class"], row["file"]].append(row[attribute])
     questions = {}
-    for noun, value in sorted({(noun, v) for (noun, _), own in values.items() for v in own}):
+    nouns, every = {noun for noun, _ in values}, {v for own in values.values() for v in own}
+    for noun, value in itertools.product(sorted(nouns), sorted(every)):
         labelled = [values.get((noun, path), []) for path in data.test.paths]
         is_complete = np.array([*map(len, labelled)]) == counts[noun]
         is_true = np.array([value in each for each in labelled])
         if value != "other":
             questions[f"{value} {noun}"] = np.where(is_true | is_complete, is_true, np.nan)
-    return _answerable(questions, _LEAST_TRUE)
+    return _answerable(questions, least)
 
 
 def two_of_a_noun(data: Labelled) -> Questions:
     """Such as "two dogs", among the images that have a dog. Only attributes.csv's nouns count."""
     nouns, counts = {row["class"] for row in _rows(data, "attributes.csv")}, _count_objects(data)
     questions = {
-        f"two {_plural(noun)}": np.where(counts[noun] > 0, counts[noun] == 2, np.nan)
+        f"two {english.plural(noun)}": np.where(counts[noun] > 0, counts[noun] == 2, np.nan)
         for noun in sorted(nouns)
     }
     return _answerable(questions, _LEAST_TRUE)
@@ -107,7 +109,3 @@ def _rows(data: Labelled, name: str) -> list[dict[str, str]]:
         return []
     with (data.source / name).open(newline="") as file:
         return [row | {"file": str(data.source / row["file"])} for row in csv.DictReader(file)]
-
-
-def _plural(noun: str) -> str:
-    return noun if noun == "sheep" else f"{noun}es" if noun.endswith("s") else f"{noun}s"

@@ -66,7 +66,7 @@ class Embedder:
         if view not in get_args(View):
             raise BackboneError(f"{argument('view')} is 'crop' or 'frame', not {view!r}.")
         self.precision, self.view, self.device, self.progress = precision, view, device, progress
-        self._asked = os.fspath(backbone or backbones.DEFAULT_BACKBONE)
+        self._asked = os.fspath(backbone or backbones.PAPERS_BACKBONE)
         self._fingerprint: str | None = None
 
     @classmethod
@@ -163,7 +163,7 @@ class Embedder:
         backbone = self._backbone()
         inputs = ViewInputs(as_displayed(image), backbone.preprocess, [self.view])
         outputs = backbone.encode_images(np.stack(inputs.pixels), self.view == "frame")
-        return inputs.features(outputs)[self.view]
+        return inputs.features(outputs, backbone.region_head)[self.view]
 
 
 def same_features(one: BackboneRecord, other: BackboneRecord) -> bool:

@@ -8,6 +8,7 @@ from comparelearn.backbones.identity import Identity
 from comparelearn.backbones.loading import fingerprint, load, load_text_encoder
 from comparelearn.backbones.names import (
     DEFAULT_BACKBONE,
+    PAPERS_BACKBONE,
     embedding_width,
     folder_stamp,
     is_folder,
@@ -16,6 +17,7 @@ from comparelearn.backbones.names import (
 
 __all__ = [
     "DEFAULT_BACKBONE",
+    "PAPERS_BACKBONE",
     "PRECISIONS",
     "Backbone",
     "Identity",

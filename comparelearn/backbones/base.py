@@ -1,7 +1,7 @@
 """What the rest of the package needs of a backbone."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 PRECISIONS = ("int8", "fp16", "fp32")
 
 PATCHES = "patches"
-"""(images, rows, columns, width of FINAL): each patch's embedding, at unit length. Never stored."""
+"""(images, rows, columns, width of FINAL): each patch's embedding at unit length, or for a backbone
+with a `region_head`, its token. Never stored."""
+
+RegionHead: TypeAlias = Callable[[Floats], Floats]
+"""(regions, width): the mean token of each region -> its embedding."""
 
 
 class Encoder(Protocol):
@@ -26,10 +30,6 @@ class Encoder(Protocol):
 class TextEncoder(Encoder, Protocol):
     is_multilingual: bool
     """Whether its vocabulary has over 100,000 tokens."""
-
-    @property
-    def reference(self) -> Floats:
-        """(2, width): the `reference_vectors` of this encoder."""
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
         """Return unnormalised vectors of shape (texts, width of the final layer)."""
@@ -45,6 +45,9 @@ class Backbone(Encoder, Protocol):
     widths: dict[str, int]
     """Layer name -> width, for the layers that describe the whole image."""
     preprocess: "Preprocess"
+
+    @property
+    def region_head(self) -> RegionHead | None: ...
 
     def encode_images(self, pixels: NDArray[np.uint8], patches: bool = False) -> Features:
         """Return unnormalised features of `preprocess`'s output, (images, height, width, 3).

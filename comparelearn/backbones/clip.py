@@ -1,7 +1,11 @@
 """Backbones through open_clip."""
 
 import contextlib
+import json
 import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import huggingface_hub
@@ -11,10 +15,16 @@ import torch
 from torch.nn import functional
 
 from comparelearn.arrays import FINAL, MIDDLE
-from comparelearn.backbones import tokens
-from comparelearn.backbones.base import PATCHES
+from comparelearn.backbones import siglip, tokens
+from comparelearn.backbones.base import PATCHES, RegionHead
 from comparelearn.backbones.hub import cache_first, how_to_fetch
-from comparelearn.backbones.names import FOLDER_PREFIX, HUB_PREFIX
+from comparelearn.backbones.names import (
+    FOLDER_PREFIX,
+    HUB_PREFIX,
+    SIGLIP_TOKENIZERS,
+    is_folder,
+    location,
+)
 from comparelearn.backbones.on_torch import Tokenize, TorchBackbone, middle_block
 from comparelearn.backbones.patches import attend, embed_patches
 from comparelearn.backbones.preprocess import Preprocess
@@ -26,6 +36,8 @@ from comparelearn.utils.extras import import_extra
 class OpenClipBackbone(TorchBackbone):
     def __init__(self, name: str, device: str | None, precision: str) -> None:
         model = _create_model(name)
+        self._siglip = siglip.trunk_of(model)
+        self._head = self._siglip and siglip.region_head(self._siglip)
         super().__init__(name, model, _preprocess_of(model), device, precision)
 
     @property
@@ -36,6 +48,10 @@ class OpenClipBackbone(TorchBackbone):
         by_pooling: dict[str, EndToken] = {"argmax": "highest", "eos": model.text_eos_id}
         return by_pooling.get(model.text_pool_type)
 
+    @property
+    def region_head(self) -> RegionHead | None:
+        return self._head
+
     def text_tower(self, tokens: torch.Tensor) -> torch.Tensor:
         if self.end_token is not None:
             return _encode_short_text(self.model, tokens)
@@ -43,13 +59,20 @@ class OpenClipBackbone(TorchBackbone):
         return vectors
 
     def portable_tokenizer(self) -> tokenizers.Tokenizer:
-        return tokens.from_open_clip(self.tokenize)
+        tokenize = self.tokenize
+        return (
+            tokenize.tokenizer
+            if isinstance(tokenize, _FromFile)
+            else tokens.from_open_clip(tokenize)
+        )
 
     def _load_tokenizer(self) -> Tokenize:
         return _load_tokenizer(self.name)
 
     def _layers(self, batch: torch.Tensor) -> dict[str, torch.Tensor]:
         tower = self.model.visual
+        if self._siglip:
+            return siglip.layers(self._siglip, batch)
         if not isinstance(tower, open_clip.transformer.VisionTransformer):
             return {FINAL: self.model.encode_image(batch, normalize=False)}
         blocks = tower.transformer.resblocks
@@ -156,18 +179,37 @@ def _create_model(name: str) -> Any:
 
 def _load_tokenizer(name: str) -> Tokenize:
     def load() -> Tokenize:
-        model, options = _open_clip_name(name), {}
-        if source := open_clip.get_model_config(model).get("text_cfg", {}).get("hf_tokenizer_name"):
-            transformers = import_extra("transformers", f"The tokenizer of {name}", "transformers")
-            if source.startswith("timm/"):  # These repositories have no config.json.
-                options["config"] = transformers.PreTrainedConfig()
-        tokenizer: Tokenize = open_clip.get_tokenizer(model, **options)
+        model = _open_clip_name(name)
+        config = open_clip.get_model_config(model).get("text_cfg", {})
+        if (source := config.get("hf_tokenizer_name") or "").startswith(SIGLIP_TOKENIZERS):
+            return _FromFile(location(name) if is_folder(name) else source, config)
+        if source:
+            import_extra("transformers", f"The tokenizer of {name}", "transformers")
+        tokenizer: Tokenize = open_clip.get_tokenizer(model)
         # Where its files are not cached, transformers may build one with no vocabulary.
         if torch.equal(*tokenizer(["cat", "dog"])):
             raise OSError("its vocabulary is missing. Run this once with a network.")
         return tokenizer
 
     return cache_first(load)
+
+
+class _FromFile:
+    """A tokenizer from its tokenizer.json, for which open_clip would need transformers."""
+
+    def __init__(self, source: str, config: dict[str, Any]) -> None:
+        own, settings = (
+            Path(source, file)
+            if os.path.isabs(source)
+            else huggingface_hub.hf_hub_download(source, file)
+            for file in ("tokenizer.json", "tokenizer_config.json")
+        )
+        cleaning = config.get("tokenizer_kwargs", {}).get("clean", "whitespace")
+        padding = json.loads(Path(settings).read_bytes())["pad_token"]
+        self.tokenizer = tokens.from_file(Path(own), cleaning, config["context_length"], padding)
+
+    def __call__(self, texts: Sequence[str]) -> torch.Tensor:
+        return torch.from_numpy(tokens.token_ids(self.tokenizer, texts))
 
 
 def _preprocess_of(model: Any) -> Preprocess:

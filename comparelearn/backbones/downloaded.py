@@ -8,8 +8,6 @@ from pathlib import Path
 from comparelearn.backbones import names
 from comparelearn.backbones.onnx import cache
 
-_DEFAULT_REPOSITORY = "timm/vit_base_patch32_clip_224.openai"
-"""Looking it up in open_clip would import torch."""
 _TOKENIZER_CONFIG = "tokenizer_config.json"
 _USUAL_FILES = (
     *("open_clip_model.safetensors", "open_clip_pytorch_model.bin"),
@@ -22,8 +20,10 @@ def has_text_encoder(name: str) -> bool:
     manifest = cache.read_manifest(cache.folder_of(name, "text"))
     if manifest and "problem" not in manifest:
         return True
-    if name == names.DEFAULT_BACKBONE:
-        return _has_weights(_cached(_DEFAULT_REPOSITORY))
+    if known := names.BUILT_IN.get(name):
+        folder = _cached(known.repository)
+        has_tokenizer = not known.has_own_tokenizer or _has_tokenizer(folder, known.repository)
+        return _has_weights(folder) and has_tokenizer
     if not (location := names.location(name)):
         return _has_registered(name)
     folder = Path(location) if names.is_folder(name) else _cached(location)
@@ -36,7 +36,7 @@ def has_text_encoder(name: str) -> bool:
         needs_tokenizer = config["model_cfg"]["text_cfg"].get("hf_tokenizer_name")
     except (OSError, ValueError, KeyError):
         return False
-    return not needs_tokenizer or _has_tokenizer(folder)
+    return not needs_tokenizer or _has_tokenizer(folder, needs_tokenizer)
 
 
 def _has_registered(name: str) -> bool:
@@ -49,7 +49,7 @@ def _has_registered(name: str) -> bool:
     if not _has_weights(_cached(repository, *own_files)):
         return False
     tokenizer = open_clip.get_model_config(architecture)["text_cfg"].get("hf_tokenizer_name")
-    return not tokenizer or _has_tokenizer(_cached(tokenizer))
+    return not tokenizer or _has_tokenizer(_cached(tokenizer), tokenizer)
 
 
 def _cached(repository: str, *other_files: str) -> Path | None:
@@ -67,6 +67,9 @@ def _has_weights(folder: Path | None) -> bool:
     return folder is not None and any(p.suffix in names.WEIGHT_FILES for p in folder.glob("*"))
 
 
-def _has_tokenizer(folder: Path | None) -> bool:
+def _has_tokenizer(folder: Path | None, source: str = "") -> bool:
     is_cached = folder is not None and (folder / _TOKENIZER_CONFIG).is_file()
-    return is_cached and importlib.util.find_spec("transformers") is not None
+    is_readable = source.startswith(names.SIGLIP_TOKENIZERS) or importlib.util.find_spec(
+        "transformers"
+    )
+    return is_cached and bool(is_readable)

@@ -3,16 +3,35 @@
 import difflib
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from comparelearn.errors import BackboneError
 from comparelearn.utils.change_times import change_time
 from comparelearn.utils.extras import import_extra
 
-DEFAULT_BACKBONE = "ViT-B-32-quickgelu/openai"
+DEFAULT_BACKBONE = "ViT-B-16-SigLIP2/webli"
+"""That of a new workspace."""
+PAPERS_BACKBONE = "ViT-B-32-quickgelu/openai"
+"""That of experiments and the research API. Users also name it `fast`."""
+
+
+class BuiltIn(NamedTuple):
+    """What is known of a backbone without looking it up in open_clip, which imports torch."""
+
+    repository: str
+    width: int
+    has_own_tokenizer: bool
+
+
+BUILT_IN = {
+    DEFAULT_BACKBONE: BuiltIn("timm/ViT-B-16-SigLIP2", 768, has_own_tokenizer=True),
+    PAPERS_BACKBONE: BuiltIn("timm/vit_base_patch32_clip_224.openai", 512, has_own_tokenizer=False),
+}
+SIGLIP_TOKENIZERS = "timm/"
+"""The start of the repositories whose tokenizer is read without transformers."""
 FOLDER_PREFIX = "local-dir:"
 HUB_PREFIX = "hf-hub:"
 TRANSFORMERS_PREFIX = "transformers:"
-_DEFAULT_WIDTH = 512
 OPEN_CLIP_CONFIG, _TRANSFORMERS_CONFIG = "open_clip_config.json", "config.json"
 WEIGHT_FILES = (".safetensors", ".bin", ".pt", ".pth")
 _MODEL_FILES = (*WEIGHT_FILES, ".json", ".model")
@@ -24,7 +43,9 @@ def resolve(name: str) -> str:
     """Return `ARCHITECTURE/WEIGHTS`, `hf-hub:OWNER/REPOSITORY` (both open_clip's),
     `transformers:OWNER/REPOSITORY`, or `local-dir:/absolute/path` (either library's)."""
     name = name.strip()
-    if name == DEFAULT_BACKBONE or name.startswith(HUB_PREFIX):
+    if name.lower() == "fast":
+        return PAPERS_BACKBONE
+    if name in BUILT_IN or name.startswith(HUB_PREFIX):
         return name
     bare = name.removeprefix(FOLDER_PREFIX).removeprefix(TRANSFORMERS_PREFIX)
     folder = Path(bare).expanduser()
@@ -84,8 +105,8 @@ def weights_stamp(name: str) -> list[object]:
 
 def embedding_width(name: str) -> int:
     """Return the width of the final layer, without loading the weights."""
-    if name == DEFAULT_BACKBONE:
-        return _DEFAULT_WIDTH
+    if name in BUILT_IN:
+        return BUILT_IN[name].width
     from comparelearn.backbones.hub import cache_first
 
     try:
@@ -124,8 +145,9 @@ def _resolve_registered(name: str) -> str:
         close = difflib.get_close_matches(typed, architectures.values(), n=3)
         hint = f" Did you mean {' or '.join(close)}?" if close else ""
         raise BackboneError(
-            f"Unknown backbone {name!r}.{hint} Give an open_clip name such as {DEFAULT_BACKBONE}, "
-            f"{HUB_PREFIX}OWNER/REPOSITORY, a transformers model's OWNER/REPOSITORY, or a folder."
+            f"Unknown backbone {name!r}.{hint} Give `fast`, an open_clip name such as "
+            f"{DEFAULT_BACKBONE}, {HUB_PREFIX}OWNER/REPOSITORY, a transformers model's "
+            "OWNER/REPOSITORY, or a folder."
         )
     tags = open_clip.list_pretrained_tags_by_model(architecture)
     tag = tag.lower().replace("-", "_") or next(iter(tags), "")

@@ -15,11 +15,10 @@ from numpy.typing import NDArray
 
 from comparelearn.arrays import Features, Floats, Ints
 from comparelearn.backbones import devices
-from comparelearn.backbones.base import PATCHES
+from comparelearn.backbones.base import PATCHES, RegionHead
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.backbones.text_batches import EndToken, encode_trimmed
 from comparelearn.errors import BackboneError, ComparelearnError
-from comparelearn.scoring.phrases import reference_vectors
 
 Tokenize = Callable[[Sequence[str]], torch.Tensor]
 """Turns texts into token ids of shape (texts, context length)."""
@@ -102,9 +101,9 @@ class TorchBackbone(ABC):
             lambda: encode_trimmed(tower, tokens, self.end_token, _TEXT_BATCH)
         )
 
-    @functools.cached_property
-    def reference(self) -> Floats:
-        return reference_vectors(self.encode_texts)
+    @property
+    def region_head(self) -> RegionHead | None:
+        return None
 
     def image_tower(self, pixels: torch.Tensor) -> dict[str, torch.Tensor]:
         """(images, height, width, 3) bytes -> each layer, and PATCHES if it has them"""

@@ -19,26 +19,31 @@ from comparelearn.arrays import (
     Ints,
     unit_rows,
 )
+from comparelearn.backbones.base import RegionHead
 
-_BYTES_AN_IMAGE = 10_000
+_BYTES_AN_IMAGE, _BYTES_WITH_A_HEAD = 10_000, 16_000
+"""Stored workspaces need the same count for every image, so neither may change."""
 _FEWEST, _MOST = 4, 11
 _ITERATIONS = 4
 
 
-def region_count(widths: Mapping[str, int]) -> int:
+def region_count(widths: Mapping[str, int], has_head: bool = False) -> int:
     """Return how many regions fit an image's bytes, beside these layers in float16."""
-    room = _BYTES_AN_IMAGE - 2 * sum(widths.values())
+    room = (_BYTES_WITH_A_HEAD if has_head else _BYTES_AN_IMAGE) - 2 * sum(widths.values())
     return min(max(room // (widths[FINAL] + 4), _FEWEST), _MOST)
 
 
-def find_regions(patches: Floats, finals: Floats, tiles: Floats, count: int) -> Features:
+def find_regions(
+    patches: Floats, finals: Floats, tiles: Floats, count: int, head: RegionHead | None = None
+) -> Features:
     """Return the REGIONS and BOXES of one image.
 
     Args:
-        patches: (tiles, rows, columns, width), at unit length.
+        patches: (tiles, rows, columns, width), at unit length unless there is a `head`.
         finals: (tiles, width), each tile's final layer.
         tiles: (tiles, 4), each tile's left, top, right and bottom, as shares of the image.
         count: the number of regions. If there are fewer clusters, some are repeated.
+        head: the backbone's `region_head`.
     """
     points = patches.reshape(-1, patches.shape[-1])
     patch_boxes = _patch_boxes(tiles, *patches.shape[1:3])
@@ -46,18 +51,20 @@ def find_regions(patches: Floats, finals: Floats, tiles: Floats, count: int) -> 
     places = (patch_boxes[:, :2] / (tiles[0, 2:] - tiles[0, :2])).astype(np.float32)
     deviations = points - points.mean(axis=0)
     members = _k_means(np.hstack([unit_rows(deviations), places]), count) > 0
-    # Patches that stand out count most, so that a small object is not lost in what surrounds it.
     # In float64, so that fewer int8 values round differently on another machine.
     exact = points.astype(np.float64)
-    shares = members * (np.square(exact - exact.mean(axis=0)).sum(axis=1) ** 3 + 1e-12)
+    # Without a head, patches that stand out count most, so that a small object is not lost.
+    weights = 1.0 if head else np.square(exact - exact.mean(axis=0)).sum(axis=1) ** 3 + 1e-12
+    shares = members * weights
     shares /= shares.sum(axis=1, keepdims=True)
-    vectors = unit_rows(_mix(shares, exact))
+    means = _mix(shares, exact)
+    vectors = unit_rows(head(means.astype(np.float32)) if head else means)
     if len(tiles) > 1:
         # With this, the whole image plus a region scores much as its tile alone would.
         offsets = unit_rows(finals) - unit_rows(finals.mean(axis=0))
         vectors += _mix(shares.reshape(len(shares), len(tiles), -1).sum(axis=2), offsets)
     vectors = np.clip(np.rint(vectors * REGION_SCALE), -REGION_SCALE, REGION_SCALE)
-    boxes = _bounds(members, patch_boxes)
+    boxes = _bounds(_largest_parts(members, patch_boxes) if head else members, patch_boxes)
     repeated = np.arange(count) % len(shares)
     return {REGIONS: vectors.astype(np.int8)[repeated], BOXES: boxes.astype(np.uint8)[repeated]}
 
@@ -107,6 +114,20 @@ def _patch_boxes(tiles: Floats, rows: int, columns: int) -> Floats:
     in_tile = np.array([column, row, column + 1, row + 1]).T / (columns, rows, columns, rows)
     starts, ends = tiles[:, np.newaxis, [0, 1, 0, 1]], tiles[:, np.newaxis, [2, 3, 2, 3]]
     return np.asarray(starts + in_tile * (ends - starts)).reshape(-1, 4)
+
+
+def _largest_parts(members: Bools, boxes: Floats) -> Bools:
+    """Keep each cluster's largest connected part. Clusters of tokens have strays all over."""
+    starts, ends, labels = boxes[:, :2], boxes[:, 2:] + 1e-6, members.argmax(axis=0)
+    reaches = (starts[:, np.newaxis] <= ends).all(axis=2)
+    first, second = np.nonzero(reaches & reaches.T & (labels[:, np.newaxis] == labels))
+    firsts = np.searchsorted(first, np.arange(len(boxes)))
+    # Each patch takes the lowest number among its neighbours, until a whole part has one.
+    parts, before = np.arange(len(boxes)), np.arange(0)
+    while not np.array_equal(parts, before):
+        parts, before = np.minimum.reduceat(parts[parts[second]], firsts), parts
+    largest = np.argmax(members * np.bincount(parts)[parts], axis=1)
+    return np.asarray(parts == parts[largest, np.newaxis])
 
 
 def _bounds(members: Bools, boxes: Floats) -> Floats:

@@ -4,6 +4,7 @@ import html
 import re
 import string
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import ftfy
@@ -43,22 +44,34 @@ def from_open_clip(original: Any) -> Tokenizer:
     is_simple = hasattr(original, "bpe_ranks")
     tokenizer = _byte_pairs(original) if is_simple else original.tokenizer.backend_tokenizer
     cleaning = _CLEANING[original.clean_fn.__name__]
-    return _configured(tokenizer, cleaning, original.context_length, original.pad_token_id or 0)
+    return _configure(
+        _copy(tokenizer), cleaning, original.context_length, original.pad_token_id or 0
+    )
 
 
 def from_transformers(original: Any, length: int) -> Tokenizer:
     """Convert a transformers tokenizer, adding the lower-casing that SigLIP 2's leaves out."""
     cleaning = _CLEANING["_clean_lower"]
-    return _configured(original.backend_tokenizer, cleaning, length, original.pad_token_id)
+    return _configure(_copy(original.backend_tokenizer), cleaning, length, original.pad_token_id)
 
 
-def _configured(tokenizer: Tokenizer, cleaning: list[Any], length: int, pad_id: int) -> Tokenizer:
-    copy = Tokenizer.from_str(tokenizer.to_str())
-    own = [copy.normalizer] if copy.normalizer is not None else []
-    copy.normalizer = normalizers.Sequence([*cleaning, *own])
-    copy.enable_truncation(length)
-    copy.enable_padding(length=length, pad_id=pad_id)
-    return copy
+def from_file(file: Path, cleaning: str, length: int, padding: str) -> Tokenizer:
+    """Read a tokenizer.json. `cleaning` is as in open_clip's configurations."""
+    tokenizer = Tokenizer.from_str(file.read_text(encoding="utf-8"))
+    steps = _CLEANING[f"_clean_{cleaning}"]
+    return _configure(tokenizer, steps, length, tokenizer.token_to_id(padding))
+
+
+def _copy(tokenizer: Tokenizer) -> Tokenizer:
+    return Tokenizer.from_str(tokenizer.to_str())
+
+
+def _configure(tokenizer: Tokenizer, cleaning: list[Any], length: int, pad_id: int) -> Tokenizer:
+    own = [tokenizer.normalizer] if tokenizer.normalizer is not None else []
+    tokenizer.normalizer = normalizers.Sequence([*cleaning, *own])
+    tokenizer.enable_truncation(length)
+    tokenizer.enable_padding(length=length, pad_id=pad_id)
+    return tokenizer
 
 
 def _byte_pairs(original: Any) -> Tokenizer:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from comparelearn.arrays import BOXES, FINAL, Features, Floats, Ints, View, take
-from comparelearn.backbones.base import PATCHES
+from comparelearn.backbones.base import PATCHES, RegionHead
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.backbones.regions import find_regions, region_count
 
@@ -31,7 +31,9 @@ class ViewInputs:
         """Arrays of shape (height, width, 3): first the frame's tiles, and last the crop."""
         self._along = int(picture.height >= picture.width)
         self._side = (fit.width, fit.height)[self._along]
-        self._strips = frame_strips(*picture.size, self._side) if len(self._tiles) == 1 else None
+        # A backbone that was trained on evenly squashed pictures does best on those.
+        has_strips = len(self._tiles) == 1 and fit.resize_mode != "squash"
+        self._strips = frame_strips(*picture.size, self._side) if has_strips else None
         if "frame" in views and self._strips:
             self.pixels.append(fit.squash_strips(picture, *self._strips))
         elif "frame" in views:
@@ -41,21 +43,21 @@ class ViewInputs:
             if not (self.pixels and np.array_equal(crop, self.pixels[-1])):
                 self.pixels.append(crop)
 
-    def features(self, outputs: Features) -> Mapping[View, Features]:
+    def features(self, outputs: Features, head: RegionHead | None) -> Mapping[View, Features]:
         """Combine the backbone's outputs for `pixels` into the image's features in each view."""
         return {
-            view: self._frame(take(outputs, slice(len(self._tiles))))
+            view: self._frame(take(outputs, slice(len(self._tiles))), head)
             if view == "frame"
             else {layer: values[-1] for layer, values in outputs.items() if layer != PATCHES}
             for view in self._views
         }
 
-    def _frame(self, outputs: Features) -> Features:
+    def _frame(self, outputs: Features, head: RegionHead | None) -> Features:
         whole = {layer: each.mean(axis=0) for layer, each in outputs.items() if layer != PATCHES}
         if PATCHES not in outputs:
             return whole
-        count = region_count({layer: len(vector) for layer, vector in whole.items()})
-        found = find_regions(outputs[PATCHES], outputs[FINAL], self._tiles, count)
+        count = region_count({layer: len(vector) for layer, vector in whole.items()}, bool(head))
+        found = find_regions(outputs[PATCHES], outputs[FINAL], self._tiles, count, head)
         if self._strips:
             (cuts, places), ends = self._strips, found[BOXES][:, self._along :: 2]
             ends[:] = np.rint(255 * np.interp(ends / 255, cuts / self._side, places))

@@ -34,9 +34,9 @@ ManyOrNone = Annotated[tuple[str, ...] | None, Parameter(consume_multiple=True)]
 @dataclass(frozen=True, kw_only=True)
 class Embedding:
     backbone: str | None = None
-    """An open_clip name, such as ViT-B-16/openai or hf-hub:OWNER/REPOSITORY; a transformers
-    model, such as google/siglip-base-patch16-224; or a folder.
-    By default the workspace's own, else ViT-B-32-quickgelu/openai."""
+    """fast, which is CLIP ViT-B/32; an open_clip name, such as ViT-B-16/openai or
+    hf-hub:OWNER/REPOSITORY; a transformers model, such as google/siglip-base-patch16-224; or a
+    folder. By default the workspace's own, else ViT-B-16-SigLIP2/webli."""
     device: str | None = None
     """Where the backbone runs: cpu, cuda, cuda:1, mps. By default the best available."""
     precision: str | None = None

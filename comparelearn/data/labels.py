@@ -75,7 +75,7 @@ class Examples:
     places_in_collection: Ints | None = None
     """(examples,): each one's row in `collection`, or -1. None if no example is in it."""
     names: Mapping[Concept, Floats] | None = None
-    """The direction of each concept's name, from `scoring.phrases.text_directions`."""
+    """The direction of each concept's name, from `TextReader.name_directions`."""
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -1,9 +1,11 @@
 """Load a workspace's backbone when it is needed, and refuse any other."""
 
 import contextlib
+import functools
 import threading
+import weakref
 from collections.abc import Iterator, Sequence
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -13,11 +15,13 @@ from comparelearn.backbones import Backbone, Identity, TextEncoder
 from comparelearn.backbones.base import Encoder
 from comparelearn.backbones.loading import check_precision
 from comparelearn.errors import BackboneError
-from comparelearn.scoring.phrases import text_directions
 from comparelearn.store import BackboneRecord, Snapshot, Store
 from comparelearn.store.images import DEFAULT_VIEW
 from comparelearn.utils.arguments import argument, method
 from comparelearn.utils.progress import Progress
+
+if TYPE_CHECKING:
+    from comparelearn.scoring.text.reader import TextReader
 
 _TEXTS_KEPT = 10_000
 _PROVISIONAL = "provisional fp32"
@@ -58,6 +62,7 @@ class Context:
         self._loaded: Backbone | None = None
         self._fingerprint: str | None = None
         self._text_encoder: TextEncoder | None = None
+        self._text_reader: TextReader | None = None
         self._texts: dict[str, Floats] = {}
         self._lock = threading.RLock()
 
@@ -125,9 +130,27 @@ class Context:
                 self._texts.update(zip(new, self.text_encoder().encode_texts(new), strict=True))
             return np.stack([self._texts[text] for text in texts])
 
-    def text_directions(self, texts: Sequence[str]) -> Floats:
-        """Return the direction by which images are scored against each phrase or name."""
-        return text_directions(self.encode_texts, self.text_encoder().reference, texts)
+    def name_directions(self, names: Sequence[str]) -> Floats:
+        return self.text_reader().name_directions(names)
+
+    def text_reader(self) -> "TextReader":
+        """For a built-in backbone, it loads the text encoder only for text that it must embed."""
+        from comparelearn.scoring.text import fitted
+        from comparelearn.scoring.text.reader import TextReader
+
+        with self._lock:
+            self.name()
+            if self._text_reader is None:
+                record = self._record()
+                fingerprint = (record and record.fingerprint) or self.text_encoder().fingerprint
+                known = fitted.shipped(fingerprint) or fitted.borrowed(
+                    fingerprint, self.encode_texts, self.progress
+                )
+                # Weakly, since a cycle would keep the backbone's memory until a collection.
+                self._text_reader = TextReader(
+                    functools.partial(Context.encode_texts, weakref.proxy(self)), known
+                )
+            return self._text_reader
 
     def has_text_encoder(self) -> bool:
         """Return whether text can be read without downloading the backbone."""
@@ -139,6 +162,7 @@ class Context:
         if self._numbering not in (None, numbering):
             with self._lock:
                 self._loaded, self._text_encoder, self._texts = None, None, {}
+                self._text_reader = None
         self._numbering = numbering
         return record
 

@@ -42,7 +42,7 @@ class Session:
         self.out = out.absolute()
         self.device = device
         self.progress = progress
-        self.backbone = backbones.resolve(backbone or backbones.DEFAULT_BACKBONE)
+        self.backbone = backbones.resolve(backbone or backbones.PAPERS_BACKBONE)
         store = embeddings or embedding_cache(self.backbone)
         self.context = Context(
             Store(store, progress), self.backbone, device, progress, "fp32", "crop"

@@ -1,28 +1,14 @@
-"""The texts that CLIP is given for a phrase, a formula and a concept.
+"""The texts that CLIP is given for a formula and a concept.
 
-The templates differ, and none may change: the curves of free text, stored networks and the
-published figures were each made with theirs.
+The templates differ, and none may change: stored networks and the published figures were each
+made with theirs.
 """
-
-import re
 
 from comparelearn.logic.formula import Formula
 from comparelearn.logic.vocabulary import Concept
 
 ZERO_SHOT_TEMPLATE = "a photo of an object that is {}"
-_PHRASE_TEMPLATES = ("a photo of {}", "{}", "a photo containing {}.", "itap of a {}.")
-"""The last is from CLIP's own prompts. It stands for "I took a picture", as amateurs write."""
-_ARTICLE = re.compile(r"^(an?|the) +(?=\S)", re.IGNORECASE)
 _NEUTRAL_WORDS = ("big", "old", "soft", "dark", "round", "wooden", "alive", "wet", "new", "plain")
-
-
-def phrase_prompts(text: str) -> list[str]:
-    """The prompts whose embeddings are averaged for free text, or for a concept's name.
-
-    A leading article is dropped, so that `dog` and `a dog` are one and the same.
-    """
-    bare = _ARTICLE.sub("", _with_spaces(text))
-    return [template.format(bare) for template in _PHRASE_TEMPLATES]
 
 
 def formula_prompt(formula: Formula, template: str) -> str:

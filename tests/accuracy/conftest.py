@@ -20,10 +20,24 @@ class Scorecard:
     def figures(self, name, part, title=None):
         return self.line(name, part, title).figures()
 
+    def f1_of_words(self, name):
+        return {w: each.draws[0] for w, each in self.line(name, "typed").measures["F1"].items()}
+
 
 @pytest.fixture(scope="session")
-def scorecard(shared_data):
+def default(shared_data):
     return Scorecard(Library.open(shared_data))
+
+
+@pytest.fixture(scope="session")
+def fast(shared_data):
+    return Scorecard(Library.open(shared_data, "fast"))
+
+
+@pytest.fixture(params=["default", "fast"])
+def scorecard(request, default, fast):
+    """Both are asked for by name, since one that opened later would get a test's empty cache."""
+    return {"default": default, "fast": fast}[request.param]
 
 
 def assert_reaches(figures, **floors):

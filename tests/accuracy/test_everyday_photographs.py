@@ -40,7 +40,8 @@ def test_what_matches_nothing_finds_next_to_nothing(voc, phrases):
     hits = [workspace.search(f'"{phrase}"', top=0) for phrase in phrases]
     assert np.mean([*map(len, hits)]) <= 0.005 * len(voc.test.paths)
     sure = {hit.path.name for each in hits for hit in each if hit.probability >= 0.9}
-    assert sure == ({"004221.jpg"} if "a penguin" in phrases else set())  # It does show a penguin.
+    penguin, waterfall = "004221.jpg", "005107.jpg"  # They do show those. The second is a weir.
+    assert sure == ({penguin, waterfall} if phrases is ABSENT else set())
 
 
 def test_a_table_of_three_animals_does_not_make_every_image_one_of_them(voc, tmp_path):

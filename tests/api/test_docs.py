@@ -38,7 +38,7 @@ def test_the_example_of_the_pipeline_runs(photos, tiny_backbone, monkeypatch, ca
 
 @pytest.mark.slow
 def test_the_code_of_the_python_page_runs(photos, tiny_backbone, monkeypatch):
-    monkeypatch.setattr(backbones, "DEFAULT_BACKBONE", str(tiny_backbone))
+    monkeypatch.setattr(backbones, "PAPERS_BACKBONE", str(tiny_backbone))
     for table in photos.glob("*.csv"):
         table.write_text(table.read_text().replace(",bar", ",apple").replace(",post", ",pear"))
         table.write_text(table.read_text().replace(",shape", ",kind"))

@@ -18,7 +18,7 @@ import pytest
 import torch
 
 from comparelearn import BackboneError, Workspace, backbones
-from comparelearn.backbones.onnx import cache, export, plain_clip, runtime
+from comparelearn.backbones.onnx import cache, export, plain_towers, runtime
 from tests.backbones.test_precision import recorded_precision
 from tests.drawings import draw
 from tests.engine.index.test_indexing import exported
@@ -41,7 +41,7 @@ def export_here(backbone, folder):
 
 def trace_with(patch, error):
     """Let the towers count as unusual ones, which are traced, and let the tracer fail."""
-    patch.setattr(plain_clip, "_are_plain", lambda blocks: False)
+    patch.setattr(plain_towers, "_are_plain", lambda blocks: False)
     patch.setattr(torch.onnx, "export", Mock(side_effect=error))
 
 

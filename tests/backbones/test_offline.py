@@ -53,7 +53,8 @@ def test_a_cached_hub_model_and_its_tokenizer_need_no_network(cache, tiny_backbo
 @pytest.mark.parametrize(
     ("name", "source"),
     [
-        (backbones.DEFAULT_BACKBONE, "timm/vit_base_patch32_clip_224.openai"),
+        (backbones.DEFAULT_BACKBONE, "timm/ViT-B-16-SigLIP2"),
+        ("fast", "timm/vit_base_patch32_clip_224.openai"),
         ("hf-hub:someone/tiny", "someone/tiny"),
     ],
 )
@@ -119,7 +120,12 @@ def put_in_cache(cache, repository, file, text=""):
 @pytest.mark.parametrize(
     ("name", "repository", "files"),
     [
-        (backbones.DEFAULT_BACKBONE, None, ["open_clip_model.safetensors"]),
+        (backbones.PAPERS_BACKBONE, None, ["open_clip_model.safetensors"]),
+        (
+            backbones.DEFAULT_BACKBONE,
+            None,
+            ["open_clip_model.safetensors", "tokenizer_config.json"],
+        ),
         ("ViT-B-32/laion2b_s34b_b79k", None, ["open_clip_pytorch_model.bin"]),
         ("ViT-B-16-SigLIP/webli", None, ["open_clip_model.safetensors", "tokenizer_config.json"]),
         ("hf-hub:a/b", "a/b", ["open_clip_config.json", "open_clip_model.safetensors"]),

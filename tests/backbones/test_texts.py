@@ -11,7 +11,6 @@ import torch
 from comparelearn import backbones
 from comparelearn.backbones.onnx import runtime
 from comparelearn.backbones.text_batches import encode_trimmed
-from comparelearn.scoring.phrases import reference_vectors
 from tests.backbones.test_patches import save_variant
 
 TEXTS = [
@@ -43,16 +42,14 @@ def test_texts_on_torch_equal_open_clips(tmp_path, text):
     np.testing.assert_allclose(backbone.encode_texts(TEXTS), expected, atol=1e-4)
 
 
-def test_exported_texts_and_the_reference_equal_open_clips(tiny_backbone):
+def test_exported_texts_equal_open_clips(tiny_backbone):
     encoder = backbones.load_text_encoder(str(tiny_backbone))
     assert isinstance(encoder, runtime.OnnxTextEncoder)
     expected = by_open_clip(encoder.name, TEXTS)
     np.testing.assert_allclose(encoder.encode_texts(TEXTS), expected, atol=1e-4)
     np.testing.assert_allclose(encoder.encode_texts([""]), expected[:1], atol=1e-4)
-    reference = reference_vectors(lambda texts: by_open_clip(encoder.name, texts))
-    for each in (encoder, backbones.load(str(tiny_backbone), "cpu")):
-        np.testing.assert_allclose(each.reference, reference, atol=1e-5)
-        assert not each.is_multilingual
+    assert not encoder.is_multilingual
+    assert not backbones.load(str(tiny_backbone), "cpu").is_multilingual
 
 
 @pytest.mark.parametrize(

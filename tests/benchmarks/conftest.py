@@ -44,6 +44,8 @@ def tiny_data(tmp_path_factory):
     nouns = {n: lambda c, s, own=own: "yes" if c == own else "no" for own, n in NOUNS.items()}
     people = {"person": lambda c, s: "yes" if s == "post" else "no"}
     save_set(data / "voc", nouns | people, copies=13)
+    save_set(data / "scenery", nouns)
+    save_set(data / "garments", people)
     boxes, attributes = ["file,class,xmin,ymin,xmax,ymax,difficult"], ["file,class,color,material"]
     for path in sorted(data.glob("voc/images/*")):
         own, form, _ = path.stem.split("-")

@@ -19,12 +19,11 @@ IN_ONE_PROCESS = {
     "baselines": (COMMON, "whole table: AND NOT +mAP"),
     "checksums": ("--images 100", "ratio"),
     "cluster_driver": ("--images 250 --backbone {backbone}", "images/s"),
-    "free_text": (COMMON, "Fitted: slope"),
     "libraries": ("--files 200 --runs 1", "rescan"),
     "locating": (f"{COMMON} --mosaics 10", "the box's centre"),
     "precision": (COMMON, "taught in int8, asked in fp32"),
     "relations": ("--images 100", "300 concepts"),
-    "scorecard.__main__": (f"{COMMON} --sets grocery --draws 1 --jobs 1", "rare kinds +mAP"),
+    "scorecard.__main__": (f"{COMMON} --sets grocery --draws 1 --jobs 1", "wrong labels +mAP"),
 }
 LONGER = {
     "app_load": (f"{COMMON} --images 300 --rounds 1", "beside 20 searchers"),
@@ -36,6 +35,7 @@ LONGER = {
         "{data}/trashnet --backbone {backbone} --out out --orders 1 --networks orthogonal",
         "orthogonal .* gap",
     ),
+    "text_curves": (COMMON, "name_length"),
     "teaching": (f"{COMMON} --images 200 --concepts 3 --values 8", "one more unlike"),
 }
 """They time whole processes, or train networks."""

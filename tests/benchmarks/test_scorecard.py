@@ -46,7 +46,7 @@ def test_a_value_on_a_noun_is_unknown_unless_every_such_object_is_labelled(monke
     paths = np.array([str(Path.cwd() / file) for file in buses])
     data = SimpleNamespace(source=Path.cwd(), test=Split(paths, {}))
     np.testing.assert_equal(
-        questions.value_and_noun(data, "color")["red bus"], [1, 0, np.nan, 0, 0]
+        questions.value_and_noun(data, "color", least=1)["red bus"], [1, 0, np.nan, 0, 0]
     )
     np.testing.assert_equal(questions.two_of_a_noun(data)["two buses"], [1, 0, 1, np.nan, 1])
 

@@ -18,7 +18,7 @@ from comparelearn.scoring.discriminant.detectors import fit_detectors
 from comparelearn.scoring.discriminant.directions import image_directions
 from comparelearn.scoring.discriminant.linear import StandardLayer
 from comparelearn.scoring.folds import training_sets
-from comparelearn.scoring.phrases import phrase_log_odds
+from comparelearn.scoring.text.names import name_log_odds
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 
 WIDTH, REGIONS = 96, 6
@@ -120,7 +120,7 @@ def test_the_stored_detector_gives_the_log_odds_that_were_fitted():
 
 
 def test_examples_improve_on_the_name_step_by_step():
-    alone = [phrase_log_odds(INDEX, rough_name(n)[None])[:, 0] for n in range(4)]
+    alone = [name_log_odds(INDEX, rough_name(n)[None])[:, 0] for n in range(4)]
     curve = [np.mean([*map(average_precision_score, IN_INDEX.T, alone)])]
     curve += [mean_precision(*size, rough_name) for size in ((1, 0), (5, 0), (20, 20), (99, 99))]
     assert np.diff(curve).min() > -0.005

@@ -1,16 +1,7 @@
-"""Stored networks, the phrase curve and published figures depend on these exact texts."""
+"""Stored networks and published figures depend on these exact texts."""
 
 from comparelearn.logic import And, Concept, Not
 from comparelearn.scoring import prompts
-
-
-def test_a_phrase_is_kept_as_it_was_typed():
-    assert prompts.phrase_prompts("a {snow_cat}") == [
-        "a photo of {snow cat}",
-        "{snow cat}",
-        "a photo containing {snow cat}.",
-        "itap of a {snow cat}.",
-    ]
 
 
 def test_the_zero_shot_baseline_reads_a_formula_as_a_sentence():

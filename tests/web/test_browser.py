@@ -33,8 +33,7 @@ def test_search_teach_undo_and_reload_on_photographs(page, shared_data, tmp_path
     with serving(workspace.folder) as url:
         page.goto(url)
         search(page, "a card with diamonds")
-        page.get_by_role("button", name="Rank all images").click()
-        expect_ranking(page, workspace.search("a card with diamonds", top=5, threshold=0))
+        expect_ranking(page, workspace.search("a card with diamonds", top=5))
         expect(page.locator(".grid img").first).not_to_have_js_property("naturalWidth", 0)
 
         page.get_by_role("link", name="Teach from this").click()
@@ -73,13 +72,6 @@ def test_search_teach_undo_and_reload_on_photographs(page, shared_data, tmp_path
         expect_marks(page, marked.count(True), marked.count(False))
         expect_ranking(page, taught[:8])
         assert workspace.search("pointy", top=0, threshold=0) == taught
-
-
-@pytest.mark.xfail(strict=True, reason="Free text scores these printed shapes below 0.5")
-def test_a_phrase_for_a_printed_shape_has_hits(shared_data):
-    workspace = Workspace()
-    workspace.index(list(read_table(shared_data / "set_cards/test.csv").paths)[::11])
-    assert workspace.search("a card with diamonds")
 
 
 @in_both_browsers
@@ -222,7 +214,7 @@ def test_the_grid_scrolls_through_a_million_hits(indexed, app):
 
 
 def test_a_query_says_how_it_was_read_and_its_hits_say_where(taught, app):
-    search(app, "red bars")
+    search(app, "red barr")
     app.get_by_role("button", name="something(red and bar)").click()
     hits = taught.search("red bar")
     expect_ranking(app, hits[:3])

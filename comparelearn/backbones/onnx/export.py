@@ -12,15 +12,14 @@ import torch
 from numpy.typing import NDArray
 
 from comparelearn.arrays import FINAL, Floats, unit_rows
-from comparelearn.backbones import tokens
+from comparelearn.backbones import siglip, tokens
 from comparelearn.backbones.base import PATCHES
 from comparelearn.backbones.on_torch import TorchBackbone
-from comparelearn.backbones.onnx import plain_clip
-from comparelearn.backbones.onnx.cache import MODEL, TOKENIZER
+from comparelearn.backbones.onnx import plain_towers, siglip_towers
+from comparelearn.backbones.onnx.cache import MODEL, REGION_HEAD, TOKENIZER
 from comparelearn.backbones.onnx.probes import TEXTS, dead_leaves
 from comparelearn.backbones.onnx.quantise import quantise
 from comparelearn.backbones.onnx.runtime import open_session, run_text_tower
-from comparelearn.scoring.phrases import reference_vectors
 
 _CALIBRATION_PICTURES, _CHECK_PICTURES = 16, 8
 
@@ -54,18 +53,23 @@ def _export_image_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]
     exact = backbone.encode_images(check, patches=True)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         exact_model = Path(scratch, MODEL)
-        if graph := plain_clip.image_graph(backbone):
+        if graph := plain_towers.image_graph(backbone):
             graph.save(exact_model)
         else:
             _trace(backbone, backbone.image_tower, pictures[:1], [*exact], exact_model)
         quantise(exact_model, [{"input": each[None]} for each in calibration], folder / MODEL)
+    if trunk := siglip.trunk_of(backbone.model):
+        siglip_towers.region_head_graph(trunk).save(folder / REGION_HEAD, "region-weights")
     session = open_session(folder / MODEL)
 
     def accuracy(layer: str) -> float:
         actual = np.vstack([session.run([layer], {"input": each[None]})[0] for each in check])
+        expected = exact[layer]
+        if layer == PATCHES and backbone.region_head:  # It only ever gets the mean of many tokens.
+            actual, expected = actual.mean(axis=2), expected.mean(axis=2)
         # Centre first: in some models the mean dominates every vector, and would hide the error.
-        mean = exact[layer].reshape(-1, actual.shape[-1]).mean(axis=0)
-        return float(np.nan_to_num(_cosines(actual - mean, exact[layer] - mean)).mean())
+        mean = expected.reshape(-1, actual.shape[-1]).mean(axis=0)
+        return float(np.nan_to_num(_cosines(actual - mean, expected - mean)).mean())
 
     return {
         "preprocess": asdict(backbone.preprocess),
@@ -77,7 +81,7 @@ def _export_image_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]
 
 def _export_text_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]:
     tokenizer, end_token = backbone.portable_tokenizer(), backbone.end_token
-    if graph := plain_clip.text_graph(backbone):
+    if graph := plain_towers.text_graph(backbone):
         graph.save(folder / MODEL)
     else:
         ids, is_causal = tokens.token_ids(tokenizer, TEXTS), end_token is not None
@@ -95,7 +99,6 @@ def _export_text_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]:
     return {
         "end_token": end_token,
         "is_multilingual": backbone.is_multilingual,
-        "reference": reference_vectors(encode_texts).tolist(),
     }
 
 

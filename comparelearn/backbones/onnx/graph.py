@@ -65,6 +65,6 @@ class Graph:
             value.name, value.dtype = name, ir.DataType.FLOAT
             self.model.graph.outputs.append(value)
 
-    def save(self, target: Path) -> None:
+    def save(self, target: Path, weights: str = "weights") -> None:
         """Write the model, and beside it its weights, one tensor at a time."""
-        ir.save(self.model, target, external_data="weights")
+        ir.save(self.model, target, external_data=weights)

@@ -10,8 +10,8 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from comparelearn.arrays import Features, Floats, Ints
-from comparelearn.backbones.base import PATCHES
-from comparelearn.backbones.onnx.cache import MODEL, TOKENIZER, obtain
+from comparelearn.backbones.base import PATCHES, RegionHead
+from comparelearn.backbones.onnx.cache import MODEL, REGION_HEAD, TOKENIZER, obtain
 from comparelearn.backbones.text_batches import EndToken, encode_trimmed
 
 _TEXT_BATCH = 64
@@ -39,6 +39,10 @@ class Int8Backbone:
         self.patch_cosine: float | None = manifest["patch_cosine"]
         """The same for the patches, if it has them."""
         self.preprocess = Preprocess(**manifest["preprocess"])
+        self.region_head: RegionHead | None = None
+        if REGION_HEAD in manifest["sizes"]:
+            head = open_session(folder / REGION_HEAD, threads=1)
+            self.region_head = lambda means: np.asarray(head.run(None, {"input": means})[0])
 
     def encode_images(self, pixels: NDArray[np.uint8], patches: bool = False) -> Features:
         layers = [*self.widths]
@@ -55,7 +59,6 @@ class OnnxTextEncoder:
         self._session = open_session(folder / MODEL, packed=False)
         self.name, self.fingerprint = name, manifest["fingerprint"]
         self.is_multilingual = manifest["is_multilingual"]
-        self.reference: Floats = np.array(manifest["reference"], np.float32)
         self._end_token = manifest["end_token"]
         self._tokenizer = _read_tokenizer(folder / TOKENIZER, self.fingerprint)
 

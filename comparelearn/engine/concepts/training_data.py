@@ -138,7 +138,7 @@ class TrainingData:
             return False
         for start in range(0, len(new), _NAMES_AT_ONCE):
             part = new[start : start + _NAMES_AT_ONCE]
-            self._directions.update(zip(part, self._context.text_directions(part), strict=True))
+            self._directions.update(zip(part, self._context.name_directions(part), strict=True))
             if len(new) > _NAMES_AT_ONCE:
                 self._context.progress("Reading the names", start + len(part), len(new))
         return True

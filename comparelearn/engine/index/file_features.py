@@ -112,13 +112,13 @@ def encode_files(
         singles = map_ahead(lambda file: encode([read(file)]), files, threads, queued)
         with contextlib.closing(singles):
             for several in batched(singles, _FINISHED_AT_ONCE):
-                yield from [file for single in several for file in _finish(single)]
+                yield from [file for single in several for file in _finish(backbone, single)]
         return
     decoded = map_ahead(read, files, min(threads, _MOST_DECODERS), queued)
     encoded = map_ahead(encode, _batches(decoded, backbone.batch_size), threads=1)
     with contextlib.closing(decoded), contextlib.closing(encoded):
         for batch in encoded:
-            yield from _finish(batch)
+            yield from _finish(backbone, batch)
 
 
 def _decode(
@@ -172,7 +172,7 @@ def _encode(
     return batch, backbone.encode_images(np.stack(pixels), "frame" in views) if pixels else {}
 
 
-def _finish(encoded: tuple[list[_Decoded], Features]) -> list[ImageFile]:
+def _finish(backbone: Backbone, encoded: tuple[list[_Decoded], Features]) -> list[ImageFile]:
     """Give each file of a batch its features."""
     batch, outputs = encoded
     start = 0
@@ -181,7 +181,7 @@ def _finish(encoded: tuple[list[_Decoded], Features]) -> list[ImageFile]:
             continue
         own = take(outputs, slice(start, start := start + len(inputs.pixels)))
         if all(np.abs(values).max() <= _LARGEST for values in own.values()):
-            file.features = inputs.features(own)
+            file.features = inputs.features(own, backbone.region_head)
         else:
             file.stamp, file.problem = None, "its embedding is not finite in half precision"
     return [file for file, _ in batch]

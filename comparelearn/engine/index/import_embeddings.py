@@ -90,6 +90,8 @@ def _context_for(ready: ReadyEmbeddings, asked: Context) -> Context:
             raise BackboneError(
                 f"{ready.source} is from {context.name()}, not from {asked.name()}."
             )
+    elif asked.asked_backbone is None and not asked.store.read(lambda now: now.images.backbone()):
+        context = Context(asked.store, backbones.PAPERS_BACKBONE, asked.device, asked.progress)
     name, stored = context.name(), context.store.read(lambda now: now.images.matrices().get(FINAL))
     width = stored.width if stored else backbones.embedding_width(name)
     if ready.width != width:

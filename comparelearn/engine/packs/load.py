@@ -33,7 +33,7 @@ from comparelearn.store.pack import (
     damaged,
     read_pack,
 )
-from comparelearn.utils.arguments import argument
+from comparelearn.utils.arguments import argument, method
 from comparelearn.utils.paths import absolute
 
 
@@ -208,7 +208,8 @@ def _check_backbone(
     raise BackboneError(
         f"The pack {source} was taught on {other}, and this workspace's backbone is {stored.name}. "
         "Concepts work only on the backbone that they were taught on. Load the pack into a new "
-        f"workspace, with {argument('folder')}."
+        f"workspace, with {argument('folder')}, or move this one to that backbone with "
+        f"`{method('reindex')}` and {argument('backbone', theirs.name)}."
     )
 
 

@@ -13,10 +13,10 @@ from comparelearn.logic import Phrase
 from comparelearn.logic.variables import InRegion, Subject, Throughout, Variable
 from comparelearn.scoring import locators
 from comparelearn.scoring.codebooks import Codebook
-from comparelearn.scoring.phrases import free_text_log_odds
 from comparelearn.scoring.projections import Estimated, Exact, Projections
 from comparelearn.store import Snapshot
 
+_SAMPLE_SIZE = 1024
 _Value = TypeVar("_Value")
 
 
@@ -53,10 +53,12 @@ class EvidenceSource:
         codes = {n: snapshot.codes.of(each) for n, each in self._layers.items() if estimates}
         self._codes = {layer: each for layer, each in codes.items() if each}
         self.coded_rows = min((each.rows if each else 0 for each in codes.values()), default=0)
-        texts = [phrase.text for phrase in query.phrases]
-        self.directions = context.text_directions(texts).T if texts else np.zeros((0, 0))
+        self.phrases = {}
+        if query.phrases:
+            sample = self.exact(np.sort(snapshot.images.sample(_SAMPLE_SIZE))).features
+            self.phrases = {p: context.text_reader().phrase(p.text, sample) for p in query.phrases}
 
-    def exact(self, rows: Ints | slice) -> Projections:
+    def exact(self, rows: Ints | slice) -> Exact:
         return Exact({layer: matrix.read(rows) for layer, matrix in self._layers.items()})
 
     def estimated(self, rows: Ints | slice) -> Projections:
@@ -84,8 +86,13 @@ class Evidence(dict[Variable, Floats]):
             return self.located(variable.subject).in_region
         source = self._source
         if isinstance(variable, Phrase):
-            column = self._query.phrases.index(variable)
-            self[variable] = yes_or_no(self._phrase_log_odds[:, column].astype(np.float64))
+            phrase, images = source.phrases[variable], self._images
+            found = (
+                phrase.log_odds(images.features)
+                if isinstance(images, Exact)
+                else phrase.estimate(images)
+            )
+            self[variable] = yes_or_no(found.astype(np.float64))
         else:
             self[variable] = source.scores[variable].read(self._rows, source.columns[variable])
         return self[variable]
@@ -93,7 +100,7 @@ class Evidence(dict[Variable, Floats]):
     def located(self, subject: Subject) -> locators.Located:
         if subject not in self._located:
             if isinstance(subject, Phrase):
-                cosines = self._region_cosines[..., self._query.phrases.index(subject)]
+                cosines = self._source.phrases[subject].places(self._images)
                 found = locators.locate_phrase(self[subject], cosines)
             elif locator := self._query.locators.get(subject):
                 locate = locator.estimate if self._is_estimated else locator.locate
@@ -110,12 +117,3 @@ class Evidence(dict[Variable, Floats]):
     @_kept
     def _images(self) -> Projections:
         return (self._source.estimated if self._is_estimated else self._source.exact)(self._rows)
-
-    @_kept
-    def _phrase_log_odds(self) -> Floats:
-        whole = self._images.whole(self._source.directions)
-        return free_text_log_odds(whole, self._region_cosines if self._query.regions else None)
-
-    @_kept
-    def _region_cosines(self) -> Floats:
-        return self._images.regions(self._source.directions)

@@ -4,12 +4,12 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 
 from comparelearn.arrays import unit_rows
+from comparelearn.backbones import DEFAULT_BACKBONE
 from comparelearn.engine.context import Context
 from comparelearn.logic import Phrase, words
 from comparelearn.logic.notes import QueryNote
 from comparelearn.utils.arguments import argument, method
 
-_MULTILINGUAL_BACKBONE = "ViT-B-16-SigLIP2/webli"
 _SAME_IN_EITHER_ORDER = 0.9
 
 
@@ -22,7 +22,7 @@ def is_idiom(context: Context, first: str, second: str) -> bool:
     if words.are_colours(first, second):
         return True
     texts = [f"{first} and {second}", f"{second} and {first}"]
-    forwards, backwards = unit_rows(context.text_directions(texts))
+    forwards, backwards = unit_rows(context.name_directions(texts))
     return bool(forwards @ backwards < _SAME_IN_EITHER_ORDER)
 
 
@@ -33,8 +33,8 @@ def notes(context: Context, phrases: Sequence[Phrase]) -> Iterator[QueryNote]:
     ):
         yield QueryNote(
             f"The backbone {context.name()} reads only English, so these hits may be wrong. "
-            f"{_MULTILINGUAL_BACKBONE} reads many languages: to move to it, run "
-            f"`{method('reindex')}` with {argument('backbone', _MULTILINGUAL_BACKBONE)}."
+            f"{DEFAULT_BACKBONE} reads many languages: to move to it, run "
+            f"`{method('reindex')}` with {argument('backbone', DEFAULT_BACKBONE)}."
         )
 
 

@@ -12,7 +12,7 @@ import pydantic
 
 from comparelearn.api.model_file import SavedModel, write_model
 from comparelearn.arrays import Floats
-from comparelearn.backbones import DEFAULT_BACKBONE
+from comparelearn.backbones import PAPERS_BACKBONE
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment
 from comparelearn.experiments.datasets import Dataset, load_dataset
@@ -150,5 +150,5 @@ def _refuse_text(learner: str, texts: Sequence[str]) -> Floats:
     raise ComparelearnError(
         f"The learner {learner} reads the concepts' names as text, and a file of features comes "
         "without a text encoder. Leave it out with only=[...], or name a backbone to read the "
-        f"text with, as in backbone={DEFAULT_BACKBONE}."
+        f"text with, as in backbone={PAPERS_BACKBONE}."
     )

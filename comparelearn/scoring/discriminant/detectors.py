@@ -30,7 +30,7 @@ from comparelearn.scoring.discriminant.linear import LinearMap, StandardLayer
 from comparelearn.scoring.discriminant.margins import with_margin
 from comparelearn.scoring.discriminant.weighing import CORRECTION, NO_NAME, judge_name, weigh
 from comparelearn.scoring.folds import training_sets
-from comparelearn.scoring.phrases import REGION_WEIGHT, curve_for, phrase_log_odds
+from comparelearn.scoring.text.names import REGION_WEIGHT, curve_for, name_log_odds
 from comparelearn.utils.progress import Progress, silent
 
 _SMALL_COLLECTION = 20
@@ -100,7 +100,7 @@ def fit_detectors(
     names = np.zeros((len(words), features[FINAL].shape[1]), np.float32)
     if examples.names:
         names[:] = [examples.names[concepts[column]] for column in columns]
-    evidence = [_Evidence(phrase_log_odds(features, names), phrase_log_odds(reference, names))]
+    evidence = [_Evidence(name_log_odds(features, names), name_log_odds(reference, names))]
     judged = [
         judge_name(validation.sample(word, evidence)) if examples.names else NO_NAME
         for word in each_word("Testing the names")

@@ -21,7 +21,8 @@ _TRUST = 3.0
 """The prior log-odds that a name is useful."""
 _TOP, _NEARLY_FOUND, _DOUBT = 0.99, -1.0, 3.0
 """As free text, a name should give log-odds of _NEARLY_FOUND to the likes, or to the _TOP quantile
-of the collection. _DOUBT times its shortfall is taken off _TRUST."""
+of the collection, and the likes should reach the collection's mean. _DOUBT times the shortfalls is
+taken off _TRUST."""
 
 
 class _Worth(NamedTuple):
@@ -69,7 +70,8 @@ def judge_name(text: Sample) -> Name:
     # A name that says nothing has the cost 0, so this cost is the log of a likelihood ratio.
     cost = max(each.fit(*priors, correction=1.0).cost for each in (likes, text))
     best = max(likes.examples.mean(), np.quantile(text.collection, _TOP))
-    return Name(float(expit(_TRUST - _DOUBT * max(0.0, _NEARLY_FOUND - best) - cost)), share)
+    shortfalls = _NEARLY_FOUND - best, text.collection.mean() - likes.examples.mean()
+    return Name(float(expit(_TRUST - _DOUBT * np.maximum(shortfalls, 0).sum() - cost)), share)
 
 
 def weigh(evidence: Sample, layers: list[str], name: Name, correction: float) -> Line:

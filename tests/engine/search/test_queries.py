@@ -33,14 +33,19 @@ def test_the_command_says_how_it_read_a_query(taught, command):
     ("typed", "meant"),
     [
         ("rde or blue", "red or blue"),
-        ("Posts!", "post"),
-        ("red bars", "something(red and bar)"),
+        ("Posst!", "post"),
+        ("red barr", "something(red and bar)"),
         ("red apple", 'red and "red apple"'),
         ("colour:red", "red"),
     ],
 )
 def test_taught_names_that_are_near_are_suggested(taught, typed, meant):
     assert "Did you mean" in notes(taught, typed)[meant]
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("Posts!", "post"), ("red bars", "a red bar")])
+def test_a_plural_finds_the_taught_concept(taught, typed, meant):
+    assert taught.search(typed) == taught.search(meant) != []
 
 
 def test_a_word_that_is_near_no_name_gets_no_suggestion(taught):

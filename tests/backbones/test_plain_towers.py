@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 
 from comparelearn import backbones
-from comparelearn.backbones.onnx import plain_clip
+from comparelearn.backbones.onnx import plain_towers
 from comparelearn.backbones.onnx.runtime import open_session
 
 
@@ -45,7 +45,7 @@ def test_the_image_graph_gives_every_layer_of_the_original(options):
     shape = 1, backbone.preprocess.height, backbone.preprocess.width, 3
     pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
     expected = backbone.encode_images(pixels, patches=True)
-    found = run(plain_clip.image_graph(backbone), pixels, [*expected])
+    found = run(plain_towers.image_graph(backbone), pixels, [*expected])
     for actual, wanted in zip(found, expected.values(), strict=True):
         np.testing.assert_allclose(actual, wanted, atol=2e-3 * np.abs(wanted).max(), strict=True)
 
@@ -56,7 +56,7 @@ def test_the_text_graph_shares_only_what_texts_start_with():
     ids[1, :2], ids[2, :3], ids[2, 3] = ids[0, :2], ids[1, :3], ids[0, 3]  # They start alike.
     ids[range(3), [2, 7, 4]] = 49
     expected = backbone.model.encode_text(torch.from_numpy(ids), normalize=False)
-    (actual,) = run(plain_clip.text_graph(backbone), ids[:, :8], None)
+    (actual,) = run(plain_towers.text_graph(backbone), ids[:, :8], None)
     np.testing.assert_allclose(actual, expected, atol=1e-4)
 
 
@@ -65,4 +65,4 @@ def test_the_text_graph_shares_only_what_texts_start_with():
     [{"ls_init_value": 0.1}, {"pool_type": "avg"}, {"no_ln_pre": True}, {"image_size": 36}],
 )
 def test_an_unusual_tower_is_left_to_the_tracer(options):
-    assert plain_clip.image_graph(random_clip(**options)) is None
+    assert plain_towers.image_graph(random_clip(**options)) is None

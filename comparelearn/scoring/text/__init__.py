@@ -1,0 +1,1 @@
+"""Score typed text, and the names of concepts, against images."""
