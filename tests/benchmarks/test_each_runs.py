@@ -15,7 +15,6 @@ COMMON = "{data} --backbone {backbone}"
 IN_ONE_PROCESS = {
     "active_learning": (f"{COMMON} --out out --concepts 1", "after .* marks, mAP"),
     "audit": (f"{COMMON} --sets trashnet --seeds 1", "cleanlab, all layers"),
-    "backbones": ("{data} {backbone}", "renders .* images/s"),
     "baselines": (COMMON, "whole table: AND NOT +mAP"),
     "checksums": ("--images 100", "ratio"),
     "cluster_driver": ("--images 250 --backbone {backbone}", "images/s"),
