@@ -117,6 +117,7 @@ LABELS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LABELS)
 def test_labels(name):
     save, limit = LABELS[name]

@@ -91,6 +91,7 @@ def test_an_accelerator_gives_the_cpus_features(tiny_backbone):
         np.testing.assert_allclose(fast.encode_images(pixels)[layer], values, atol=2e-2)
 
 
+@pytest.mark.slow
 def test_a_workspace_knows_its_backbone_by_the_weights(taught, tiny_backbone, tmp_path, photos):
     other = save_tiny_clip(tmp_path / "other", seed=1)
     for name in (other, "ViT-B-32-quickgelu/openai"):

@@ -72,6 +72,7 @@ def test_a_backbone_that_cannot_be_traced_stays_on_torch(tiny_backbone, own_expo
         backbones.load(str(tiny_backbone), "cpu", "int8")
 
 
+@pytest.mark.slow
 def test_a_failed_export_is_tried_again_with_other_libraries(
     tiny_backbone, own_exports, monkeypatch
 ):

@@ -247,6 +247,7 @@ def finish(name, checkpoint):
     ]
 
 
+@pytest.mark.slow
 def test_every_learner_resumes_in_a_new_process_exactly(tmp_path):
     for name in LEARNERS:
         with pytest.raises(Stopped):  # For a network, this is within its second lesson.

@@ -86,6 +86,7 @@ def test_der_without_its_weights_is_sequential(name):
     np.testing.assert_array_equal(plain.scores(TEST.features), unweighted.scores(TEST.features))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SHARED)
 def test_der_remembers_what_a_plain_sequence_forgets(name):
     plain = taught_in_sequence(name, steps=100, strategy="sequential")

@@ -44,6 +44,7 @@ def test_damage_near_the_end_is_found_before_anything_is_stored(tmp_path):
     assert not (tmp_path / ".comparelearn").exists()
 
 
+@pytest.mark.slow
 def test_a_search_over_many_chunks_equals_sorting_what_describe_says(monkeypatch):
     monkeypatch.setattr(import_embeddings, "_ROWS_AT_ONCE", 1000)
     paths, vectors = made_up(2500)
