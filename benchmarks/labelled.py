@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+import filelock
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -124,6 +125,10 @@ class Library:
         is_bundled = name == RENDERS and not (self.data / name).exists()
         return _unpack_renders(self.home / RENDERS) if is_bundled else self.data / name
 
+    def lock(self) -> filelock.BaseFileLock:
+        """Hold it to use the cache: a workspace cannot be copied while it is open."""
+        return filelock.FileLock(self.home / f"{self.features}.lock")
+
     def embedded(self, name: str, paths: Sequence[str], shared: Sequence[str] = ()) -> Path:
         """The folder of a workspace that has these images' features, and perhaps others'.
 
@@ -168,7 +173,8 @@ class Labelled:
         self.words = [w for w in self.train.truth if _shows(self.train, w) and _shows(self.test, w)]
         self._scratch = tempfile.TemporaryDirectory()
         own, self._untaught = (Path(self._scratch.name, each) for each in ("own", "untaught"))
-        self._workspace = Workspace(shutil.copytree(library.embedded(name, paths, others), own))
+        with library.lock():
+            self._workspace = Workspace(shutil.copytree(library.embedded(name, paths, others), own))
         # A dropped image keeps its features, so teaching needs no backbone for it.
         self._workspace.drop(Path(paths[0]).anchor)
         self._workspace.index(self.test.paths.tolist())
