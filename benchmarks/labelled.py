@@ -7,7 +7,7 @@ import itertools
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -19,7 +19,8 @@ from PIL import Image
 
 from benchmarks.samples import sample_photographs
 from comparelearn import Workspace
-from comparelearn.arrays import Bools, Floats, Ints
+from comparelearn.arrays import Bools, Features, Floats, Ints
+from comparelearn.store import Store
 from comparelearn.utils.cache import cache_folder
 from sola_data import bundle
 from sola_data.layout import image_paths
@@ -139,6 +140,13 @@ class Library:
         Workspace(folder, backbone=self.backbone, precision=self.precision).index([*paths, *shared])
         return folder
 
+    def features_of(self, name: str, paths: Sequence[str]) -> Features:
+        with self.lock():
+            store = Store(self.embedded(name, paths))
+            listed = store.read(lambda now: now.images.listings_at(paths))
+            rows = np.array([listed[path].row for path in paths])
+            return store.read(lambda now: now.images.features(rows, now.images.common_layers()))
+
     def digits(self, count: int) -> list[str]:
         """Files of MNIST digits, if the data has them."""
         if not (source := self.data / "mnist5k/mnist5k.npz").exists():
@@ -158,11 +166,17 @@ class Labelled:
 
     Args:
         validation: Whether half of the training rows stand in for the test rows.
-        others: More images to embed, which are not indexed.
+        others: More images to embed, which are not indexed. Other sets have them too.
+        derive: Makes yet more from the rows of this set.
     """
 
     def __init__(
-        self, library: Library, name: str, validation: bool = False, others: Sequence[str] = ()
+        self,
+        library: Library,
+        name: str,
+        validation: bool = False,
+        others: Sequence[str] = (),
+        derive: Callable[["Labelled"], list[str]] = lambda _: [],
     ) -> None:
         self.source = source = library.source(name)
         self.train, self.test = Split.read(source / "train.csv"), Split.read(source / "test.csv")
@@ -171,6 +185,7 @@ class Labelled:
             held_out = _half(source, self.train)
             self.train, self.test = self.train.take(~held_out), self.train.take(held_out)
         self.words = [w for w in self.train.truth if _shows(self.train, w) and _shows(self.test, w)]
+        paths += derive(self)
         self._scratch = tempfile.TemporaryDirectory()
         own, self._untaught = (Path(self._scratch.name, each) for each in ("own", "untaught"))
         with library.lock():

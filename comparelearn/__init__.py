@@ -38,6 +38,7 @@ if TYPE_CHECKING:
         Origin,
         Page,
         RankedImage,
+        Region,
         Status,
     )
     from comparelearn.engine.results.teaching import (
@@ -92,6 +93,7 @@ __all__ = [
     "QueuedMark",
     "RankedImage",
     "ReclaimReport",
+    "Region",
     "ReindexReport",
     "Relation",
     "Relations",

@@ -11,6 +11,7 @@ import threadpoolctl
 from comparelearn import Workspace
 from comparelearn.cli import run
 from tests import drawings
+from tests.by_model import labels_ignored
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -99,6 +100,12 @@ def taught(workspace, photos):
     workspace.index(photos)
     workspace.teach(labels=photos / "train.csv")
     return workspace
+
+
+@pytest.fixture
+def by_model():
+    with labels_ignored():
+        yield
 
 
 class Command:

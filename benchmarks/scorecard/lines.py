@@ -11,10 +11,12 @@ from comparelearn.arrays import Floats
 
 THRESHOLD = 0.5
 WORST_RECALL, CALIBRATION, PASSING = "worst recall", "calibration", "passing"
-LOWER_IS_BETTER = CALIBRATION, PASSING
+GAIN, HARMED = "F1 over the name", "harmed"
+LOWER_IS_BETTER = CALIBRATION, PASSING, HARMED
 WHOLE = ""
 """Stands for the query in a measure of a whole line."""
 
+_HARM = 0.15
 _LEAST_CALIBRATED = 0.1
 """Most probabilities are near 0 and right, and would hide the errors of the rest."""
 
@@ -58,6 +60,13 @@ class Line:
             chances, truth = np.hstack(pooled)
             error = metrics.calibration_error(chances, truth == 1) if len(truth) else 0.0
             self.add(CALIBRATION, WHOLE, error, max(1, len(truth)))
+
+    def compare_with(self, typed: "Line") -> None:
+        """Add how each word's F1 stands to that of the word alone."""
+        for word, (images, draws) in self.measures.get("F1", {}).items():
+            for gain in np.subtract(draws, typed.measures["F1"][word].draws[0]):
+                self.add(GAIN, word, gain, images)
+                self.add(HARMED, word, gain < -_HARM, images)
 
     def figures(self) -> dict[str, float]:
         return {name: summary(name, [*each.values()]) for name, each in self.measures.items()}

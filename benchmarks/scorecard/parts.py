@@ -1,22 +1,33 @@
 """The scorecard's parts. Each teaches in one way through `Workspace`, and fills some lines."""
 
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
+from benchmarks import retakes
 from benchmarks.labelled import Labelled, Library, Split
 from benchmarks.samples import ABSENT, NONSENSE
-from benchmarks.scorecard import questions
-from benchmarks.scorecard.lines import PASSING, THRESHOLD, WHOLE, Answer, Line
+from benchmarks.scorecard import objects, questions
+from benchmarks.scorecard.lines import CALIBRATION, PASSING, THRESHOLD, WHOLE, Answer, Line
 from comparelearn import Workspace
+from comparelearn.arrays import Floats, Ints
 
 DRAWS = 3
 
 _DIGITS, _PHOTOGRAPHS, _EVERYDAY = 300, 200, "voc"
 _FEW_ROWS, _WRONG = 60, 0.2
 _KINDS, _LIKES_OF_A_KIND = 27, 5
+_WORDS, _FEW, _MANY = 10, 5, 96
+_MARKS = 8, 16, 24, 30
+"""The ends of the app's rounds."""
+
+_Lessons: TypeAlias = dict[str, tuple[list[str], list[str]]]
+"""Word -> its likes and its unlikes."""
 
 
 class Card:
@@ -30,7 +41,8 @@ class Card:
         has_values = bool(Split.read(library.source(name) / "train.csv").attributes)
         self.strangers = _strangers(library) if has_values else {}
         others = [path for paths in self.strangers.values() for path in paths]
-        self.data = Labelled(library, name, validation, others)
+        self._folder = library.home / "retakes"
+        self.data = Labelled(library, name, validation, others, self._retakes)
         self._seeds = range(draws)
         self._lines: dict[str, Line] = {}
 
@@ -64,6 +76,80 @@ class Card:
                 self._ask_with_logic(title, workspace)
             else:
                 self._ask(title, workspace, questions.words(self.data))
+        self._lines[title].compare_with(self._names_alone)
+
+    def retaken(self, title: str, lessons: Callable[[Labelled, Path], _Lessons]) -> None:
+        workspace, taught = self.data.workspace(), lessons(self.data, self._folder)
+        for word, (likes, unlikes) in taught.items():
+            workspace.teach(word, like=likes, unlike=unlikes)
+        self._ask(title, workspace, {word: self.data.test.truth[word] for word in taught})
+        self._lines[title].compare_with(self._names_alone)
+
+    def imbalanced(self, title: str) -> None:
+        """Pairs of words as the values of an attribute, the first with far more examples."""
+        train, words = self.data.train, _some_words(self.data)
+        for many, few in zip(words[::2], words[1::2], strict=False):
+            alone = np.nan_to_num(train.truth[many]) + np.nan_to_num(train.truth[few]) == 1
+            cells = np.full(len(train.paths), "", object)
+            for word, count in ((many, _MANY), (few, _FEW)):
+                cells[np.flatnonzero(alone & (train.truth[word] == 1))[:count]] = word
+            test = {word: self.data.test.truth[word] for word in (many, few)}
+            if {many, few} <= {*cells}:
+                table = Split(train.paths, {"pair": cells.astype(str)}).take(cells != "")
+                # An image has one value, so one that shows both words has no right answer.
+                both = np.where(test[many] * test[few] == 1, np.nan, 1)
+                asked = {w: t * both for w, t in test.items() if np.nansum(t * both)}
+                self._ask(title, self.data.taught_table(table), asked)
+        self._lines[title].measures.pop(CALIBRATION, None)
+        self._lines[title].compare_with(self._names_alone)
+
+    def marks(self, _: str) -> None:
+        """A user marks the app's suggestions among the searched images, without error."""
+        test, answers = self.data.test, defaultdict[int, dict[str, tuple[Answer, Floats]]](dict)
+        workspace = self.data.workspace()
+        for word in _some_words(self.data):
+            truth, marked = dict(zip(test.paths.tolist(), test.truth[word], strict=True)), 0
+            unsure = [path for path, shows in truth.items() if np.isnan(shows)]
+            for total in _MARKS:
+                for each in workspace.suggest(word, skip=unsure, count=total - marked):
+                    workspace.queue_mark(word, each.path, bool(truth[str(each.path)]))
+                workspace.fit_marks()
+                marked = total
+                if total in (_MARKS[0], _MARKS[-1]):
+                    answers[total][word] = self.answer(workspace, word), test.truth[word]
+        for total, found in answers.items():
+            self._lines[f"{total} marks"].add_answers(found)
+            self._lines[f"{total} marks"].compare_with(self._names_alone)
+
+    def with_boxes(self, title: str) -> None:
+        """The smallest things from five likes, with their boxes and without."""
+        things, data = objects.smallest_things(self.data), self.data
+        for has_boxes, name in {True: title, False: f"{title}: the same images without"}.items():
+            workspace = data.workspace()
+            for word, regions in things.items():
+                paths = data.train.paths[data.train.draw(word, _FEW, 0, seed=0)[0]].tolist()
+                workspace.teach(word, like=[(has_boxes and regions[p]) or p for p in paths])
+            self._ask(name, workspace, {word: data.test.truth[word] for word in things})
+
+    def adapters(self, _: str) -> None:
+        """A taught value with a noun. A few examples are judged on the nouns that they lack."""
+        data = self.data
+        for (attribute, nouns), is_few in itertools.product(objects.FEW_NOUNS.items(), (1, 0)):
+            asked = questions.value_and_noun(data, attribute)
+            asked = {q: t for q, t in asked.items() if not (is_few and q.split()[1] in nouns)}
+            if not asked:
+                continue
+            title = f"{attribute} from {'8 a value' if is_few else 'all rows'}"
+            self._ask(f"{title}: untaught", workspace := data.workspace(), asked)
+            table = objects.write_values(data, attribute, bool(is_few), workspace.folder / "a.csv")
+            workspace.teach(labels=table, attributes=[attribute])
+            self._ask(title, workspace, asked)
+            for noun in {query.split()[1] for query in asked}:
+                likes, unlikes = (
+                    data.train.paths[e].tolist() for e in data.train.draw(noun, 10, 10, 0)
+                )
+                workspace.teach(noun, like=likes, unlike=unlikes)
+            self._ask(f"{title}: taught nouns", workspace, asked)
 
     def misnamed(self, title: str, rename: Callable[[list[str]], list[str]]) -> None:
         names = dict(zip(self.data.words, rename(self.data.words), strict=True))
@@ -125,6 +211,17 @@ class Card:
                 workspace.teach(labels=table.write(workspace.folder / "labels.csv"))
                 self._count_strangers(f"{name}: {title}", workspace, {kind: paths})
 
+    @functools.cached_property
+    def _names_alone(self) -> Line:
+        workspace, line = self.data.workspace(), Line()
+        asked = questions.words(self.data).items()
+        line.add_answers({word: (self.answer(workspace, word), truth) for word, truth in asked})
+        return line
+
+    def _retakes(self, data: Labelled) -> list[str]:
+        lessons = [*_bursts(data, self._folder).values(), *_poor(data, self._folder).values()]
+        return [path for lesson in lessons for side in lesson for path in side]
+
     def _few_rows(self, seed: int) -> Split:
         """Random rows, which begin with one of each word."""
         train = self.data.train
@@ -163,6 +260,28 @@ class Card:
             self._lines[f"{title}, {kind}"].add(PASSING, WHOLE, float(np.mean(passes)), len(paths))
 
 
+def _some_words(data: Labelled) -> list[str]:
+    return questions.at_most(_WORDS, data.words)
+
+
+def _bursts(data: Labelled, folder: Path) -> _Lessons:
+    likes = {
+        word: data.train.paths[data.train.draw(word, _FEW, 0, 0)[0]] for word in _some_words(data)
+    }
+    return {
+        word: ([shot for path in paths.tolist() for shot in retakes.burst(path, folder)], [])
+        for word, paths in likes.items()
+    }
+
+
+def _poor(data: Labelled, folder: Path) -> _Lessons:
+    def retaken(rows: Ints) -> list[str]:
+        return [retakes.from_a_poor_camera(path, folder) for path in data.train.paths[rows]]
+
+    draws = {word: data.train.draw(word, _FEW, _FEW, 0) for word in _some_words(data)}
+    return {word: (retaken(likes), retaken(unlikes)) for word, (likes, unlikes) in draws.items()}
+
+
 def _strangers(library: Library) -> dict[str, list[str]]:
     table = library.data / _EVERYDAY / "train.csv"
     photographs = Split.read(table).paths[:_PHOTOGRAPHS].tolist() if table.exists() else []
@@ -176,6 +295,13 @@ PARTS: dict[str, Callable[[Card, str], None]] = {
     "5 likes": functools.partial(Card.from_examples, likes=5, unlikes=0, logic=True),
     "10 + 10": functools.partial(Card.from_examples, likes=10, unlikes=10),
     "50 + 50": functools.partial(Card.from_examples, likes=50, unlikes=50),
+    "5 + 96": functools.partial(Card.from_examples, likes=_FEW, unlikes=_MANY),
+    "96 and 5": Card.imbalanced,
+    "bursts": functools.partial(Card.retaken, lessons=_bursts),
+    "another source": functools.partial(Card.retaken, lessons=_poor),
+    "marks": Card.marks,
+    "5 boxes": Card.with_boxes,
+    "adapters": Card.adapters,
     "meaningless names": functools.partial(
         Card.misnamed, rename=lambda words: [f"c{n + 1}" for n in range(len(words))]
     ),

@@ -49,7 +49,7 @@ def value_and_noun(data: Labelled, attribute: str, least: int = _LEAST_TRUE) -> 
     """Such as "red bus". It is true if one of the image's buses is red, and false if it has no bus
     or all of them have another colour. Otherwise it is unknown."""
     counts, values = _count_objects(data), defaultdict[tuple[str, str], list[str]](list)
-    for row in _rows(data, "attributes.csv"):
+    for row in rows_of(data, "attributes.csv"):
         if row[attribute]:
             values[row["class"], row["file"]].append(row[attribute])
     questions = {}
@@ -65,7 +65,7 @@ def value_and_noun(data: Labelled, attribute: str, least: int = _LEAST_TRUE) -> 
 
 def two_of_a_noun(data: Labelled) -> Questions:
     """Such as "two dogs", among the images that have a dog. Only attributes.csv's nouns count."""
-    nouns, counts = {row["class"] for row in _rows(data, "attributes.csv")}, _count_objects(data)
+    nouns, counts = {row["class"] for row in rows_of(data, "attributes.csv")}, _count_objects(data)
     questions = {
         f"two {english.plural(noun)}": np.where(counts[noun] > 0, counts[noun] == 2, np.nan)
         for noun in sorted(nouns)
@@ -98,13 +98,13 @@ def _count_objects(data: Labelled) -> dict[str, Floats]:
     """Noun -> how many boxes of it each test image has."""
     places = {path: place for place, path in enumerate(data.test.paths)}
     counts = defaultdict[str, Floats](lambda: np.zeros(len(places)))
-    for row in _rows(data, "boxes.csv"):
+    for row in rows_of(data, "boxes.csv"):
         if row["file"] in places:
             counts[row["class"]][places[row["file"]]] += 1
     return counts
 
 
-def _rows(data: Labelled, name: str) -> list[dict[str, str]]:
+def rows_of(data: Labelled, name: str) -> list[dict[str, str]]:
     if not (data.source / name).exists():
         return []
     with (data.source / name).open(newline="") as file:

@@ -103,6 +103,7 @@ def audit(
 def _print_descriptions(described: Sequence[Description]) -> None:
     def row(image: Description) -> tuple[object, str]:
         best = [f"{name} {image.concepts[name]:.2f}" for name in image.values.values() if name]
+        best += [f"{name} unknown" for name in image.unknown]
         place = f"{image.origin.source} row {image.origin.row}" if image.origin else image.path
         return place, ", ".join(best) or "none of the taught concepts"
 

@@ -17,6 +17,7 @@ from comparelearn.cli.app import (
     app,
 )
 from comparelearn.cli.output import print_exactly, print_json, print_table, tell, warnings_muted
+from comparelearn.cli.regions import with_boxes
 from comparelearn.engine.results.searching import Hit
 from comparelearn.errors import ComparelearnError
 from comparelearn.utils.parallel import batched
@@ -30,6 +31,7 @@ _LINES_ALIGNED_TOGETHER = 10_000
 def search(
     *query: Annotated[str, Parameter(allow_leading_hyphen=True)],
     like: str | None = None,
+    box: str | None = None,
     changes: Annotated[tuple[str, ...], Parameter(name="--set", show_default=False)] = (),
     top: int = 20,
     threshold: float = 0.5,
@@ -58,6 +60,7 @@ def search(
     Args:
         query: The query. Quote it, so that the shell leaves it alone.
         like: Rank by similarity to this image. A query then narrows the hits.
+        box: The part of that image that is meant, as LEFT,TOP,RIGHT,BOTTOM in fractions of it.
         changes: Like that image, but with ATTRIBUTE=VALUE. May be repeated.
         top: The most hits to show; 0 for all.
         threshold: The lowest probability of a hit; 0 ranks everything.
@@ -84,7 +87,7 @@ def search(
         filters: dict[str, Any] = {"within": within or None, "since": since, "until": until}
         hits: Iterable[Hit] = workspace.iter_search(
             text,
-            like=like,
+            like=next(iter(with_boxes([like] if like else [], [box] if box else [])), like),
             changes=values,
             top=top,
             threshold=threshold,

@@ -18,8 +18,10 @@ from comparelearn.cli.app import (
 )
 from comparelearn.cli.labels import READING, Reading
 from comparelearn.cli.output import print_table, tell
+from comparelearn.cli.regions import Boxes, with_boxes
 from comparelearn.engine.concepts.recording import with_way_back
 from comparelearn.engine.results.teaching import ConceptList, ExampleInfo
+from comparelearn.utils.boxes import to_text
 
 
 @app.command(group=DAILY, sort_key=2)
@@ -28,6 +30,7 @@ def teach(
     /,
     *,
     like: Many = (),
+    box: Boxes = (),
     unlike: Many = (),
     attribute: str | None = None,
     labels: Path | None = None,
@@ -48,6 +51,8 @@ def teach(
     Args:
         name: The one concept to teach.
         like: Files or folders that show it. Five or more images work best.
+        box: The part of a like that shows it, as LEFT,TOP,RIGHT,BOTTOM in fractions of the image.
+            Give one for each like, or one for all.
         unlike: Files or folders that do not. They are optional, as the other indexed images
             serve as negative examples too.
         attribute: Make it one of this attribute's values, which exclude each other.
@@ -63,7 +68,7 @@ def teach(
     with common.open(embedding) as workspace:
         report = workspace.teach(
             name,
-            like=like,
+            like=with_boxes(like, box),
             unlike=unlike,
             attribute=attribute,
             labels=labels,
@@ -151,4 +156,5 @@ def _report(taught: ConceptList, common: Common) -> None:
 def _print_examples(found: Sequence[ExampleInfo]) -> None:
     if not found:
         tell("There is no example.")
-    print_table([(e.concept, "like" if e.holds else "unlike", e.path) for e in found])
+    rows = [(e.concept, "like" if e.holds else "unlike", e.path, to_text(e.boxes)) for e in found]
+    print_table(rows if any(each.boxes for each in found) else [row[:-1] for row in rows])

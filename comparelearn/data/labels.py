@@ -1,7 +1,8 @@
 """What is known about some images: which concepts hold of them, and what they look like."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -64,6 +65,15 @@ class Labels:
         return Labels(vocabulary, self.truth[:, columns], self.context)
 
 
+class Name(NamedTuple):
+    """A concept's log-odds as free text: the unit-length final layer times `whole`, plus the
+    highest product of a region with `region`, plus `bias`."""
+
+    whole: Floats
+    region: Floats
+    bias: float
+
+
 @dataclass(frozen=True)
 class Examples:
     """Labelled images, as features."""
@@ -74,8 +84,9 @@ class Examples:
     """A random sample of the images that will be searched."""
     places_in_collection: Ints | None = None
     """(examples,): each one's row in `collection`, or -1. None if no example is in it."""
-    names: Mapping[Concept, Floats] | None = None
-    """The direction of each concept's name, from `TextReader.name_directions`."""
+    names: Mapping[Concept, Name] | None = None
+    region_shares: Mapping[str, Floats] = field(default_factory=dict)
+    """For an attribute that has boxes: (examples, regions), how far each region is meant."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -87,6 +98,7 @@ class Examples:
             features=take(self.features, rows),
             labels=self.labels.take(rows),
             places_in_collection=None if places is None else places[rows],
+            region_shares={name: each[rows] for name, each in self.region_shares.items()},
         )
 
     def only(self, vocabulary: Vocabulary) -> "Examples":

@@ -1,6 +1,6 @@
 """Notes on a query that may not mean what was intended, each with a query that might."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from comparelearn.logic import unanswerable, words
 from comparelearn.logic.formula import And, Formula, Or, Phrase, Something, rewritten, terms
@@ -16,7 +16,10 @@ _MOST_PHRASES = 20
 _FEW_REGIONS = 4
 
 
-def other_readings(query: str, reading: Reading, vocabulary: Vocabulary) -> Iterator[QueryNote]:
+def other_readings(
+    query: str, reading: Reading, vocabulary: Vocabulary, partly_taught: Container[Phrase] = ()
+) -> Iterator[QueryNote]:
+    """The phrases that are `partly_taught` use their taught words already."""
     formula = reading.formula
     if reading.narrower:
         text = "The whole list is excluded. To exclude only its first item:"
@@ -32,7 +35,7 @@ def other_readings(query: str, reading: Reading, vocabulary: Vocabulary) -> Iter
     unquoted = [term for term in terms(formula) if term in reading.unquoted][:_MOST_PHRASES]
     yield from unanswerable.notes_on(query, " | ".join(str(each)[1:-1] for each in unquoted))
     taught: dict[Formula, Formula] = {
-        p: _as_taught(p, vocabulary) for p in unquoted if isinstance(p, Phrase)
+        p: _as_taught(p, vocabulary, p in partly_taught) for p in unquoted if isinstance(p, Phrase)
     }
     if (meant := rewritten(formula, lambda node: taught.get(node, node))) != formula:
         yield QueryNote("Did you mean, with what is taught:", spell(meant, vocabulary))
@@ -88,7 +91,7 @@ def _split(idiom: Formula) -> Formula:
     return And(tuple(Phrase(side.strip()) for side in sides))
 
 
-def _as_taught(phrase: Phrase, vocabulary: Vocabulary) -> Formula:
+def _as_taught(phrase: Phrase, vocabulary: Vocabulary, is_partly_taught: bool) -> Formula:
     """The phrase, with the taught names that it holds or nearly holds in place of their words."""
     text = words.without_lead_in(phrase.text)
     if not 0 < len(typed := text.split()) <= _MOST_WORDS:
@@ -99,6 +102,9 @@ def _as_taught(phrase: Phrase, vocabulary: Vocabulary) -> Formula:
         return vocabulary.find(near)[0] if near else None
 
     each = [concept(word) for word in typed]
+    is_misspelt = all(each) and not all(map(vocabulary.find, typed))
+    if is_partly_taught and not is_misspelt:
+        return phrase
     if all(each) and len(each) > 1:
         return Something(And(tuple(filter(None, each))))
     if whole := concept(text) or concept(text.rpartition(":")[2].strip()):

@@ -88,6 +88,6 @@ def _renumber(db: sqlite3.Connection, kept: Ints) -> None:
     examples = db.execute("SELECT * FROM examples").fetchall()
     db.execute("DELETE FROM examples")
     db.executemany(
-        "INSERT INTO examples VALUES (?, ?, ?, ?, ?)",
+        "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?)",
         ((name, int(kept.searchsorted(row)), *rest) for name, row, *rest in examples),
     )

@@ -12,6 +12,7 @@ import numpy as np
 from comparelearn.arrays import Bools, Ints
 from comparelearn.logic import Concept
 from comparelearn.store.bulk import blobs, insert_many
+from comparelearn.utils.boxes import Box, from_text, to_text
 
 
 class Example(NamedTuple):
@@ -23,6 +24,13 @@ class Example(NamedTuple):
     """True for a like (a positive example), and False for an unlike."""
     path: str
     """The file that it was taught from, which may no longer exist."""
+    boxes: tuple[Box, ...] = ()
+    """The parts of a like that show the concept. Without any, the whole picture is meant."""
+
+    @property
+    def label(self) -> tuple[object, ...]:
+        """All but the path."""
+        return *self[:3], self.boxes
 
 
 @dataclass(frozen=True)
@@ -46,13 +54,13 @@ class ExampleTable:
             waiting: Also give the unlikes of values that have no like, and so are not taught yet.
         """
         found = self._db.execute(
-            "SELECT word, row, holds, path FROM examples WHERE attribute = ?", (attribute,)
+            "SELECT word, row, holds, path, boxes FROM examples WHERE attribute = ?", (attribute,)
         ).fetchall()
-        words = {word for word, _, holds, _ in found if holds or waiting}
+        words = {word for word, _, holds, _, _ in found if holds or waiting}
         concepts = {word: Concept(attribute, word) for word in words}
         return [
-            Example(concepts[word], row, bool(holds), os.fsdecode(path))
-            for word, row, holds, path in found
+            Example(concepts[word], row, bool(holds), os.fsdecode(path), from_text(boxes))
+            for word, row, holds, path, boxes in found
             if word in concepts
         ]
 
@@ -65,6 +73,11 @@ class ExampleTable:
         places = np.array([place_of.get(word, -1) for word in named], np.intp)
         is_known = places >= 0
         return np.array(rows, np.intp)[is_known], places[is_known], np.array(holds, bool)[is_known]
+
+    def boxes_of(self, attribute: str) -> dict[int, tuple[Box, ...]]:
+        """Row -> its boxes, for the likes that have any."""
+        query = "SELECT row, boxes FROM examples WHERE attribute = ? AND boxes != ''"
+        return {row: from_text(boxes) for row, boxes in self._db.execute(query, (attribute,))}
 
     def exist_for(self, attribute: str) -> bool:
         """Whether the attribute has likes. One that was loaded from a pack has none."""
@@ -94,11 +107,11 @@ class ExampleTable:
         """Delete the removed examples, and then insert the added ones."""
         self._db.executemany(
             "DELETE FROM examples WHERE attribute = ? AND row = ? AND word = ?",
-            ((concept.attribute, row, concept.word) for concept, row, _, _ in change.removed),
+            ((concept.attribute, row, concept.word) for concept, row, *_ in change.removed),
         )
         blob = blobs()
         rows = (
-            (concept.attribute, row, concept.word, int(holds), blob(path))
-            for concept, row, holds, path in change.added
+            (concept.attribute, row, concept.word, int(holds), blob(path), to_text(boxes))
+            for concept, row, holds, path, boxes in change.added
         )
         insert_many(self._db, "examples", rows, len(change.added))

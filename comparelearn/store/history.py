@@ -12,6 +12,7 @@ from typing import NamedTuple
 from comparelearn.arrays import View
 from comparelearn.logic import Concept
 from comparelearn.store.bulk import blobs, insert_many
+from comparelearn.utils.boxes import Box, from_text, to_text
 
 _LOG = logging.getLogger(__name__)
 
@@ -50,6 +51,7 @@ class Label(NamedTuple):
     digest: bytes
     holds: bool
     path: str
+    boxes: tuple[Box, ...]
 
 
 class AttributeState(NamedTuple):
@@ -118,8 +120,11 @@ class History:
         sides = (False, edit.removed, edit.before), (True, edit.added, edit.after)
         for is_added, labels, states in sides:
             rows = (
-                (number, int(is_added), of.attribute, blob(digest), of.word, int(holds), blob(path))
-                for of, digest, holds, path in labels
+                (
+                    *(number, int(is_added), of.attribute, blob(digest), of.word),
+                    *(int(holds), blob(path), to_text(boxes)),
+                )
+                for of, digest, holds, path, boxes in labels
             )
             insert_many(self._db, "history_examples", rows, len(labels))
             self._db.executemany(
@@ -176,13 +181,13 @@ class History:
 
     def edit_of(self, number: int) -> Edit:
         labels: tuple[list[Label], list[Label]] = [], []
-        for is_added, attribute, word, digest, holds, path in self._db.execute(
-            """SELECT added, attribute, word, digest, holds, path FROM history_examples
+        for is_added, attribute, word, digest, holds, path, boxes in self._db.execute(
+            """SELECT added, attribute, word, digest, holds, path, boxes FROM history_examples
                WHERE change = ?""",
             (number,),
         ):
-            label = Label(Concept(attribute, word), digest, bool(holds), os.fsdecode(path))
-            labels[is_added].append(label)
+            rest = bool(holds), os.fsdecode(path), from_text(boxes)
+            labels[is_added].append(Label(Concept(attribute, word), digest, *rest))
         states: tuple[dict[str, AttributeState], dict[str, AttributeState]] = {}, {}
         for is_added, name, words, *rest in self._db.execute(
             """SELECT added, name, words, learner, view, model_file, position

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from comparelearn.errors import DamagedFileError, StoreError
 from comparelearn.utils.saving import replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _KEY = "comparelearn"
 
 

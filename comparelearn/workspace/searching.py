@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from comparelearn.engine.results.searching import Hit, Interpretation
+from comparelearn.engine.results.searching import Hit, Interpretation, Region
 from comparelearn.engine.search.filters import Date, Filters
 from comparelearn.engine.search.matches import Search
 from comparelearn.engine.search.query import Query
@@ -24,7 +24,7 @@ class Searching(WorkspaceBase):
         self,
         query: str = "",
         *,
-        like: "OneImage | None" = None,
+        like: "OneImage | Region | None" = None,
         changes: Mapping[str, str | bool] | None = None,
         top: int | None = 20,
         threshold: float = 0.5,
@@ -40,8 +40,8 @@ class Searching(WorkspaceBase):
         Args:
             query: Taught words and free text, combined with `and`, `or`, `not`, brackets and
                 `something(...)`. With `like` or a filter, it may be left out.
-            like: An image. The hits are then the nearest to it, leaving out that file itself, and
-                the query only narrows them.
+            like: An image or a `Region`. The hits are then the nearest to it, leaving out that
+                file itself, and the query only narrows them.
             changes: Attribute -> value, as in `{"color": "blue"}`: like that image, but blue.
             top: The most hits to return; 0 or None for all.
             threshold: The lowest probability of a hit; 0 ranks everything.
@@ -66,7 +66,7 @@ class Searching(WorkspaceBase):
         self,
         query: str = "",
         *,
-        like: "OneImage | None" = None,
+        like: "OneImage | Region | None" = None,
         changes: Mapping[str, str | bool] | None = None,
         top: int | None = None,
         threshold: float = 0.5,
@@ -149,7 +149,7 @@ class Searching(WorkspaceBase):
     def _hits(
         self,
         query: str,
-        like: "OneImage | None",
+        like: "OneImage | Region | None",
         changes: Mapping[str, str | bool] | None,
         top: int | None,
         threshold: float,
@@ -164,13 +164,13 @@ class Searching(WorkspaceBase):
             return self._searcher.hits(Search(query, threshold, None, filters), top or None, boxes)
         from comparelearn.engine.index.embed_files import rows_of
 
-        path = self._sources.file(like)
+        image, box = (like.image, like.box) if isinstance(like, Region) else (like, None)
+        path = self._sources.file(image)
         with self._store.same_rows():
             (row,) = self._run(rows_of, self._context, [path]).tolist()
-            image = self._read(lambda now: now.images.digest_of(row)).hex()
-            search = Search(
-                query, threshold, Reference(image, (*(changes or {}).items(),), path), filters
-            )
+            digest = self._read(lambda now: now.images.digest_of(row)).hex()
+            reference = Reference(digest, (*(changes or {}).items(),), path, box)
+            search = Search(query, threshold, reference, filters)
             return self._searcher.hits(search, top or None, boxes)
 
 

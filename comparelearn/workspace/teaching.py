@@ -47,7 +47,8 @@ class Teaching(WorkspaceBase):
 
         Args:
             name: The one concept to teach.
-            like: Images that show it. Five or more work best.
+            like: Images that show it. Five or more work best. A `Region` says which part
+                of its image does.
             unlike: Images that do not. They are optional, as the other indexed images serve as
                 negative examples too. With a taught name alone, it is fitted again.
             attribute: Makes the concept one of this attribute's values, which exclude each other.
@@ -73,7 +74,7 @@ class Teaching(WorkspaceBase):
         self._fit_marks()
         columns = chosen_columns(attributes)
         options = TableOptions(images, file_column, column_names(tags))
-        likes, unlikes = self._sources.files(like), self._sources.files(unlike)
+        likes, unlikes = self._sources.files_with_boxes(like), self._sources.files(unlike)
         if labels is not None and name is None and not (likes or unlikes or attribute):
             table = self._sources.table(labels, options)
             table = table.split(split or table.usual_splits[0])
@@ -132,7 +133,8 @@ class Teaching(WorkspaceBase):
             names: Concepts or attributes. By default, all.
 
         Returns:
-            CSV text, with the columns file, attribute, concept, holds and learner.
+            CSV text, with the columns file, attribute, concept, holds and learner, and
+            boxes if any example has one.
 
         Example:
             >>> with open("examples.csv", "w", encoding="utf-8") as file:

@@ -13,6 +13,7 @@ from comparelearn.engine.context import Context
 from comparelearn.engine.index import scan
 from comparelearn.store import Store
 from comparelearn.utils.progress import silent
+from tests.by_model import labels_ignored
 from tests.fixtures import make
 
 FIXTURES = Path(make.__file__).parent
@@ -24,7 +25,9 @@ def copy(name, format_version=1):
 
 def assert_answers(workspace, tolerance, format_version=1):
     expected = json.loads((FIXTURES / f"workspace-{format_version}.json").read_text())
-    for word, chances in make.answers(workspace).items():
+    with labels_ignored():
+        found = make.answers(workspace)
+    for word, chances in found.items():
         assert chances == pytest.approx(expected[word], abs=tolerance), word
 
 

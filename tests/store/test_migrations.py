@@ -48,7 +48,7 @@ def assert_checksums_cover_the_files(folder):
     }
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_reading_changes_nothing_and_needs_no_room(version):
     folder = released.copy("old", version)
     before = contents(folder)
@@ -60,7 +60,7 @@ def test_reading_changes_nothing_and_needs_no_room(version):
     assert released.version(folder) == version
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_the_first_change_of_an_old_workspace_can_be_undone(version):
     workspace = Workspace(released.copy("old", version))
     before = workspace.examples()
@@ -77,7 +77,7 @@ def test_a_write_migrates_to_what_a_read_saw():
     for each in (folder, Path("new")):
         with Store(each).write():
             pass
-    assert released.version(folder) == 4
+    assert released.version(folder) == 5
     assert columns(folder) == columns(Path("new"))
     assert (Store(folder).read(facts), contents(folder / "data")) == (before, data)
     released.assert_answers(Workspace(folder), 2e-6)

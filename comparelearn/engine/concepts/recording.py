@@ -36,8 +36,8 @@ class Recorder:
         changed = {n for n in before | after if _content(before.get(n)) != _content(after.get(n))}
         # An example that only has a new path is the same label.
         removed, added = examples.removed, examples.added
-        if removed and (same := {each[:3] for each in removed} & {each[:3] for each in added}):
-            removed, added = ({e for e in side if e[:3] not in same} for side in (removed, added))
+        if removed and (same := {each.label for each in removed} & {e.label for e in added}):
+            removed, added = ({e for e in side if e.label not in same} for side in (removed, added))
         edit = Edit(
             self._labels(removed),
             self._labels(added),
@@ -51,7 +51,7 @@ class Recorder:
 
     def _labels(self, examples: Collection[Example]) -> list[Label]:
         digests = self._snapshot.images.digests_of([*{each.row for each in examples}])
-        return [Label(concept, digests[row], holds, path) for concept, row, holds, path in examples]
+        return [Label(each.concept, digests[each.row], *each[2:]) for each in examples]
 
 
 def attribute_states(snapshot: Snapshot) -> dict[str, AttributeState]:

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from comparelearn.engine.results.searching import Origin
+from comparelearn.engine.results.searching import Origin, Region
 from comparelearn.errors import ComparelearnError
 from comparelearn.inputs.images import folders
 from comparelearn.inputs.tables.hub_layout import shards_at
 from comparelearn.inputs.tables.shards import Shard, choose_image_column, holds_image
 from comparelearn.store.copies import Source
+from comparelearn.utils.arguments import argument
 from comparelearn.utils.paths import absolute
 from comparelearn.utils.progress import Progress, silent
 
@@ -34,7 +35,19 @@ class InMemory(NamedTuple):
 
 def flattened(images: Any) -> Iterator[Any]:
     """Yield paths as strings, tables as shards, and single images as bytes or PIL images."""
-    if isinstance(images, str | os.PathLike):
+    for item in with_regions(images):
+        if isinstance(item, Region):
+            raise ComparelearnError(
+                f"Only the {argument('like')} of `teach` and `search` takes a Region."
+            )
+        yield item
+
+
+def with_regions(images: Any) -> Iterator[Any]:
+    """As `flattened`, but a `Region` is yielded as it is."""
+    if isinstance(images, Region):
+        yield images
+    elif isinstance(images, str | os.PathLike):
         yield os.fspath(images)
     elif isinstance(images, bytes | bytearray | memoryview):
         yield bytes(images)
@@ -47,12 +60,12 @@ def flattened(images: Any) -> Iterator[Any]:
     elif hasattr(images, "__array__") and _has_pixels(images):
         yield from _images_in(np.asarray(images))
     elif isinstance(images, Mapping) and (column := _image_key(images)) is not None:
-        yield from flattened(images[column])
+        yield from with_regions(images[column])
     elif images is None:
         raise ComparelearnError("None is not an image. Leave it out.")
     elif isinstance(images, Iterable):
         for item in images:
-            yield from flattened(item)
+            yield from with_regions(item)
     else:
         yield images
 

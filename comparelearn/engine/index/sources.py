@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
-from comparelearn.engine.index.given_images import SINGLE_IMAGES, flattened
+from comparelearn.engine.index.given_images import SINGLE_IMAGES, flattened, with_regions
 from comparelearn.engine.index.scope import Scope
+from comparelearn.engine.results.searching import Region
 from comparelearn.errors import ComparelearnError
 from comparelearn.inputs.images import folders
 from comparelearn.inputs.tables.hub_layout import shards_at
@@ -16,6 +17,7 @@ from comparelearn.inputs.tables.options import NO_OPTIONS, TableOptions
 from comparelearn.inputs.tables.shards import Shard
 from comparelearn.store import Example, Listing, Store, is_workspace
 from comparelearn.store.copies import Copies, Source, source_of
+from comparelearn.utils.boxes import Box
 from comparelearn.utils.paths import PathLike, absolute
 from comparelearn.utils.progress import Progress
 
@@ -51,6 +53,20 @@ class Sources:
             else:
                 files += folders.expand(item)
         return files
+
+    def files_with_boxes(self, images: Images) -> dict[str, tuple[Box, ...]]:
+        """Every image's file, with the boxes of those that are given as a `Region`."""
+        found: dict[str, tuple[Box, ...]] = {}
+        for is_region, items in itertools.groupby(
+            with_regions(images), lambda e: type(e) is Region
+        ):
+            if not is_region:
+                found |= {file: found.get(file, ()) for file in self.files(items)}
+                continue
+            for region in items:
+                for file in self.files(region.image):
+                    found[file] = tuple(sorted({*found.get(file, ()), region.box}))
+        return found
 
     def file(self, image: OneImage) -> str:
         found = self._resolved(image)

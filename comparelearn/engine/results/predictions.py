@@ -20,12 +20,15 @@ class Description:
         values: Attribute -> its most probable value, as `concepts` names it. None if having
             none of the values is more probable than that.
         origin: For an image that has no file, its row in the data set or among the given images.
+        unknown: The attributes that cannot be answered, as the image is unlike both their examples
+            and the images that were indexed when they were taught. It gets none of their values.
     """
 
     path: Path | None
     concepts: dict[str, float]
     values: dict[str, str | None] = field(default_factory=dict)
     origin: Origin | None = None
+    unknown: list[str] = field(default_factory=list)
 
 
 class Descriptions(list[Description]):
@@ -33,7 +36,8 @@ class Descriptions(list[Description]):
 
     The table has the column `path`; `source` and `row` if some image has no file; and for each
     attribute its best value, `ATTRIBUTE probability` for that answer, and each `P(word)`. The
-    value is empty for none of them, and `yes` or `no` for a concept that stands alone.
+    value is empty for none of them, and `yes` or `no` for a concept that stands alone. An
+    attribute that cannot be answered has `unknown`, and no probability.
 
     Example:
         >>> table = ws.describe("inbox").to_pandas()
@@ -91,8 +95,10 @@ class Descriptions(list[Description]):
 
 def _answer(
     image: Description, attribute: str, words: Mapping[str, str]
-) -> tuple[str | None, float]:
+) -> tuple[str | None, float | None]:
     """The image's best value of an attribute as a table shows it, and its probability."""
+    if attribute in image.unknown:
+        return "unknown", None
     stands_alone, best = [*words.values()] == [attribute], image.values.get(attribute)
     if best is not None:
         return "yes" if stands_alone else words.get(best, best), image.concepts[best]

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal
 
 from comparelearn.logic.notes import QueryNote
-
-Box: TypeAlias = tuple[float, float, float, float]
-"""Left, top, right and bottom, as fractions of the upright image."""
+from comparelearn.utils.boxes import Box, as_box
 
 
 @dataclass(frozen=True)
@@ -133,3 +131,23 @@ class ImageInfo:
     paths: list[Path]
     concepts: dict[str, float]
     taught_from: list[Path]
+
+
+@dataclass(frozen=True)
+class Region:
+    """A part of an image, for the `like` of `teach` and `search`.
+
+    Attributes:
+        image: A file, or an image in memory.
+        box: Left, top, right and bottom, as fractions of the upright image, as in a hit's `box`.
+
+    Example:
+        >>> Region("plate.jpg", box=(0.1, 0.2, 0.4, 0.5)).box
+        (0.1, 0.2, 0.4, 0.5)
+    """
+
+    image: Any
+    box: Box
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "box", as_box(self.box))

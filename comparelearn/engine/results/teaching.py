@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from comparelearn.store.history import Change
+from comparelearn.utils.boxes import Box
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,13 @@ class ExampleInfo:
         path: The file that it was taught from, or the indexed file that this has moved to.
         concept: The concept's word, or `attribute:word` where two attributes share the word.
         holds: True for a like, and False for an unlike.
+        boxes: The parts of a like that show the concept. Empty if the whole picture is meant.
     """
 
     path: Path
     concept: str
     holds: bool
+    boxes: tuple[Box, ...] = ()
 
 
 @dataclass(frozen=True)

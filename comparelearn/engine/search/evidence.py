@@ -6,17 +6,19 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from comparelearn.arrays import BOXES, FINAL, REGIONS, Floats, Ints, yes_or_no
+from comparelearn.arrays import BOXES, FINAL, REGIONS, Floats, Ints, narrowed, yes_or_no
 from comparelearn.engine.context import Context
+from comparelearn.engine.search.labelled import LabelledScores
 from comparelearn.engine.search.query import Query
-from comparelearn.logic import Phrase
+from comparelearn.engine.search.taught_parts import log_odds_on_noun
+from comparelearn.logic import Concept, Phrase
 from comparelearn.logic.variables import InRegion, Subject, Throughout, Variable
 from comparelearn.scoring import locators
 from comparelearn.scoring.codebooks import Codebook
 from comparelearn.scoring.projections import Estimated, Exact, Projections
+from comparelearn.scoring.text.phrases import SAMPLE_SIZE, of_all
 from comparelearn.store import Snapshot
 
-_SAMPLE_SIZE = 1024
 _Value = TypeVar("_Value")
 
 
@@ -43,10 +45,18 @@ class EvidenceSource:
     ) -> None:
         self.query = query
         taught, matrices = snapshot.concepts.attributes(), snapshot.images.matrices()
-        self.scores = {name: taught[name].scores for name in query.named.attributes}
         self.columns = {
             name: [taught[name].words.index(concept.word) for concept in concepts]
             for name, concepts in query.named.attributes.items()
+        }
+        self.scores = {
+            n: LabelledScores(snapshot, taught[n], own) for n, own in self.columns.items()
+        }
+        self._of_parts = {
+            each: (LabelledScores(snapshot, own, range(len(own.words))), own.words.index(each.word))
+            for parts in query.parts.values()
+            for each in parts.concepts
+            for own in [taught[each.attribute]]
         }
         self._layers = {n: matrices[n] for n in ([FINAL, REGIONS] if query.regions else [FINAL])}
         self.boxes = matrices.get(BOXES)
@@ -55,8 +65,13 @@ class EvidenceSource:
         self.coded_rows = min((each.rows if each else 0 for each in codes.values()), default=0)
         self.phrases = {}
         if query.phrases:
-            sample = self.exact(np.sort(snapshot.images.sample(_SAMPLE_SIZE))).features
+            sample = self.exact(np.sort(snapshot.images.sample(SAMPLE_SIZE))).features
             self.phrases = {p: context.text_reader().phrase(p.text, sample) for p in query.phrases}
+
+    def of_part(self, concept: Concept, rows: Ints | slice) -> tuple[Floats, int]:
+        """For a concept in a phrase: the table of all its attribute's values, and its column."""
+        scores, column = self._of_parts[concept]
+        return scores.read(rows), column
 
     def exact(self, rows: Ints | slice) -> Exact:
         return Exact({layer: matrix.read(rows) for layer, matrix in self._layers.items()})
@@ -86,15 +101,9 @@ class Evidence(dict[Variable, Floats]):
             return self.located(variable.subject).in_region
         source = self._source
         if isinstance(variable, Phrase):
-            phrase, images = source.phrases[variable], self._images
-            found = (
-                phrase.log_odds(images.features)
-                if isinstance(images, Exact)
-                else phrase.estimate(images)
-            )
-            self[variable] = yes_or_no(found.astype(np.float64))
+            self[variable] = yes_or_no(of_all(self._factors(variable)).astype(np.float64))
         else:
-            self[variable] = source.scores[variable].read(self._rows, source.columns[variable])
+            self[variable] = source.scores[variable].read(self._rows)
         return self[variable]
 
     def located(self, subject: Subject) -> locators.Located:
@@ -113,6 +122,23 @@ class Evidence(dict[Variable, Floats]):
     def region_boxes(self) -> NDArray[Any]:
         assert self._source.boxes is not None
         return self._source.boxes.read(self._rows)
+
+    def _factors(self, phrase: Phrase) -> list[Floats]:
+        scored, images = self._source.phrases[phrase], self._images
+        factors = scored.factors(images)
+        if not (parts := self._query.parts.get(phrase)):
+            return factors
+        if parts.noun:
+            table, column = self._source.of_part(parts.noun, self._rows)
+            yes, no = narrowed(table, [column]).T + 1e-30
+            factors[0] = np.log(yes) - np.log(no)
+        for place, value in parts.values.items():
+            if (locator := self._query.locators.get(value.attribute)) and locator.skill:
+                table, column = self._source.of_part(value, self._rows)
+                located = locator.locate(table, images, range(table.shape[1] - 1))
+                found = log_odds_on_noun(located, column, scored.noun_cosines(images))
+                factors[place] = factors[place] + locator.skill**2 * found
+        return factors
 
     @_kept
     def _images(self) -> Projections:

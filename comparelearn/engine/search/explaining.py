@@ -3,13 +3,13 @@
 import numpy as np
 
 from comparelearn.arrays import Floats, Ints, sigmoid
-from comparelearn.engine.results.searching import Box
 from comparelearn.engine.search.evidence import Evidence
 from comparelearn.engine.search.query import Query
 from comparelearn.logic import Circuit, Concept, Formula, Something, terms
 from comparelearn.logic.formula import Term, parts
 from comparelearn.logic.grammar import spell
 from comparelearn.logic.variables import subject_of, values_of
+from comparelearn.utils.boxes import Box
 
 _SAME_OBJECT = 0.3
 """A region that touches the best one, and scores within this of it, is part of the same box."""

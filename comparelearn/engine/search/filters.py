@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from comparelearn.arrays import REGIONS, Bools
+from comparelearn.engine.search.labelled import LabelledScores
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic.grammar import look_up
 from comparelearn.store import Listing, Snapshot
@@ -70,10 +71,10 @@ class Filters:
         for name in self.showing:
             concept = look_up(name, snapshot.concepts.vocabulary())
             attribute = snapshot.concepts.attributes()[concept.attribute]
-            column = attribute.words.index(concept.word)
+            scores = LabelledScores(snapshot, attribute, [attribute.words.index(concept.word)])
             for start in range(0, count, _ROWS_AT_ONCE):
                 rows = slice(start, min(count, start + _ROWS_AT_ONCE))
-                mask[rows] &= attribute.scores.read(rows, [column])[:, 0] >= 0.5
+                mask[rows] &= scores.read(rows)[:, 0] >= 0.5
         return mask
 
     def files(self, snapshot: Snapshot, rows: Sequence[int]) -> dict[int, list[Listing]]:

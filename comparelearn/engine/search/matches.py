@@ -8,7 +8,6 @@ import numpy as np
 
 from comparelearn.arrays import FINAL, Ints, sigmoid
 from comparelearn.engine.context import Context
-from comparelearn.engine.results.searching import Box
 from comparelearn.engine.search.evidence import Evidence
 from comparelearn.engine.search.explaining import Explainer
 from comparelearn.engine.search.filters import NO_FILTERS, Filters
@@ -19,6 +18,7 @@ from comparelearn.engine.search.similar import Reference
 from comparelearn.errors import ComparelearnError
 from comparelearn.store import Listing, Snapshot
 from comparelearn.utils.arguments import argument, method
+from comparelearn.utils.boxes import Box
 from comparelearn.utils.parallel import batched, cores, map_ahead
 
 MAX_DISTINCT = 10_000

@@ -2,13 +2,15 @@
 
 import functools
 from collections.abc import Iterator
+from dataclasses import replace
 
 from comparelearn.arrays import REGIONS
 from comparelearn.engine.context import Context
 from comparelearn.engine.results.searching import Interpretation
 from comparelearn.engine.search import free_text
+from comparelearn.engine.search.taught_parts import as_phrase, taught_parts
 from comparelearn.logic import And, Circuit, Concept, Phrase, Something, Vocabulary, advice, terms
-from comparelearn.logic.formula import parts
+from comparelearn.logic.formula import Formula, parts, rewritten
 from comparelearn.logic.grammar import spell
 from comparelearn.logic.notes import QueryNote
 from comparelearn.logic.reading import Reading, read
@@ -28,6 +30,7 @@ class Query:
         binds: Whether it asks about regions, with `something`.
         reads_images: Whether it needs features, and not only stored probabilities.
         with_boxes: Whether hits are to say where the match is.
+        parts: What is taught of the phrases that are a noun with values.
         locators: For those of the query's attributes that have one.
     """
 
@@ -38,29 +41,45 @@ class Query:
         self.vocabulary = snapshot.concepts.vocabulary()
         is_idiom = functools.partial(free_text.is_idiom, context)
         self._reading = read(text, self.vocabulary, is_idiom) if text.strip() else _ANY_IMAGE
+        has_regions = REGIONS in snapshot.images.common_layers()
+        self._reading = (
+            _with_phrases(context, snapshot, self._reading) if has_regions else self._reading
+        )
         self.formula = self._reading.formula
         found = terms(self.formula)
         self.phrases = [term for term in found if isinstance(term, Phrase)]
         self.named = Vocabulary(term for term in found if isinstance(term, Concept))
-        has_regions = REGIONS in snapshot.images.common_layers()
         self.regions = snapshot.images.matrices()[REGIONS].row_shape[0] if has_regions else 0
         self.circuit = Circuit(self.formula, self.named, self.regions)
         self.with_boxes = with_boxes and has_regions
         has_something = any(isinstance(part, Something) for part, _ in parts(self.formula))
         self.binds = has_regions and has_something
-        needs_locators = self.with_boxes or self.binds
-        self.locators = _locators(snapshot, [*self.named.attributes]) if needs_locators else {}
+        unquoted = (each for each in self.phrases if each in self._reading.unquoted)
+        self.parts = {
+            each: own for each in unquoted if (own := taught_parts(each, self.vocabulary))
+        }
+        located = [each.attribute for own in self.parts.values() for each in own.values.values()]
+        located += self.named.attributes if self.with_boxes or self.binds else []
+        self.locators = _locators(snapshot, located) if has_regions else {}
         self.reads_images = self.binds or bool(self.phrases)
 
     @functools.cached_property
     def interpretation(self) -> Interpretation:
-        untaught = [*map(str, self.phrases)]
+        free = (
+            self.parts[each].untaught if each in self.parts else [each] for each in self.phrases
+        )
+        untaught = [*dict.fromkeys(str(each) for own in free for each in own)]
         return Interpretation(spell(self.formula, self.vocabulary), untaught, [*self._notes()])
 
     def _notes(self) -> Iterator[QueryNote]:
         if self.circuit.is_impossible():
             yield advice.why_impossible(self.formula, self.vocabulary, bool(self.regions))
-        yield from advice.other_readings(self._text, self._reading, self.vocabulary)
+        yield from advice.other_readings(self._text, self._reading, self.vocabulary, self.parts)
+        for phrase, own in self.parts.items():
+            used = " and ".join(map(self.vocabulary.name, own.concepts))
+            yield QueryNote(
+                f"{phrase} uses what is taught of {used}, unless it is typed in quotes."
+            )
         yield from free_text.notes(self._context, self.phrases)
         inside = [t for p, _ in parts(self.formula) if isinstance(p, Something) for t in terms(p)]
         named = dict.fromkeys(term.attribute for term in inside if isinstance(term, Concept))
@@ -74,6 +93,18 @@ class Query:
                 f"{', '.join(lacking)} was taught without regions, so it is answered for the whole "
                 "image, also inside something(...). To locate it, teach it again here."
             )
+
+
+def _with_phrases(context: Context, snapshot: Snapshot, reading: Reading) -> Reading:
+    """Read a taught noun with a poorly taught value as a phrase, which still uses both."""
+    things = [part for part, _ in parts(reading.formula) if isinstance(part, Something)]
+    named = [t.attribute for each in things for t in terms(each) if isinstance(t, Concept)]
+    locators = _locators(snapshot, named)
+    found: dict[Formula, Phrase] = {t: p for t in things if (p := as_phrase(t, locators))}
+    if not (found and context.has_text_encoder()):
+        return reading
+    formula = rewritten(reading.formula, lambda node: found.get(node, node))
+    return replace(reading, formula=formula, unquoted=reading.unquoted.union(found.values()))
 
 
 def _locators(snapshot: Snapshot, attributes: list[str]) -> dict[str, Locator]:

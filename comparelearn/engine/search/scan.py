@@ -77,7 +77,9 @@ def _of_scattered(source: EvidenceSource, rows: Ints) -> Floats:
 
 def _chunk_size(source: EvidenceSource, most_with_images: int) -> int:
     query = source.query
-    numbers = sum(each.matrix.width for each in source.scores.values()) + 2 * len(query.circuit)
+    numbers = sum(each.stored.matrix.width for each in source.scores.values()) + 2 * len(
+        query.circuit
+    )
     if not query.reads_images:
         return max(_MOST_WITH_FEATURES, _NUMBERS_AT_ONCE // numbers)
     located = sum(len(each.biases) for each in query.locators.values()) if query.binds else 0

@@ -5,11 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from comparelearn.arrays import FINAL, Floats, Ints, cosines
+from comparelearn.arrays import (
+    BOXES,
+    FINAL,
+    REGIONS,
+    Floats,
+    Ints,
+    best_region_scores,
+    cosines,
+    unit_rows,
+)
 from comparelearn.engine.search.image_ids import row_of
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept, Vocabulary, grammar, normalise
 from comparelearn.store import Example, Snapshot
+from comparelearn.utils.arguments import argument, method
+from comparelearn.utils.boxes import Box, region_shares
 from comparelearn.utils.parallel import map_rows
 from comparelearn.utils.paths import PathLike
 
@@ -27,6 +38,8 @@ class Reference:
     """Attributes, each with the value that it should have."""
     path: str | None = None
     """The one file to leave out, so that its duplicates are hits. None leaves out all of them."""
+    box: Box | None = None
+    """The part of it that is meant."""
 
     def row(self, snapshot: Snapshot) -> int:
         return row_of(snapshot, self.image)
@@ -52,6 +65,8 @@ def outcomes_of(changes: Mapping[str, str | bool], vocabulary: Vocabulary) -> di
 
 def distances(snapshot: Snapshot, like: Reference) -> Floats:
     """Each row's distance: between unit-length embeddings, or with changes, orthogonal latents."""
+    if like.box:
+        return _distances_from_part(snapshot, like, like.box)
     attributes, embeddings = snapshot.concepts.attributes(), snapshot.images.matrices()[FINAL]
 
     def inputs(rows: Ints | slice) -> tuple[Floats, dict[str, Floats]]:
@@ -75,6 +90,26 @@ def distances(snapshot: Snapshot, like: Reference) -> Floats:
     return np.concatenate(
         [*map(np.sqrt, map_rows(squares, 0, len(snapshot.images), _ROWS_AT_ONCE))]
     )
+
+
+def _distances_from_part(snapshot: Snapshot, like: Reference, box: Box) -> Floats:
+    """From the regions in the box to each row's nearest region."""
+    if like.changes:
+        raise ComparelearnError(f"{argument('changes')} changes a whole image, so it takes no box.")
+    if REGIONS not in snapshot.images.common_layers():
+        raise ComparelearnError(
+            "Not all the indexed images have regions, so none can be searched by a box. "
+            f"`{method('reindex')}` adds them, if the backbone has patches."
+        )
+    matrices, row = snapshot.images.matrices(), np.array([like.row(snapshot)])
+    shares = region_shares(matrices[BOXES].read(row)[0], [box])
+    part = unit_rows(shares @ matrices[REGIONS].read(row)[0])[:, np.newaxis]
+
+    def of_rows(rows: slice) -> Floats:
+        nearest = best_region_scores(matrices[REGIONS].read(rows), part)[:, 0]
+        return np.sqrt(np.maximum(2 - 2 * nearest, 0))
+
+    return np.concatenate([*map_rows(of_rows, 0, len(snapshot.images), _ROWS_AT_ONCE)])
 
 
 def _example_rows(snapshot: Snapshot) -> Ints:

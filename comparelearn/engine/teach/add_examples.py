@@ -22,10 +22,12 @@ from comparelearn.engine.teach.examples_file import LabelledFile, is_examples_fi
 from comparelearn.engine.teach.names import concept_named
 from comparelearn.engine.teach.names_ahead import reading_names_ahead
 from comparelearn.errors import ComparelearnError
+from comparelearn.inputs.tables.boxes import as_fractions, boxes_of
 from comparelearn.inputs.tables.table import Table
 from comparelearn.logic import Vocabulary, grammar
 from comparelearn.store import Attribute, Example, Snapshot
 from comparelearn.utils.arguments import argument
+from comparelearn.utils.boxes import Box
 
 _FEW_EXAMPLES = 5
 
@@ -51,7 +53,7 @@ class _Request:
 def teach_by_comparison(
     context: Context,
     name: str,
-    like: Sequence[str],
+    like: Mapping[str, tuple[Box, ...]],
     unlike: Sequence[str],
     attribute: str | None,
     learner: str | None,
@@ -67,11 +69,11 @@ def teach_by_comparison(
         raise ComparelearnError(
             f"Give some images that show {concept.word!r}, with {argument('like')}."
         )
-    likes = [LabelledFile(path, concept, True) for path in like]
+    likes = [LabelledFile(path, concept, True, boxes) for path, boxes in like.items()]
     unlikes = [LabelledFile(path, concept, False) for path in unlike]
     examples, pictures = _embedded(context, [*likes, *unlikes])
     liked = {pictures[each.row]: each.path for each in examples if each.holds}
-    for _, row, _, path in examples[len(like) :]:
+    for _, row, _, path, _ in examples[len(like) :]:
         if twin := liked.get(pictures[row]):
             duplicate = "" if twin == path else f", the same picture as {twin},"
             raise ComparelearnError(f"{path}{duplicate} is given both as like and as unlike.")
@@ -143,8 +145,13 @@ def _labelled_files(table: Table, vocabulary: Vocabulary) -> list[LabelledFile]:
     for attribute, concepts in vocabulary.attributes.items():
         values = labels.values(attribute)
         choices = [*((each, True) for each in concepts), (concepts[0], False)]
-        labelled = zip(table.paths, values.tolist(), strict=True)
-        files += [LabelledFile(path, *choices[value]) for path, value in labelled if value >= 0]
+        for path, value, cell in zip(
+            table.paths, values.tolist(), table.cells[attribute], strict=True
+        ):
+            if value >= 0:
+                (concept, holds), given = choices[value], boxes_of(cell)
+                boxes = as_fractions(given, path) if given and holds else ()
+                files.append(LabelledFile(path, concept, holds, boxes))
     return files
 
 
@@ -154,7 +161,7 @@ def _embedded(
     """The files as examples, and their rows' pictures."""
     paths = [*dict.fromkeys(each.path for each in files)]
     rows = dict(zip(paths, rows_of(context, paths).tolist(), strict=True))
-    examples = [Example(concept, rows[path], holds, path) for path, concept, holds in files]
+    examples = [Example(f.concept, rows[f.path], f.holds, f.path, f.boxes) for f in files]
     return examples, context.store.read(lambda snapshot: pictures_of(snapshot, rows.values()))
 
 
@@ -169,6 +176,8 @@ def _last_of_each_cell(
         earlier = latest.get(cell, example)
         if (earlier.concept, earlier.holds) != (example.concept, example.holds):
             contradicted.append(f"{example.concept.attribute} of {example.path}")
+        elif earlier.boxes:
+            example = example._replace(boxes=tuple(sorted({*earlier.boxes, *example.boxes})))
         latest[cell] = example
     if contradicted:
         notes.append(

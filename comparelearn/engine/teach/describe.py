@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from comparelearn.arrays import FINAL, Features, Floats, View
 from comparelearn.engine.concepts.listing import descriptions
+from comparelearn.engine.concepts.novelty import unknown_attributes
 from comparelearn.engine.concepts.probabilities import Scorer
 from comparelearn.engine.context import Context
 from comparelearn.engine.index.committer import stacked_features
@@ -19,6 +21,7 @@ from comparelearn.engine.index.file_features import ImageFile, check_file, encod
 from comparelearn.engine.index.given_images import InMemory
 from comparelearn.engine.index.repair import repairing
 from comparelearn.engine.results.predictions import Description, Descriptions
+from comparelearn.engine.search.labelled import LabelledScores
 from comparelearn.errors import ComparelearnError, StoreError
 from comparelearn.store import Snapshot
 from comparelearn.utils.arguments import method
@@ -73,9 +76,19 @@ def _of_stored(images: Sequence[str | InMemory], snapshot: Snapshot) -> dict[int
     """Position -> description, for the files that the workspace has."""
     paths = {n: image for n, image in enumerate(images) if isinstance(image, str)}
     rows = {n: row for n, path in paths.items() if (row := known_row(snapshot, path)) is not None}
+    if not rows:
+        return {}
     listed, attributes = np.array([*rows.values()], np.intp), snapshot.concepts.attributes()
-    outcomes = {name: each.scores.read(listed) for name, each in attributes.items() if rows}
-    found = descriptions(snapshot.concepts.vocabulary(), outcomes, len(rows)) if rows else []
+    outcomes = {
+        name: LabelledScores(snapshot, each, range(len(each.words))).read(listed)
+        for name, each in attributes.items()
+    }
+    found = _described(
+        snapshot,
+        outcomes,
+        len(rows),
+        lambda view: snapshot.images.matrices(view)[FINAL].read(listed),
+    )
     return dict(zip(rows, found, strict=True))
 
 
@@ -107,7 +120,18 @@ def _of_new(
     outcomes = scorer.outcomes_of(snapshot, rounded)
     tables: dict[str, Floats] = {name: each.astype(np.float32) for name, each in outcomes.items()}
     count = len(next(iter(features.values()))[FINAL])
-    return descriptions(snapshot.concepts.vocabulary(), tables, count)
+    return _described(snapshot, tables, count, lambda view: rounded[view][FINAL])
+
+
+def _described(
+    snapshot: Snapshot,
+    outcomes: Mapping[str, Floats],
+    count: int,
+    embeddings: Callable[[View], Floats],
+) -> list[Description]:
+    found = descriptions(snapshot.concepts.vocabulary(), outcomes, count)
+    unknown = unknown_attributes(snapshot, count, embeddings)
+    return [replace(each, unknown=names) for each, names in zip(found, unknown, strict=True)]
 
 
 def _as_stored(features: Features) -> Features:
@@ -119,4 +143,4 @@ def _as_stored(features: Features) -> Features:
 
 def _named(description: Description, image: str | InMemory) -> Description:
     path, origin = (None, image.origin) if isinstance(image, InMemory) else (Path(image), None)
-    return Description(path, description.concepts, description.values, origin)
+    return replace(description, path=path, origin=origin)

@@ -131,7 +131,7 @@ def edited(
     labels: dict[tuple[str, str, Picture], Example] = {}
     values: dict[tuple[str, Picture], str] = {}
     for example in [*stored, *added]:
-        concept, row, holds, _ = example
+        concept, row, holds, *_ = example
         attribute, word, picture = concept.attribute, concept.word, pictures[row]
         if holds:
             replaced = attribute, values.get((attribute, picture), word), picture

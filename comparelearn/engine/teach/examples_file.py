@@ -25,6 +25,8 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.inputs.tables.limits import MAX_ROWS
 from comparelearn.logic import Concept, normalise
 from comparelearn.store import Example, Snapshot
+from comparelearn.utils import boxes
+from comparelearn.utils.boxes import Box
 from comparelearn.utils.printable import list_problems
 
 if TYPE_CHECKING:
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
 
 _LOG = logging.getLogger(__name__)
 _COLUMNS = "attribute", "concept", "holds"
-_LEARNER = "learner"
+_LEARNER, _BOXES = "learner", "boxes"
 _HOLDS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 
 
@@ -40,12 +42,13 @@ class LabelledFile(NamedTuple):
     path: str
     concept: Concept
     holds: bool
+    boxes: tuple[Box, ...] = ()
 
 
 def list_examples(snapshot: Snapshot, names: Sequence[str]) -> list[ExampleInfo]:
     name_of = snapshot.concepts.vocabulary().name
     examples = _chosen_examples(snapshot, names)
-    return [ExampleInfo(Path(each.path), name_of(each.concept), each.holds) for each in examples]
+    return [ExampleInfo(Path(e.path), name_of(e.concept), e.holds, e.boxes) for e in examples]
 
 
 def example_records(snapshot: Snapshot, names: Sequence[str]) -> Iterator[str]:
@@ -53,11 +56,14 @@ def example_records(snapshot: Snapshot, names: Sequence[str]) -> Iterator[str]:
     attributes = snapshot.concepts.attributes()
     examples = _chosen_examples(snapshot, names)
     _warn_of_what_will_not_come_back(snapshot, examples)
-    yield csv_record(["file", *_COLUMNS, _LEARNER])
-    for concept, _, holds, path in examples:
+    has_boxes = any(each.boxes for each in examples)
+    yield csv_record(["file", *_COLUMNS, _LEARNER, *[_BOXES] * has_boxes])
+    for concept, _, holds, path, own in examples:
         cells = concept.attribute, concept.word, "yes" if holds else "no"
         learner = attributes[concept.attribute].learner
-        yield csv_record([path_cell(path), *map(as_text, [*cells, learner])])
+        yield csv_record(
+            [path_cell(path), *map(as_text, [*cells, learner]), *[boxes.to_text(own)] * has_boxes]
+        )
 
 
 def is_examples_file(table: "Table") -> bool:
@@ -70,10 +76,10 @@ def read_examples(
 ) -> tuple[list[LabelledFile], dict[str, str]]:
     """The labels of these attributes, or of all, and attribute -> the learner that it names."""
     paths = table.locate([*map(cell_path, table.files)])
-    columns = [table.cells.get(name, [""] * len(paths)) for name in (*_COLUMNS, _LEARNER)]
+    columns = [table.cells.get(name, [""] * len(paths)) for name in (*_COLUMNS, _LEARNER, _BOXES)]
     wanted = None if attributes is None else [*map(normalise, attributes)]
     labels, learners = [], dict[str, str]()
-    for path, *cells in zip(paths, *columns, strict=True):
+    for path, *cells, parts in zip(paths, *columns, strict=True):
         attribute, word, holds, learner = map(_name, cells)
         if not word or holds not in _HOLDS:
             raise ComparelearnError(
@@ -81,7 +87,8 @@ def read_examples(
             )
         concept = Concept(attribute or word, word)
         if wanted is None or concept.attribute in wanted:
-            labels.append(LabelledFile(path, concept, _HOLDS[holds]))
+            own = boxes.from_text(str(parts)) if _HOLDS[holds] else ()
+            labels.append(LabelledFile(path, concept, _HOLDS[holds], own))
             learners |= {concept.attribute: learner} if learner else {}
     if absent := set(wanted or ()).difference(each.concept.attribute for each in labels):
         raise ComparelearnError(f"{table.source} has no example of the attribute {min(absent)!r}.")
@@ -95,7 +102,7 @@ def as_columns(table: "Table") -> "Table":
     labels, _ = read_examples(table, None)
     paths = [*dict.fromkeys(each.path for each in labels)]
     columns: dict[str, dict[str, str]] = {}
-    for path, concept, holds in labels:
+    for path, concept, holds, _ in labels:
         cells = columns.setdefault(concept.attribute, {})
         if holds or concept.word == concept.attribute:
             cells[path] = concept.word if holds else "no"

@@ -205,7 +205,7 @@ def _restore_order(snapshot: Snapshot, returned: Collection[AttributeState]) -> 
 
 def _examples(snapshot: Snapshot, labels: Collection[Label]) -> list[Example]:
     rows = snapshot.images.rows_with([*{label.digest for label in labels}])
-    return [Example(concept, rows[digest], holds, path) for concept, digest, holds, path in labels]
+    return [Example(each.concept, rows[each.digest], *each[2:]) for each in labels]
 
 
 def _names(labels: Iterable[Label]) -> list[str]:

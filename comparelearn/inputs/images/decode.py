@@ -68,6 +68,14 @@ def date_taken(source: Path | str) -> str | None:
     return None
 
 
+def upright_size(source: Path) -> tuple[int, int]:
+    """The width and height of the picture that `decode` gives."""
+    with _opened(source) as file:
+        short, long = sorted(file.size)
+    shown = decode(source, shrink=True, least_side=256)
+    return (long, short) if shown.width > shown.height else (short, long)
+
+
 def decode(
     source: Path | BinaryIO, *, shrink: bool = False, least_side: int = LOSSLESS_SIDE
 ) -> Image.Image:

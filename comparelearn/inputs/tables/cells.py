@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from comparelearn.inputs.tables.boxes import Boxed, GivenBox
 from comparelearn.logic import normalise
 
 Cell: TypeAlias = str | float | np.floating[Any] | Decimal
@@ -36,18 +37,29 @@ class Objects(str):
     Attributes:
         shown: Their normalised names.
         unsure: Those that it may or may not show, such as VOC's difficult objects.
+        boxes: Where those that it shows are, as far as is known.
     """
 
     shown: frozenset[str]
     unsure: frozenset[str]
+    boxes: dict[str, list[GivenBox]]
 
-    def __new__(cls, shown: Iterable[str], unsure: Iterable[str] = ()) -> "Objects":
+    def __new__(
+        cls,
+        shown: Iterable[str],
+        unsure: Iterable[str] = (),
+        boxes: Iterable[tuple[str, GivenBox]] = (),
+    ) -> "Objects":
         sure, maybe = (frozenset(map(_as_word, set(own))) - {""} for own in (shown, unsure))
         cell = super().__new__(cls, f"{sorted(sure)} or {sorted(maybe)}")
-        cell.shown, cell.unsure = sure, maybe
+        cell.shown, cell.unsure, cell.boxes = sure, maybe, {}
+        for name, box in boxes:
+            cell.boxes.setdefault(_as_word(name), []).append(box)
         return cell
 
     def answer(self, name: str) -> str:
+        if name in self.boxes:
+            return Boxed("yes", self.boxes[name])
         return "yes" if name in self.shown else "" if name in self.unsure else "no"
 
 

@@ -1,9 +1,10 @@
-"""Read COCO's JSON as the classes that each image shows."""
+"""Read COCO's JSON as the classes that each image shows, with their boxes."""
 
 from pathlib import Path
 from typing import Any
 
 from comparelearn.errors import ComparelearnError
+from comparelearn.inputs.tables.boxes import GivenBox, read_box
 from comparelearn.inputs.tables.cells import CLASSES, Cell, Objects
 from comparelearn.inputs.tables.header import Sheet
 from comparelearn.inputs.tables.limits import MAX_ROWS, refuse_past
@@ -21,13 +22,18 @@ def read_coco(path: Path, document: dict[str, Any]) -> Sheet:
         raise ComparelearnError(f"{path} lists no image.")
     files = _by_id(path, images, "file_name", "image")
     names = _by_id(path, categories, "name", "category")
-    shown: dict[str, list[str]] = {image: [] for image in files}
+    sizes = {_id(each["id"]): (each.get("width"), each.get("height")) for each in images}
+    shown: dict[str, list[tuple[str, list[GivenBox]]]] = {image: [] for image in files}
     for annotation in _records(path, document, "annotations"):
-        classes = _look_up(path, shown, annotation, "image_id")
+        objects, size = (_look_up(path, each, annotation, "image_id") for each in (shown, sizes))
         is_panoptic = "segments_info" in annotation
         for each in _records(path, annotation, "segments_info") if is_panoptic else [annotation]:
-            classes.append(_look_up(path, names, each, "category_id"))
-    cells: list[Cell] = [Objects(classes) for classes in shown.values()]
+            box = read_box(each.get("bbox"), "corner and size", size)
+            objects.append((_look_up(path, names, each, "category_id"), box))
+    cells: list[Cell] = [
+        Objects((name for name, _ in own), boxes=[(name, b) for name, box in own for b in box])
+        for own in shown.values()
+    ]
     return Sheet([*files.values()], {CLASSES: cells})
 
 

@@ -1,7 +1,10 @@
 """Read what Label Studio writes: the tasks of its full JSON export, and its results in a cell."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
+
+from comparelearn.inputs.tables.boxes import GivenBox, read_box
 
 
 def flattened(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -25,6 +28,18 @@ def names_in(result: dict[str, Any]) -> list[Any] | None:
         if isinstance(value, list) and (key in ("choices", "taxonomy") or key.endswith("labels")):
             return value
     return None
+
+
+def boxes_in(cell: str) -> Iterator[tuple[str, GivenBox]]:
+    """Each label of the rectangles in a cell, with its box. Label Studio gives them in percent."""
+    try:
+        results = _objects(json.loads(cell)) if "rectanglelabels" in cell else []
+    except (ValueError, RecursionError):
+        return
+    for result in results:
+        numbers = [result.get(key) for key in ("x", "y", "width", "height")]
+        for box in read_box(numbers, "corner and size", (100, 100)):
+            yield from ((str(name), box) for name in names_in(result) or ())
 
 
 def _simplified(results: list[dict[str, Any]]) -> Any:

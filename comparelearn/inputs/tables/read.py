@@ -119,4 +119,5 @@ def _with_columns_on_request(table: Table, metadata: Table | None) -> Table:
         for name, cells in metadata.cells.items()
         if name not in table.cells
     }
-    return replace(table, cells={**table.cells, **more}, on_request=list(more))
+    reason = "the subfolders are taught by default (name it in {} to teach it instead)"
+    return replace(table, cells={**table.cells, **more}, on_request=dict.fromkeys(more, reason))

@@ -44,8 +44,8 @@ class Table:
     """What `teach` and `evaluate` take when no split is named. None means every row."""
     locate: Locate = list
     """Turns `files` into paths. They may be cells of a labels file, or row numbers in shards."""
-    on_request: Sequence[str] = ()
-    """Columns that are taught only if they are named."""
+    on_request: Mapping[str, str] = field(default_factory=dict)
+    """A column that is taught only if it is named -> why, with {} for the option that names it."""
     tags: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """A column that listed tags -> the yes/no columns that have replaced it."""
     tags_are_settled: bool = False
@@ -152,10 +152,7 @@ class Table:
         """The words of a column's concepts. `known` are those that its attribute has already."""
         counts = Counter(filter(None, self.columns[name]))
         if name in self.on_request and not is_asked:
-            raise _SkippedError(
-                f"the subfolders are taught by default (name it in {argument('attributes')} to "
-                "teach it instead)"
-            )
+            raise _SkippedError(self.on_request[name].format(argument("attributes")))
         if not counts:
             raise _SkippedError("it is empty")
         if len(counts) > MAX_VALUES:

@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from comparelearn.errors import ComparelearnError
+from comparelearn.inputs.tables import label_studio
+from comparelearn.inputs.tables.box_rows import (
+    class_beside_boxes,
+    extra_values,
+    one_row_for_each_image,
+    with_boxes,
+)
 from comparelearn.inputs.tables.cells import Cell, Objects, as_words
-from comparelearn.inputs.tables.column_kinds import heading_key, holds_remarks, is_list_of_examples
+from comparelearn.inputs.tables.column_kinds import holds_remarks, is_list_of_examples
 from comparelearn.inputs.tables.limits import MAX_CELLS, MAX_VALUES, refuse_past
 from comparelearn.inputs.tables.table import Table
 from comparelearn.inputs.tables.tags import lists_tags, looks_like_identifiers, split_tags
 from comparelearn.utils.arguments import argument
 
-_CLASS_HEADINGS = ("class", "classname", "label", "labelname", "category", "name", "classid")
-_BOX_HEADINGS = (
-    *({"xmin", "ymin"}, {"x1", "y1", "x2", "y2"}, {"xcenter", "ycenter"}),
-    *({"bbox"}, {"bboxx", "bboxy"}, {"x", "y", "w", "h"}, {"x", "y", "width", "height"}),
-)
 _TAGS_SHOWN = 5
 
 
@@ -24,11 +26,11 @@ def with_tag_columns(table: Table, asked: Sequence[str] | None) -> Table:
     """Expand the columns that were asked for, or else those that surely list tags."""
     if is_list_of_examples(table.cells):
         return table
-    named = table.require(asked or [])
+    table, named = with_boxes(table), table.require(asked or [])
     if len(set(table.files)) < len(table.files):
-        column = _class_beside_boxes(table) if asked is None else _one_tag_a_row(table, named)
+        column = class_beside_boxes(table) if asked is None else _one_tag_a_row(table, named)
         if column is not None:
-            table = _one_row_for_each_image(table, column)
+            table = one_row_for_each_image(table, column)
         elif asked is None:
             table = replace(table, notes=[*table.notes, *_hints_of_rows_of_tags(table)])
     for name, cells in table.cells.items():
@@ -50,18 +52,13 @@ def _objects_in(
     is_detected = has_tags is None and not holds_remarks(heading) and lists_tags(heading, cells)
     if not (has_tags or is_detected):
         return None
-    tags_of = {cell: Objects(tags) for cell, tags in split_tags(cells).items()}
+    tags_of = {
+        cell: Objects(tags, boxes=label_studio.boxes_in(str(cell)))
+        for cell, tags in split_tags(cells).items()
+    }
     rows = [*map(tags_of.get, cells)]
     counts = _counts(rows)
     return rows if has_tags or (counts and not looks_like_identifiers(counts)) else None
-
-
-def _class_beside_boxes(table: Table) -> str | None:
-    """The column of classes, in a table that has a row for each box."""
-    headings = {heading_key(name): name for name in table.cells}
-    if not any(corners <= headings.keys() for corners in _BOX_HEADINGS):
-        return None
-    return next((headings[key] for key in _CLASS_HEADINGS if key in headings), None)
 
 
 def _one_tag_a_row(table: Table, named: list[str]) -> str | None:
@@ -69,7 +66,7 @@ def _one_tag_a_row(table: Table, named: list[str]) -> str | None:
     for name in named:
         tags = split_tags(table.cells[name], at_spaces=False).values()
         is_one_each = all(len(own) <= 1 for own in tags)
-        if _extra_values(table, name) and is_one_each and not lists_tags("tags", table.cells[name]):
+        if extra_values(table, name) and is_one_each and not lists_tags("tags", table.cells[name]):
             return name
     return None
 
@@ -80,34 +77,7 @@ def _hints_of_rows_of_tags(table: Table) -> list[str]:
         return []
     (name,) = table.cells
     hint = f"If an image's several rows give it several tags, add {argument('tags', name)}."
-    return [hint] if 10 * _extra_values(table, name) >= len(set(table.files)) else []
-
-
-def _extra_values(table: Table, column: str) -> int:
-    """How many more values the images have in a column than one each."""
-    return len({*zip(table.files, table.cells[column], strict=True)}) - len(set(table.files))
-
-
-def _one_row_for_each_image(table: Table, column: str) -> Table:
-    """Gather an image's classes from its rows. Other columns that vary among them are dropped."""
-    rows_of: dict[str, list[int]] = {}
-    for row, file in enumerate(table.files):
-        rows_of.setdefault(file, []).append(row)
-    words = table.columns[column]
-    flags = table.columns.get("difficult", [""] * len(words))
-    difficult = [flag in ("1", "true") for flag in flags]
-    objects: list[Cell] = [
-        Objects((words[r] for r in own if not difficult[r]), unsure=(words[r] for r in own))
-        for own in rows_of.values()
-    ]
-    varying = [name for name in table.cells if name != column and _extra_values(table, name)]
-    table = table.take([own[0] for own in rows_of.values()], keep_splits=True)
-    dropped = {*varying, "difficult"}
-    kept = {name: cells for name, cells in table.cells.items() if name not in dropped}
-    notes = [f"Skipped the columns that vary within an image: {', '.join(varying)}."]
-    return replace(
-        table, cells=kept | {column: objects}, notes=[*table.notes, *(notes if varying else [])]
-    )
+    return [hint] if 10 * extra_values(table, name) >= len(set(table.files)) else []
 
 
 def _counts(rows: Sequence[Objects | None]) -> Counter[str]:
@@ -133,11 +103,12 @@ def _expanded(table: Table, column: str, rows: Sequence[Objects | None]) -> Tabl
         cells[tag] = answers
     shown = ", ".join(tags[:_TAGS_SHOWN]) + (", ..." if len(tags) > _TAGS_SHOWN else "")
     note = f"Read the column {column!r} as tags, of which an image may have several: {shown}."
+    reason = table.on_request.get(column, "")
     is_news = tags and not any(isinstance(cell, Objects) for cell in table.cells[column])
     return replace(
         table,
         cells=cells,
         tags={**table.tags, column: tags},
-        on_request=[*table.on_request, *(tags if column in table.on_request else [])],
+        on_request={**table.on_request, **dict.fromkeys(tags if reason else (), reason)},
         notes=[*table.notes, *([note] if is_news else [])],
     )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from comparelearn.errors import ComparelearnError
+from comparelearn.inputs.tables.boxes import GivenBox, read_box
 from comparelearn.inputs.tables.cells import CLASSES, Objects
 from comparelearn.inputs.tables.file_finder import FileFinder
 from comparelearn.inputs.tables.limits import MAX_BYTES, refuse_past
@@ -55,17 +56,20 @@ def _read(file: Path, below: Path) -> _Annotation | None:
     root = _parse(file)
     if root.tag != "annotation":
         return None
-    shown, difficult = list[str](), list[str]()
+    shown, difficult, boxes = list[str](), list[str](), list[tuple[str, GivenBox]]()
+    size = root.findtext("size/width"), root.findtext("size/height")
     for each in root.iterfind("object"):  # Not the parts inside an object, such as a hand.
         if not (name := each.findtext("name", "").strip()):
             raise ComparelearnError(f"{file} has an <object> without a <name>.")
         is_difficult = each.findtext("difficult", "").strip().lower() in ("1", "true")
         (difficult if is_difficult else shown).append(name)
+        corners = [each.findtext(f"bndbox/{side}") for side in ("xmin", "ymin", "xmax", "ymax")]
+        boxes += [(name, box) for box in read_box(corners, "corners", size) if not is_difficult]
     # An image is named like its XML file. <filename> is often stale, as renaming leaves it.
     own = os.path.splitext(file.relative_to(below))[0]
     stated = root.findtext("filename", "").strip()
     names = [own + os.path.splitext(stated)[1], own, stated or own]
-    return _Annotation(names, Objects(shown, unsure=difficult))
+    return _Annotation(names, Objects(shown, difficult, boxes))
 
 
 def _parse(file: Path) -> ElementTree.Element:

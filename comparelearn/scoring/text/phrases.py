@@ -24,6 +24,8 @@ Curves: TypeAlias = Mapping[str, Sequence[float]]
 """Name -> the weight of each column of evidence, and last the bias."""
 
 FIRST_GUESS, WORD = "first guess", "word"
+SAMPLE_SIZE = 1024
+"""How many indexed images a phrase is given."""
 
 _OF_ONE_OBJECT = "colour", "material", "alone"
 _LIKELIEST = 16
@@ -57,22 +59,35 @@ class ScoredPhrase:
         self._factors += [_value_factor(kind, each, curves) for kind, each in comparisons]
 
     def log_odds(self, features: Features) -> Floats:
-        return _of_all([factor.log_odds(features) for factor in self._factors])
+        return of_all(self.factors(Exact(features)))
 
-    def estimate(self, images: Projections) -> Floats:
-        """About `log_odds`, from one direction for each factor. It only chooses candidates."""
-        return _of_all([self._columns(images, each) @ line for each, line in self._lines])
+    def factors(self, images: Projections) -> list[Floats]:
+        """The log-odds of any noun, and then of each value.
+
+        From codes they are estimated, by one direction each, to choose candidates.
+        """
+        if isinstance(images, Exact):
+            return [factor.log_odds(images.features) for factor in self._factors]
+        return [self.columns(images, direction) @ line for direction, line in self._lines]
+
+    def noun_cosines(self, images: Projections) -> Floats:
+        """-> (images, regions), and 0 without a noun."""
+        noun = self._word.direction if self._word else np.zeros(self._sample[FINAL].shape[1])
+        return images.regions(noun.astype(np.float32)[:, np.newaxis])[..., 0]
 
     def places(self, images: Projections) -> Floats:
         """-> (images, regions): the noun's cosine, less what a region lacks of each value.
 
         What describes the whole picture is 0 everywhere.
         """
-        noun = self._word.direction if self._word else np.zeros(self._sample[FINAL].shape[1])
-        found = images.regions(noun.astype(np.float32)[:, np.newaxis])[..., 0]
+        found = self.noun_cosines(images)
         for siblings in self._of_objects:
             found = found + siblings.against_regions(images.regions(siblings.texts.T))
         return found
+
+    def direction(self) -> Floats:
+        """The one direction along which its log-odds rise most."""
+        return unit_rows(np.sum([factor.contrast() for factor in self._factors], axis=0))
 
     @functools.cached_property
     def _lines(self) -> list[tuple[Floats, Floats]]:
@@ -80,12 +95,13 @@ class ScoredPhrase:
         lines = []
         for factor in self._factors:
             direction, exact = factor.contrast(), factor.log_odds(self._sample)
-            columns = self._columns(Exact(self._sample), direction)
+            columns = self.columns(Exact(self._sample), direction)
             weights = np.sqrt(sigmoid(exact) + _WEIGHT_OF_UNLIKELY)
             lines.append((direction, np.linalg.lstsq((columns.T * weights).T, exact * weights)[0]))
         return lines
 
-    def _columns(self, images: Projections, direction: Floats) -> Floats:
+    def columns(self, images: Projections, direction: Floats) -> Floats:
+        """The products with the whole image and with any best region, and a column of ones."""
         whole = images.whole(direction[:, np.newaxis])
         regions = [images.regions(direction[:, np.newaxis])] if REGIONS in self._sample else []
         return np.hstack([whole, *map(best_of_regions, regions), np.ones_like(whole)])
@@ -103,7 +119,7 @@ def _word_factor(word: Word, curves: Curves, sample: Features) -> _Factor:
     index = in_index(scores := word.scores(sample), curves)
 
     def log_odds(features: Features) -> Floats:
-        evidence = word.evidence(word.scores(features), index)
+        evidence = word.evidence(scores if features is sample else word.scores(features), index)
         return on_curve(evidence, curves[WORD]) + math.log(word.sense)
 
     def contrast() -> Floats:
@@ -122,7 +138,7 @@ def _value_factor(kind: Kind, siblings: Siblings, curves: Curves) -> _Factor:
     return _Factor(log_odds, siblings.contrast)
 
 
-def _of_all(factors: Sequence[Floats]) -> Floats:
+def of_all(factors: Sequence[Floats]) -> Floats:
     """The log-odds that all hold, if they are independent. Their odds against add up as in
     (1 + a)(1 + b) - 1, which stays precise near 0 and 1."""
     against = -factors[0]

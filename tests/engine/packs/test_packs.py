@@ -20,6 +20,7 @@ from comparelearn.store import BackboneRecord, Store
 from tests import drawings
 from tests.hub import Hub
 
+pytestmark = pytest.mark.usefixtures("by_model")  # A pack has no labels to answer by.
 BUILT_IN = list(LEARNERS)
 
 

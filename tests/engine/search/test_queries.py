@@ -35,7 +35,7 @@ def test_the_command_says_how_it_read_a_query(taught, command):
         ("rde or blue", "red or blue"),
         ("Posst!", "post"),
         ("red barr", "something(red and bar)"),
-        ("red apple", 'red and "red apple"'),
+        ("wobbly post", 'post and "wobbly post"'),
         ("colour:red", "red"),
     ],
 )
@@ -126,7 +126,7 @@ def test_without_regions_it_is_the_whole_image_and_says_so(taught, photos, tiny_
     assert caplog.text.count("answered for the whole image") == 1
 
 
-def test_a_pack_locates_as_its_source_does(taught, photos, tiny_backbone):
+def test_a_pack_locates_as_its_source_does(taught, photos, tiny_backbone, by_model):
     taught.save_pack("pack")
     other = Workspace("other", backbone=tiny_backbone)
     other.index(photos)

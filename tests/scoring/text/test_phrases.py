@@ -48,7 +48,7 @@ def reader():
     curves = json.loads((fitted.FOLDER / f"{fitted.LENDER}.json").read_text())
     vectors = fitted.everyday_vectors(encode, ["{}"])
     known = fitted.Fitted(
-        "", "", ["{}"], 1, curves["with_regions"], curves["without_regions"], vectors
+        "", "", ["{}"], curves["with_regions"], curves["without_regions"], vectors
     )
     return TextReader(encode, known)
 
@@ -106,7 +106,7 @@ def test_the_log_odds_are_those_of_a_softmax():
 
 @given(st.lists(st.floats(-30, 30), min_size=1, max_size=4))
 def test_independent_factors_multiply(factors):
-    (joined,) = phrases._of_all([np.array([each]) for each in factors])
+    (joined,) = phrases.of_all([np.array([each]) for each in factors])
     assert expit(joined) == pytest.approx(np.prod(expit(factors)), rel=1e-9)
     assert joined <= min(factors) + 1e-9
 
