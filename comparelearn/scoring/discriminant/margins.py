@@ -15,7 +15,7 @@ put down to their source, and the threshold is lowered by it."""
 _CLEARANCE = 1.25
 """The highest unlike stays this many margins below the likes."""
 _SAME_SOURCE = (0, 1), (0.6, 1.0)
-"""Likes alone need a smaller margin, the surer it is that the collection comes from their source."""
+"""Likes alone need less margin, the surer it is that the collection comes from their source."""
 _REACHING = (0.1, 0.2)
 """Shares of the collection's candidates that reach the median like: up to the first they are surely
 from another source, and from the second on surely not."""
