@@ -53,7 +53,7 @@ def test_reading_changes_nothing_and_needs_no_room(version):
     folder = released.copy("old", version)
     before = contents(folder)
     released.assert_answers(Workspace(folder), 2e-6, version)
-    assert len(Workspace(folder).history()) == (5 if version == 3 else 0)
+    assert len(Workspace(folder).history()) == (5 if version >= 3 else 0)
     assert contents(folder) == before
     with files_limited_to(0):
         released.assert_answers(Workspace(folder), 2e-6, version)

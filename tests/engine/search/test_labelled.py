@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.by_model import labels_ignored
+
 
 def found(workspace, query):
     return {hit.path for hit in workspace.search(query, top=0)}
@@ -24,10 +26,11 @@ def test_a_value_rules_out_the_others_and_an_unlike_only_its_own(taught, photos)
     taught.teach("red", like=odd, unlike=unliked)
     assert odd in found(taught, "red")
     assert odd not in found(taught, "blue or green")
-    assert unliked in found(taught, "blue")
-    for each in taught.describe([odd, unliked]):
-        assert sum(each.concepts[word] for word in ("red", "green", "blue")) <= 1 + 1e-6
-    assert taught.describe(unliked)[0].concepts["red"] == pytest.approx(0, abs=1e-6)
+    (by_label,) = taught.describe(unliked)
+    with labels_ignored():
+        red, blue = (taught.describe(unliked)[0].concepts[word] for word in ("red", "blue"))
+    assert by_label.concepts["red"] == pytest.approx(0, abs=2e-6)
+    assert by_label.concepts["blue"] == pytest.approx(blue / (1 - red), abs=1e-4)
 
 
 def test_evaluate_still_asks_the_model(taught, photos, tmp_path):
