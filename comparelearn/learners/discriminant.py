@@ -131,7 +131,8 @@ class Discriminant(Learner):
         if words == 1:
             layers = [layer for layer in (FINAL, MIDDLE) if layer in examples.features]
             fit = fit_detectors(examples, layers)
-            self.skills[name] = skill(np.pad(fit.held_out, ((0, 0), (0, 1))), values)
+            against_no = np.pad(fit.held_out[: len(values)], ((0, 0), (0, 1)))
+            self.skills[name] = skill(against_no, values)
             return Fitted(None, fit.detectors)
         known = {n: each[values >= 0] for n, each in examples.features.items() if n != REGIONS}
         shrinkage, margin = self.settings.shrinkage, self.settings.middle_layer_margin

@@ -119,7 +119,8 @@ def test_the_list_names_each_like_and_unlike(command, taught, photos):
     taught.teach("red", unlike=photos / "blue/bar-9.png")
     likes = [{"path": str(p), "concept": "red", "holds": True} for p in photos.glob("red/*-[0-5]*")]
     unlike = {"path": str(photos / "blue/bar-9.png"), "concept": "red", "holds": False}
-    assert command.json("examples", "red") == [*sorted(likes, key=lambda e: e["path"]), unlike]
+    listed = [*sorted(likes, key=lambda e: e["path"]), unlike]
+    assert command.json("examples", "red") == [each | {"boxes": []} for each in listed]
     assert len(command("examples", "shape", "red").out.splitlines()) == 36 + 13
     assert "Choose one" in command.refusal("examples", "--csv", "--json")
 
