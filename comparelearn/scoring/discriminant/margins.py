@@ -14,8 +14,6 @@ _HIGHEST, _OWED_TO_THE_SOURCE = 0.997, 0.85
 put down to their source, and the threshold is lowered by it."""
 _CLEARANCE = 1.25
 """The highest unlike stays this many margins below the likes."""
-_SAME_SOURCE = (0, 1), (0.6, 1.0)
-"""Likes alone need less margin, the surer it is that the collection comes from their source."""
 _REACHING = (0.1, 0.2)
 """Shares of the collection's candidates that reach the median like: up to the first they are surely
 from another source, and from the second on surely not."""
@@ -42,8 +40,6 @@ def with_margin(evidence: Sample, weights: Floats, bias: float) -> float:
     if len(unlikes):  # They allow a margin of up to halfway to them.
         halfway = (level - unlikes.mean()) / 2
         widest = max(widest, halfway * other_source(likes, collection, level - halfway))
-    else:
-        widest *= np.interp(other_source(likes, collection, level - widest), *_SAME_SOURCE)
     # Likes that vary as much as this have already shown how low a true image can score.
     margin = np.sqrt(max(0.0, widest**2 - likes.var(ddof=1)))
     margin += _OWED_TO_THE_SOURCE * max(0.0, level - np.quantile(collection, _HIGHEST))
