@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from comparelearn.errors import UnreadableImageError
+from comparelearn.logic import normalise
 from comparelearn.utils.boxes import Box, clipped
 
 Layout: TypeAlias = Literal["corners", "corner and size", "centre and size"]
@@ -73,7 +74,7 @@ def as_fractions(boxes: Sequence[GivenBox], path: str) -> tuple[Box, ...]:
 
 def _numbers(given: Iterable[Any]) -> list[float]:
     try:
-        values = [float(str(each).replace(",", ".")) for each in given]
+        values = [float(normalise(str(each)).replace(",", ".")) for each in given]
     except (TypeError, ValueError):
         return []
     return values if all(abs(each) < 1e12 for each in values) else []

@@ -153,7 +153,7 @@ WRITERS = {
     "VOC": write_voc,
     "Label Studio": write_label_studio,
     "corners": write_rows("xmin,ymin,xmax,ymax", "16,4,48,16", "0,16,32,32", ",,,"),
-    "sizes": write_rows("x,y,w,h", "16,4,32,12", "0,16,32,16"),
+    "sizes": write_rows("x,y,w,h", '"16,0",4,\uff13\uff12\uff0e\uff10,12', "0,16,32,16"),
     "centres": write_rows("x_center,y_center,width,height", ".5,.3125,.5,.375", ".25,.75,.5,.5"),
 }
 
