@@ -41,6 +41,7 @@ def demo(
         out: The folder for the images, the report and the demo's own workspace. The demo
             ignores --workspace.
     """
+    from comparelearn.backbones import PAPERS_BACKBONE
     from comparelearn.experiments import load_config, run_experiment
     from comparelearn.experiments.datasets import unpack_bundle
     from comparelearn.experiments.runner import refuse_to_overwrite
@@ -53,7 +54,8 @@ def demo(
     own = Common(workspace=out / "workspace")
     tell("Embedding the bundled SOLA-style renders with CLIP, and teaching their 23 words.")
     # The experiment below reads this workspace's features, and experiments are in fp32.
-    with own.open(dataclasses.replace(embedding, precision="fp32")) as workspace:
+    backbone = embedding.backbone or PAPERS_BACKBONE
+    with own.open(dataclasses.replace(embedding, backbone=backbone, precision="fp32")) as workspace:
         workspace.index(images / "train", images / "test")
         workspace.teach(labels=images)
         if not common.json:

@@ -21,6 +21,7 @@ from comparelearn.experiments.config import bundled_configs
 from comparelearn.learners import LEARNERS, Resources
 from comparelearn.learners.neural import NeuralLearner
 from comparelearn.logic import YES, Concept
+from comparelearn.store import Store
 from tests.drawings import synthetic, text_vectors
 
 CHECKOUT = Path(__file__).parents[2]
@@ -291,6 +292,8 @@ def test_the_demo_with_real_clip(command, tmp_path, monkeypatch):
     monkeypatch.setenv("COMPARELEARN_WORKSPACE", "users-own")
     output = command("demo", "--out", "my demo").out
     assert not Path("users-own").exists()
+    record = Store(Path("my demo/workspace").resolve()).read(lambda now: now.images.backbone())
+    assert record.name == backbones.PAPERS_BACKBONE
     best, *_ = json.loads(Path("my demo/results.json").read_text())["runs"]
     mar = best["splits"]["novel"]["mar"]
     assert (best["learner"], best["variant"]) == ("discriminant", "default")
