@@ -119,19 +119,19 @@ def test_a_mark_that_cannot_be_taught_is_refused(indexed, photos, api):
 def test_a_few_rounds_of_suggestions_lead_to_the_concept(taught, photos, api):
     paths = {id_of(path): path for path in photos.rglob("*.png")}
     wanted = {each for each, path in paths.items() if path.match("green/post-*")}
-    subject, seen = {"name": "sprout", "start": "green or post"}, set()
+    subject, seen = {"name": "shoot", "start": "green or post"}, set()
     first = [hit["id"] for hit in api.get("search", q="green or post", limit=16)["hits"]]
     assert [each["id"] for each in api.get("lesson/offers", **subject, skip=first[:8])] == first[8:]
-    api.mark("sprout", photos / "green/post-0.png", True)
-    assert api.get("lesson/quality", name="sprout")["quality"] is None
+    api.mark("shoot", photos / "green/post-0.png", True)
+    assert api.get("lesson/quality", name="shoot")["quality"] is None
     for _ in range(3):
         suggested = {each["id"] for each in api.get("lesson/offers", **subject)}
         assert len(suggested - seen) == 8
         seen |= suggested
         for each in suggested:
-            api.mark("sprout", paths[each], each in wanted)
-    assert {hit["id"] for hit in api.get("search", q="sprout")["hits"]} == wanted
-    quality = api.get("lesson/quality", name="sprout")["quality"]
+            api.mark("shoot", paths[each], each in wanted)
+    assert {hit["id"] for hit in api.get("search", q="shoot")["hits"]} == wanted
+    quality = api.get("lesson/quality", name="shoot")["quality"]
     assert quality["likes"] + quality["unlikes"] == 25
     assert quality["balanced_accuracy"] > 0.8
 
