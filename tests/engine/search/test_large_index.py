@@ -141,7 +141,7 @@ def test_codes_that_tell_nothing_lead_to_an_exact_scan(original, monkeypatch):
 def test_an_image_that_has_no_code_yet_is_found(large):
     for attribute in WORDS:
         large.forget(attribute)
-    (direction,) = large._context.name_directions(["a dog"])
+    direction = large._context.text_reader().word("dog").own[0]
     append(large.folder, np.tile(direction, (1, REGIONS, 1)))
     assert large.search('"a dog"', threshold=0)[0].path == Path(path(COUNT))
 
