@@ -33,8 +33,9 @@ from comparelearn.scoring.discriminant.calibrator import Stage, Summary
 from comparelearn.scoring.discriminant.fitting import PRESENCE, Fit
 from comparelearn.scoring.discriminant.linear import Terms
 from comparelearn.scoring.discriminant.settings import DiscriminantSettings
+from comparelearn.utils.parallel import cores
 
-_LESSONS, _STEPS, _BATCH, _HIDDEN = 450, 2500, 192, 48
+_LESSONS, _STEPS, _BATCH, _HIDDEN = 560, 2500, 192, 48
 _WORDS_OF_A_LESSON = 3
 _MADE_UP, _LESSONS_OF_A_WORLD = "made up", 4
 _RATE, _DECAY, _NOISE = 0.006, 0.2, 0.08
@@ -178,6 +179,7 @@ def fit_stage(cases: Sequence[Case], steps: int) -> Stage:
         return torch.tensor(np.array(parts), dtype=torch.float32)
 
     torch.manual_seed(0)
+    torch.set_num_threads(cores())
     summaries, *rest = zip(*cases, strict=True)
     statistics, landmarks, *of_kinds = map(tensor, zip(*summaries, strict=True))
     tensors = [*map(tensor, rest)]

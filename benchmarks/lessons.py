@@ -37,6 +37,8 @@ _INDEXES = {
 _TINY, _UNINDEXED, _WEIGHT_OF_INDEXED_STRANGER = 9, 24, 4.0
 _WEIGHT_OF_UNSAMPLED = 0.15
 """The true images of a word that a large index's sample lacks are rarer than they are in a set."""
+_OTHER_SOURCE = {"best hits": 0, "marks": 0, "one kind": 0.15}
+"""How often a kind of lesson has examples from another source, if not three times in ten."""
 _Item = TypeVar("_Item")
 
 
@@ -77,7 +79,8 @@ class Lessons:
         rng = np.random.default_rng(seed)
         while True:
             drawing = _Drawing(self, self.index(_pick(rng, _INDEXES)), rng)
-            if lesson := drawing.of_values() if rng.random() < 0.25 else drawing.of_one_word():
+            subjects = {drawing.of_one_word: 60, drawing.of_values: 20, drawing.of_one_kind: 25}
+            if lesson := _pick(rng, subjects)():
                 return lesson
 
     def name(self, index: Index, text: str) -> Name:
@@ -122,15 +125,10 @@ class _Drawing:
     def of_one_word(self) -> Lesson | None:
         world, rng, word = self.world, self.rng, str(self.rng.choice(self.index.words))
         truth = world.truth[word]
-        if len(world.attributes) > 1 and rng.random() < 0.4:
-            row = rng.choice(self.index.pool)
-            shown = [each for each in world.truth.values() if each[row] == 1]
-            truth = np.prod(rng.permutation(shown or [truth])[: rng.integers(2, 8)], axis=0)
-            self.naming = "meaningless"
+        if len(world.attributes) > 1 and rng.random() < 0.3:
+            truth, self.naming = self._shared_by_a_row(int(rng.integers(2, 8))), "meaningless"
         likes = int(rng.choice([1, 1, 2, 3, 5, 5, 5, 10, 10, 10, 20, 50]))
         unlikes = int(rng.choice([0, 0, 0, 0, 1, 3, likes, likes, likes, likes, 20, 96]))
-        if truth is not world.truth[word] and rng.random() < 0.5:  # As in "more like these".
-            likes, unlikes = int(rng.integers(3, 8)), 0
         ways: dict[Callable[..., Ints], int] = {
             **{self._random: 50, self._one_session: 10, self._near_misses: 6},
             **{self._best_hits: 12, self._marks: 16, self._table: 6},
@@ -140,6 +138,14 @@ class _Drawing:
         rows = rows[~np.isnan(truth[rows])]
         labels = np.where(truth[rows] == 1, YES, NO)[:, np.newaxis]
         return self._lesson(way.__name__.strip("_").replace("_", " "), rows, labels, {word: truth})
+
+    def of_one_kind(self) -> Lesson | None:
+        """A few likes of something rare that has no name, such as one product or one pet."""
+        if len(self.world.attributes) < 2 or self.index.words != [*self.world.truth]:
+            return None
+        truth, self.naming = self._shared_by_a_row(), _pick(self.rng, {"meaningless": 3, "no": 1})
+        rows = self._random("", truth, int(self.rng.choice([3, 4, 5, 5, 6, 10])), 0)
+        return self._lesson("one kind", rows, np.full((len(rows), 1), YES), {"it": truth})
 
     def of_values(self) -> Lesson | None:
         """All of an attribute's values or only some, or some things as if they were values."""
@@ -160,6 +166,12 @@ class _Drawing:
         if rng.random() < 0.5:  # As after clicks, an unlike is one of a single value.
             labels[(labels == NO).all(axis=1), 1:] = UNKNOWN
         return self._lesson("values", rows, labels, dict(zip(words, truth.T, strict=True)))
+
+    def _shared_by_a_row(self, most_words: int | None = None) -> Floats:
+        """Whether each image has all the words of a random one, or this many of them."""
+        row = self.rng.choice(self.index.pool)
+        shown = [each for each in self.world.truth.values() if each[row] == 1]
+        return np.asarray(np.prod(self.rng.permutation(shown)[:most_words], axis=0))
 
     def _random(self, _: str, truth: Floats, likes: int, unlikes: int) -> Ints:
         return _first(self.rng.permutation(self.index.pool), truth, likes, unlikes)
@@ -222,7 +234,7 @@ class _Drawing:
         place_of = {row: place for place, row in enumerate(index.sample)}
         places = np.array([place_of.get(row, -1) for row in rows])
         features = take({layer: world.features[layer] for layer in index.features}, rows)
-        if kind not in ("best hits", "marks") and rng.random() < 0.3:
+        if rng.random() < _OTHER_SOURCE.get(kind, 0.3):
             moved = (labels == YES).any(axis=1) | (rng.random() < 0.7)
             features, kind = self._from_another_source(features, moved), f"{kind}, other source"
         if len(rows) <= 20 and rng.random() < 0.12:

@@ -16,6 +16,7 @@ from comparelearn.scoring.discriminant.attribute import Fitted, Stack
 from comparelearn.scoring.discriminant.fitting import Fit
 from comparelearn.scoring.discriminant.migration import upgraded
 from comparelearn.scoring.discriminant.settings import DiscriminantSettings
+from comparelearn.utils.parallel import one_blas_thread
 
 _LOG = logging.getLogger(__name__)
 
@@ -29,7 +30,8 @@ class Discriminant(Learner):
     _stacks: list[Stack]
 
     def fit(self, examples: Examples) -> None:
-        self._keep([self._fit(examples, name) for name in self.vocabulary.attributes])
+        with one_blas_thread():  # More threads round differently, and undo must be exact.
+            self._keep([self._fit(examples, name) for name in self.vocabulary.attributes])
         self._calibrate(examples)
 
     @classmethod

@@ -153,3 +153,11 @@ def test_likes_against_a_tiny_collection_do_not_pass_most_images(size):
     given = examples(5, 0, rough_name(0))
     passing = chances(replace(given, collection=take(INDEX, slice(size)))) > 0.5
     assert passing[~IN_INDEX[:, 0]].mean() < 1 / 3
+
+
+def test_skill_is_high_for_true_labels_and_near_0_for_random_ones():
+    given = examples(60, 60)
+    truth = np.random.default_rng(0).permutation(given.labels.truth)
+    shuffled = replace(given, labels=Labels(given.labels.vocabulary, truth))
+    assert Fit(given, DiscriminantSettings()).skill() > 0.6
+    assert Fit(shuffled, DiscriminantSettings()).skill() < 0.2

@@ -6,8 +6,9 @@ was fitted on such tasks by `benchmarks/calibrator.py`, and ships as data.
 """
 
 import functools
+import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ import numpy as np
 from comparelearn.arrays import Floats, sigmoid
 
 FILE = Path(__file__).with_name("calibrator.json")
+RANK_BANDS = 0, 0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.5, 0.7, 0.85, 1
+"""Their edges, as shares of the reference from its top. They show where a rare word's hits end."""
 
 _INDEX_AS_UNLIKES, _FISHER_RIDGE = 10.0, 0.05
 _MOST_WEIGHT = 12.0
@@ -81,11 +84,14 @@ def shipped() -> list[Stage]:
     return [Stage(*map(np.array, each)) for each in json.loads(FILE.read_bytes())]
 
 
-def summarise(scores: Scores, names: Scores, labelling: Labelling, least: Floats) -> Summary:
+def summarise(
+    scores: Scores, names: Scores, labelling: Labelling, least: Floats, bands: Sequence[float] = ()
+) -> Summary:
     """Describe each kind of evidence. The first kind, and the one of `names`, are log-odds.
 
     Args:
         least: The least standard deviation that each kind is taken to have.
+        bands: Each kind's mean in each band of its own ranking becomes a landmark.
     """
     likes, unlikes, shares, index_size, values = labelling
     centres = shares @ scores.reference
@@ -97,7 +103,10 @@ def summarise(scores: Scores, names: Scores, labelling: Labelling, least: Floats
     top = _mean(reference, shares * np.exp(2 * (reference - reference.max(axis=1, keepdims=True))))
     among_likes = np.sqrt(_mean((examples - of_likes[:, None]) ** 2, likes))
     lowest = of_likes - 2 * among_likes
-    landmarks, overall = [of_likes, lowest, of_unlikes, top], []
+    landmarks, overall = (
+        [of_likes, lowest, of_unlikes, top, *_band_means(reference, shares, bands)],
+        [],
+    )
     for guess in (names, scores):
         yes, no = sigmoid(guess.reference[0]), sigmoid(-guess.reference[0])
         landmarks += [_mean(reference, shares * each) for each in (yes, no, yes * no)]
@@ -141,6 +150,14 @@ def _fisher(reference: Floats, shares: Floats, gaps: Floats, likes: Floats) -> F
     ridged = covariances + ridges[:, None, None] * np.eye(len(gaps))
     weights = np.linalg.solve(ridged, gaps.T[..., None]).clip(0)
     return np.asarray((weights / np.sqrt(weights.mT @ covariances @ weights + 0.1))[..., 0].T)
+
+
+def _band_means(values: Floats, shares: Floats, edges: Sequence[float]) -> Iterator[Floats]:
+    if edges:
+        order = np.argsort(-values, axis=1)
+        ranked, ends = np.take_along_axis(values, order, 1), shares[order, 0].cumsum(axis=1)
+        for low, high in itertools.pairwise(edges):
+            yield _mean(ranked, np.diff(ends.clip(low, high), axis=1, prepend=low))
 
 
 def _mean(values: Floats, weights: Floats, prior: float = 1e-20) -> Floats:

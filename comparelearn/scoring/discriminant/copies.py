@@ -8,6 +8,7 @@ from comparelearn.arrays import Floats, Ints
 _SURELY_A_COPY = 0.4
 """As a share of the distance at which two images stop being copies."""
 _COMPARED_AT_ONCE = 2048
+_PROBES, _NEIGHBOUR = 256, 5
 
 
 def near_copies(points: Floats, distance: float) -> scipy.sparse.csr_array:
@@ -34,6 +35,12 @@ def within_classes(copies: scipy.sparse.csr_array, classes: Ints) -> scipy.spars
 def typical_distance(points: Floats) -> float:
     """The mean cosine distance between points of unit length, and never quite 0."""
     return max(float(points.var(axis=0, dtype=np.float64).sum()), 1e-5)
+
+
+def neighbour_distance(points: Floats) -> float:
+    """How near the images of a collection usually come to each other, beyond a short burst."""
+    distances = np.sort(1 - points[:_PROBES] @ points.T, axis=1)
+    return max(float(np.median(distances[:, min(_NEIGHBOUR, len(points) - 1)])), 1e-5)
 
 
 def distance_between_classes(points: Floats, classes: Ints, prior: float) -> float:

@@ -9,7 +9,7 @@ from comparelearn.arrays import FINAL, Floats, sigmoid, unit_rows
 from comparelearn.scoring.discriminant.linear import Terms
 from comparelearn.scoring.discriminant.task import Task
 
-_TRUST, _MISSED, _SKEW = 4.0, 0.2, 4
+_TRUST, _MISSED, _SKEW = 3.0, 0.2, 4
 """The prior log-odds that a name is useful, the share of likes that it still misses, and how far
 it pushes the others' ranks to the top."""
 _LEAST_DISTANCE = 0.25

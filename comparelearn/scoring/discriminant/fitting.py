@@ -139,7 +139,8 @@ class Fit:
         detected, named = ([*map(log_sum_exp, each[1:])] for each in (self.detectors, self.names))
         scores = stacked([detected, [np.minimum(each, 0) for each in nearness[1:]]])
         of_any = labelling._replace(likes=likes, unlikes=unlikes)
-        summary = summarise(scores, stacked([named]), of_any, np.full(2, _LEAST_SPREAD))
+        least = np.full(2, _LEAST_SPREAD)
+        summary = summarise(scores, stacked([named]), of_any, least, calibrator.RANK_BANDS)
         terms = self.detectors.terms
         ((slope, near),), (bias,) = self._calibrate(PRESENCE, summary, [terms, nearness.terms])
         choice = self._task.words > 1 and values.choice_among_values(self._task, self.layers)

@@ -26,7 +26,7 @@ class DiscriminantSettings(Settings):
     """A name that passes the likes keeps as much say as this many of them have."""
     choice_examples: pydantic.PositiveFloat = 5.0
     """With this many of each value, the regression and the detectors count alike in a choice."""
-    strange_distance: pydantic.PositiveFloat = 2.0
+    strange_distance: pydantic.PositiveFloat = 1.3
     """An image is strange from this many times the examples' own distance from their mean."""
     drop_wrong_labels: bool = True
     """Whether examples that look like another value count as that, if an attribute has many."""

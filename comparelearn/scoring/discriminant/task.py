@@ -25,6 +25,8 @@ from comparelearn.scoring.whitening import Whitening
 
 _MOST_FILLERS, _IMAGES_FOR_REGIONS = 2048, 512
 _FREE_INTERCEPT = 2.0
+_NEARER_THAN_NEIGHBOURS = 0.8
+"""Where the index is full of look-alikes, such as one product, copies must be nearer than they."""
 
 
 class Task:
@@ -112,6 +114,12 @@ class Task:
             "distance", lambda: copies.typical_distance(unit_rows(self.reference[FINAL]))
         )
 
+    @property
+    def _neighbour_distance(self) -> float:
+        return self._of_reference.once(
+            "neighbours", lambda: copies.neighbour_distance(unit_rows(self.reference[FINAL]))
+        )
+
     def _fill_reference(self) -> Ints:
         """Return the examples that were added."""
         is_small = self.index_size < self.settings.least_index
@@ -128,6 +136,7 @@ class Task:
         between = copies.distance_between_classes(points, self.classes, self.typical_distance)
         self._fineness = min(1.0, 2 * between / self.typical_distance)
         distance = self.settings.copy_distance * self._fineness * self.typical_distance
+        distance = min(distance, _NEARER_THAN_NEIGHBOURS * self._neighbour_distance)
         every = self._of_both.once(distance, lambda: copies.near_copies(points, distance))
         self.weights = 1 / every.sum(axis=1)
         self.copies = copies.within_classes(every, self.classes)

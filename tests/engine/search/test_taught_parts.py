@@ -44,3 +44,13 @@ def test_the_value_is_read_on_the_regions_of_the_noun():
     located = Located(np.array([[0, 0, 0, 0, 1]] * 2), in_region, in_region[..., :-1])
     found = log_odds_on_noun(located, 0, noun_cosines=np.array([[0.9, 0], [0, 0.9]]))
     assert found == pytest.approx(np.log([0.8 / 0.1, 0.1 / 0.45]), abs=1e-6)
+
+
+def test_a_poorly_taught_value_is_read_as_a_phrase_with_its_taught_noun(workspace, photos):
+    workspace.index(photos)
+    workspace.teach(labels=photos / "train.csv", attributes=["shape"])
+    for word, numbers in {"red": "[0-2]", "blue": "[3-5]"}.items():  # Whatever their colour.
+        workspace.teach(word, attribute="color", like=photos.glob(f"*/*-{numbers}.png"))
+    for query in ("red bar", "something(bar and red)"):
+        read = workspace.interpret(query)
+        assert (read.reading, read.untaught) == ('"red bar"', [])
