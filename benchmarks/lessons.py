@@ -79,7 +79,7 @@ class Lessons:
         rng = np.random.default_rng(seed)
         while True:
             drawing = _Drawing(self, self.index(_pick(rng, _INDEXES)), rng)
-            subjects = {drawing.of_one_word: 60, drawing.of_values: 20, drawing.of_one_kind: 25}
+            subjects = {drawing.of_one_word: 60, drawing.of_values: 20, drawing.of_one_kind: 30}
             if lesson := _pick(rng, subjects)():
                 return lesson
 
@@ -134,18 +134,18 @@ class _Drawing:
             **{self._best_hits: 12, self._marks: 16, self._table: 6},
         }
         way = _pick(rng, ways)
-        rows = way(word, truth, likes, unlikes)
-        rows = rows[~np.isnan(truth[rows])]
-        labels = np.where(truth[rows] == 1, YES, NO)[:, np.newaxis]
-        return self._lesson(way.__name__.strip("_").replace("_", " "), rows, labels, {word: truth})
+        kind = way.__name__.strip("_").replace("_", " ")
+        return self._yes_or_no(kind, way(word, truth, likes, unlikes), word, truth)
 
     def of_one_kind(self) -> Lesson | None:
-        """A few likes of something rare that has no name, such as one product or one pet."""
+        """A few likes or marks of something rare that has no name, such as one product."""
         if len(self.world.attributes) < 2 or self.index.words != [*self.world.truth]:
             return None
         truth, self.naming = self._shared_by_a_row(), _pick(self.rng, {"meaningless": 3, "no": 1})
-        rows = self._random("", truth, int(self.rng.choice([3, 4, 5, 5, 6, 10])), 0)
-        return self._lesson("one kind", rows, np.full((len(rows), 1), YES), {"it": truth})
+        if self.rng.random() < 0.25:
+            return self._yes_or_no("marks", self._marks("it", truth), "it", truth)
+        rows = self._random("it", truth, int(self.rng.choice([3, 4, 5, 5, 6, 10])), 0)
+        return self._yes_or_no("one kind", rows, "it", truth)
 
     def of_values(self) -> Lesson | None:
         """All of an attribute's values or only some, or some things as if they were values."""
@@ -220,6 +220,11 @@ class _Drawing:
             terms = Terms.of_names([self.lessons.name(self.index, word)], self.world.features)
             parts.append(2 * terms(take(self.world.features, rows))[:, 0])
         return np.asarray(sum(each / (each.std() + 1e-9) for each in parts) / len(parts))
+
+    def _yes_or_no(self, kind: str, rows: Ints, word: str, truth: Floats) -> Lesson | None:
+        rows = rows[~np.isnan(truth[rows])]
+        labels = np.where(truth[rows] == 1, YES, NO)[:, np.newaxis]
+        return self._lesson(kind, rows, labels, {word: truth})
 
     def _lesson(
         self, kind: str, rows: Ints, labels: Ints, truths: dict[str, Floats]

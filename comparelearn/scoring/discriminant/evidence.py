@@ -12,6 +12,8 @@ from comparelearn.scoring.discriminant.task import Task
 _TRUST, _MISSED, _SKEW = 3.0, 0.2, 4
 """The prior log-odds that a name is useful, the share of likes that it still misses, and how far
 it pushes the others' ranks to the top."""
+_SCALE_BY_TRUST = (0.15, 1.0), (0.0, 1.0)
+"""A name that is unlikely to be of use is dropped, or the calibrator would scale it up again."""
 _LEAST_DISTANCE = 0.25
 """The examples are taken to vary at least this share of what the indexed images do."""
 
@@ -49,7 +51,8 @@ def of_names(task: Task) -> tuple[Evidence, Floats]:
     terms = Terms.of_names(task.names, task.features)
     names = Evidence(terms, terms(task.features), terms(task.reference))
     trust = _trust(task, names)
-    return Evidence.sum([names], trust[np.newaxis], 0 * terms.biases), trust
+    scales = np.interp([trust], *_SCALE_BY_TRUST)
+    return Evidence.sum([names], scales, 0 * terms.biases), trust
 
 
 def of_layer(task: Task, layer: str, targets: Floats) -> Evidence:

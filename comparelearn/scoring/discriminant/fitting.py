@@ -109,7 +109,7 @@ class Fit:
         return Terms.sum(terms, weights[:, np.newaxis], biases[:-1] - biases[-1]), table
 
     def _share_of_name(self) -> Floats:
-        """(words,). A name that passes the likes, and little else, gives way to them slowly."""
+        """(words,). A name that passes the likes, and little else, leads while they are few."""
         likes, unlikes, shares, *_ = self._labelling
         passing, counts = sigmoid(self.names.examples), likes.sum(axis=0) + 1e-9
         of_likes, of_index = (
@@ -117,10 +117,9 @@ class Fit:
             shares @ sigmoid(self.names.reference),
         )
         of_others = (np.sum(unlikes * passing, axis=0) + of_index) / (unlikes.sum(axis=0) + 1)
-        worth = self._task.settings.name_examples
-        return np.asarray(
-            (of_likes - of_others).clip(0) / (1.001 - of_others) * worth / (worth + counts)
-        )
+        worth = self._task.settings.name_examples**2
+        fit = (of_likes - of_others).clip(0) / (1.001 - of_others)
+        return np.asarray(fit * worth / (worth + counts**2))
 
     def _weigh(self, stage: int, kinds: list[Evidence]) -> tuple[Floats, Floats]:
         """-> (kinds, words) weights, and biases."""

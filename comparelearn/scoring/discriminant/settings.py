@@ -22,8 +22,8 @@ class DiscriminantSettings(Settings):
     """Two images count more and more as one below this share of the typical distance."""
     region_temperature: pydantic.PositiveFloat = 1.0
     """An example's regions count that score about this many standard deviations below its best."""
-    name_examples: pydantic.NonNegativeFloat = 4.0
-    """A name that passes the likes keeps as much say as this many of them have."""
+    name_examples: pydantic.NonNegativeFloat = 5.0
+    """A name that passes the likes keeps half of the answer when there are this many of them."""
     choice_examples: pydantic.PositiveFloat = 5.0
     """With this many of each value, the regression and the detectors count alike in a choice."""
     strange_distance: pydantic.PositiveFloat = 1.3

@@ -25,7 +25,7 @@ from comparelearn.scoring.whitening import Whitening
 
 _MOST_FILLERS, _IMAGES_FOR_REGIONS = 2048, 512
 _FREE_INTERCEPT = 2.0
-_NEARER_THAN_NEIGHBOURS = 0.8
+_NEARER_THAN_NEIGHBOURS = 0.6
 """Where the index is full of look-alikes, such as one product, copies must be nearer than they."""
 
 

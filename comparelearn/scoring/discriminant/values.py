@@ -3,7 +3,7 @@
 import numpy as np
 
 from comparelearn.arrays import FINAL, MIDDLE, Floats, Ints
-from comparelearn.scoring.discriminant.choice import fit_choice, with_labels, wrong_share
+from comparelearn.scoring.discriminant.choice import fit_choice
 from comparelearn.scoring.discriminant.evidence import Evidence, of_layer
 from comparelearn.scoring.discriminant.linear import Terms
 from comparelearn.scoring.discriminant.task import Task
@@ -23,17 +23,18 @@ def regress(task: Task) -> tuple[Floats, list[Evidence]]:
     for another round. That corrects the task's likes and unlikes.
     """
     has_value, targets = task.likes.any(axis=1), task.likes
-    given, unknown, rate = task.classes[has_value], 1 - task.likes - task.unlikes, None
+    given, unknown, first = task.classes[has_value], 1 - task.likes - task.unlikes, None
     for _ in range(_ROUNDS * (task.words > 1)):
         layers = [of_layer(task, layer, targets) for layer in task.layers]
         classes = task.likes[has_value].argmax(axis=1)
         held_out = np.array([_unmixed(task, each).examples[has_value] for each in layers])
         # Each copy was labelled on its own, so here all count.
-        choice = fit_choice(held_out, classes, np.ones(len(given)), task.doubts and rate is None)
-        doubts = _doubts(given, rate := rate or choice.random_rate)
+        choice = fit_choice(held_out, classes, np.ones(len(given)), task.doubts and not first)
+        first = first or choice
+        doubts = _doubts(given, first.wrong_share(given))
         if not (doubts.any() or unknown.any()):
             return targets, layers + [of_layer(task, MIDDLE, targets)] * (MIDDLE not in task.layers)
-        joint = with_labels(choice.chances(held_out), given, rate)
+        joint = choice.chances(held_out) * first.label_chances
         likes = joint * (doubts / joint.sum(axis=1))[:, np.newaxis]
         likes[np.arange(len(given)), given] += 1 - doubts
         task.likes[has_value], task.unlikes[has_value] = likes, 1 - likes
@@ -63,8 +64,7 @@ def _unmixed(task: Task, regression: Evidence) -> Evidence:
     return Evidence(terms, regression.examples @ mixture, regression.reference @ mixture)
 
 
-def _doubts(labels: Ints, random_rate: float) -> Floats:
+def _doubts(labels: Ints, wrong: float) -> Floats:
     """(examples,): from 0 to 1, how far a label may be corrected."""
-    wrong = wrong_share(labels, random_rate)
     overall = np.interp(wrong, *_DOUBT_BY_RATE) * np.interp(wrong * len(labels), *_DOUBT_BY_COUNT)
     return np.asarray(overall * np.interp(np.bincount(labels)[labels], *_DOUBT_BY_COUNT))
