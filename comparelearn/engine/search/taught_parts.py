@@ -17,7 +17,8 @@ from comparelearn.scoring.text.reader import noun_and_values
 _NOUN_TEMPERATURE = 40.0
 """Log-odds for a cosine of 1, in the choice of the regions that show the noun."""
 _MOST_LOG_ODDS = 6.0
-_SKILL_TO_STAND_ALONE = 0.6
+_SKILL_TO_STAND_ALONE = 0.8
+"""About that of ten examples a value without a mistake. Below it, the siblings do far better."""
 
 
 class TaughtParts(NamedTuple):
