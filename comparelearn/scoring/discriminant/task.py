@@ -50,7 +50,8 @@ class Task:
             np.asarray(examples.labels.truth == each, np.float32) for each in (YES, NO)
         )
         self.region_shares = examples.region_shares.get(attribute)
-        self.names = examples.names and [examples.names[c] for c in examples.labels.vocabulary]
+        names = examples.names
+        self.names = [names[each] for each in examples.labels.vocabulary] if names else []
         self.reference = examples.collection or take(self.features, slice(0))
         self.index_size = len(self.reference[FINAL])
         places = examples.places_in_collection
