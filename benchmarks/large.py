@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import functools
+import multiprocessing
 import os
 import shutil
 import tempfile
@@ -27,7 +28,8 @@ def options(description: str | None) -> argparse.ArgumentParser:
 
 def apart(work: Callable[..., _Result], *arguments: object) -> _Result:
     """Run in another process, so that its memory counts for no command that is timed later."""
-    with ProcessPoolExecutor(1) as process:
+    # A fork would hang in OpenMP, if this process has used torch.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         result = process.submit(work, *arguments).result()
     os.sync()  # Or the disk would still be busy with it.
     return result
