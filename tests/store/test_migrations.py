@@ -82,12 +82,12 @@ def test_a_write_migrates_to_what_a_read_saw():
     assert (Store(folder).read(facts), contents(folder / "data")) == (before, data)
     released.assert_answers(Workspace(folder), 2e-6)
     assert_checksums_cover_the_files(folder)
-    outdated = bytes(4)  # The default learner's concepts are fitted again by the next `index`.
+    sketch = Store(folder).read(lambda now: now.images.sketch())
     assert before[0].view == "crop"
     assert {each.name: (each.sketch, each.view) for each, _ in before[3]} == {
-        "color": (outdated, None),
+        "color": (sketch, None),
         "shape": (None, None),
-        "warm": (outdated, None),
+        "warm": (sketch, None),
     }
 
 

@@ -1,1 +1,1 @@
-"""The default model for taught words. Start at `fitting`."""
+"""The default learner: a linear discriminant, fitted in closed form."""
