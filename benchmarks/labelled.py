@@ -19,7 +19,8 @@ from PIL import Image
 
 from benchmarks.samples import sample_photographs
 from comparelearn import Workspace
-from comparelearn.arrays import Bools, Floats, Ints
+from comparelearn.arrays import Bools, Features, Floats, Ints
+from comparelearn.store import Store
 from comparelearn.utils.cache import cache_folder
 from sola_data import bundle
 from sola_data.layout import image_paths
@@ -138,6 +139,13 @@ class Library:
             shutil.copytree(self.embedded("shared", shared), folder)
         Workspace(folder, backbone=self.backbone, precision=self.precision).index([*paths, *shared])
         return folder
+
+    def features_of(self, name: str, paths: Sequence[str]) -> Features:
+        with self.lock():
+            store = Store(self.embedded(name, paths))
+            listed = store.read(lambda now: now.images.listings_at(paths))
+            rows = np.array([listed[path].row for path in paths])
+            return store.read(lambda now: now.images.features(rows, now.images.common_layers()))
 
     def digits(self, count: int) -> list[str]:
         """Files of MNIST digits, if the data has them."""

@@ -30,7 +30,7 @@ from comparelearn import backbones
 from comparelearn.arrays import FINAL, REGIONS, Features, Floats
 from comparelearn.engine.context import Context
 from comparelearn.logic import english
-from comparelearn.scoring.text import fitted, names, values
+from comparelearn.scoring.text import fitted, values
 from comparelearn.scoring.text.evidence import Word
 from comparelearn.scoring.text.phrases import (
     FIRST_GUESS,
@@ -111,15 +111,13 @@ class Fitting:
         vectors = fitted.everyday_vectors(context.encode_texts, prompts).astype(np.float16)
         fingerprint = context.text_encoder().fingerprint
         self.unfitted = fitted.Fitted(
-            fingerprint, fitted.words_digest(), prompts, 1.0, {}, {}, vectors.astype(np.float32)
+            fingerprint, fitted.words_digest(), prompts, {}, {}, vectors.astype(np.float32)
         )
         self.reader = TextReader(context.encode_texts, self.unfitted)
 
     def features(self, name: str, paths: Sequence[str], regions: bool = True) -> Features:
-        store = Store(self.library.embedded(name, paths))
-        listed = store.read(lambda now: now.images.listings_at(paths))
-        rows, layers = np.array([listed[path].row for path in paths]), [FINAL, *[REGIONS] * regions]
-        return store.read(lambda now: now.images.features(rows, layers))
+        found = self.library.features_of(name, paths)
+        return {layer: found[layer] for layer in [FINAL, *[REGIONS] * regions]}
 
     def training(self, name: str, regions: bool) -> tuple[Split, Features]:
         split = self.data(name).train
@@ -144,17 +142,6 @@ class Fitting:
             for kind, siblings in self.reader.parts(text)[1] if _noun(text) not in without else ():
                 by_kind[kind].append(Task(text, siblings.evidence(features), truth))
         return {kind: fit(tasks, rising=True) for kind, tasks in sorted(by_kind.items())}
-
-    def name_length(self) -> float:
-        """The scale of the names' scores at which the default learner's curve fits best."""
-        scores: list[Floats] = []
-        truths: list[Floats] = []
-        for name in ("voc", "grocery", "trashnet"):
-            split, features = self.training(name, regions=True)
-            scores += [*names.name_scores(features, self.reader.name_directions([*split.truth])).T]
-            truths += split.truth.values()
-        slope, bias = fit([Task("", np.concatenate(scores)[:, None], np.concatenate(truths))])
-        return round(float(slope / bias * names.WITH_REGIONS.bias / names.WITH_REGIONS.slope), 3)
 
     @functools.cache  # noqa: B019
     def _scored_words(self, regions: bool) -> list[tuple[Task, Word]]:
@@ -249,7 +236,6 @@ def main() -> None:
     fitting.report_held_out(options.test)
     result = replace(
         fitting.unfitted,
-        name_length=fitting.name_length(),
         with_regions={**fitting.word_curves(True), **fitting.value_curves(True)},
         without_regions={**fitting.word_curves(False), **fitting.value_curves(False)},
     )

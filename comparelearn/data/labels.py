@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from comparelearn.arrays import FINAL, REGIONS, Bools, Features, Floats, Ints, take
+from comparelearn.arrays import FINAL, Bools, Features, Floats, Ints, take
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Formula, Vocabulary, truth
 
 
@@ -64,6 +65,15 @@ class Labels:
         return Labels(vocabulary, self.truth[:, columns], self.context)
 
 
+class Name(NamedTuple):
+    """A concept's log-odds as free text: the unit-length final layer times `whole`, plus the
+    highest product of a region with `region`, plus `bias`."""
+
+    whole: Floats
+    region: Floats
+    bias: float
+
+
 @dataclass(frozen=True)
 class Examples:
     """Labelled images, as features."""
@@ -74,8 +84,7 @@ class Examples:
     """A random sample of the images that will be searched."""
     places_in_collection: Ints | None = None
     """(examples,): each one's row in `collection`, or -1. None if no example is in it."""
-    names: Mapping[Concept, Floats] | None = None
-    """The direction of each concept's name, from `TextReader.name_directions`."""
+    names: Mapping[Concept, Name] | None = None
     region_shares: Mapping[str, Floats] = field(default_factory=dict)
     """For an attribute that has boxes: (examples, regions), how far each region is meant."""
 
@@ -98,12 +107,6 @@ class Examples:
         labelled = narrowed.labels.labelled()
         return narrowed if labelled.all() else narrowed.take(labelled)
 
-    def log_region_shares(self) -> Floats:
-        """(examples, regions), if they are those of one attribute. Without a box it is 0."""
-        (attribute,) = self.labels.vocabulary.attributes
-        even = np.ones(self.features[REGIONS].shape[:2], np.float32)
-        return np.log(self.region_shares.get(attribute, even))
-
     def is_exhaustive(self, attribute: str) -> bool:
         """Whether every familiar image has one of the attribute's values, as far as is known."""
         table = self.labels.truth[:, self.labels.vocabulary.columns(attribute)]
@@ -122,8 +125,4 @@ class Examples:
                 for layer, values in self.features.items()
             },
             Labels(self.labels.vocabulary, np.vstack([self.labels.truth, presumed])),
-            region_shares={
-                name: np.pad(each, ((0, len(presumed)), (0, 0)), constant_values=1)
-                for name, each in self.region_shares.items()
-            },
         )

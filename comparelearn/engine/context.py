@@ -130,9 +130,6 @@ class Context:
                 self._texts.update(zip(new, self.text_encoder().encode_texts(new), strict=True))
             return np.stack([self._texts[text] for text in texts])
 
-    def name_directions(self, names: Sequence[str]) -> Floats:
-        return self.text_reader().name_directions(names)
-
     def text_reader(self) -> "TextReader":
         """For a built-in backbone, it loads the text encoder only for text that it must embed."""
         from comparelearn.scoring.text import fitted

@@ -72,6 +72,9 @@ class Learner(ABC):
     """Whether several threads may call `scores` at once, and gain by it."""
     fits_on_threads: ClassVar[bool] = False
     """Whether several learners may be fitted at once, each on a thread."""
+    has_quick_preferences: ClassVar[bool] = False
+    """Whether `preferences` is much quicker than `scores`, and one value's examples leave the other
+    values' scores nearly as they were."""
     settings_type: ClassVar[type[Settings]] = Settings
     continues: ClassVar[bool] = False
     """Whether a lesson adds to what the learner knows. Otherwise each needs a new learner."""
@@ -93,7 +96,7 @@ class Learner(ABC):
         """`fit` may set this from held-out scores. Otherwise the examples' own scores serve."""
         self.skills: dict[str, float] = {}
         """Attribute -> from 0 for chance to 1, how well its held-out examples are told apart.
-        Only if `fit` sets that do its values refine a phrase such as `red bus`."""
+        Unless `fit` sets that, the default model's stands in for it."""
 
     @classmethod
     def settings_with(cls, strategy: str | None, given: Mapping[str, Any]) -> Settings:
@@ -163,13 +166,8 @@ class Learner(ABC):
         """From attribute -> its learner, make one that scores them all faster, if there is one."""
         return None
 
-    def revised(self, examples: Examples, changed: Sequence[Concept]) -> "Learner | None":
-        """For a learner of one attribute with many values: a copy for these examples, in which
-        only the `changed` values are fitted again. None if it cannot do that."""
-        return None
-
     def preferences(self, features: Features, columns: Ints) -> Floats:
-        """For a learner that can be `revised`: quick scores of some values for each image, in
+        """For one attribute with many values: quick scores of some of them for each image, in
         about the order of their probabilities. `columns` and the result are (images, n)."""
         return np.take_along_axis(self.log_odds(features), columns, axis=1)
 

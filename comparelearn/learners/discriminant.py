@@ -1,63 +1,38 @@
-"""The default learner: linear discriminants, fitted in closed form for each attribute alone.
+"""The default learner. It fits each attribute alone, by `scoring.discriminant.fitting`."""
 
-It does in one step what comparative learning does by descent: it pulls each concept's examples
-together and pushes them away from the rest.
-"""
-
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import pydantic
 
-from comparelearn.arrays import FINAL, MIDDLE, REGIONS, Features, Floats, Ints
+from comparelearn.arrays import Features, Floats, Ints
 from comparelearn.data.labels import Examples
-from comparelearn.learners.base import Learner
-from comparelearn.logic import Concept, Vocabulary
+from comparelearn.learners.base import Learner, Resources
+from comparelearn.logic import Vocabulary
 from comparelearn.scoring.calibration import Calibration
 from comparelearn.scoring.discriminant.attribute import Fitted, Stack
-from comparelearn.scoring.discriminant.combining import fit_combination
-from comparelearn.scoring.discriminant.detectors import fit_detectors, skill
-from comparelearn.scoring.discriminant.revising import revise
-from comparelearn.scoring.discriminant.values import fit_values
-from comparelearn.scoring.discriminant.wrong_labels import without_wrong_labels
-from comparelearn.settings import Settings
+from comparelearn.scoring.discriminant.fitting import Fit
+from comparelearn.scoring.discriminant.migration import upgraded
+from comparelearn.scoring.discriminant.settings import DiscriminantSettings
+from comparelearn.utils.parallel import one_blas_thread
 
-
-class DiscriminantSettings(Settings):
-    shrinkage: pydantic.PositiveFloat = 0.1
-    """The ridge of the discriminant among an attribute's values, in mean variances."""
-    middle_layer_margin: float = 0.03
-    """The gain in validation accuracy for which the middle layer is taken. It holds texture and
-    material, but is easily upset by a change of scale, so a small gain is not worth it."""
-    drop_wrong_labels: bool = True
-    """Whether examples that look like another value are left out, if an attribute has many."""
+_LOG = logging.getLogger(__name__)
 
 
 class Discriminant(Learner):
     name = "discriminant"
     settings_type = DiscriminantSettings
     scores_on_threads = fits_on_threads = True
-    uses_collection = True
+    uses_collection = has_quick_preferences = True
     settings: DiscriminantSettings
     _stacks: list[Stack]
 
     def fit(self, examples: Examples) -> None:
-        names = self.vocabulary.attributes
-        self._keep([self._fit(self._cleaned(examples, name), name) for name in names])
+        with one_blas_thread():  # More threads round differently, and undo must be exact.
+            self._keep([self._fit(examples, name) for name in self.vocabulary.attributes])
         self._calibrate(examples)
-
-    def revised(self, examples: Examples, changed: Sequence[Concept]) -> Self | None:
-        (before,), (name,) = self._attributes, self.vocabulary.attributes
-        if not (before.values and before.detectors):
-            return None
-        cleaned, shrinkage = self._cleaned(examples, name), self.settings.shrinkage
-        learner = type(self)(self.settings, self.resources)
-        learner.vocabulary = examples.labels.vocabulary
-        learner._keep([revise(before, self.vocabulary, cleaned, changed, shrinkage)])
-        learner._calibrate(examples)
-        return learner
 
     @classmethod
     def joined(cls, learners: Mapping[str, Learner]) -> Self:
@@ -82,8 +57,7 @@ class Discriminant(Learner):
 
     def preferences(self, features: Features, columns: Ints) -> Floats:
         (only,) = self._attributes
-        assert only.values is not None
-        return only.values.chosen_outputs(features, columns)
+        return (only.choice or only.detectors).chosen_outputs(features, columns)
 
     def outcomes_in_collection(self, features: Features) -> dict[str, Floats]:
         calibration, by_name = self._calibrated(), self._by_name()
@@ -92,15 +66,17 @@ class Discriminant(Learner):
         return opened.outcomes(self.scores(features), self.vocabulary)
 
     def state(self) -> dict[str, Any]:
-        return {
-            "maps": [each.values and list(each.values) for each in self._attributes],
-            "detectors": [each.detectors_state() for each in self._attributes],
-        }
+        return {"attributes": [each.to_tree() for each in self._attributes]}
 
     def restore(self, state: dict[str, Any]) -> None:
-        # Concept files of format 1 have no detectors.
-        detectors = state.get("detectors", [None] * len(state["maps"]))
-        self._keep([*map(Fitted.from_state, state["maps"], detectors)])
+        self._keep([*map(Fitted.from_tree, state["attributes"])])
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any], resources: Resources | None = None) -> Learner:
+        return super().from_tree(upgraded(tree), resources)
+
+    def load_tree(self, tree: dict[str, Any]) -> None:
+        super().load_tree(upgraded(tree))
 
     def narrow(self, kept: Vocabulary) -> bool:
         by_name = self._by_name()
@@ -122,25 +98,14 @@ class Discriminant(Learner):
         ones = np.ones(len(self.vocabulary))
         self.calibration = Calibration(ones, 0 * ones, exhaustive)
 
-    def _cleaned(self, examples: Examples, name: str) -> Examples:
-        own = examples.only(examples.labels.vocabulary.only([name]))
-        return without_wrong_labels(own, name) if self.settings.drop_wrong_labels else own
-
     def _fit(self, examples: Examples, name: str) -> Fitted:
-        values, words = examples.labels.values(name), len(examples.labels.vocabulary)
-        if words == 1:
-            layers = [layer for layer in (FINAL, MIDDLE) if layer in examples.features]
-            fit = fit_detectors(examples, layers)
-            against_no = np.pad(fit.held_out[: len(values)], ((0, 0), (0, 1)))
-            self.skills[name] = skill(against_no, values)
-            return Fitted(None, fit.detectors)
-        known = {n: each[values >= 0] for n, each in examples.features.items() if n != REGIONS}
-        shrinkage, margin = self.settings.shrinkage, self.settings.middle_layer_margin
-        joint = fit_values(known, values[values >= 0], shrinkage, margin)
-        if examples.is_exhaustive(name) and not examples.names and REGIONS not in examples.features:
-            return Fitted(joint)
-        # Any examples of "none of these" were the last class.
-        joint = joint.only([*range(words)])
-        fit = fit_detectors(examples, joint.layers, progress=self.resources.progress)
-        self.skills[name] = skill(fit.held_out, values)
-        return Fitted(joint, fit.detectors, fit_combination(fit, values), fit.correction > 0)
+        own = examples.only(self.vocabulary.only([name]))
+        fit = Fit(own, self.settings)
+        if relabelled := fit.relabelled().sum():
+            _LOG.warning(
+                "%d of the %d examples of %r look like another of its values, so they were fitted "
+                "as that. They are still stored as given.",
+                *(relabelled, len(own), name),
+            )
+        self.skills[name] = fit.skill()
+        return fit.fitted()

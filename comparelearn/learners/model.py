@@ -1,6 +1,6 @@
 """What a concept file holds: a fitted learner, its test of familiarity, and its locators."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,15 +11,15 @@ from comparelearn.arrays import FINAL, REGIONS, Features, Floats
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources
 from comparelearn.learners.registry import LEARNERS
-from comparelearn.logic import YES, Concept, Vocabulary
+from comparelearn.logic import Vocabulary
+from comparelearn.scoring.discriminant.fitting import Fit
+from comparelearn.scoring.discriminant.settings import DiscriminantSettings
 from comparelearn.scoring.familiarity import fit_subspaces
 from comparelearn.scoring.locating import fit_locator
 from comparelearn.scoring.locators import LOCATORS, Locator, locators_in
 from comparelearn.scoring.subspace import SUBSPACES, Familiarity, Subspace, subspaces_in
 from comparelearn.training.lessons import Lesson
 from comparelearn.utils.parallel import one_blas_thread
-
-_FAMILIAR = 0.9
 
 
 @dataclass(frozen=True)
@@ -43,31 +43,14 @@ class Model:
         vars(self).pop("_familiarity", None)
         with one_blas_thread():
             for attribute in examples.labels.vocabulary.attributes:
-                self.subspaces[attribute], typical = fit_subspaces(examples, attribute)
-                if locate and REGIONS in examples.features:
-                    own = self.subspaces[attribute][0]
-                    locator = fit_locator(examples, attribute, own, typical)
-                    self.locators[attribute] = replace(
-                        locator, skill=self.learner.skills.get(attribute)
-                    )
-
-    def revised(self, examples: Examples, changed: Sequence[Concept]) -> "Model | None":
-        """As `Learner.revised`. The subspaces stay, and so does the locator if the values do.
-
-        So a like that is unfamiliar needs a whole fit.
-        """
-        columns = [*map(examples.labels.vocabulary.column, changed)]
-        likes = examples.features[FINAL][(examples.labels.truth[:, columns] == YES).any(axis=1)]
-        if any((familiar < _FAMILIAR).any() for _, _, familiar in self._familiarity(likes)):
-            return None
-        with one_blas_thread():
-            if not (learner := self.learner.revised(examples, changed)):
-                return None
-            locators = dict(self.locators) if REGIONS in examples.features else {}
-            for name in locators if learner.vocabulary != self.vocabulary else []:
-                subspaces, typical = fit_subspaces(examples, name)
-                locators[name] = fit_locator(examples, name, subspaces[0], typical)
-        return Model(learner, self.subspaces, locators)
+                own = examples.only(examples.labels.vocabulary.only([attribute]))
+                subspaces, typical = fit_subspaces(own)
+                self.subspaces[attribute] = subspaces
+                if locate and REGIONS in own.features:
+                    if (skill := self.learner.skills.get(attribute)) is None:
+                        skill = Fit(own, DiscriminantSettings()).skill()
+                    locator = fit_locator(own, attribute, subspaces[0], typical)
+                    self.locators[attribute] = replace(locator, skill=skill)
 
     @classmethod
     def joined(cls, models: Mapping[str, "Model"]) -> "Model | None":

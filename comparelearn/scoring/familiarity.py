@@ -1,8 +1,8 @@
-"""Familiarity: how much an image resembles an attribute's examples at all.
+"""Fit the subspaces in which an attribute's familiar images lie.
 
 A classifier gives every image its least unlikely value, however foreign the image is. So each
-attribute also keeps the subspace of its examples (their mean and leading principal directions),
-and an image far from that subspace has none of the values.
+attribute also keeps the subspace of its examples (their mean and leading principal directions), and
+that of the index. An image far from both has none of the values.
 """
 
 from dataclasses import replace
@@ -11,9 +11,16 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from comparelearn.arrays import FINAL, Floats, Ints, row_lengths, unit_rows
+from comparelearn.arrays import (
+    FINAL,
+    Features,
+    Floats,
+    Ints,
+    row_lengths,
+    unit_rows,
+)
 from comparelearn.data.labels import Examples
-from comparelearn.scoring.folds import FOLDS, MANY_EXAMPLES
+from comparelearn.scoring.folds import FOLDS
 from comparelearn.scoring.shared_work import work_on
 from comparelearn.scoring.subspace import FULLY_FAMILIAR, Subspace
 
@@ -26,9 +33,8 @@ _SLACK = 1.7
 _LEAST_THRESHOLD = 0.2
 """...and never less than this, since one photo session's images are closer to each other than to
 the same thing on another day."""
-_STEP, _STEPS = 1.1, 30
-_GAP = 0.5
-"""A gap in the collection holds at most this share of the images of the peaks on both sides."""
+_INDEXED_QUANTILE = 0.99
+"""At least this share of the index is fully familiar."""
 
 
 class Familiar(NamedTuple):
@@ -40,55 +46,37 @@ class Familiar(NamedTuple):
     """The distance of a typical held-out example from that one."""
 
 
-def fit_subspaces(examples: Examples, attribute: str) -> Familiar:
-    """Fit the examples' subspace. A concept with likes alone also gets the collection's, since
-    the collection stands in for its unlikes."""
-    examples = examples.only(examples.labels.vocabulary.only([attribute]))
+def fit_subspaces(examples: Examples) -> Familiar:
+    """Fit the subspace of one attribute's examples, and that of the index."""
+    (attribute,) = examples.labels.vocabulary.attributes
     values = examples.labels.values(attribute)
     # Unlikes may be anything, so their spread says nothing about how the values vary.
     groups = np.where(values < len(examples.labels.vocabulary), values, -1)
-    embeddings, is_lone = examples.features[FINAL], len(examples.labels.vocabulary) == 1
-    if is_lone and len(groups) >= MANY_EXAMPLES:
-        of_all = work_on(examples.features).once("subspace", lambda: _of_all(embeddings))
-        own, typical = _with_threshold(*of_all, groups)
+    if len(examples.labels.vocabulary) == 1:  # The columns of a table share this.
+        own, typical = _with_threshold(*_of_all(examples.features), groups)
     else:
-        own, typical = _fit_with_threshold(embeddings, groups)
+        own, typical = _fit_with_threshold(examples.features[FINAL], groups)
     if examples.collection is None:
         return Familiar([own], typical)
-    collection = examples.collection[FINAL]
-    subspaces = [own]
-    if (groups == 0).all():
-        work = work_on(examples.collection)
-        subspaces.append(work.once("subspace of all", lambda: _of_collection(collection)))
-    return Familiar([_moved_to_gap(each, collection) for each in subspaces], typical)
-
-
-def _of_all(embeddings: Floats) -> tuple[Subspace, Floats]:
-    """The subspace of images that all weigh the same, and their held-out distances from it."""
-    if len(embeddings) <= _MOST_EXAMPLES:
-        return _fit_and_validate(unit_rows(embeddings), np.zeros(len(embeddings), int))
-    subspace = _of_collection(embeddings)
-    return subspace, subspace.distances(embeddings, row_lengths(embeddings))
-
-
-def _of_collection(collection: Floats) -> Subspace:
-    return _fit_with_threshold(collection, np.zeros(len(collection), int))[0]
-
-
-def _moved_to_gap(subspace: Subspace, collection: Floats) -> Subspace:
-    """Raise the threshold to the next gap in the collection's distances, or to their end.
-
-    Images that merely vary more than the examples thin out gradually with distance, while those of
-    another kind start again after a gap.
-    """
-    distances = np.sort(subspace.distances(collection, row_lengths(collection)))
-    thresholds = subspace.threshold * _STEP ** np.arange(-_STEPS, _STEPS)
-    counts = distances.searchsorted(thresholds) - distances.searchsorted(
-        FULLY_FAMILIAR * thresholds
+    subspace, distances = _of_all(examples.collection)
+    indexed, _ = _with_threshold(subspace, distances, np.zeros(len(distances), int))
+    reach = max(
+        indexed.threshold, float(np.quantile(distances, _INDEXED_QUANTILE)) / FULLY_FAMILIAR
     )
-    peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
-    is_gap = (counts <= _GAP * peaks) & (counts <= np.roll(counts, -1))
-    return replace(subspace, threshold=float(thresholds[_STEPS + is_gap[_STEPS:].argmax()]))
+    return Familiar([own, replace(indexed, threshold=reach)], typical)
+
+
+def _of_all(features: Features) -> tuple[Subspace, Floats]:
+    """The subspace of images that all weigh the same, and their held-out distances from it."""
+
+    def compute() -> tuple[Subspace, Floats]:
+        points = unit_rows(features[FINAL])
+        first = points[:_MOST_EXAMPLES]
+        subspace, held_out = _fit_and_validate(first, np.zeros(len(first), int))
+        rest = points[len(first) :]
+        return subspace, np.append(held_out, subspace.distances(rest, row_lengths(rest)))
+
+    return work_on(features).once("subspace", compute)
 
 
 def _fit_with_threshold(embeddings: Floats, groups: Ints) -> tuple[Subspace, float]:

@@ -5,47 +5,10 @@ import warnings
 import numpy as np
 import scipy.cluster.vq
 
-from comparelearn.arrays import Bools, Floats, Ints, unit_rows
+from comparelearn.arrays import Floats, Ints, unit_rows
 
 FOLDS = 5
 _CLUSTERS = 10
-_LEAST_IN_A_FOLD = 2
-
-MANY_EXAMPLES = 256
-"""From this many, a yes-or-no concept's folds and subspace do not depend on its labels. The columns
-of a table then share them, and with them most of the work of fitting and scoring."""
-
-
-def training_sets(classes: Ints) -> Bools:
-    """(1 + folds, examples): all examples, and then those outside each of `random_folds`."""
-    if len(classes) >= MANY_EXAMPLES:
-        in_folds = np.bincount((classes - classes.min()) * FOLDS + np.arange(len(classes)) % FOLDS)
-        if len(in_folds) == 2 * FOLDS and in_folds.min() >= _LEAST_IN_A_FOLD:
-            return dealt_in_turn(len(classes))
-    return _outside(random_folds(classes))
-
-
-def dealt_in_turn(count: int) -> Bools:
-    """The `training_sets` that do not depend on the labels."""
-    return _outside(np.arange(count) % FOLDS)
-
-
-def _outside(folds: Ints) -> Bools:
-    return np.array([folds != fold for fold in (FOLDS, *np.unique(folds[folds >= 0]))])
-
-
-def random_folds(classes: Ints) -> Ints:
-    """(examples,): folds that ignore what the images look like.
-
-    Each class is dealt out in turn, so held-out examples are as typical as any, which calibration
-    needs. The only example of a class gets -1: it is never held out.
-    """
-    order = np.argsort(classes, kind="stable")
-    folds = np.empty(len(classes), int)
-    folds[order] = np.arange(len(classes)) % FOLDS
-    _, class_of, sizes = np.unique(classes, return_inverse=True, return_counts=True)
-    folds[sizes[class_of] == 1] = -1
-    return folds
 
 
 def cluster_folds(embeddings: Floats, classes: Ints) -> Ints:

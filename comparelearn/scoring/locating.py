@@ -1,17 +1,18 @@
 """Fit an attribute's `Locator` from whole images, which need no box.
 
 Each round weighs an example's regions by how well they show its value, starting from the value's
-name. Fisher's discriminant of the weighted regions then gives the next round's directions.
+name. Fisher's discriminant of the weighted regions then gives the next round's directions. Those
+that rank whole images (`discriminant.regions`) tell an object too poorly from its neighbours.
 """
 
 from dataclasses import replace
 
 import numpy as np
+import scipy.linalg
 import scipy.special
 
 from comparelearn.arrays import FINAL, REGION_SCALE, REGIONS, Floats, Ints, best_of_regions, cosines
-from comparelearn.data.labels import Examples
-from comparelearn.scoring.discriminant.fisher import solve_with_ridge
+from comparelearn.data.labels import Examples, Name
 from comparelearn.scoring.locators import CONTEXT, Locator
 from comparelearn.scoring.projections import Exact
 from comparelearn.scoring.subspace import Subspace
@@ -36,7 +37,6 @@ _TYPICALITY_BY_RATIO = (1.2, 1.5), (1.0, 0.0)
 
 def fit_locator(examples: Examples, attribute: str, subspace: Subspace, typical: float) -> Locator:
     """`subspace` is that of the examples, from which a held-out one lies `typical` far."""
-    examples = examples.only(examples.labels.vocabulary.only([attribute]))
     examples = examples.take(_capped(examples.labels.values(attribute)))
     values, vocabulary = examples.labels.values(attribute), examples.labels.vocabulary
     collection = examples.collection or examples.features
@@ -46,8 +46,9 @@ def fit_locator(examples: Examples, attribute: str, subspace: Subspace, typical:
 
     names = np.zeros((len(centre), len(vocabulary)), np.float32)
     if examples.names:
-        names = regions.standard(np.array([examples.names[each] for each in vocabulary]).T)
-    directions = _directions(regions, values, names, examples.log_region_shares())
+        names = regions.standard(np.array([_direction(examples.names[c]) for c in vocabulary]).T)
+    meant = np.log(examples.region_shares.get(attribute, np.float32(1)))
+    directions = _directions(regions, values, names, meant)
 
     likes, unlikes = regions.best_scores(values, directions)
     lows = np.array([*map(np.mean, unlikes)])
@@ -131,9 +132,14 @@ def _directions(regions: _Regions, values: Ints, names: Floats, meant: Floats) -
         within = _covariance(points, means[values], weights)
         scatter = overall + within + (count > 1) * _second_moments(gaps)
         ridge = _RIDGE * (1 + _EXAMPLES_FOR_DOUBLE_RIDGE / len(values)) * scatter.diagonal().mean()
-        fitted = regions.standard(solve_with_ridge(scatter, ridge + 1e-9, gaps.T))
+        scatter[np.diag_indices_from(scatter)] += ridge + 1e-9
+        fitted = regions.standard(scipy.linalg.cho_solve(scipy.linalg.cho_factor(scatter), gaps.T))
         directions = (1 - name_share) * fitted + name_share * names
     return directions
+
+
+def _direction(name: Name) -> Floats:
+    return name.region if name.region.any() else name.whole
 
 
 def _best_products(points: Floats, directions: Floats) -> Floats:

@@ -62,8 +62,8 @@ class Locator:
     """From 0 to 1, how far the examples are images like the indexed ones. To that degree a lone
     concept must be found in the whole image, whether or not that one is like the examples."""
     skill: float | None = None
-    """From 0 for chance to 1, how well the held-out examples were told apart. None if the
-    learner, or a concept file before format 3, does not say."""
+    """From 0 for chance to 1, how well the held-out examples were told apart. Concept files
+    before format 3 do not say."""
 
     def scores(self, images: Projections) -> Floats:
         """-> (images, regions, values)"""

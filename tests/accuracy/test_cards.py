@@ -14,16 +14,11 @@ def cards(scorecard):
 
 
 def test_all_training_rows(scorecard, cards):
-    assert_reaches(scorecard.figures("set_cards", "whole table"), F1=0.98, worst_recall=0.87)
+    assert_reaches(scorecard.figures("set_cards", "whole table"), F1=0.98, worst_recall=0.97)
     found = cards.taught_table(cards.train).evaluate(cards.source / "test.csv")
     assert (found.images, found.lpr["k"]) == (972, 44)
     assert min(found.mar["all"], found.lpr["total"]) >= 0.98
     assert found.retrieval["map"] >= 0.99
-
-
-@pytest.mark.xfail(strict=True, reason="One in 14 striped cards from another camera is missed")
-def test_all_training_rows_pass_nearly_every_matching_card(scorecard):
-    assert_reaches(scorecard.figures("set_cards", "whole table"), worst_recall=0.95)
 
 
 def test_sixty_rows(scorecard):
@@ -37,8 +32,11 @@ def test_indexed_digits_get_no_value(scorecard, table):
     assert scorecard.figures("set_cards", "indexed strangers", title)["passing"] <= 0.02
 
 
-def test_ten_likes_and_ten_unlikes(scorecard):
-    assert_reaches(scorecard.figures("set_cards", "10 + 10"), mAP=0.95, F1=0.67)
+@pytest.mark.parametrize(
+    ("scorecard", "f1"), [("default", 0.96), ("fast", 0.88)], indirect=["scorecard"]
+)
+def test_ten_likes_and_ten_unlikes(scorecard, f1):
+    assert_reaches(scorecard.figures("set_cards", "10 + 10"), mAP=0.95, F1=f1)
 
 
 @pytest.mark.parametrize(

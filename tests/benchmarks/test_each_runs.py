@@ -26,6 +26,7 @@ IN_ONE_PROCESS = {
 }
 LONGER = {
     "app_load": (f"{COMMON} --images 300 --rounds 1", "beside 20 searchers"),
+    "calibrator": (f"{COMMON} --lessons 3 --steps 3 --check", "Without the set: .* F1"),
     "indexing": (f"{COMMON} --images 4 --large 1", "onnxruntime, fp32 .* times ours"),
     "matrix_rate": ("", "of that rate"),
     "scale": (f"{COMMON} --sizes 200", "index, nothing changed"),
@@ -34,7 +35,7 @@ LONGER = {
         "{data}/trashnet --backbone {backbone} --out out --orders 1 --networks orthogonal",
         "orthogonal .* gap",
     ),
-    "text_curves": (COMMON, "name_length"),
+    "text_curves": (COMMON, "with_regions"),
     "teaching": (f"{COMMON} --images 200 --concepts 3 --values 8", "one more unlike"),
 }
 """They time whole processes, or train networks."""

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
 from comparelearn.data.labels import Examples, Labels
@@ -15,7 +14,6 @@ from comparelearn.learners.networks.heads import HeadsNetwork, comparative_loss
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary
 from comparelearn.metrics.evaluation import Evaluator
 from comparelearn.scoring.calibration import fit_platt
-from comparelearn.scoring.discriminant.fisher import Moments
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 from comparelearn.training.network import Batch
 from tests.drawings import synthetic, text_vectors
@@ -140,20 +138,16 @@ def test_from_likes_alone_the_threshold_lies_between_the_kind_and_the_rest(name)
     assert np.quantile(chances[~kind], MUST_REJECT[name]) < 0.5 < np.median(chances[kind])
 
 
-def test_the_discriminant_is_fishers():
-    classes = TRAIN.labels.values("color")
-    inputs = TRAIN.features["final"].astype(np.float64)
-    weights, _ = Moments.of(inputs, classes, 3).discriminant(shrinkage=1e-9)
-    reference = LinearDiscriminantAnalysis(solver="lsqr").fit(inputs, classes).coef_.T
-    np.testing.assert_allclose(weights / weights[0, 0], reference / reference[0, 0], rtol=1e-3)
+def test_the_discriminant_reads_the_middle_layer_where_the_final_one_is_blind():
+    def half_blind(seed):
+        blind = synthetic(
+            30, seed, world={"color": ["blue", "green", "red"], "shape": ["cone"] * 4}
+        )
+        seeing = synthetic(30, seed + 1)
+        return replace(seeing, features={**seeing.features, "final": blind.features["final"]})
 
-
-def test_the_discriminant_takes_the_middle_layer_only_where_it_clearly_helps():
-    blind = synthetic(30, seed=0, world={"color": ["blue", "green", "red"], "shape": ["cone"] * 4})
-    seeing = synthetic(30, seed=1)
-    examples = replace(seeing, features={**seeing.features, "final": blind.features["final"]})
-    layers = [each[0] for each in fit("discriminant", examples).learner.state()["maps"]]
-    assert layers == [["final"], ["final", "middle"], ["final", "middle"]]
+    outcomes = fit("discriminant", half_blind(0)).outcomes((test := half_blind(2)).features)
+    assert Evaluator(test.labels).composed_mar(outcomes)["all"] > 0.97
 
 
 def test_the_discriminant_answers_an_attribute_the_same_whatever_else_is_taught():

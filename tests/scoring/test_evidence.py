@@ -4,27 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
+import scipy.sparse
+from sklearn.linear_model import Ridge as PlainRidge
 from sklearn.metrics import average_precision_score
 
 from comparelearn.arrays import best_region_scores, take, unit_rows
-from comparelearn.data.labels import Examples, Labels
+from comparelearn.data.labels import Examples, Labels, Name
 from comparelearn.learners import LEARNERS, Model
 from comparelearn.logic import NO, YES, Concept, Vocabulary
-from comparelearn.scoring.discriminant.attribute import Fitted, Stack
-from comparelearn.scoring.discriminant.case_control import Belief, Sample
-from comparelearn.scoring.discriminant.detectors import fit_detectors
-from comparelearn.scoring.discriminant.directions import image_directions
-from comparelearn.scoring.discriminant.linear import StandardLayer
-from comparelearn.scoring.folds import training_sets
-from comparelearn.scoring.text.names import name_log_odds
+from comparelearn.scoring.discriminant.fitting import Fit
+from comparelearn.scoring.discriminant.linear import Terms
+from comparelearn.scoring.discriminant.ridge import Ridge
+from comparelearn.scoring.discriminant.settings import DiscriminantSettings
+from comparelearn.scoring.whitening import Whitening
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 
 WIDTH, REGIONS = 96, 6
 THINGS = unit_rows(np.random.default_rng(0).normal(size=(40, WIDTH)))
 WORD = Concept("thing", "thing")
-VAGUE = Belief(np.ones(1), 1e3), Belief(0.0, 1e3)
 
 
 def scenes(count, seed):
@@ -40,10 +37,14 @@ def scenes(count, seed):
 (POOL, IN_POOL), (INDEX, IN_INDEX) = scenes(900, seed=1), scenes(600, seed=2)
 
 
+def named(direction):
+    return Name(15 * direction, 12 * direction, -4.0)
+
+
 def examples(likes, unlikes, name=None, thing=0):
     rows = [np.flatnonzero(IN_POOL[:, thing] == side)[:n] for side, n in ((1, likes), (0, unlikes))]
     labels = Labels(Vocabulary([WORD]), np.repeat([YES, NO], [*map(len, rows)])[:, None])
-    names = None if name is None else {WORD: name}
+    names = None if name is None else {WORD: named(name)}
     return Examples(take(POOL, np.concatenate(rows)), labels, INDEX, names=names)
 
 
@@ -72,55 +73,41 @@ def test_the_best_region_is_that_of_a_plain_loop():
     np.testing.assert_allclose(best_region_scores(regions, directions), expected, atol=1e-5)
 
 
-def test_without_the_correction_the_fit_is_a_logistic_regression():
+@pytest.mark.parametrize("count", [12, 80], ids=["wide", "tall"])
+def test_the_regression_and_its_held_out_scores_are_those_of_plain_refits(count):
     rng = np.random.default_rng(0)
-    scores = rng.normal(size=(800, 1))
-    holds = rng.random(800) < expit(2 * scores[:, 0] - 1)
-    line, reference = Sample(scores, holds, scores).fit(*VAGUE, 0), LogisticRegression(C=1e9)
-    reference.fit(scores, holds)
-    expected = [reference.coef_[0, 0], reference.intercept_[0]]
-    assert [line.weights[0], line.bias] == pytest.approx(expected, abs=0.01)
+    points, targets = (np.repeat(rng.normal(size=(count // 2, n)), 2, axis=0) for n in (30, 2))
+    groups, weights = np.arange(count) // 2, np.repeat(rng.uniform(0.5, 1, count // 2), 2)
+    copies = scipy.sparse.csr_array(1.0 * (groups == groups[:, None]))
+    fit = Ridge(points, weights, 3.0, constant=0).fit(targets, copies)
+
+    def plain(rows):
+        return PlainRidge(3.0, fit_intercept=False).fit(points[rows], targets[rows], weights[rows])
+
+    np.testing.assert_allclose(fit.directions, plain(groups >= 0).coef_.T, atol=1e-3)
+    for row in (0, 5):
+        without = fit.directions - np.outer(fit.pulls[row], fit.residuals[row])
+        np.testing.assert_allclose(without, plain(groups != groups[row]).coef_.T, atol=1e-3)
 
 
-@pytest.mark.parametrize("unlikes", [0, 1000, 8000])
-def test_the_correction_recovers_the_true_line_whatever_the_proportions(unlikes):
+def test_whitening_with_a_slight_ridge_makes_every_direction_vary_alike():
     rng = np.random.default_rng(0)
-    scores = rng.normal(size=(60_000, 1))
-    holds = rng.random(len(scores)) < expit(4 * scores[:, 0] - 5)
-    rows = np.concatenate([np.flatnonzero(holds)[:4000], np.flatnonzero(~holds)[:unlikes]])
-    line = Sample(scores[rows], holds[rows], scores).fit(*VAGUE, correction=1)
-    assert [line.weights[0], line.bias] == pytest.approx([4, -5], rel=0.08)
-
-
-@pytest.mark.parametrize("count", [12, 400])
-def test_a_direction_ignores_the_examples_that_its_fit_may_not_use(count):
-    rng = np.random.default_rng(0)
-    inputs, reference = (rng.normal(size=(n, 300)).astype("f") for n in (count, 50))
-    truth = np.where(np.arange(count) % 3 == 0, YES, NO)[:, None]
-    training = training_sets(truth[:, 0])
-    used = training[2]
-    part, whole = (
-        StandardLayer({"final": e}, {"final": reference}, "final") for e in (inputs[used], inputs)
-    )
-    alone = image_directions(part, truth[used], np.ones((1, used.sum()), bool))
-    np.testing.assert_allclose(image_directions(whole, truth, training)[2], alone[0], atol=1e-5)
-
-
-def test_every_example_is_held_out_once_unless_it_is_alone_in_its_class():
-    classes = np.array([0] * 7 + [1] + [2] * 2 + [-1] * 3)
-    training = training_sets(classes)
-    assert (~training).sum(axis=0).tolist() == (classes != 1).tolist()
-    assert all(set(classes[used]) == set(classes) for used in training)
+    points = np.float32(rng.normal(size=(500, 8)) @ (np.eye(8) + 0.5) + 3)
+    whitened = Whitening(points, np.full(500, 1 / 500, "f"), 500, ridge=1e-7)(points)
+    np.testing.assert_allclose(whitened.T @ whitened / 500, np.eye(8) / 8, atol=1e-3)
 
 
 def test_the_stored_detector_gives_the_log_odds_that_were_fitted():
-    fit = fit_detectors(examples(8, 8, rough_name(0)), ["final"])
-    scores = Stack([Fitted(None, fit.detectors)]).scores(INDEX)
-    np.testing.assert_allclose(scores, fit.collection, atol=2e-3)
+    fit = Fit(examples(8, 8, rough_name(0)), DiscriminantSettings())
+    for each in (fit.names, *fit.layers, fit.regions):
+        np.testing.assert_allclose(each.terms(INDEX) - each.reference, 0, atol=2e-3)
+    detectors, regions, *_ = fit.fitted()
+    stored = detectors(INDEX) + sum(best_region_scores(INDEX["regions"], each) for each in regions)
+    np.testing.assert_allclose(stored, fit.detectors.terms(INDEX), atol=2e-3)
 
 
 def test_examples_improve_on_the_name_step_by_step():
-    alone = [name_log_odds(INDEX, rough_name(n)[None])[:, 0] for n in range(4)]
+    alone = Terms.of_names([named(rough_name(n)) for n in range(4)], INDEX)(INDEX).T
     curve = [np.mean([*map(average_precision_score, IN_INDEX.T, alone)])]
     curve += [mean_precision(*size, rough_name) for size in ((1, 0), (5, 0), (20, 20), (99, 99))]
     assert np.diff(curve).min() > -0.005
@@ -150,7 +137,7 @@ def test_a_table_of_some_values_leaves_room_for_the_collections_others(tmp_path)
     only_one = IN_POOL[:, :3].sum(axis=1) == 1
     rows = np.concatenate([np.flatnonzero(IN_POOL[:, n] & only_one)[:30] for n in range(3)])
     labels = Labels.from_columns({"thing": np.repeat(words, 30).tolist()})
-    names = {Concept("thing", word): rough_name(n) for n, word in enumerate(words)}
+    names = {Concept("thing", word): named(rough_name(n)) for n, word in enumerate(words)}
     model = Model.fit(
         LEARNERS["discriminant"](), Examples(take(POOL, rows), labels, INDEX, names=names)
     )
@@ -166,3 +153,11 @@ def test_likes_against_a_tiny_collection_do_not_pass_most_images(size):
     given = examples(5, 0, rough_name(0))
     passing = chances(replace(given, collection=take(INDEX, slice(size)))) > 0.5
     assert passing[~IN_INDEX[:, 0]].mean() < 1 / 3
+
+
+def test_skill_is_high_for_true_labels_and_near_0_for_random_ones():
+    given = examples(60, 60)
+    truth = np.random.default_rng(0).permutation(given.labels.truth)
+    shuffled = replace(given, labels=Labels(given.labels.vocabulary, truth))
+    assert Fit(given, DiscriminantSettings()).skill() > 0.6
+    assert Fit(shuffled, DiscriminantSettings()).skill() < 0.2

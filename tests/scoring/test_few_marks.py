@@ -10,7 +10,6 @@ from comparelearn.engine.teach.quality import cross_validate
 from comparelearn.engine.teach.suggestions import spread_out
 from comparelearn.learners import LEARNERS, Model
 from comparelearn.logic import NO, YES, Concept, Vocabulary
-from comparelearn.scoring.discriminant.fisher import Moments, fit_and_validate
 from comparelearn.scoring.subspace import Subspace
 from tests.drawings import synthetic
 
@@ -32,16 +31,6 @@ def test_products_that_make_no_unit_rows_equal_those_that_do():
     np.testing.assert_allclose(
         subspace.distances(vectors, row_lengths(vectors)), residues, atol=1e-5
     )
-
-
-def test_solving_in_the_span_of_few_examples_changes_nothing():
-    rng = np.random.default_rng(0)
-    inputs, classes, folds = rng.normal(size=(15, 80)), np.arange(15) % 2, np.arange(15) % 3
-    weights, biases, held_out = fit_and_validate(inputs, classes, 2, folds, 0.1)
-    whole = Moments.of(inputs, classes, 2).discriminant(0.1)
-    np.testing.assert_allclose(np.vstack([weights, biases]), np.vstack(whole), rtol=1e-4, atol=1e-5)
-    weights, biases = Moments.of(inputs[folds > 0], classes[folds > 0], 2).discriminant(0.1)
-    np.testing.assert_allclose(held_out[folds == 0], inputs[folds == 0] @ weights + biases, 1e-4)
 
 
 def test_a_few_likes_among_many_unlikes_still_pass_the_threshold():

@@ -11,6 +11,7 @@ from comparelearn import Workspace
 from comparelearn.api import ConceptModel
 from comparelearn.engine.concepts import refresh
 from comparelearn.experiments.trial import Checkpoint
+from tests.by_model import labels_ignored
 from tests.fixtures import make
 from tests.store.released import FIXTURES, assert_answers, copy
 
@@ -59,6 +60,15 @@ def test_the_workspace_goes_on_indexing_and_learning(
     workspace.teach("bar", like=photos / "red-bar-4.png")
     hits = workspace.search("bar", top=15, threshold=0)
     assert all("bar" in hit.path.name for hit in hits)
+
+
+def test_the_next_index_fits_the_default_model_again(released, backbone, photos):
+    workspace = Workspace(released, backbone=backbone)
+    workspace.drop(make.HOME / "photos")
+    assert {"color", "warm"} <= {*workspace.index(photos).taught_again}
+    with labels_ignored():
+        assert {hit.path.name[:3] for hit in workspace.search("red", top=0)} == {"red"}
+    assert workspace.index(photos).taught_again == []
 
 
 def test_the_history_can_be_undone_without_the_backbone_or_images():

@@ -82,12 +82,12 @@ def test_a_write_migrates_to_what_a_read_saw():
     assert (Store(folder).read(facts), contents(folder / "data")) == (before, data)
     released.assert_answers(Workspace(folder), 2e-6)
     assert_checksums_cover_the_files(folder)
-    sketch = Store(folder).read(lambda now: now.images.sketch())
+    outdated = bytes(4)  # The default learner's concepts are fitted again by the next `index`.
     assert before[0].view == "crop"
     assert {each.name: (each.sketch, each.view) for each, _ in before[3]} == {
-        "color": (sketch, None),
+        "color": (outdated, None),
         "shape": (None, None),
-        "warm": (sketch, None),
+        "warm": (outdated, None),
     }
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from comparelearn.arrays import FINAL
 from comparelearn.data.labels import Examples
 from comparelearn.engine.concepts import revision
 from comparelearn.engine.concepts.probabilities import Scorer
-from comparelearn.engine.concepts.training_data import TrainingData, example_checksums, saved_names
+from comparelearn.engine.concepts.training_data import TrainingData, example_checksums
 from comparelearn.engine.context import Context
 from comparelearn.errors import ComparelearnError
 from comparelearn.learners import LEARNERS, Learner, Model, Resources
@@ -59,65 +59,59 @@ def refit(
             others = [each for each in _taught_with(snapshot, kind) if each.name not in given]
             rescored += _teach_shared(snapshot, kind, resources, data, own, others, afresh)
             continue
-        stored = snapshot.concepts.attributes() if after_edit else {}
-        earlier = {n: each for n, each in stored.items() if each.learner == name and not each.view}
-        whole = [e for e in own if not _revise(snapshot, resources, data, e, earlier.get(e.name))]
-        rescored += _fit_whole(snapshot, kind, resources, data, whole)
+        earlier = {
+            each.name: each
+            for each in _taught_with(snapshot, kind)
+            if after_edit and each.name in {a.name for a in own}
+        }
+        rescored += _fit_apart(snapshot, kind, resources, data, own, earlier)
     Scorer().score(snapshot, rescored, progress=context.progress)
 
 
-def _revise(
-    snapshot: Snapshot,
-    resources: Resources,
-    data: TrainingData,
-    attribute: Attribute,
-    before: TaughtAttribute | None,
-) -> bool:
-    """Fit and score only what has changed, if that can be done. Otherwise just note the names."""
-    if before is None:
-        return False
-    tree = snapshot.concepts.load_model(before.model_file)
-    data.know_names(tree)
-    if not (changed := revision.changed_values(snapshot, attribute, tree)):
-        return False
-    resources.progress(_FITTING, 0, 1)
-    examples = data.examples([attribute])
-    if not (model := Model.from_tree(tree, resources).revised(examples, changed)):
-        return False
-    resources.progress(_FITTING, 1, 1)
-    more = saved_names(examples) | revision.record_of(snapshot, attribute, tree)
-    _save(snapshot, model, [replace(attribute, sketch=before.sketch)], **more)
-    revision.rescore(snapshot, before, model, changed, resources.progress)
-    return True
-
-
-def _fit_whole(
+def _fit_apart(
     snapshot: Snapshot,
     kind: type[Learner],
     resources: Resources,
     data: TrainingData,
     attributes: Sequence[Attribute],
+    earlier: Mapping[str, TaughtAttribute],
 ) -> list[str]:
-    def fit(examples: Examples) -> tuple[Model, dict[str, Any]]:
-        return Model.fit(kind(resources=resources), examples), saved_names(examples)
+    """Return the attributes that still need every image scored.
 
-    groups = _fitted_together(attributes)
-    data.read_names(attributes)
-    if groups:
-        resources.progress(_FITTING, 0, len(groups))
+    Args:
+        earlier: Those whose stored names and probabilities may save work.
+    """
+
+    def fit(examples: Examples) -> tuple[Model, Examples]:
+        return Model.fit(kind(resources=resources), examples), examples
+
+    trees = {name: snapshot.concepts.load_model(each.model_file) for name, each in earlier.items()}
+    for tree in trees.values():
+        data.names.take_from(tree)
+    groups, unscored = _fitted_together(attributes), []
+    resources.progress(_FITTING, 0, len(groups))
     with contextlib.ExitStack() as stack:
-        fits: Iterator[tuple[Model, dict[str, Any]]] = map(fit, map(data.examples, groups))
+        fits: Iterator[tuple[Model, Examples]] = map(fit, map(data.examples, groups))
         if kind.fits_on_threads and len(groups) > 1:
             stack.enter_context(one_blas_thread())
             threads = min(numerical_threads(), _MOST_FITS_AT_ONCE)
             fits = map_ahead(fit, map(data.examples, groups), threads)
             stack.callback(fits.close)
-        for done, (group, (model, more)) in enumerate(zip(groups, fits, strict=True), 1):
-            if len(group) == 1:
-                more |= revision.record_of(snapshot, group[0], {})
-            _save(snapshot, model, group, **more)
+        for done, (group, (model, examples)) in enumerate(zip(groups, fits, strict=True), 1):
+            first, more = group[0], data.names.to_tree(examples)
+            can_revise = len(group) == 1 and kind.has_quick_preferences
+            changed, record = (
+                revision.compare(snapshot, first, trees.get(first.name, {}))
+                if can_revise
+                else ([], {})
+            )
+            _save(snapshot, model, group, **more, **record)
             resources.progress(_FITTING, done, len(groups))
-    return [each.name for each in attributes]
+            if changed:
+                revision.rescore(snapshot, earlier[first.name], model, changed, resources.progress)
+            else:
+                unscored += [each.name for each in group]
+    return unscored
 
 
 def fit_on_final_layer(context: Context, snapshot: Snapshot, attribute: Attribute) -> Model:

@@ -1,7 +1,7 @@
-"""After a small edit of an attribute with hundreds of values, redo only the part that changed.
+"""After a small edit of an attribute with hundreds of values, score only the affected images.
 
-The edited values are fitted again, and the images for which they are among the likeliest are scored
-again. What all values share waits for the next whole fit, so the answers differ a little from its.
+Those are the ones for which an edited value is among the likeliest. The rest keep the probabilities
+of the earlier model, which differ a little, until enough has changed to score them all again.
 """
 
 from collections.abc import Sequence
@@ -19,36 +19,36 @@ from comparelearn.utils.parallel import map_rows
 from comparelearn.utils.progress import Progress
 
 _FEWEST_VALUES = 256
-"""With fewer, a whole fit takes seconds, and keeps a model the same by whatever route it came."""
+"""With fewer, scoring every image is quick, and gives the same answers by whatever route."""
 _MOST_CHANGE = 0.03
-"""The share of the examples that may come or go between two whole fits."""
+"""The share of the examples that may come or go before every image is scored again."""
 _MOST_CHANGED_VALUES = 0.1
-"""The values that stay set the scale of those that are fitted again."""
+_SURE = 0.002
+"""Any edit moves the chance of "none of these" a little, unless it is this close to 0 or 1."""
 _FITTED_ON, _BY_WORD = "fitted_on", "examples_by_word"
 
 
-def record_of(snapshot: Snapshot, attribute: Attribute, revised: dict[str, Any]) -> dict[str, Ints]:
-    """What a concept file keeps, so that the next edit can tell what has changed.
+def compare(
+    snapshot: Snapshot, attribute: Attribute, earlier: dict[str, Any]
+) -> tuple[list[Concept], dict[str, Ints]]:
+    """Compare the examples with those of the `earlier` concept file.
 
-    `revised` is the earlier tree if this model is a revision of it, and otherwise empty.
+    Returns the values that have changed, or none if every image must be scored, and what the new
+    concept file keeps for the next comparison.
     """
     if len(attribute.words) < _FEWEST_VALUES:
-        return {}
+        return [], {}
     checksums, by_word = _checksums(snapshot, attribute)
-    return {_FITTED_ON: revised.get(_FITTED_ON, checksums), _BY_WORD: by_word}
-
-
-def changed_values(snapshot: Snapshot, attribute: Attribute, tree: dict[str, Any]) -> list[Concept]:
-    """The values to fit again in the model `tree`. None at all means that it needs a whole fit."""
-    if _BY_WORD not in tree or len(attribute.words) < _FEWEST_VALUES:
-        return []
-    checksums, by_word = _checksums(snapshot, attribute)
-    if len(np.setxor1d(checksums, tree[_FITTED_ON])) > _MOST_CHANGE * len(checksums):
-        return []
-    before = {word: each for (_, word), each in zip(tree["concepts"], tree[_BY_WORD], strict=True)}
+    afresh = {_FITTED_ON: checksums, _BY_WORD: by_word}
+    if _BY_WORD not in earlier:
+        return [], afresh
+    before = dict(zip((word for _, word in earlier["concepts"]), earlier[_BY_WORD], strict=True))
     now = zip(attribute.words, by_word, strict=True)
     changed = [Concept(attribute.name, word) for word, each in now if before.get(word) != each]
-    return changed if len(changed) <= _MOST_CHANGED_VALUES * len(attribute.words) else []
+    is_small = len(np.setxor1d(checksums, earlier[_FITTED_ON])) <= _MOST_CHANGE * len(checksums)
+    if is_small and 0 < len(changed) <= _MOST_CHANGED_VALUES * len(attribute.words):
+        return changed, afresh | {_FITTED_ON: earlier[_FITTED_ON]}
+    return [], afresh
 
 
 def rescore(
@@ -72,7 +72,8 @@ def rescore(
         rivals = np.column_stack([numbers[:, -1], np.tile(fresh, (len(stored), 1))])
         preferences = model.learner.preferences(whole, rivals)
         enters = preferences[:, 1:].max(axis=1) >= preferences[:, 0]
-        stale = np.flatnonzero(enters | (numbers < 0).any(axis=1))
+        is_close = np.minimum(stored[:, -1], 1 - stored[:, -1]) > _SURE
+        stale = np.flatnonzero(enters | is_close | (numbers < 0).any(axis=1))
         scores.numbers_in(stored)[:] = numbers
         for start in range(0, len(stale), step):
             part = stale[start : start + step]

@@ -5,16 +5,15 @@ were taught or indexed.
 """
 
 import hashlib
-import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from comparelearn.arrays import BOXES, REGIONS, Features, Floats, Ints, take
 from comparelearn.data.labels import Examples, Labels
+from comparelearn.engine.concepts.names import Names
 from comparelearn.engine.context import Context
 from comparelearn.errors import ComparelearnError
 from comparelearn.learners import Learner
@@ -24,9 +23,7 @@ from comparelearn.store import Attribute, Example, Snapshot
 from comparelearn.utils.arguments import argument
 from comparelearn.utils.boxes import region_shares
 
-_LOG = logging.getLogger(__name__)
 _SAMPLE_SIZE = 2048
-_NAMES, _NAMES_AT_ONCE = "names", 64
 
 
 class NothingToCompareError(ComparelearnError):
@@ -58,9 +55,9 @@ class TrainingData:
         kind: type[Learner],
         layers: Sequence[str] | None = None,
     ) -> None:
-        self._context, self._snapshot, self._kind = context, snapshot, kind
+        self._snapshot, self._kind = snapshot, kind
         self._layers = layers or snapshot.images.common_layers()
-        self._directions: dict[str, Floats] = {}
+        self.names = Names(context, snapshot, self._layers)
         self._last_read: tuple[bytes, Features] = b"", {}
         self._last_sorted: tuple[bytes, Ints] = b"", np.zeros(0, np.intp)
 
@@ -88,18 +85,8 @@ class TrainingData:
         place_of = {row: place for place, row in enumerate(sampled.tolist())}
         places = np.array([place_of.get(row, -1) for row in rows.tolist()])
         collection = sample if len(sampled) else None
-        names = self._names(labels.vocabulary)
+        names = self.names.of(labels.vocabulary, features)
         return replace(examples, collection=collection, places_in_collection=places, names=names)
-
-    def know_names(self, tree: Mapping[str, Any]) -> None:
-        """Take the directions that a concept file has kept, so that they need no text encoder."""
-        words = (word for _, word in tree["concepts"])
-        self._directions.update(zip(words, tree.get(_NAMES, []), strict=False))
-
-    def read_names(self, attributes: Iterable[Attribute]) -> None:
-        """Encode the names of many attributes together, which is quicker."""
-        if self._kind.uses_collection:
-            self._encode(word for attribute in attributes for word in attribute.words)
 
     def _region_shares(self, attributes: Sequence[Attribute], rows: Ints) -> dict[str, Floats]:
         found = {}
@@ -130,33 +117,6 @@ class TrainingData:
             self._last_sorted = rows.tobytes(), self._snapshot.images.by_digest(rows)
         return self._last_sorted[1]
 
-    @cached_property
-    def _can_read_names(self) -> bool:
-        if not (available := self._context.has_text_encoder()):
-            _LOG.warning(
-                "The backbone %s is not on this machine, so the concepts are learned from their "
-                "examples alone, without their names.",
-                self._context.name(),
-            )
-        return available
-
-    def _names(self, vocabulary: Vocabulary) -> Mapping[Concept, Floats] | None:
-        if not self._encode(concept.word for concept in vocabulary):
-            return None
-        return {concept: self._directions[concept.word] for concept in vocabulary}
-
-    def _encode(self, words: Iterable[str]) -> bool:
-        """Find these names' directions, and return whether all are known."""
-        new = [word for word in dict.fromkeys(words) if word not in self._directions]
-        if new and not self._can_read_names:
-            return False
-        for start in range(0, len(new), _NAMES_AT_ONCE):
-            part = new[start : start + _NAMES_AT_ONCE]
-            self._directions.update(zip(part, self._context.name_directions(part), strict=True))
-            if len(new) > _NAMES_AT_ONCE:
-                self._context.progress("Reading the names", start + len(part), len(new))
-        return True
-
     def _labelled(self, attributes: Sequence[Attribute]) -> tuple[Ints, Labels]:
         vocabulary = Vocabulary(Concept(a.name, word) for a in attributes for word in a.words)
         labels = {a.name: self._snapshot.examples.labels_of(a.name, a.words) for a in attributes}
@@ -169,12 +129,6 @@ class TrainingData:
             own[places[holds]] = NO
             own[places, words] = np.where(holds, YES, NO)
         return ordered, Labels(vocabulary, truth)
-
-
-def saved_names(examples: Examples) -> dict[str, Any]:
-    """What a concept file keeps for `TrainingData.know_names`."""
-    names = examples.names
-    return {_NAMES: np.array([names[each] for each in examples.labels.vocabulary])} if names else {}
 
 
 def example_checksums(examples: Iterable[Example]) -> Ints:

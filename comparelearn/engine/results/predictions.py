@@ -20,8 +20,8 @@ class Description:
         values: Attribute -> its most probable value, as `concepts` names it. None if having
             none of the values is more probable than that.
         origin: For an image that has no file, its row in the data set or among the given images.
-        unknown: The attributes that cannot be answered, as the image is of another kind than those
-            that they were taught on. It gets none of their values.
+        unknown: The attributes that cannot be answered, as the image is unlike both their examples
+            and the images that were indexed when they were taught. It gets none of their values.
     """
 
     path: Path | None

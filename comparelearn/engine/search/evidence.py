@@ -133,11 +133,11 @@ class Evidence(dict[Variable, Floats]):
             yes, no = narrowed(table, [column]).T + 1e-30
             factors[0] = np.log(yes) - np.log(no)
         for place, value in parts.values.items():
-            locator = self._query.locators[value.attribute]
-            table, column = self._source.of_part(value, self._rows)
-            located = locator.locate(table, images, range(table.shape[1] - 1))
-            found = log_odds_on_noun(located, column, scored.noun_cosines(images))
-            factors[place] = factors[place] + (locator.skill or 0) ** 2 * found
+            if (locator := self._query.locators.get(value.attribute)) and locator.skill:
+                table, column = self._source.of_part(value, self._rows)
+                located = locator.locate(table, images, range(table.shape[1] - 1))
+                found = log_odds_on_noun(located, column, scored.noun_cosines(images))
+                factors[place] = factors[place] + locator.skill**2 * found
         return factors
 
     @_kept

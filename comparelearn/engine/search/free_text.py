@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from comparelearn.arrays import unit_rows
 from comparelearn.backbones import DEFAULT_BACKBONE
 from comparelearn.engine.context import Context
 from comparelearn.logic import Phrase, words
@@ -22,7 +21,7 @@ def is_idiom(context: Context, first: str, second: str) -> bool:
     if words.are_colours(first, second):
         return True
     texts = [f"{first} and {second}", f"{second} and {first}"]
-    forwards, backwards = unit_rows(context.name_directions(texts))
+    forwards, backwards = context.text_reader().offsets(texts)
     return bool(forwards @ backwards < _SAME_IN_EITHER_ORDER)
 
 

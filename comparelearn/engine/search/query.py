@@ -54,12 +54,9 @@ class Query:
         self.with_boxes = with_boxes and has_regions
         has_something = any(isinstance(part, Something) for part, _ in parts(self.formula))
         self.binds = has_regions and has_something
-        has_skill = functools.partial(_has_skill, snapshot) if has_regions else lambda _: False
         unquoted = (each for each in self.phrases if each in self._reading.unquoted)
         self.parts = {
-            each: own
-            for each in unquoted
-            if (own := taught_parts(each, self.vocabulary, has_skill))
+            each: own for each in unquoted if (own := taught_parts(each, self.vocabulary))
         }
         located = [each.attribute for own in self.parts.values() for each in own.values.values()]
         located += self.named.attributes if self.with_boxes or self.binds else []
@@ -108,10 +105,6 @@ def _with_phrases(context: Context, snapshot: Snapshot, reading: Reading) -> Rea
         return reading
     formula = rewritten(reading.formula, lambda node: found.get(node, node))
     return replace(reading, formula=formula, unquoted=reading.unquoted.union(found.values()))
-
-
-def _has_skill(snapshot: Snapshot, attribute: str) -> bool:
-    return any(each.skill is not None for each in _locators(snapshot, [attribute]).values())
 
 
 def _locators(snapshot: Snapshot, attributes: list[str]) -> dict[str, Locator]:

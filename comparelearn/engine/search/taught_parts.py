@@ -4,7 +4,7 @@ A taught noun says whether the thing is there. A taught value refines the compar
 siblings, on the regions that show the noun, as far as its held-out examples bore it out.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,8 @@ from comparelearn.scoring.text.reader import noun_and_values
 _NOUN_TEMPERATURE = 40.0
 """Log-odds for a cosine of 1, in the choice of the regions that show the noun."""
 _MOST_LOG_ODDS = 6.0
-_SKILL_TO_STAND_ALONE = 0.6
+_SKILL_TO_STAND_ALONE = 0.8
+"""About that of ten examples a value without a mistake. Below it, the siblings do far better."""
 
 
 class TaughtParts(NamedTuple):
@@ -31,13 +32,8 @@ class TaughtParts(NamedTuple):
         return [*filter(None, [self.noun]), *self.values.values()]
 
 
-def taught_parts(
-    phrase: Phrase, vocabulary: Vocabulary, has_skill: Callable[[str], bool]
-) -> TaughtParts | None:
-    """None unless it is a noun with values, of which something is taught.
-
-    A value counts only if its attribute `has_skill`.
-    """
+def taught_parts(phrase: Phrase, vocabulary: Vocabulary) -> TaughtParts | None:
+    """None unless it is a noun with values, of which something is taught."""
 
     def concept(text: str) -> Concept | None:
         names = words.names_in(text, vocabulary)
@@ -45,11 +41,7 @@ def taught_parts(
         return found[0] if len(found) == 1 else None
 
     texts = noun_and_values(phrase.text) if vocabulary else []
-    found = enumerate(map(concept, texts))
-    concepts = [
-        each if each and (not n or has_skill(each.attribute)) else None for n, each in found
-    ]
-    if not any(concepts):
+    if not any(concepts := [*map(concept, texts)]):
         return None
     values = {place: each for place, each in enumerate(concepts) if place and each}
     untaught = [Phrase(text) for text, each in zip(texts, concepts, strict=True) if not each]

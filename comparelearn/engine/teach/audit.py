@@ -10,14 +10,18 @@ from comparelearn.engine.concepts.training_data import TrainingData
 from comparelearn.engine.context import Context
 from comparelearn.engine.results.predictions import Suspect
 from comparelearn.engine.teach.examples_file import present_paths
-from comparelearn.engine.teach.held_out import ERROR_RATE, held_out_outcomes
 from comparelearn.engine.teach.names import outcome_names
 from comparelearn.errors import ComparelearnError
 from comparelearn.learners import DEFAULT_LEARNER, LEARNERS
 from comparelearn.logic import NO, Concept, Vocabulary
+from comparelearn.scoring.discriminant.fitting import Fit
+from comparelearn.scoring.discriminant.settings import DiscriminantSettings
 from comparelearn.store import Attribute, Snapshot
 from comparelearn.utils.arguments import method
+from comparelearn.utils.parallel import one_blas_thread
 
+_ERROR_RATE = 0.05
+"""The share of wrong labels that is assumed before looking at the images."""
 _FEWEST_OF_A_VALUE = 3
 """With fewer, holding one out leaves too little of its value to judge it by."""
 
@@ -48,7 +52,8 @@ def _suspects(
     examples, stored = data.examples([attribute]), snapshot.examples.of(attribute.name)
     paths = dict(zip((each.row for each in stored), present_paths(snapshot, stored), strict=True))
     rows, values = data.rows([attribute]), examples.labels.values(attribute.name)
-    chances = held_out_outcomes(examples)
+    with one_blas_thread():
+        _, chances = Fit(examples, DiscriminantSettings()).among_examples()
     names = outcome_names(snapshot.concepts.vocabulary(), attribute.name)
     is_chosen = [*(Concept(attribute.name, word) in chosen for word in attribute.words), False]
 
@@ -56,7 +61,7 @@ def _suspects(
     allowed = np.pad(examples.labels.truth != NO, ((0, 0), (0, 1)), constant_values=True)
     allowed[values >= 0] = values[values >= 0, np.newaxis] == np.arange(len(names))
     rivals = max(1, len(np.unique(values[values >= 0])) - 1)
-    posterior = chances * np.where(allowed, 1 - ERROR_RATE, ERROR_RATE / rivals)
+    posterior = chances * np.where(allowed, 1 - _ERROR_RATE, _ERROR_RATE / rivals)
     posterior /= posterior.sum(axis=1, keepdims=True)
 
     sizes = np.bincount(values[values >= 0], minlength=len(names))

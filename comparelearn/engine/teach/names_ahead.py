@@ -25,7 +25,7 @@ def reading_names_ahead(
     def read() -> None:
         for words in batched(new, _NAMES_AT_ONCE):
             if not is_over.is_set():
-                context.name_directions(words)
+                context.text_reader().read_ahead(words)
 
     needs_names = LEARNERS[learner or DEFAULT_LEARNER].uses_collection
     with ThreadPoolExecutor(1) as pool:

@@ -1,1 +1,1 @@
-"""The default learner: a linear discriminant, fitted in closed form."""
+"""The default model for taught words. Start at `fitting`."""

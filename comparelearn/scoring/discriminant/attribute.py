@@ -1,42 +1,61 @@
-"""What the discriminant learns of one attribute, and the scoring of many attributes at once."""
+"""What the default model keeps of one attribute, and the scoring of many attributes at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from comparelearn.arrays import REGIONS, Features, Floats, best_region_scores
-from comparelearn.scoring.discriminant.combining import Combination
-from comparelearn.scoring.discriminant.detectors import Detectors
+from comparelearn.arrays import REGIONS, Features, Floats, best_region_scores, log_sum_exp
 from comparelearn.scoring.discriminant.linear import LinearMap
 
 
-@dataclass(frozen=True)
-class Fitted:
-    """A lone concept has detectors alone. Values that are only told apart have `values` alone."""
+class Fitted(NamedTuple):
+    """Each word has a detector. Their summed odds say whether an image has any of the values."""
 
-    values: LinearMap | None
-    detectors: Detectors | None = None
-    combination: Combination | None = None
+    detectors: LinearMap
+    """Their part in the whole image."""
+    regions: Sequence[Floats] = ()
+    """Each is (width, words), and adds its score on the best region to the detectors."""
+    choice: LinearMap | None = None
+    """Tells several values apart."""
+    detector_share: float = 1.0
+    """How much of the detectors is added to `choice`."""
+    slope: float = 1.0
+    """With `bias`, turns the detectors' summed odds into the log-odds of having any value."""
+    bias: float = 0.0
+    nearness: LinearMap | None = None
+    """Its negative outputs are added to those log-odds."""
     finds_none: bool = False
-    """Whether the collection has shown it what has none of the values."""
+    """Whether an index has shown it what has none of the values."""
+
+    @property
+    def maps(self) -> list[LinearMap]:
+        return [each for each in (self.detectors, self.choice, self.nearness) if each]
 
     @property
     def layers(self) -> list[str]:
-        return [layer for part in (self.values, self.detectors) if part for layer in part.layers]
+        return [*(n for each in self.maps for n in each.layers), *[REGIONS] * bool(self.regions)]
 
-    def detectors_state(self) -> dict[str, Any] | None:
-        more = {"combination": self.combination, "finds_none": self.finds_none}
-        return self.detectors.state() | more if self.detectors else None
+    def log_odds(self, outputs: Sequence[Floats]) -> Floats:
+        """From the outputs of `maps` and the regions: each value against "none of these"."""
+        detected = outputs[0]
+        any_value = log_sum_exp(detected) if detected.shape[1] > 1 else detected
+        present = self.slope * any_value + self.bias
+        if self.nearness:
+            present += np.minimum(outputs[-1], 0).sum(axis=1, keepdims=True)
+        if not self.choice:
+            return np.asarray(detected - any_value + present)
+        which = outputs[1] + self.detector_share * detected
+        return np.asarray(which + (present - log_sum_exp(which)))
+
+    def to_tree(self) -> dict[str, Any]:
+        return {n: [*v] if isinstance(v, tuple) else v for n, v in self._asdict().items()}
 
     @classmethod
-    def from_state(cls, values: list[Any] | None, detectors: dict[str, Any] | None) -> "Fitted":
-        joint = LinearMap(*values) if values else None
-        if not detectors:
-            return cls(joint)
-        combination = detectors["combination"] and Combination(*detectors["combination"])
-        return cls(joint, Detectors.from_state(detectors), combination, detectors["finds_none"])
+    def from_tree(cls, tree: dict[str, Any]) -> "Fitted":
+        maps = {n: tree[n] and LinearMap(*tree[n]) for n in ("detectors", "choice", "nearness")}
+        fields: dict[str, Any] = tree | maps
+        return cls(**fields)
 
 
 class Stack:
@@ -44,10 +63,8 @@ class Stack:
 
     def __init__(self, attributes: Sequence[Fitted]) -> None:
         self._attributes = attributes
-        detectors = [each.detectors for each in attributes if each.detectors]
-        maps = [*(each.values for each in attributes if each.values), *(d.image for d in detectors)]
         self._maps: dict[tuple[str, ...], list[LinearMap]] = {}
-        for each in maps:
+        for each in (own for attribute in attributes for own in attribute.maps):
             self._maps.setdefault(tuple(each.layers), []).append(each)
         self._joined = {
             layers: LinearMap(
@@ -58,9 +75,7 @@ class Stack:
             )
             for layers, own in self._maps.items()
         }
-        self._regions = [
-            (d.image, term) for d in detectors if d.regions is not None for term in d.regions
-        ]
+        self._regions = [(each.detectors, term) for each in attributes for term in each.regions]
         self._terms = np.hstack([term for _, term in self._regions]) if self._regions else None
 
     def scores(self, features: Features) -> Floats:
@@ -74,11 +89,9 @@ class Stack:
             best = _split(best_region_scores(features[REGIONS], self._terms), owners)
             for image, part in zip(owners, best, strict=True):
                 outputs[id(image)] += part
-        rows = []
-        for each in self._attributes:
-            maps = each.values, each.detectors and each.detectors.image
-            parts = [outputs[id(part)].T for part in maps if part]
-            rows.append((each.combination(*parts) if each.combination else parts[0]).T)
+        rows = [
+            each.log_odds([outputs[id(own)].T for own in each.maps]).T for each in self._attributes
+        ]
         return np.vstack(rows).T
 
 

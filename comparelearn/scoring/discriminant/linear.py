@@ -1,13 +1,21 @@
-"""Linear maps of an image's whole-image layers, each of which is first scaled to unit length."""
+"""The linear scores that the default model is made of. Layers are first scaled to unit length."""
 
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from comparelearn.arrays import Features, Floats, Ints, project_unit_rows, unit_rows
-from comparelearn.scoring.shared_work import SharedWork, work_on
-
-_ENOUGH_FOR_VARIANCES = 30
+from comparelearn.arrays import (
+    FINAL,
+    REGIONS,
+    Features,
+    Floats,
+    Ints,
+    best_region_scores,
+    project_unit_rows,
+    unit_rows,
+)
+from comparelearn.data.labels import Name
 
 
 class LinearMap(NamedTuple):
@@ -23,56 +31,50 @@ class LinearMap(NamedTuple):
         first, *others = (project_unit_rows(features[layer], weights) for layer, weights in parts)
         return np.asarray(sum(others, first) + self.biases)
 
-    def only(self, outputs: list[int]) -> "LinearMap":
-        return LinearMap(self.layers, self.weights[:, outputs], self.biases[outputs])
+    def times(self, factor: float | Floats) -> "LinearMap":
+        """One factor for all outputs, or one for each."""
+        return LinearMap(self.layers, factor * self.weights, factor * self.biases)
 
     def chosen_outputs(self, features: Features, columns: Ints) -> Floats:
         """Compute only some outputs of each image. `columns` and the result are (images, n)."""
-        inputs, rows = _joined(features, self.layers), np.ascontiguousarray(self.weights.T)
+        inputs = np.hstack([unit_rows(features[layer]) for layer in self.layers])
+        rows = np.ascontiguousarray(self.weights.T)
         products = np.column_stack([np.vecdot(inputs, rows[each]) for each in columns.T])
         return np.asarray(products + self.biases[columns])
 
 
-class Standardiser:
-    """Joins some layers, and gives each feature mean 0 and variance 1 among reference images."""
+class Terms(NamedTuple):
+    """A score for each word. It is linear in the whole image, and in some best regions."""
 
-    def __init__(self, reference: Features, layers: list[str]) -> None:
-        self._layers = layers
-        inputs = _joined(reference, layers)
-        self._centre, variances = inputs.mean(axis=0), inputs.var(axis=0)
-        if len(inputs) < _ENOUGH_FOR_VARIANCES:  # Too few to tell one variance from another.
-            variances[:] = variances.mean()
-        self._spread = np.sqrt(variances + 0.05 * variances.mean() + 1e-12)
+    whole: dict[str, Floats]
+    """Layer -> (width, words)"""
+    regions: list[Floats]
+    """Each is (width, words), and adds its score on the region that suits it best."""
+    biases: Floats
 
     def __call__(self, features: Features) -> Floats:
-        """-> (images, total width of the layers)"""
-        return np.asarray((_joined(features, self._layers) - self._centre) / self._spread)
+        """-> (images, words)"""
+        parts = [project_unit_rows(features[layer], each) for layer, each in self.whole.items()]
+        parts += [best_region_scores(features[REGIONS], each) for each in self.regions]
+        return np.asarray(sum(parts, self.biases))
 
-    def on_raw_features(self, weights: Floats, biases: Floats) -> LinearMap:
-        """The map that gives `self(features) @ weights + biases`."""
-        weights = (weights / self._spread[:, None]).astype(np.float32)
-        return LinearMap(self._layers, weights, biases - self._centre @ weights)
+    @classmethod
+    def of_names(cls, names: Sequence[Name], layers: Container[str]) -> "Terms":
+        whole, region, biases = (np.array(each, np.float32).T for each in zip(*names, strict=True))
+        return cls({FINAL: whole}, [region] if REGIONS in layers else [], biases)
 
+    @classmethod
+    def sum(cls, parts: Sequence["Terms"], weights: Floats, biases: Floats) -> "Terms":
+        """`weights` is (parts, words), and not negative, so that each best region stays."""
+        whole: dict[str, Floats] = {}
+        regions = []
+        for part, weight in zip(parts, weights.astype(np.float32), strict=True):
+            for layer, each in part.whole.items():
+                whole[layer] = whole.get(layer, 0) + weight * each
+            regions += [weight * each for each in part.regions]
+            biases = biases + weight * part.biases
+        return cls(whole, regions, biases)
 
-class StandardLayer:
-    """One layer of the examples and of the reference images, standardised on the latter.
-
-    Attributes:
-        work: What has been derived from both, and holds for any labels.
-    """
-
-    def __init__(self, features: Features, reference: Features, layer: str) -> None:
-        def of_reference() -> tuple[Standardiser, Floats]:
-            standardise = Standardiser(reference, [layer])
-            return standardise, standardise(reference)
-
-        standardise, self.reference = work_on(reference).once(("standard", layer), of_reference)
-        self.standardise = standardise
-        # Keyed by the standardiser, as these examples may meet other reference images too.
-        self.examples, self.work = work_on(features, beside=reference).once(
-            standardise, lambda: (standardise(features), SharedWork())
-        )
-
-
-def _joined(features: Features, layers: list[str]) -> Floats:
-    return np.hstack([unit_rows(features[layer]) for layer in layers])
+    def of_whole(self) -> LinearMap:
+        weights = np.vstack([*self.whole.values()], dtype=np.float32)
+        return LinearMap([*self.whole], weights, self.biases)

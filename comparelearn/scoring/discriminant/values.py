@@ -1,63 +1,70 @@
-"""Tell an attribute's values apart with one Fisher discriminant, on the layers that do it best."""
-
-from dataclasses import dataclass
+"""Tell an attribute's values apart, and correct the labels that clearly show another value."""
 
 import numpy as np
 
-from comparelearn.arrays import FINAL, MIDDLE, Bools, Features, Ints
-from comparelearn.scoring.calibration import fit_temperature
-from comparelearn.scoring.discriminant.fisher import Moments, fit_and_validate
-from comparelearn.scoring.discriminant.linear import LinearMap, Standardiser
-from comparelearn.scoring.folds import cluster_folds
+from comparelearn.arrays import FINAL, MIDDLE, Floats, Ints
+from comparelearn.scoring.discriminant.choice import fit_choice
+from comparelearn.scoring.discriminant.evidence import Evidence, of_layer
+from comparelearn.scoring.discriminant.linear import Terms
+from comparelearn.scoring.discriminant.task import Task
 
-_ENOUGH_TO_CHOOSE_LAYERS = 30
-
-
-@dataclass(frozen=True)
-class _Fit:
-    map: LinearMap
-    """Gives each class's logit."""
-    correct: Bools
-    """(examples,): whether its class scored highest while it was held out."""
+_ROUNDS = 3
+_DOUBT_BY_RATE, _DOUBT_BY_COUNT = ((0.03, 0.06), (0, 1)), ((5, 15), (0, 1))
+"""A few examples that contradict the rest were probably picked because the model errs there. And
+with few examples of a value, the others say too little about what it looks like."""
+_UNMIXING = 0.95
+"""Below 1, as a value that the regression predicts perfectly would else get an infinite weight."""
 
 
-def fit_values(features: Features, classes: Ints, shrinkage: float, margin: float) -> LinearMap:
-    """Fit on the final layer, and add the middle one if it gains `margin` in held-out accuracy."""
-    folds = cluster_folds(features[FINAL], classes)
-    final = _fit(features, [FINAL], classes, folds, shrinkage)
-    can_compare = MIDDLE in features and len(classes) >= _ENOUGH_TO_CHOOSE_LAYERS
-    if not can_compare or final.correct.mean() > 1 - margin:
-        return final.map
-    both = _fit(features, [FINAL, MIDDLE], classes, folds, shrinkage)
-    gains = both.correct.astype(float) - final.correct
-    standard_error = gains.std() / np.sqrt(len(gains))
-    return (both if gains.mean() > max(margin, 2 * standard_error) else final).map
+def regress(task: Task) -> tuple[Floats, list[Evidence]]:
+    """Regress on the final and the middle layer. Returns the targets that were used, too.
 
-
-def refit_values(
-    before: LinearMap, features: Features, classes: Ints, kept: Ints, shrinkage: float
-) -> LinearMap:
-    """Fit without validation, on the layers and the scale of an earlier fit.
-
-    `before` has the earlier outputs of the classes `kept`, whose examples are the same.
+    With several values, unknown labels and those that look wrong are replaced by the held-out guess
+    for another round. That corrects the task's likes and unlikes.
     """
-    standardise, counts = Standardiser(features, before.layers), np.bincount(classes)
-    moments = Moments.of(standardise(features), classes, len(counts))
-    _, weights, biases = standardise.on_raw_features(*moments.discriminant(shrinkage))
-    scale = np.vdot(weights[:, kept], before.weights) / np.vdot(weights[:, kept], weights[:, kept])
-    weights, biases = scale * weights, scale * biases + np.log(counts / counts.sum())
-    # Logits are known up to a term that all classes share, which must be that of the earlier fit.
-    weights += (before.weights - weights[:, kept]).mean(axis=1, keepdims=True)
-    return LinearMap(before.layers, weights, biases + np.mean(before.biases - biases[kept]))
+    has_value, targets = task.likes.any(axis=1), task.likes
+    given, unknown, first = task.classes[has_value], 1 - task.likes - task.unlikes, None
+    for _ in range(_ROUNDS * (task.words > 1)):
+        layers = [of_layer(task, layer, targets) for layer in task.layers]
+        classes = task.likes[has_value].argmax(axis=1)
+        held_out = np.array([_unmixed(task, each).examples[has_value] for each in layers])
+        # Each copy was labelled on its own, so here all count.
+        choice = fit_choice(held_out, classes, np.ones(len(given)), task.doubts and not first)
+        first = first or choice
+        doubts = _doubts(given, first.wrong_share(given))
+        if not (doubts.any() or unknown.any()):
+            return targets, layers + [of_layer(task, MIDDLE, targets)] * (MIDDLE not in task.layers)
+        joint = choice.chances(held_out) * first.label_chances
+        likes = joint * (doubts / joint.sum(axis=1))[:, np.newaxis]
+        likes[np.arange(len(given)), given] += 1 - doubts
+        task.likes[has_value], task.unlikes[has_value] = likes, 1 - likes
+        targets = task.likes + unknown * np.mean([e.examples for e in layers], axis=0).clip(0, 1)
+    return targets, [of_layer(task, layer, targets) for layer in (FINAL, MIDDLE)]
 
 
-def _fit(
-    features: Features, layers: list[str], classes: Ints, folds: Ints, shrinkage: float
-) -> _Fit:
-    standardise, counts = Standardiser(features, layers), np.bincount(classes)
-    inputs = standardise(features)
-    weights, biases, held_out = fit_and_validate(inputs, classes, len(counts), folds, shrinkage)
-    log_priors = np.log(counts / counts.sum())
-    scale = fit_temperature(held_out, classes, log_priors)
-    logits = standardise.on_raw_features(scale * weights, scale * biases + log_priors)
-    return _Fit(logits, held_out.argmax(axis=1) == classes)
+def choice_among_values(task: Task, layers: list[Evidence]) -> Terms:
+    """The values' logits, if they are equally common."""
+    has_value, kinds = task.likes.any(axis=1), [_unmixed(task, e) for e in layers if e.terms.whole]
+    held_out = np.array([each.examples[has_value] for each in kinds])
+    classes = task.likes[has_value].argmax(axis=1)
+    choice = fit_choice(held_out, classes, task.weights[has_value], doubts=False)
+    return Terms.sum([each.terms for each in kinds], choice.weights[:, np.newaxis], choice.biases)
+
+
+def _unmixed(task: Task, regression: Evidence) -> Evidence:
+    """Turn a regression on the values into Fisher's discriminant, by how it confuses them."""
+    likes = task.likes * task.weights[:, np.newaxis]
+    means = likes.T @ regression.examples / (likes.sum(axis=0)[:, np.newaxis] + 1)
+    means -= means.mean(axis=0)
+    means /= max(1, np.linalg.norm(means, 2))
+    mixture = np.linalg.inv(np.eye(task.words, dtype=np.float32) - _UNMIXING * means)
+    mixture /= mixture.diagonal().mean()
+    whole = {layer: each @ mixture for layer, each in regression.terms.whole.items()}
+    terms = Terms(whole, [], regression.terms.biases @ mixture)
+    return Evidence(terms, regression.examples @ mixture, regression.reference @ mixture)
+
+
+def _doubts(labels: Ints, wrong: float) -> Floats:
+    """(examples,): from 0 to 1, how far a label may be corrected."""
+    overall = np.interp(wrong, *_DOUBT_BY_RATE) * np.interp(wrong * len(labels), *_DOUBT_BY_COUNT)
+    return np.asarray(overall * np.interp(np.bincount(labels)[labels], *_DOUBT_BY_COUNT))

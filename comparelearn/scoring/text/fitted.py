@@ -43,8 +43,6 @@ class Fitted:
     words: str
     """The `words_digest` of the vocabulary that it was made with."""
     prompts: Sequence[str]
-    name_length: float
-    """Scales a concept's name, so that it passes the default learner's curve where it should."""
     with_regions: Curves
     without_regions: Curves
     vectors: Floats
@@ -71,7 +69,7 @@ def borrowed(fingerprint: str, encode_texts: EncodeTexts, progress: Progress) ->
                 np.save(opened, vectors)
     lent = json.loads((FOLDER / f"{LENDER}.json").read_bytes())
     curves = lent["with_regions"], lent["without_regions"]
-    return Fitted(fingerprint, words_digest(), PROMPTS, 1.0, *curves, vectors)
+    return Fitted(fingerprint, words_digest(), PROMPTS, *curves, vectors)
 
 
 def words_digest() -> str:

@@ -1,71 +1,52 @@
-"""Score images against a concept's name, in the linear form that the default learner stores.
+"""A concept's name as a linear score, which follows its log-odds as free text in one index.
 
-A raw cosine mostly says how well an image suits any caption. So a name's direction is what sets it
-apart from other text: everyday words, and some nonsense.
+A taught word starts from that. In this form it costs two products an image, and needs no text
+encoder or vocabulary once it is stored.
 """
 
-from typing import NamedTuple
-
 import numpy as np
+import scipy.optimize
 
-from comparelearn.arrays import (
-    FINAL,
-    REGIONS,
-    Features,
-    Floats,
-    best_region_scores,
-    project_unit_rows,
-    unit_rows,
-)
+from comparelearn.arrays import FINAL, REGIONS, Features, Floats, sigmoid, unit_rows
+from comparelearn.data.labels import Name
+from comparelearn.scoring.projections import Exact
+from comparelearn.scoring.shared_work import work_on
+from comparelearn.scoring.text.phrases import ScoredPhrase
+from comparelearn.scoring.whitening import Whitening
 
-
-class Curve(NamedTuple):
-    """`slope * score + bias` is the log-odds."""
-
-    slope: float
-    bias: float
+_RIDGE, _RIDGE_IMAGES, _STEPS = 0.01, 4, 6
+_WEIGHT_OF_FALSE, _WEIGHT_OF_TRUE = 0.01, 0.06
+"""Of an image that is surely so, beside about .25 for one at the threshold."""
 
 
-REGION_WEIGHT = 0.8
-"""How much an image's best region counts, beside the whole image."""
-
-# A backbone's `name_length` fits its scores to these.
-WITH_REGIONS = Curve(slope=15.3, bias=-4.15)
-WHOLE_IMAGE = Curve(slope=33.9, bias=-3.63)
-
-_NONSENSE_SHARE = 0.25
-"""Of what is subtracted from a name. The rest is the everyday words' mean."""
-_SENSE_BY_PLACE = (0.35, 0.8), (1.0, 0.25)
-"""How far a text lies on the way from words to nonsense, and its `sense` there."""
-
-
-def name_directions(embeddings: Floats, everyday: Floats, nonsense: Floats) -> Floats:
-    """-> (names, width). Each has the length 1, and less if its name is close to nonsense."""
-    offsets, axis = embeddings - everyday, nonsense - everyday
-    lengths = sense(embeddings, everyday, nonsense)[:, np.newaxis]
-    return np.asarray(unit_rows(offsets - _NONSENSE_SHARE * axis) * lengths)
+def linear_name(phrase: ScoredPhrase, sample: Features) -> Name:
+    """Fit a line along the phrase's own direction, and then what is left on the whole image."""
+    direction, exact = phrase.direction(), phrase.log_odds(sample)
+    yes, no = sigmoid(exact), sigmoid(-exact)
+    weights = np.asarray(yes * no + _WEIGHT_OF_TRUE * yes + _WEIGHT_OF_FALSE * no, np.float32)
+    columns = phrase.columns(Exact(sample), direction)
+    *slopes, bias = line = _rising_line(columns, exact, weights)
+    whitening, points = work_on(sample).once("for names", lambda: _whitened(sample))
+    errors, rest = (exact - columns @ line).astype(np.float32), np.zeros_like(points[0])
+    for _ in range(_STEPS):  # Steepest descent, stopped early so that it holds for other images.
+        along = points @ (gradient := (weights * errors) @ points)
+        step = gradient @ gradient / (weights @ along**2 + 1e-20)
+        rest, errors = rest + step * gradient, errors - step * along
+    more, offset = whitening.on_points(rest)
+    whole, region = slopes[0] * direction + more, slopes[-1] * direction * (REGIONS in sample)
+    return Name(whole.astype(np.float32), region.astype(np.float32), float(bias + offset))
 
 
-def sense(embeddings: Floats, everyday: Floats, nonsense: Floats) -> Floats:
-    """-> (texts,): 1 for real words, and less for what is close to random letters."""
-    axis = nonsense - everyday
-    nonsensical = np.vecdot(embeddings - everyday, axis)  # The same in any batch, unlike `@`.
-    return np.asarray(np.interp(nonsensical / (axis @ axis), *_SENSE_BY_PLACE), np.float32)
+def _whitened(sample: Features) -> tuple[Whitening, Floats]:
+    points, count = unit_rows(sample[FINAL]), len(sample[FINAL])
+    shares = np.full(count, 1 / count, np.float32)
+    whitening = Whitening(points, shares, count, _RIDGE + _RIDGE_IMAGES / count)
+    return whitening, whitening(points)
 
 
-def curve_for(features: Features) -> Curve:
-    return WITH_REGIONS if REGIONS in features else WHOLE_IMAGE
-
-
-def name_scores(features: Features, directions: Floats) -> Floats:
-    """-> (images, names): the cosine with the whole image, plus that with its best region."""
-    scores = project_unit_rows(features[FINAL], directions.T)
-    if REGIONS in features:
-        scores += REGION_WEIGHT * best_region_scores(features[REGIONS], directions.T)
-    return scores
-
-
-def name_log_odds(features: Features, directions: Floats) -> Floats:
-    """-> (images, names): the log-odds that each name is true of each image."""
-    slope, bias = curve_for(features)
-    return slope * name_scores(features, directions) + bias
+def _rising_line(columns: Floats, targets: Floats, weights: Floats) -> Floats:
+    """Weighted least squares, in which only the last coefficient may be negative."""
+    roots, bounds = np.sqrt(weights), ([*[0] * (columns.shape[1] - 1), -np.inf], np.inf)
+    return np.asarray(
+        scipy.optimize.lsq_linear((columns.T * roots).T, targets * roots, bounds, "bvls").x
+    )

@@ -68,7 +68,7 @@ class ScoredPhrase:
         """
         if isinstance(images, Exact):
             return [factor.log_odds(images.features) for factor in self._factors]
-        return [self._columns(images, direction) @ line for direction, line in self._lines]
+        return [self.columns(images, direction) @ line for direction, line in self._lines]
 
     def noun_cosines(self, images: Projections) -> Floats:
         """-> (images, regions), and 0 without a noun."""
@@ -85,18 +85,22 @@ class ScoredPhrase:
             found = found + siblings.against_regions(images.regions(siblings.texts.T))
         return found
 
+    def direction(self) -> Floats:
+        """The one direction along which its log-odds rise most."""
+        return unit_rows(np.sum([factor.contrast() for factor in self._factors], axis=0))
+
     @functools.cached_property
     def _lines(self) -> list[tuple[Floats, Floats]]:
         """Each factor's direction, and the line from its products to its log-odds in the sample."""
         lines = []
         for factor in self._factors:
             direction, exact = factor.contrast(), factor.log_odds(self._sample)
-            columns = self._columns(Exact(self._sample), direction)
+            columns = self.columns(Exact(self._sample), direction)
             weights = np.sqrt(sigmoid(exact) + _WEIGHT_OF_UNLIKELY)
             lines.append((direction, np.linalg.lstsq((columns.T * weights).T, exact * weights)[0]))
         return lines
 
-    def _columns(self, images: Projections, direction: Floats) -> Floats:
+    def columns(self, images: Projections, direction: Floats) -> Floats:
         """The products with the whole image and with any best region, and a column of ones."""
         whole = images.whole(direction[:, np.newaxis])
         regions = [images.regions(direction[:, np.newaxis])] if REGIONS in self._sample else []

@@ -9,7 +9,6 @@ from comparelearn.arrays import REGIONS, Features, Floats, unit_rows
 from comparelearn.logic import words
 from comparelearn.scoring.text.evidence import Siblings, Word
 from comparelearn.scoring.text.fitted import EncodeTexts, Fitted, embed
-from comparelearn.scoring.text.names import name_directions, sense
 from comparelearn.scoring.text.phrases import ScoredPhrase
 from comparelearn.scoring.text.values import Described, Kind, described
 from comparelearn.scoring.text.vocabulary import Everyday
@@ -17,6 +16,8 @@ from comparelearn.scoring.text.vocabulary import Everyday
 _ARTICLE = re.compile(r"^(an?|the) +(?=\S)")
 _RIVALRY_BY_SIMILARITY = (0.2, 0.6), (1.0, 0.0)
 """An everyday word that is close to the typed one may be another name for it, so it counts less."""
+_SENSE_BY_PLACE = (0.35, 0.8), (1.0, 0.25)
+"""How far a text lies on the way from words to nonsense, and what its odds are scaled by there."""
 
 
 class TextReader:
@@ -73,14 +74,23 @@ class TextReader:
         own = np.vstack([vector, self._vectors[everyday.mask(kinds)]])
         direction = unit_rows(name + unit_rows(own.mean(axis=0) - self._centre))
         own = np.vstack([own, self._embed(also)]) if also else own
-        real = 1.0 if entry else float(sense(vector, self._centre, self._fitted.vectors[-1]))
+        real = 1.0 if entry else self._sense(vector)
         return Word(own, self._vectors, rivalry.astype(np.float32), name, direction, real)
 
-    def name_directions(self, names: Sequence[str]) -> Floats:
-        """-> (names, width): where the default learner starts from for each concept."""
-        bare = [_ARTICLE.sub("", name.replace("_", " ")) for name in names]
-        found = name_directions(self._embed(bare), self._centre, self._fitted.vectors[-1])
-        return np.asarray(found * np.float32(self._fitted.name_length))
+    def read_ahead(self, texts: Sequence[str]) -> None:
+        """Embed those that are not everyday words together, for an encoder that keeps them."""
+        typed = (text.replace("_", " ") for text in texts)
+        if unlisted := [text for text in typed if not self._everyday.entry(text)]:
+            self._embed(unlisted)
+
+    def offsets(self, texts: Sequence[str]) -> Floats:
+        """-> (texts, width): what sets each apart from the everyday words, at unit length."""
+        return unit_rows(self._embed(texts) - self._centre)
+
+    def _sense(self, vector: Floats) -> float:
+        """1 for real words, and less for what is close to random letters."""
+        axis = self._fitted.vectors[-1] - self._centre
+        return float(np.interp((vector - self._centre) @ axis / (axis @ axis), *_SENSE_BY_PLACE))
 
     def _embed(self, texts: Sequence[str]) -> Floats:
         return embed(self._encode_texts, self._fitted.prompts, texts)

@@ -122,15 +122,7 @@ def test_an_export_serves_another_workspace_without_the_files(taught, photos):
     assert {h.path for h in other.search("red", top=0)} == {h.path for h in taught.search("red")}
 
 
-def test_ready_embeddings_move_concepts_off_the_middle_layer(workspace, photos, monkeypatch):
-    from comparelearn.learners import discriminant
-    from comparelearn.scoring.discriminant import values
-
-    def on_both_layers(features, classes, shrinkage, margin):
-        layers = [layer for layer in ("final", "middle") if layer in features]
-        return values._fit(features, layers, classes, np.arange(len(classes)) % 2, shrinkage).map
-
-    monkeypatch.setattr(discriminant, "fit_values", on_both_layers)
+def test_ready_embeddings_move_concepts_off_the_middle_layer(workspace, photos):
     workspace.index(photos)
     workspace.teach(labels=photos / "train.csv", attributes=["color"])
     vector = exported(workspace)[f"{photos}/red/bar-9.png"]

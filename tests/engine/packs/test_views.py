@@ -201,7 +201,7 @@ def test_a_second_model_that_reveals_an_example_is_refused(with_regions, workspa
     def revealing(context, snapshot, attribute, fit=save.fit_on_final_layer):
         model, row = fit(context, snapshot, attribute), snapshot.examples.of("red")[0].row
         vector = snapshot.images.features(np.array([row]), ["final"])["final"][0]
-        model.learner._attributes[0].detectors.image.weights[:, 0] = vector
+        model.learner._attributes[0].detectors.weights[:, 0] = vector
         return model
 
     monkeypatch.setattr(save, "fit_on_final_layer", revealing)
@@ -214,7 +214,7 @@ def test_a_model_that_reveals_a_region_is_refused(with_regions, workspace):
         red = now.concepts.attributes()["red"]
         tree, row = now.concepts.load_model(red.model_file), now.examples.of("red")[0].row
         region = now.images.features(np.array([row]), ["regions"])["regions"][0, 1]
-        tree["state"]["detectors"][0]["regions"][1, :, 0] = region
+        tree["state"]["attributes"][0]["regions"][1][:, 0] = region
         now.concepts.put_attribute(red, now.concepts.save_model(tree))
         Scorer().score(now, ["red"])
     with pytest.raises(ComparelearnError, match="gives the embedding of an example away"):

@@ -1,6 +1,7 @@
 """A large index is searched coarse to fine, and gives the hits of an exact scan."""
 
 import shutil
+from itertools import islice
 from pathlib import Path
 from unittest import mock
 
@@ -141,9 +142,13 @@ def test_codes_that_tell_nothing_lead_to_an_exact_scan(original, monkeypatch):
 def test_an_image_that_has_no_code_yet_is_found(large):
     for attribute in WORDS:
         large.forget(attribute)
-    (direction,) = large._context.name_directions(["a dog"])
+    direction = large._context.text_reader().word("dog").own[0]
     append(large.folder, np.tile(direction, (1, REGIONS, 1)))
-    assert large.search('"a dog"', threshold=0)[0].path == Path(path(COUNT))
+    found, exact = (
+        [hit.path for hit in islice(large.iter_search('"a dog"', threshold=0, top=top), 10)]
+        for top in (10, 0)
+    )
+    assert found.index(Path(path(COUNT))) == exact.index(Path(path(COUNT)))
 
 
 def test_codes_follow_their_images_when_space_is_reclaimed(large, rows_read):

@@ -5,7 +5,6 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from comparelearn.engine.search.taught_parts import log_odds_on_noun
-from comparelearn.scoring.discriminant.detectors import skill
 from comparelearn.scoring.locators import Located
 
 
@@ -45,12 +44,6 @@ def test_the_value_is_read_on_the_regions_of_the_noun():
     located = Located(np.array([[0, 0, 0, 0, 1]] * 2), in_region, in_region[..., :-1])
     found = log_odds_on_noun(located, 0, noun_cosines=np.array([[0.9, 0], [0, 0.9]]))
     assert found == pytest.approx(np.log([0.8 / 0.1, 0.1 / 0.45]), abs=1e-6)
-
-
-def test_skill_is_the_accuracy_above_chance_with_each_class_counting_alike():
-    classes = np.array([0] * 8 + [1] * 2 + [2, -1])
-    guesses = np.array([0] * 8 + [0, 1] + [0, 0])
-    assert skill(np.eye(2)[guesses], classes) == pytest.approx((8 / (8 + 2) + 0) / 2)
 
 
 def test_a_poorly_taught_value_is_read_as_a_phrase_with_its_taught_noun(workspace, photos):

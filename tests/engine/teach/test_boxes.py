@@ -10,7 +10,8 @@ from PIL import Image
 
 from comparelearn import ComparelearnError, Region, Workspace
 from comparelearn.learners import LEARNERS, Model
-from comparelearn.scoring.discriminant.detectors import fit_detectors
+from comparelearn.scoring.discriminant.fitting import Fit
+from comparelearn.scoring.discriminant.settings import DiscriminantSettings
 from comparelearn.utils.boxes import region_shares
 from tests.scoring.test_evidence import THINGS, examples
 
@@ -190,7 +191,7 @@ def test_boxes_point_the_direction_at_their_thing():
     shows = given.features["regions"] @ THINGS[0]
     boxed = replace(given, region_shares={"thing": 0.003 + (shows == shows.max(1, keepdims=True))})
     for direction in (
-        lambda each: fit_detectors(each, ["final"]).detectors.regions[1],
+        lambda each: Fit(each, DiscriminantSettings()).regions.terms.regions[0],
         lambda each: Model.fit(LEARNERS["discriminant"](), each).locators["thing"].directions,
     ):
         plain, pointed = (direction(each)[:, 0] for each in (given, boxed))

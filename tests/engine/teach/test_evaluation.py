@@ -8,10 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
-from sklearn.kernel_ridge import KernelRidge
 
 from comparelearn import ComparelearnError
-from comparelearn.engine.teach import held_out
 from comparelearn.engine.teach.concept_figures import threshold_for
 
 
@@ -161,18 +159,3 @@ def test_audit_leaves_out_what_it_cannot_judge(taught, photos):
     taught.load_pack(taught.save_pack("pack", "shape").pack, replace=True)
     with pytest.raises(ComparelearnError, match="from a pack have no examples"):
         taught.audit("shape")
-
-
-@pytest.mark.parametrize("at_once", [12, 6])
-def test_the_closed_form_holds_each_example_out(monkeypatch, at_once):
-    monkeypatch.setattr(held_out, "_MOST_AT_ONCE", at_once)
-    features = {"final": np.random.default_rng(0).normal(size=(12, 5))}
-    targets = np.eye(2)[np.arange(12) // 6]
-    scores = held_out._kernel_scores(features, targets)
-    for part in np.arange(12).reshape(at_once, -1).T:
-        kernel = held_out._kernel({"final": features["final"][part]})
-        for one, rest in enumerate(~np.eye(at_once, dtype=bool)):
-            model = KernelRidge(alpha=held_out._RIDGE, kernel="precomputed")
-            model.fit(kernel[rest][:, rest], targets[part][rest] - 0.5)
-            expected = model.predict(kernel[[one]][:, rest])[0] + 0.5
-            assert scores[part[one]] == pytest.approx(expected, abs=1e-4)

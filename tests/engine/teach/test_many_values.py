@@ -8,6 +8,7 @@ import pytest
 
 from comparelearn import Workspace
 from comparelearn.engine.concepts import revision
+from comparelearn.engine.concepts.probabilities import Scorer
 from comparelearn.learners import Model
 
 VALUES, EACH, TAUGHT = 260, 6, 4
@@ -71,16 +72,16 @@ def test_an_edit_gives_nearly_the_answers_of_a_whole_fit(original, edit, monkeyp
     assert np.mean(found.argmax(axis=1) == expected.argmax(axis=1)) > 0.99
 
 
-def test_only_a_large_change_fits_every_value_again(original, monkeypatch):
-    workspace, fits, fit = Workspace(shutil.copytree(original, "copy")), [], Model.fit
-    monkeypatch.setattr(Model, "fit", lambda *given: fits.append(1) or fit(*given))
+def test_only_a_large_change_scores_every_image_again(original, monkeypatch):
+    workspace, scored, score = Workspace(shutil.copytree(original, "copy")), [], Scorer.score
+    monkeypatch.setattr(Scorer, "score", lambda *a, **k: scored.extend(a[2]) or score(*a, **k))
     workspace.teach("kind7", like=path(7, 5))
-    assert not fits
+    assert not scored
     Path("more.csv").write_text(
         "file,kind\n" + "".join(f"{path(v, 4)},kind{v}\n" for v in range(40))
     )
     workspace.teach(labels="more.csv")
-    assert len(fits) == 1
+    assert len(scored) == 1
 
 
 def test_an_edit_of_every_value_is_a_whole_fit_however_few_its_examples(original, monkeypatch):

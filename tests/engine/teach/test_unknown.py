@@ -1,4 +1,4 @@
-"""An image of another kind than a concept was taught on is unknown, and no confident "no"."""
+"""An image that is unlike both the examples and the index is unknown, and no confident "no"."""
 
 import numpy as np
 import pytest

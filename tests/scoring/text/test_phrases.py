@@ -48,7 +48,7 @@ def reader():
     curves = json.loads((fitted.FOLDER / f"{fitted.LENDER}.json").read_text())
     vectors = fitted.everyday_vectors(encode, ["{}"])
     known = fitted.Fitted(
-        "", "", ["{}"], 1, curves["with_regions"], curves["without_regions"], vectors
+        "", "", ["{}"], curves["with_regions"], curves["without_regions"], vectors
     )
     return TextReader(encode, known)
 
