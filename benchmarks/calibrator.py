@@ -38,9 +38,9 @@ from comparelearn.utils.parallel import cores
 _LESSONS, _STEPS, _BATCH, _HIDDEN = 560, 2500, 192, 48
 _WORDS_OF_A_LESSON = 3
 _MADE_UP, _LESSONS_OF_A_WORLD = "made up", 4
-_RATE, _DECAY, _NOISE = 0.006, 0.2, 0.08
-_COST_OF_A_MISS, _SHARPNESS = 1.2, 2.0
-_LOG_LOSS, _RANKING, _BELOW_THE_NAME = 0.5, 0.5, 2.5
+_RATE, _DECAY, _NOISE = 0.006, 0.3, 0.08
+_COST_OF_A_MISS, _SHARPNESS, _LEAST_RECALL = 1.2, 2.0, 0.6
+_LOG_LOSS, _RANKING, _BELOW_THE_NAME, _LOW_RECALL = 0.5, 0.5, 2.5, 1.0
 """The weights of the loss's parts, beside 1 for the F1 that is lost."""
 
 
@@ -55,6 +55,7 @@ class Case(NamedTuple):
     log_choice: Any
     """The log-probability of the word, given that the image has any of the attribute's values."""
     f1_of_name: Any
+    is_last_stage: Any
 
 
 class _Stop(Exception):
@@ -136,7 +137,8 @@ def _cases(lesson: Lesson, stages: Sequence[Stage]) -> list[Case]:
         lack = 0, MOST_ASKED - len(evidence)
         padded = [np.pad(each, [lack, (0, 0)][: each.ndim]).astype(np.float32) for each in images]
         f1 = _f1(named[:, word], *images[1:3])
-        found.append(Case._make([Summary(*(each[own] for each in summary)), *padded, f1]))
+        own_summary = Summary(*(each[own] for each in summary))
+        found.append(Case._make([own_summary, *padded, f1, log_odds is not None]))
     return found
 
 
@@ -210,16 +212,20 @@ def _fit_without(left_out: str, cases: Mapping[str, list[Case]], steps: int) -> 
     return fit_stage([each for name in cases if name != left_out for each in cases[name]], steps)
 
 
-def _loss(log_odds: Any, truth: Any, weights: Any, log_choice: Any, f1_of_name: Any) -> Any:
+def _loss(
+    log_odds: Any, truth: Any, weights: Any, log_choice: Any, f1_of_name: Any, is_last: Any
+) -> Any:
     """A smooth F1 places the threshold, the log loss keeps the probabilities honest, and a smooth
-    precision at each true image orders them."""
+    precision at each true image orders them. F1 alone would give up most of a word's images for a
+    small gain in precision, so at the last stage low recall costs more."""
     import torch
     from torch.nn.functional import softplus
 
     if log_choice.any():
         against = torch.log(1e-12 - torch.expm1(log_choice))
         log_odds = log_choice - torch.logaddexp(against, -log_odds)
-    f1 = _f1(torch.sigmoid(_SHARPNESS * log_odds), truth, weights)
+    passes = torch.sigmoid(_SHARPNESS * log_odds)
+    f1 = _f1(passes, truth, weights)
     losses = softplus(log_odds * (1 - 2 * truth)) * (1 + (_COST_OF_A_MISS - 1) * truth)
     true, every = (weights * truth).sum(1), weights.sum(1)
     log_loss = (weights * losses).sum(1) / ((true + 1) * torch.log(1 + every / true))
@@ -227,7 +233,8 @@ def _loss(log_odds: Any, truth: Any, weights: Any, log_choice: Any, f1_of_name: 
     of_false = (log_odds + torch.log(weights * (1 - truth) + 1e-30)).logsumexp(1) - torch.log(true)
     outranked = (weights * truth * torch.sigmoid(of_false[:, None] - log_odds)).sum(1) / true
     parts = _LOG_LOSS * torch.log1p(log_loss), _RANKING * outranked, _BELOW_THE_NAME * below
-    return sum(parts, 1 - f1).mean()
+    missed = (_LEAST_RECALL - (weights * truth * passes).sum(1) / true).relu()
+    return sum(parts, 1 - f1 + _LOW_RECALL * is_last * missed).mean()
 
 
 def _report(title: str, by_set: Mapping[str, list[tuple[str, dict[str, float]]]]) -> None:

@@ -179,8 +179,10 @@ class _Drawing:
     def _table(self, *_: object) -> Ints:
         return self.rng.permutation(self.index.pool)[: self.rng.choice([60, 200, 700])]
 
-    def _some_looks(self, _: str, truth: Floats, likes: int, unlikes: int) -> Ints:
+    def _some_looks(self, word: str, truth: Floats, likes: int, unlikes: int) -> Ints:
         """The likes lack a look that the word has in the index, as with a variety of a fruit."""
+        if self.naming != "own":
+            return self._random(word, truth, likes, unlikes)
         pool, points = self.rng.permutation(self.index.pool), self.lessons.points
         searched = self.index.searched[truth[self.index.searched] == 1]
         if len(shown := pool[truth[pool] == 1]) and len(searched):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from sklearn.linear_model import Ridge as PlainRidge
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from comparelearn.arrays import best_region_scores, take, unit_rows
 from comparelearn.data.labels import Examples, Labels, Name
@@ -153,6 +153,15 @@ def test_likes_against_a_tiny_collection_do_not_pass_most_images(size):
     given = examples(5, 0, rough_name(0))
     passing = chances(replace(given, collection=take(INDEX, slice(size)))) > 0.5
     assert passing[~IN_INDEX[:, 0]].mean() < 1 / 3
+
+
+def test_held_out_chances_of_random_labels_rank_them_by_chance():
+    given, rng, areas = examples(60, 60), np.random.default_rng(0), []
+    for _ in range(8):
+        labels = Labels(given.labels.vocabulary, rng.permutation(given.labels.truth))
+        _, chances = Fit(replace(given, labels=labels), DiscriminantSettings()).among_examples()
+        areas.append(roc_auc_score(labels.of(WORD) == YES, chances[:, 0]))
+    assert np.mean(areas) == pytest.approx(0.5, abs=0.08)
 
 
 def test_skill_is_high_for_true_labels_and_near_0_for_random_ones():

@@ -100,13 +100,11 @@ def summarise(
     shares = shares[:, np.newaxis]
 
     of_likes, of_unlikes = _mean(examples, likes), _mean(examples, unlikes, 1)
-    top = _mean(reference, shares * np.exp(2 * (reference - reference.max(axis=1, keepdims=True))))
+    tops = _top_mean(reference, shares), _top_mean(examples, unlikes)
     among_likes = np.sqrt(_mean((examples - of_likes[:, None]) ** 2, likes))
     lowest = of_likes - 2 * among_likes
-    landmarks, overall = (
-        [of_likes, lowest, of_unlikes, top, *_band_means(reference, shares, bands)],
-        [],
-    )
+    landmarks = [of_likes, lowest, of_unlikes, *tops, *_band_means(reference, shares, bands)]
+    overall = []
     for guess in (names, scores):
         yes, no = sigmoid(guess.reference[0]), sigmoid(-guess.reference[0])
         landmarks += [_mean(reference, shares * each) for each in (yes, no, yes * no)]
@@ -158,6 +156,12 @@ def _band_means(values: Floats, shares: Floats, edges: Sequence[float]) -> Itera
         ranked, ends = np.take_along_axis(values, order, 1), shares[order, 0].cumsum(axis=1)
         for low, high in itertools.pairwise(edges):
             yield _mean(ranked, np.diff(ends.clip(low, high), axis=1, prepend=low))
+
+
+def _top_mean(values: Floats, weights: Floats) -> Floats:
+    """A mean in which the highest values count most. They are in standard deviations."""
+    highest = np.where(weights > 0, values, -np.inf).max(axis=1, keepdims=True)
+    return _mean(values, weights * np.exp(2 * np.minimum(values - highest, 0)))
 
 
 def _mean(values: Floats, weights: Floats, prior: float = 1e-20) -> Floats:

@@ -19,7 +19,7 @@ _LEAST_DISTANCE = 0.25
 
 
 class Evidence(NamedTuple):
-    """One kind of score for every word. No example's score comes from a fit that used it."""
+    """One kind of score for every word. An example is held out from the regressions that score it."""
 
     terms: Terms
     examples: Floats

@@ -40,7 +40,9 @@ class Fit:
 
     Attributes:
         layers: The regressions on the final and the middle layer.
-        detectors: Each word's log-odds against everything else in the index.
+        guess: Each word's log-odds against everything else in the index, by its name and examples.
+        detectors: The same, refined by the index's likely images. All the examples chose those, so
+            only `guess` is fit to judge a label by.
     """
 
     def __init__(
@@ -55,7 +57,7 @@ class Fit:
         self._labelling = Labelling(likes, unlikes, task.shares, task.index_size, task.words)
         kinds = [self.names, *self.layers, self.regions]
         first, first_biases = self._weigh(FIRST_GUESS, kinds)
-        guess = Evidence.sum(kinds, first, first_biases)
+        self.guess = guess = Evidence.sum(kinds, first, first_biases)
         chances = task.in_reference(sigmoid(guess.reference), targets)
         of_index = [evidence.of_index(task, layer, chances) for layer in (FINAL, MIDDLE)]
         (kept, *more), biases = self._weigh(WITH_INDEX, [guess, *of_index])
@@ -74,9 +76,11 @@ class Fit:
     def skill(self) -> float:
         """From 0 for chance to 1, how well the held-out examples are told apart."""
         likes, unlikes, *_ = self._labelling
-        scores = self.detectors.examples
-        if self._task.words == 1:
-            likes, scores = np.hstack([likes, unlikes]), np.hstack([scores, -scores])
+        scores = self.guess.examples
+        if self._task.words == 1:  # The guess's own threshold is for the index's proportions.
+            likes = np.hstack([likes, unlikes])
+            middle = np.mean(scores.T @ likes / (likes.sum(axis=0) + _DOUBTED_EXAMPLES))
+            scores = (scores - middle) * [1, -1]
         is_best, chance = scores == scores.max(axis=1, keepdims=True), 1 / scores.shape[1]
         gains = np.sum(likes * (is_best - chance), axis=0) / (likes.sum(axis=0) + _DOUBTED_EXAMPLES)
         return float(max(0, gains.mean() / (1 - chance)))
@@ -96,15 +100,15 @@ class Fit:
         corrected = np.where(task.likes.any(axis=1), task.likes.argmax(axis=1), task.classes)
         outcomes, classes = np.unique(corrected[known := corrected >= 0], return_inverse=True)
         if len(outcomes) == 1:  # Only the detector has compared them with anything.
-            return self.detectors.terms, yes_or_no(self.detectors.examples[:, 0])
+            return self.detectors.terms, yes_or_no(self.guess.examples[:, 0])
         parts = [np.column_stack([e.examples, 1 - e.examples.sum(axis=1)]) for e in regressions]
-        parts.append(np.pad(self.detectors.examples / _LOG_ODDS_A_UNIT, ((0, 0), (0, 1))))
+        parts.append(np.pad(self.guess.examples / _LOG_ODDS_A_UNIT, ((0, 0), (0, 1))))
         held_out = np.array(parts, np.float32)[..., outcomes]
         choice = fit_choice(held_out[:, known], classes, task.weights[known], task.doubts)
         table, biases = np.zeros(parts[0].shape), np.zeros(task.words + 1)
         table[:, outcomes] = choice.chances(held_out)
         biases[outcomes] = choice.biases + np.log(np.bincount(classes) / len(classes))
-        terms = [*(_against_the_rest(each.terms) for each in regressions), self.detectors.terms]
+        terms = [*(_against_the_rest(each.terms) for each in regressions), self.guess.terms]
         weights = np.append(choice.weights[:-1], choice.weights[-1] / _LOG_ODDS_A_UNIT)
         return Terms.sum(terms, weights[:, np.newaxis], biases[:-1] - biases[-1]), table
 
