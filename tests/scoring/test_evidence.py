@@ -165,8 +165,12 @@ def test_held_out_chances_of_random_labels_rank_them_by_chance():
 
 
 def test_skill_is_high_for_true_labels_and_near_0_for_random_ones():
-    given = examples(60, 60)
-    truth = np.random.default_rng(0).permutation(given.labels.truth)
-    shuffled = replace(given, labels=Labels(given.labels.vocabulary, truth))
-    assert Fit(given, DiscriminantSettings()).skill() > 0.6
-    assert Fit(shuffled, DiscriminantSettings()).skill() < 0.2
+    def skills(thing):
+        given = examples(60, 60, thing=thing)
+        truth = np.random.default_rng(thing).permutation(given.labels.truth)
+        shuffled = replace(given, labels=Labels(given.labels.vocabulary, truth))
+        return [Fit(each, DiscriminantSettings()).skill() for each in (given, shuffled)]
+
+    true, random = np.mean([*map(skills, range(4))], axis=0)
+    assert true > 0.6
+    assert random < 0.2

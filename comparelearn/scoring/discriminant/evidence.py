@@ -19,7 +19,7 @@ _LEAST_DISTANCE = 0.25
 
 
 class Evidence(NamedTuple):
-    """One kind of score for every word. An example is held out from the regressions that score it."""
+    """One kind of score for every word. Each example is held out from its regressions."""
 
     terms: Terms
     examples: Floats
