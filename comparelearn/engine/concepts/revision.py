@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from comparelearn.arrays import REGIONS, Floats, Ints
+from comparelearn.arrays import REGIONS, Floats, Ints, take
 from comparelearn.engine.concepts.probabilities import SCORING, rows_at_once
 from comparelearn.engine.concepts.training_data import example_checksums
 from comparelearn.learners import Model
 from comparelearn.logic import Concept
 from comparelearn.store import Attribute, Snapshot, TaughtAttribute
-from comparelearn.utils.parallel import map_rows
+from comparelearn.utils.parallel import batched, map_rows
 from comparelearn.utils.progress import Progress
 
 _FEWEST_VALUES = 256
@@ -23,8 +23,9 @@ _FEWEST_VALUES = 256
 _MOST_CHANGE = 0.03
 """The share of the examples that may come or go before every image is scored again."""
 _MOST_CHANGED_VALUES = 0.1
-_SURE = 0.002
-"""Any edit moves the chance of "none of these" a little, unless it is this close to 0 or 1."""
+_SETTLED, _CHECKED_AT_ONCE = 0.004, 64
+"""Any edit moves the chance of "none of these" a little, most where it is in doubt. So images are
+scored again, from the most doubtful on, until it moves less than this in a whole batch."""
 _FITTED_ON, _BY_WORD = "fitted_on", "examples_by_word"
 
 
@@ -72,15 +73,22 @@ def rescore(
         rivals = np.column_stack([numbers[:, -1], np.tile(fresh, (len(stored), 1))])
         preferences = model.learner.preferences(whole, rivals)
         enters = preferences[:, 1:].max(axis=1) >= preferences[:, 0]
-        is_close = np.minimum(stored[:, -1], 1 - stored[:, -1]) > _SURE
-        stale = np.flatnonzero(enters | is_close | (numbers < 0).any(axis=1))
+        is_stale = enters | (numbers < 0).any(axis=1)
         scores.numbers_in(stored)[:] = numbers
-        for start in range(0, len(stale), step):
-            part = stale[start : start + step]
-            features = {layer: each[part] for layer, each in whole.items()}
+
+        def score_again(part: Ints) -> float:
+            features, earlier = take(whole, part), stored[part, -1]
             if REGIONS in model.layers:
                 features[REGIONS] = matrices[REGIONS].read(rows.start + part)
             stored[part] = scores.encode(model.outcomes(features)[before.name])
+            return float(np.abs(stored[part, -1] - earlier).max())
+
+        for part in batched(np.flatnonzero(is_stale), step):
+            score_again(np.array(part))
+        by_doubt = np.argsort(np.abs(stored[:, -1] - 0.5))
+        for part in batched(by_doubt[~is_stale[by_doubt]], _CHECKED_AT_ONCE):
+            if score_again(np.sort(part)) < _SETTLED:
+                break
         return stored
 
     read = [matrices[layer] for layer in model.layers]

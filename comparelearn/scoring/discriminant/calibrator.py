@@ -166,7 +166,8 @@ def _top_mean(values: Floats, weights: Floats) -> Floats:
 
 def _mean(values: Floats, weights: Floats, prior: float = 1e-20) -> Floats:
     """Over the images. `prior` is the weight of one more, whose value is 0."""
-    return np.asarray(np.sum(values * weights, axis=-2) / (weights.sum(axis=-2) + prior))
+    sums = np.einsum("...iw,...iw->...w", values, weights)
+    return np.asarray(sums / (weights.sum(axis=-2) + prior))
 
 
 def _log_odds(share: Floats) -> Floats:

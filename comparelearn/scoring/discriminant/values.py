@@ -34,7 +34,7 @@ def regress(task: Task) -> tuple[Floats, list[Evidence]]:
         doubts = _doubts(given, first.wrong_share(given))
         if not (doubts.any() or unknown.any()):
             return targets, layers + [of_layer(task, MIDDLE, targets)] * (MIDDLE not in task.layers)
-        joint = choice.chances(held_out) * first.label_chances
+        joint = choice.chances(held_out) * first.label_chances(given)
         likes = joint * (doubts / joint.sum(axis=1))[:, np.newaxis]
         likes[np.arange(len(given)), given] += 1 - doubts
         task.likes[has_value], task.unlikes[has_value] = likes, 1 - likes
