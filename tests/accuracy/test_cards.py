@@ -39,11 +39,9 @@ def test_ten_likes_and_ten_unlikes(scorecard, f1):
     assert_reaches(scorecard.figures("set_cards", "10 + 10"), mAP=0.95, F1=f1)
 
 
-@pytest.mark.parametrize(
-    ("scorecard", "f1"), [("default", 0.68), ("fast", 0.73)], indirect=["scorecard"]
-)
-def test_a_rare_concept_from_five_likes(scorecard, f1):
-    assert_reaches(scorecard.figures("set_cards", "rare kinds"), mAP=0.8, F1=f1)
+@pytest.mark.parametrize("scorecard", ["default", "fast"], indirect=True)
+def test_a_rare_concept_from_five_likes(scorecard):
+    assert_reaches(scorecard.figures("set_cards", "rare kinds"), mAP=0.8, F1=0.73)
 
 
 def test_a_colour_that_was_not_taught_is_none_of_those_that_were(cards, tmp_path):
