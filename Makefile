@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := avalanche,benchmarks,datasets,dev,multitask,nash-mtl,ray,relations,render,serve,tensorboard,transformers
+EXTRAS := avalanche,benchmarks,datasets,dev,lora,multitask,nash-mtl,ray,relations,render,serve,tensorboard,transformers
 FUZZ_SECONDS ?= 600
 GROUPS := slow accuracy browser cluster install
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4

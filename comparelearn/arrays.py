@@ -1,7 +1,7 @@
 """The types of the arrays that pass between the packages, and a few operations on them."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numkong
@@ -23,6 +23,8 @@ REGIONS = "regions"
 """(images, regions, width of FINAL) int8: embeddings of parts of the image, times REGION_SCALE."""
 BOXES = "boxes"
 """(images, regions, 4) uint8: each region's left, top, right and bottom, in 255ths of the image."""
+STATES = "states"
+"""(images, tokens * width): what the frozen blocks pass to a LoRA. No workspace stores it."""
 
 REGION_SCALE = 127
 
@@ -138,3 +140,12 @@ def log_sum_exp(logits: Floats) -> Floats:
     highest = logits.max(axis=1, keepdims=True)
     odds = logits - highest
     return np.asarray(highest + np.log(np.exp(odds, out=odds).sum(axis=1, keepdims=True)))
+
+
+def arrays_in(tree: object) -> Iterator[NDArray[Any]]:
+    """The arrays among the leaves of a tree of dictionaries and lists."""
+    if isinstance(tree, np.ndarray):
+        yield tree
+    elif isinstance(tree, dict | list | tuple):
+        for branch in tree.values() if isinstance(tree, dict) else tree:
+            yield from arrays_in(branch)

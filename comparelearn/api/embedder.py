@@ -5,7 +5,7 @@ import functools
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, TypeAlias, cast, get_args
 
 import numpy as np
 from PIL import Image
@@ -14,7 +14,7 @@ from comparelearn import backbones
 from comparelearn.arrays import Features, Floats, View
 from comparelearn.backbones import Backbone, Identity
 from comparelearn.backbones.base import Encoder
-from comparelearn.backbones.loading import check_precision
+from comparelearn.backbones.loading import check_precision, load_on_torch
 from comparelearn.backbones.views import ViewInputs
 from comparelearn.engine.context import Context
 from comparelearn.engine.index.embed_files import rows_of
@@ -27,6 +27,10 @@ from comparelearn.utils.cache import cache_folder, digest
 from comparelearn.utils.paths import absolute
 from comparelearn.utils.printable import list_problems
 from comparelearn.utils.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from comparelearn.backbones.on_torch import TorchBackbone
+    from comparelearn.scoring.text.reader import TextReader
 
 ImageLike: TypeAlias = str | os.PathLike | Image.Image  # type: ignore[type-arg]
 """Not `PathLike[str]`, which `isinstance` refuses."""
@@ -127,9 +131,37 @@ class Embedder:
         self._check(self._context.text_encoder())
         return self._context.encode_texts(texts)
 
+    def text_reader(self) -> "TextReader":
+        return self._context.text_reader()
+
+    def on_torch(self) -> "TorchBackbone":
+        """The backbone as a torch model in fp32, whatever the precision of the features."""
+        return (
+            cast("TorchBackbone", self._backbone()) if self.precision == "fp32" else self._in_fp32
+        )
+
+    def frozen_states(self, images: Sequence[ImageLike], blocks: int, cached: bool) -> Floats:
+        """What a LoRA in this many of the last MLPs reads. Only files can be `cached`."""
+        from comparelearn.api import frozen_states  # It imports open_clip, which is slow.
+
+        if self.view != "crop":
+            raise ComparelearnError(f"A LoRA needs {argument('view', 'crop')}.")
+        if cached:
+            paths = [*map(str, images)]
+            return frozen_states.cached_states(self.on_torch(), paths, blocks, self.progress)
+        given = [each if isinstance(each, Image.Image) else Path(absolute(each)) for each in images]
+        return frozen_states.states_of(self.on_torch(), given, blocks)
+
     def __getstate__(self) -> dict[str, Any]:
         """Leave the loaded backbone out of a copy."""
-        return {name: value for name, value in vars(self).items() if name != "_context"}
+        return {
+            name: each for name, each in vars(self).items() if name not in ("_context", "_in_fp32")
+        }
+
+    @functools.cached_property
+    def _in_fp32(self) -> "TorchBackbone":
+        self._check(backbone := load_on_torch(self.name, self.device))
+        return backbone
 
     @functools.cached_property
     def _context(self) -> Context:

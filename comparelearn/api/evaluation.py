@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from comparelearn.data.labels import Examples, Labels
+from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError
 from comparelearn.learners import Learner
-from comparelearn.logic import NO, YES, Vocabulary, families
+from comparelearn.logic import YES, Vocabulary, families
 from comparelearn.metrics.evaluation import Evaluator
 
 
@@ -27,16 +27,16 @@ def evaluate(learner: Learner, examples: Examples, whole_formulas: bool) -> dict
 
 
 def _under(taught: Vocabulary, examples: Examples) -> Examples:
-    """Relabel the examples, without those that have an unknown or an untaught value."""
+    """Relabel the examples, under the taught attributes that they have labels for. Those with an
+    unknown or an untaught value are left out."""
     labels = examples.labels
-    if absent := [name for name in taught.attributes if name not in labels.vocabulary.attributes]:
-        raise ComparelearnError(f"The examples have no labels for {', '.join(absent)}.")
+    if not (shared := [name for name in taught.attributes if name in labels.vocabulary.attributes]):
+        raise ComparelearnError(f"The examples have no labels for {', '.join(taught.attributes)}.")
+    taught = taught.only(shared)
     usable = np.all([labels.values(name) >= 0 for name in taught.attributes], axis=0)
     for concept in labels.vocabulary.only(taught.attributes):
         if concept not in taught:
             usable &= labels.of(concept) != YES
     if not usable.any():
         raise ComparelearnError("No example has a taught value for each of the taught attributes.")
-    false = np.full(len(labels), NO, np.int8)
-    truth = np.column_stack([labels.of(c) if c in labels.vocabulary else false for c in taught])
-    return Examples(examples.features, Labels(taught, truth)).take(usable)
+    return Examples(examples.features, labels.under(taught)).take(usable)

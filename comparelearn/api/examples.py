@@ -2,22 +2,35 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
 from comparelearn.api.embedder import Embedder
-from comparelearn.arrays import BOXES, FINAL, REGIONS, Features
+from comparelearn.arrays import BOXES, FINAL, REGIONS, Bools, Features, Ints
 from comparelearn.data.batches import ComparisonBatches
 from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError, QueryError
 from comparelearn.inputs.tables.cells import Cell, as_cell
 from comparelearn.inputs.tables.read import read_table
 from comparelearn.inputs.tables.table import Table
-from comparelearn.logic import Formula, Phrase, Vocabulary, normalise, parse_concepts, terms
+from comparelearn.logic import (
+    Concept,
+    Formula,
+    Phrase,
+    Vocabulary,
+    normalise,
+    parse,
+    parse_concepts,
+    terms,
+)
+from comparelearn.logic.formula import rewritten, without_regions
 from comparelearn.utils.arguments import argument
+from comparelearn.utils.cache import cache_folder
+from sola_data import bundle
 
 _LOG = logging.getLogger(__name__)
 LABEL = "label"
@@ -29,6 +42,27 @@ class ImageExamples(Examples):
     """Examples that remember what embedded them, so that a model can embed new images alike."""
 
     embedder: Embedder | None = None
+    paths: Sequence[str] = ()
+
+    def take(self, rows: Ints | Bools) -> "ImageExamples":
+        paths = np.array(self.paths, object)[rows].tolist() if self.paths else ()
+        return replace(super().take(rows), paths=paths)
+
+
+def bundled_renders() -> Path:
+    """Unpack the package's 1,515 SOLA-style renders into the user's cache, and return the folder.
+
+    Example:
+        train, test = (load_examples(bundled_renders(), split) for split in ("train", "novel"))
+    """
+    return unpack_bundle(cache_folder() / "bundled")
+
+
+def unpack_bundle(folder: Path) -> Path:
+    try:
+        return bundle.unpack(folder)
+    except ValueError as error:
+        raise ComparelearnError(str(error)) from error
 
 
 def load_examples(
@@ -67,7 +101,7 @@ def load_examples(
     paths, labels = table.split(split).paths, table.labels(vocabulary)
     if split is not None:
         labels = labels.take(table.splits[normalise(split)])
-    return ImageExamples(embedder.cached_features(paths), labels, embedder=embedder)
+    return ImageExamples(embedder.cached_features(paths), labels, embedder=embedder, paths=paths)
 
 
 def examples_from_arrays(features: Any, labels: Any) -> Examples:
@@ -114,6 +148,14 @@ def as_features(features: Any) -> Features:
     if len({len(values) for values in layers.values()}) > 1:
         raise ComparelearnError("The layers of the features differ in their number of rows.")
     return layers
+
+
+def with_untaught_words(formula: str | Formula, vocabulary: Vocabulary) -> Formula:
+    """Parse a formula, in which any other word or phrase becomes a concept that stands alone."""
+    parsed = parse(formula, vocabulary) if isinstance(formula, str) else formula
+    if parsed != without_regions(parsed):
+        raise QueryError("A model answers for whole images. Join the words with and, or and not.")
+    return rewritten(parsed, lambda t: Concept(t.text, t.text) if isinstance(t, Phrase) else t)
 
 
 def as_formula(formula: str | Formula, vocabulary: Vocabulary) -> Formula:

@@ -1,12 +1,13 @@
 """Turn what a model is given into features of the kind that it was trained on."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from io import IOBase
 from typing import Any
 
 from comparelearn.api.embedder import Embedder, ImageLike, same_features
 from comparelearn.api.examples import ImageExamples, as_features
-from comparelearn.arrays import Features
+from comparelearn.arrays import STATES, Features
 from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError
 
@@ -18,12 +19,22 @@ def shapes_of(features: Features) -> Shapes:
     return {layer: values.shape[1:] for layer, values in features.items()}
 
 
-def features_of(inputs: Any, embedder: Embedder | None, needed: Shapes) -> Features:
+def with_states(examples: Examples, blocks: int) -> Examples:
+    """Add the layer that a LoRA in this many blocks reads, if the examples have their files."""
+    if STATES in examples.features or not (
+        blocks and isinstance(examples, ImageExamples) and examples.embedder
+    ):
+        return examples
+    states = examples.embedder.frozen_states(examples.paths, blocks, cached=True)
+    return replace(examples, features={**examples.features, STATES: states})
+
+
+def features_of(inputs: Any, embedder: Embedder | None, needed: Shapes, blocks: int) -> Features:
     """Embed images, or check that examples or features have the `needed` layers."""
     if isinstance(inputs, Examples):
         if isinstance(inputs, ImageExamples) and inputs.embedder and embedder:
             _check_embedder(inputs.embedder, embedder)
-        return _checked(inputs.features, needed)
+        return _checked(with_states(inputs, blocks).features, needed)
     if isinstance(inputs, ImageLike | IOBase):
         inputs = [inputs]
     elif isinstance(inputs, Mapping) or getattr(inputs, "ndim", 1) == 2:
@@ -44,7 +55,10 @@ def features_of(inputs: Any, embedder: Embedder | None, needed: Shapes) -> Featu
             "The model was trained on arrays, so it has no backbone to embed images with. "
             "Give it features."
         )
-    return embedder.features(inputs)
+    features = dict(embedder.features(inputs))
+    if blocks:
+        features[STATES] = embedder.frozen_states(inputs, blocks, cached=False)
+    return features
 
 
 def _check_embedder(used: Embedder, trained_on: Embedder) -> None:

@@ -22,6 +22,7 @@ from comparelearn.backbones.names import (
     FOLDER_PREFIX,
     HUB_PREFIX,
     SIGLIP_TOKENIZERS,
+    base_of,
     is_folder,
     location,
 )
@@ -35,7 +36,9 @@ from comparelearn.utils.extras import import_extra
 
 class OpenClipBackbone(TorchBackbone):
     def __init__(self, name: str, device: str | None, precision: str) -> None:
-        model = _create_model(name)
+        model = _create_model(base := base_of(name))
+        if base != name:
+            model = _with_lora(model, location(name))
         self._siglip = siglip.trunk_of(model)
         self._head = self._siglip and siglip.region_head(self._siglip)
         super().__init__(name, model, _preprocess_of(model), device, precision)
@@ -67,7 +70,7 @@ class OpenClipBackbone(TorchBackbone):
         )
 
     def _load_tokenizer(self) -> Tokenize:
-        return _load_tokenizer(self.name)
+        return _load_tokenizer(base_of(self.name))
 
     def _layers(self, batch: torch.Tensor) -> dict[str, torch.Tensor]:
         tower = self.model.visual
@@ -175,6 +178,16 @@ def _create_model(name: str) -> Any:
             else how_to_fetch(source)
         )
         raise BackboneError(f"Cannot load the backbone {name}. {advice}\nCause: {error}") from error
+
+
+def _with_lora(model: Any, folder: str) -> Any:
+    peft = import_extra("peft", f"The LoRA in {folder}", "lora")
+    try:
+        return peft.PeftModel.from_pretrained(
+            model, folder, local_files_only=True
+        ).merge_and_unload()
+    except Exception as error:  # peft passes on whatever a file or a shape raises.
+        raise BackboneError(f"Cannot load the LoRA in {folder}: {error}") from error
 
 
 def _load_tokenizer(name: str) -> Tokenize:

@@ -20,7 +20,7 @@ def has_text_encoder(name: str) -> bool:
     manifest = cache.read_manifest(cache.folder_of(name, "text"))
     if manifest and "problem" not in manifest:
         return True
-    if known := names.BUILT_IN.get(name):
+    if known := names.BUILT_IN.get(name := names.base_of(name)):
         folder = _cached(known.repository)
         has_tokenizer = not known.has_own_tokenizer or _has_tokenizer(folder, known.repository)
         return _has_weights(folder) and has_tokenizer

@@ -67,6 +67,8 @@ def fingerprint(name: str) -> str:
 
 def load_on_torch(name: str, device: str | None, precision: str = "fp32") -> "TorchBackbone":
     if names.is_transformers(name):
+        if names.base_of(name) != name:
+            raise BackboneError(f"{name} adapts a model of transformers. Merge the two first.")
         from comparelearn.utils.extras import import_extra
 
         import_extra("transformers", f"The backbone {name}", "transformers")

@@ -1,6 +1,7 @@
 """Turn what a user types for a backbone into its one full name."""
 
 import difflib
+import json
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -33,7 +34,9 @@ FOLDER_PREFIX = "local-dir:"
 HUB_PREFIX = "hf-hub:"
 TRANSFORMERS_PREFIX = "transformers:"
 OPEN_CLIP_CONFIG, _TRANSFORMERS_CONFIG = "open_clip_config.json", "config.json"
+LORA_CONFIG = "adapter_config.json"
 WEIGHT_FILES = (".safetensors", ".bin", ".pt", ".pth")
+_CONFIGS = OPEN_CLIP_CONFIG, _TRANSFORMERS_CONFIG, LORA_CONFIG
 _MODEL_FILES = (*WEIGHT_FILES, ".json", ".model")
 _QUICK_GELU = "-quickgelu"
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -49,7 +52,7 @@ def resolve(name: str) -> str:
         return name
     bare = name.removeprefix(FOLDER_PREFIX).removeprefix(TRANSFORMERS_PREFIX)
     folder = Path(bare).expanduser()
-    if any((folder / config).is_file() for config in (OPEN_CLIP_CONFIG, _TRANSFORMERS_CONFIG)):
+    if any((folder / config).is_file() for config in _CONFIGS):
         return f"{FOLDER_PREFIX}{folder.resolve()}"
     if is_folder(name) or folder.is_absolute() or folder.is_dir():
         raise BackboneError(
@@ -65,8 +68,18 @@ def is_folder(name: str) -> bool:
     return name.startswith(FOLDER_PREFIX)
 
 
+def base_of(name: str) -> str:
+    """For the folder of a LoRA, the backbone that it adapts. For any other, its own name."""
+    if not (is_folder(name) and (config := Path(location(name), LORA_CONFIG)).is_file()):
+        return name
+    try:
+        return resolve(json.loads(config.read_bytes())["base_model_name_or_path"])
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise BackboneError(f"{config} names no backbone: {error!r}") from error
+
+
 def is_transformers(name: str) -> bool:
-    if is_folder(name):
+    if is_folder(name := base_of(name)):
         return not Path(location(name), OPEN_CLIP_CONFIG).is_file()
     return name.startswith(TRANSFORMERS_PREFIX)
 
@@ -105,7 +118,7 @@ def weights_stamp(name: str) -> list[object]:
 
 def embedding_width(name: str) -> int:
     """Return the width of the final layer, without loading the weights."""
-    if name in BUILT_IN:
+    if (name := base_of(name)) in BUILT_IN:
         return BUILT_IN[name].width
     from comparelearn.backbones.hub import cache_first
 

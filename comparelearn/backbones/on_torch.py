@@ -107,9 +107,12 @@ class TorchBackbone(ABC):
 
     def image_tower(self, pixels: torch.Tensor) -> dict[str, torch.Tensor]:
         """(images, height, width, 3) bytes -> each layer, and PATCHES if it has them"""
-        return self._layers(
-            pixels.permute(0, 3, 1, 2).contiguous().float() * self._scale + self._shift
-        )
+        return self._layers(self.normalised(pixels))
+
+    def normalised(self, pixels: torch.Tensor) -> torch.Tensor:
+        """(images, height, width, 3) bytes -> what the model takes."""
+        scaled: torch.Tensor = pixels.permute(0, 3, 1, 2).contiguous().float() * self._scale
+        return torch.add(scaled, self._shift)
 
     def _run(self, batch: torch.Tensor, half: bool) -> dict[str, torch.Tensor]:
         """Run the image tower, halving the batch size whenever the GPU runs out of memory."""

@@ -41,9 +41,9 @@ def demo(
         out: The folder for the images, the report and the demo's own workspace. The demo
             ignores --workspace.
     """
+    from comparelearn.api.examples import unpack_bundle
     from comparelearn.backbones import PAPERS_BACKBONE
     from comparelearn.experiments import load_config, run_experiment
-    from comparelearn.experiments.datasets import unpack_bundle
     from comparelearn.experiments.runner import refuse_to_overwrite
 
     if embedding.precision not in (None, "fp32"):
@@ -112,7 +112,8 @@ def run(
 
     Args:
         config: A YAML file, or a bundled name: sola, logic, continual, scenarios, skills,
-            class-incremental, composition, binding, rotated-mnist, poses, gaze or multitask.
+            ablation, streams, class-incremental, cifar-100, czsl, composition, binding,
+            rotated-mnist, poses, gaze or multitask.
         overrides: As key=value, such as data=PATH or seeds=[0]. Dots reach nested keys.
         out: The folder for the results.
         ray: Spread the seeds and methods over the Ray cluster at this address, as HOST:PORT.
@@ -169,7 +170,7 @@ def _command_name() -> str:
 
 def _print_findings(findings: "Findings", out: Path, common: Common) -> None:
     from comparelearn.experiments.report import Table
-    from comparelearn.experiments.runner import REPORT, RESULTS, TABLES
+    from comparelearn.experiments.runner import FIGURES, REPORT, RESULTS, TABLES
 
     tell(findings.data)
     if common.json:
@@ -179,4 +180,4 @@ def _print_findings(findings: "Findings", out: Path, common: Common) -> None:
         for table in (block for block in section.blocks if isinstance(block, Table)):
             print(f"\n{printable(table.caption)}")
             print_table([table.header, *table.rows])
-    print(f"\nWrote {printable(out / REPORT)}, {RESULTS} and {TABLES}/")
+    print(f"\nWrote {printable(out / REPORT)}, {RESULTS}, {TABLES}/ and {FIGURES}/")

@@ -53,7 +53,8 @@ def load(
     """Add the concepts of a pack to the workspace.
 
     Args:
-        source: A folder, hf-hub:OWNER/REPOSITORY, or hf-hub:OWNER/REPOSITORY@REVISION.
+        source: A folder, hf-hub:OWNER/REPOSITORY, or hf-hub:OWNER/REPOSITORY@REVISION. Or a model
+            that `run` or Python's ConceptModel saved.
         names: Concepts or attributes. By default, all.
         replace: Forget the workspace's own attributes of the same names, with their examples.
     """

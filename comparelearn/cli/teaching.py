@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
 
 from comparelearn.cli import show
 from comparelearn.cli.app import (
@@ -36,6 +39,9 @@ def teach(
     labels: Path | None = None,
     replace: Flag = False,
     learner: str | None = None,
+    strategy: str | None = None,
+    settings: Annotated[Many, Parameter(name="--set")] = (),
+    seed: int | None = None,
     reading: Reading = READING,
     embedding: Embedding = EMBEDDING,
     common: Common = COMMON,
@@ -64,7 +70,16 @@ def teach(
         learner: discriminant (default), heads, hypernet, skills, orthogonal, or one of the
             baselines zero-shot, linear, contrastive, multi-attribute, nearest-class-mean,
             random-ridge.
+        strategy: How a network keeps its earlier lessons: der++ (default), replay, even-replay,
+            er-ace, lwf, sequential or joint.
+        settings: A setting of the learner, as KEY=VALUE, such as memory.buffer=500.
+        seed: Seeds a network's weights and batches.
     """
+    chosen: dict[str, Any] = {}
+    for each in settings:
+        from comparelearn.utils.overrides import apply_override  # Importing YAML takes time.
+
+        apply_override(chosen, each)
     with common.open(embedding) as workspace:
         report = workspace.teach(
             name,
@@ -75,6 +90,9 @@ def teach(
             **asdict(reading),
             replace=replace,
             learner=learner,
+            strategy=strategy,
+            settings=chosen or None,
+            seed=seed,
         )
     show.result(report, common, lambda report: show.concepts(report.concepts))
     for note in report.notes:

@@ -50,13 +50,17 @@ class ComparisonBatches:
         """
         self._unpaired = unpaired
         self.formula = formula
-        self._swapped = (
-            np.random.default_rng(zlib.crc32(str(formula).encode())).random(len(labels)) < wrong
-        )
-        verdicts = labels.of(formula)
+        luck = np.random.default_rng(zlib.crc32(str(formula).encode())).random(len(labels))
+        self._swapped, verdicts = luck < wrong, labels.of(formula)
         for verdict, kind in ((YES, "true"), (NO, "false")):
             if not (verdicts == verdict).any():
                 raise ComparelearnError(f"There is no example of which '{formula}' is {kind}.")
+        is_true, is_false = verdicts == YES, verdicts == NO
+        as_many = luck < wrong * is_true.sum() / is_false.sum()
+        self.verdicts = np.select(
+            [is_true & self._swapped, is_false & as_many], [NO, YES], verdicts
+        )
+        """(images,): the labels, with as many wrong ones on each side as the batches have."""
         words = [term for term in terms(formula) if isinstance(term, Concept)]
         _, case_of = _distinct_rows(np.column_stack([labels.of(word) for word in words]))
         settings, self._setting_of = _distinct_rows(_unmentioned(labels, words))

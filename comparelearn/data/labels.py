@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -59,6 +59,16 @@ class Labels:
         context = None if self.context is None else self.context[rows]
         return Labels(self.vocabulary, self.truth[rows], context)
 
+    def under(self, vocabulary: Vocabulary) -> "Labels":
+        """The same images, under any concepts. A further value is false where another is true, and
+        nothing is known of a further attribute."""
+        table = np.full((len(self), len(vocabulary)), UNKNOWN, np.int8)
+        for name in vocabulary.attributes.keys() & self.vocabulary.attributes.keys():
+            table[self.values(name) >= 0, vocabulary.columns(name)] = NO
+        for concept in filter(self.vocabulary.__contains__, vocabulary):
+            table[:, vocabulary.column(concept)] = self.truth[:, self.vocabulary.column(concept)]
+        return Labels(vocabulary, table, self.context)
+
     def only(self, vocabulary: Vocabulary) -> "Labels":
         """The same images, under some of the concepts."""
         columns = [self.vocabulary.column(concept) for concept in vocabulary]
@@ -91,7 +101,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, rows: Ints | Bools) -> "Examples":
+    def take(self, rows: Ints | Bools) -> Self:
         places = self.places_in_collection
         return replace(
             self,
@@ -101,7 +111,7 @@ class Examples:
             region_shares={name: each[rows] for name, each in self.region_shares.items()},
         )
 
-    def only(self, vocabulary: Vocabulary) -> "Examples":
+    def only(self, vocabulary: Vocabulary) -> Self:
         """The images of which something is known under these concepts."""
         narrowed = replace(self, labels=self.labels.only(vocabulary))
         labelled = narrowed.labels.labelled()

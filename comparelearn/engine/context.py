@@ -140,9 +140,7 @@ class Context:
             if self._text_reader is None:
                 record = self._record()
                 fingerprint = (record and record.fingerprint) or self.text_encoder().fingerprint
-                known = fitted.shipped(fingerprint) or fitted.borrowed(
-                    fingerprint, self.encode_texts, self.progress
-                )
+                known = fitted.of_backbone(fingerprint, self.encode_texts, self.progress)
                 # Weakly, since a cycle would keep the backbone's memory until a collection.
                 self._text_reader = TextReader(
                     functools.partial(Context.encode_texts, weakref.proxy(self)), known

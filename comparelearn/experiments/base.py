@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 import pydantic
 
@@ -36,6 +36,8 @@ class Experiment(Settings, ABC):
     data: str | None = None
     backbone: str | None = None
     device: str | None = None
+    precision: Literal["fp32", "fp16", "int8"] | None = None
+    """That of the embeddings. By default fp32, or for `binding`, what `index` would choose."""
     seeds: Annotated[list[pydantic.NonNegativeInt], pydantic.Field(min_length=1)] = [0]
     save_models: bool = True
     """Whether to keep each run's trained weights, under models/."""

@@ -1,14 +1,15 @@
 """Labelled images, embedded and split for an experiment."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse
 
+from comparelearn.api.examples import bundled_renders
 from comparelearn.arrays import FINAL, MIDDLE, Features, Ints
-from comparelearn.data.labels import Examples
+from comparelearn.data.labels import Examples, Labels
 from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.feature_file import is_feature_file, read_feature_file
 from comparelearn.experiments.session import Session
@@ -16,10 +17,9 @@ from comparelearn.inputs.tables import sola
 from comparelearn.inputs.tables.read import read_table
 from comparelearn.inputs.tables.split_names import split_named
 from comparelearn.inputs.tables.table import Table
-from comparelearn.logic import YES
+from comparelearn.logic import YES, Vocabulary
 from comparelearn.store import BackboneRecord
-from comparelearn.utils.cache import cache_folder, digest
-from sola_data import bundle
+from comparelearn.utils.cache import digest
 
 _HELD_OUT = 0.2
 
@@ -40,6 +40,19 @@ class Dataset:
     """What embedded the images. None for a file of features."""
 
     @property
+    def watched(self) -> Examples:
+        """What a stream is measured on after each lesson: each attribute's first test split."""
+        words, tests = (
+            self.train.examples.labels.vocabulary,
+            [t.examples for t in self.tests.values()],
+        )
+        firsts = {
+            next(n for n, each in enumerate(tests) if name in each.labels.vocabulary.attributes)
+            for name in words.attributes
+        }
+        return pooled([tests[number] for number in sorted(firsts)], words)
+
+    @property
     def digest(self) -> str:
         splits = {"": self.train, **self.tests}
         examples = {name: split.examples for name, split in splits.items()}
@@ -51,11 +64,35 @@ class Dataset:
         return digest(words, arrays)
 
 
-def unpack_bundle(folder: Path) -> Path:
-    try:
-        return bundle.unpack(folder)
-    except ValueError as error:
-        raise ComparelearnError(str(error)) from error
+def joined(sets: Mapping[str, Dataset]) -> Dataset:
+    """Train on all the data sets, each image with the labels of its own. The test splits stay
+    apart, under their sets' names. Attributes of one name become one."""
+    trains = [each.train.examples for each in sets.values()]
+    words = Vocabulary(word for each in trains for word in each.labels.vocabulary)
+    first, *others = sets.values()
+    if any(_shapes(each) != _shapes(first) for each in others):
+        raise ComparelearnError(
+            f"The features of {' and '.join(sets)} differ in their layers or widths."
+        )
+    tests = {}
+    for source, data in sets.items():
+        own = words.only(data.train.examples.labels.vocabulary.attributes)
+        for name, split in data.tests.items():
+            examples = replace(split.examples, labels=split.examples.labels.under(own))
+            tests[f"{name} of {source}"] = Split(examples, split.paths)
+    paths = [path for each in sets.values() for path in each.train.paths]
+    description = " ".join(each.description for each in sets.values())
+    return Dataset(Split(pooled(trains, words), paths), tests, description, first.backbone)
+
+
+def pooled(parts: Sequence[Examples], vocabulary: Vocabulary) -> Examples:
+    features = {n: np.concatenate([each.features[n] for each in parts]) for n in parts[0].features}
+    truth = np.vstack([each.labels.under(vocabulary).truth for each in parts])
+    return Examples(features, Labels(vocabulary, truth))
+
+
+def _shapes(data: Dataset) -> dict[str, tuple[int, ...]]:
+    return {layer: each.shape[1:] for layer, each in data.train.examples.features.items()}
 
 
 def load_dataset(
@@ -72,7 +109,7 @@ def load_dataset(
     `sola_splits` names the training split and the test splits, if the source is in SOLA's layout.
     With `validate`, the only test split is a held-out part of the training images.
     """
-    source = source or str(unpack_bundle(cache_folder() / "bundled"))
+    source = source or str(bundled_renders())
     features: Features
     contents: Ints
     if is_feature_file(source):

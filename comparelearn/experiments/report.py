@@ -16,7 +16,7 @@ from comparelearn.utils.html_pages import data_url, render_template
 if TYPE_CHECKING:
     import matplotlib.figure
 
-_THUMBNAIL = 128
+_THUMBNAIL, _RASTER_DPI = 128, 150
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,21 @@ class Table:
 @dataclass(frozen=True)
 class Plot:
     caption: str
-    source: str
+    svg: str
 
     @classmethod
     def of(cls, caption: str, figure: "matplotlib.figure.Figure") -> "Plot":
-        file = io.BytesIO()
-        figure.savefig(file, format="png", dpi=110)
-        return cls(caption, data_url("image/png", file.getvalue()))
+        import matplotlib
+
+        file = io.StringIO()
+        # Text stays text, for an editor. The salt and the lack of a date make the file repeatable.
+        with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "comparelearn"}):
+            figure.savefig(file, format="svg", dpi=_RASTER_DPI, metadata={"Date": None})
+        return cls(caption, file.getvalue())
+
+    @property
+    def source(self) -> str:
+        return data_url("image/svg+xml", self.svg.encode())
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Run an experiment, and write results.json, report.html and its tables."""
+"""Run an experiment, and write results.json, report.html, and its tables and figures."""
 
 import contextlib
 import json
@@ -12,12 +12,12 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.experiments.base import Experiment, Findings
 from comparelearn.experiments.report import render
 from comparelearn.experiments.session import Session
-from comparelearn.experiments.table_files import table_files
+from comparelearn.experiments.table_files import figure_files, table_files
 from comparelearn.utils.arguments import argument
 from comparelearn.utils.progress import Progress, silent
 from comparelearn.utils.saving import replacing
 
-RESULTS, REPORT, TABLES = "results.json", "report.html", "tables"
+RESULTS, REPORT, TABLES, FIGURES = "results.json", "report.html", "tables", "figures"
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "open-clip-torch", "pillow")
 
 
@@ -32,13 +32,22 @@ def run_experiment(
 
     Args:
         experiment: A config, from `load_config`.
-        out: The folder for results.json, report.html, the tables, the models and the checkpoints.
+        out: The folder for results.json, report.html, the tables, the figures, the models and the
+            checkpoints.
         progress: Called with the name of a stage, the number done and the total.
         embeddings: The workspace that caches the features. By default one in the user's cache.
         ray: The address of a Ray cluster, whose machines then do the embedding and the training.
     """
     refuse_to_overwrite(out)
-    session = Session(out, experiment.backbone, experiment.device, progress, embeddings, ray)
+    session = Session(
+        out,
+        experiment.backbone,
+        experiment.device,
+        progress,
+        embeddings,
+        ray,
+        experiment.precision or "fp32",
+    )
     with contextlib.nullcontext() if ray is None else connected(ray):
         findings = experiment.run(session)
     backbone = session.backbone if findings.used_backbone else None
@@ -52,6 +61,8 @@ def run_experiment(
     )
     for name, text in table_files(findings.sections).items():
         _write(out / TABLES / name, text)
+    for name, text in figure_files(findings.sections).items():
+        _write(out / FIGURES / name, text)
     return findings
 
 

@@ -3,11 +3,12 @@
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 from comparelearn import __version__, backbones
 from comparelearn.api.embedder import embedding_cache
 from comparelearn.arrays import Features, Ints
+from comparelearn.backbones import Backbone
 from comparelearn.engine.cluster import embedding as on_cluster
 from comparelearn.engine.cluster.replica import Replica
 from comparelearn.engine.cluster.spreading import Slots, spread
@@ -18,6 +19,9 @@ from comparelearn.store import Store
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 from comparelearn.utils.cache import digest
 from comparelearn.utils.progress import Progress
+
+if TYPE_CHECKING:
+    from comparelearn.backbones.on_torch import TorchBackbone
 
 _Trial = TypeVar("_Trial")
 Tree: TypeAlias = dict[str, Any]
@@ -34,6 +38,7 @@ class Session:
         progress: Progress,
         embeddings: Path | None = None,
         ray: str | None = None,
+        precision: str = "fp32",
     ) -> None:
         """`embeddings` is the store that keeps the features, by default one in the user's cache.
 
@@ -43,12 +48,12 @@ class Session:
         self.device = device
         self.progress = progress
         self.backbone = backbones.resolve(backbone or backbones.PAPERS_BACKBONE)
-        store = embeddings or embedding_cache(self.backbone)
+        store = embeddings or embedding_cache(self.backbone, precision)
         self.context = Context(
-            Store(store, progress), self.backbone, device, progress, "fp32", "crop"
+            Store(store, progress), self.backbone, device, progress, precision, "crop"
         )
         self._checkpoints = self.out / "checkpoints"
-        self._ray = ray
+        self._ray, self._precision = ray, precision
 
     def features(self, paths: Sequence[str]) -> tuple[Features, Ints]:
         """Return the images' features and their rows in the store. Identical files share a row."""
@@ -59,6 +64,19 @@ class Session:
             return store.read(
                 lambda now: now.images.features(rows, now.images.common_layers())
             ), rows
+
+    @functools.cached_property
+    def _in_fp32(self) -> Backbone:
+        return backbones.load(self.backbone, self.device, "fp32")
+
+    @functools.cached_property
+    def _for_names(self) -> Context:
+        return Context(self.context.store, self.backbone, None, self.progress)
+
+    def on_torch(self) -> "TorchBackbone":
+        """The backbone in fp32, for texts and for a LoRA, whatever the features' precision."""
+        is_loaded = self._precision == "fp32"
+        return cast("TorchBackbone", self.context.backbone() if is_loaded else self._in_fp32)
 
     def model_path(self, stem: str) -> str:
         """Return where a run's weights go, relative to `out`, and create that folder."""
@@ -97,7 +115,9 @@ class Session:
         return (read_tensor_file(_finished(file), "result") for file in files)
 
     def _trial_context(self, file: Path) -> TrialContext:
-        return TrialContext(Checkpoint(_unfinished(file)), self.context.backbone, self.progress)
+        return TrialContext(
+            Checkpoint(_unfinished(file)), self.on_torch, self.progress, self._for_names.text_reader
+        )
 
     def _on_cluster(
         self,
@@ -107,7 +127,7 @@ class Session:
         trains_on_gpu: bool,
     ) -> Iterator[tuple[Path, Tree]]:
         slots = Slots.of_cluster(use_gpus=trains_on_gpu and self.device != "cpu")
-        fingerprint = self.context.backbone().fingerprint if needs_backbone else ""
+        fingerprint = self.on_torch().fingerprint if needs_backbone else ""
         replica = Replica(self.backbone, fingerprint, "fp32", slots.device)
         task = functools.partial(_on_worker, work, replica)
         tasks = spread("train", task, left, slots, in_order=False)

@@ -1,10 +1,10 @@
-"""A report's tables as CSV and as LaTeX."""
+"""A report's tables as CSV and as LaTeX, and its plots as SVG."""
 
 import csv
 import io
 from collections.abc import Sequence
 
-from comparelearn.experiments.report import Figure, Section, Table
+from comparelearn.experiments.report import Figure, Plot, Section, Table
 from comparelearn.experiments.trial import file_stem
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -32,6 +32,16 @@ def table_files(sections: Sequence[Section]) -> dict[str, str]:
             stem = file_stem(block.caption.lower().replace(" = ", " "))
             files |= {f"{stem}.csv": to_csv(block), f"{stem}.tex": to_latex(block)}
     return files
+
+
+def figure_files(sections: Sequence[Section]) -> dict[str, str]:
+    """File name -> content, for every plot of a report."""
+    return {
+        f"{file_stem(f'{section.title} {block.caption}'.lower())}.svg": block.svg
+        for section in sections
+        for block in [*section.blocks, *section.folded]
+        if isinstance(block, Plot)
+    }
 
 
 def to_csv(table: Table) -> str:

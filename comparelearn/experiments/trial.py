@@ -10,6 +10,8 @@ from typing import Any, cast
 
 from comparelearn.arrays import Floats
 from comparelearn.backbones import Backbone, TextEncoder
+from comparelearn.scoring.text import fitted
+from comparelearn.scoring.text.reader import TextReader
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 from comparelearn.utils.cache import digest
 from comparelearn.utils.progress import Progress, silent
@@ -48,10 +50,19 @@ class TrialContext:
     checkpoint: Checkpoint
     backbone: Callable[[], Backbone]
     progress: Progress = silent
+    shared_reader: Callable[[], TextReader] | None = None
+    """On the driver, the workspace's own reader of free text, which needs no torch backbone."""
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
-        # Experiments run in fp32, and an fp32 backbone includes its text encoder.
+        # A trial's backbone is in fp32, and so includes its text encoder.
         return _encoded(cast(TextEncoder, self.backbone()).encode_texts, tuple(texts)).copy()
+
+    def text_reader(self) -> TextReader:
+        if self.shared_reader:
+            return self.shared_reader()
+        return TextReader(
+            self.encode_texts, fitted.of_backbone(self.backbone().fingerprint, self.encode_texts)
+        )
 
 
 @functools.lru_cache(maxsize=256)

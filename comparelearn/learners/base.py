@@ -1,15 +1,14 @@
 """The contract that every learner keeps."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 import numpy as np
 import pydantic
-from numpy.typing import NDArray
 
-from comparelearn.arrays import Features, Floats, Ints
+from comparelearn.arrays import Features, Floats, Ints, arrays_in
 from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept, Formula, Vocabulary
@@ -20,6 +19,10 @@ from comparelearn.training.lessons import Lesson
 from comparelearn.utils.parallel import one_blas_thread
 from comparelearn.utils.progress import Progress, silent
 
+if TYPE_CHECKING:
+    from comparelearn.backbones.on_torch import TorchBackbone
+    from comparelearn.scoring.text.reader import TextReader
+
 
 def no_text_encoder(texts: Sequence[str]) -> Floats:
     raise ComparelearnError(
@@ -29,7 +32,11 @@ def no_text_encoder(texts: Sequence[str]) -> Floats:
     )
 
 
-def _no_checkpoint() -> None:
+def no_backbone() -> NoReturn:
+    raise ComparelearnError("This learner has a LoRA, and these features come without a backbone.")
+
+
+def _nothing() -> None:
     """The default. Unlike a lambda, it lets a learner be pickled."""
 
 
@@ -41,10 +48,14 @@ class Resources:
     encode_texts: Callable[[Sequence[str]], Floats] = no_text_encoder
     """Texts -> (texts, width), by the backbone's text tower."""
     progress: Progress = silent
-    checkpoint: Callable[[], None] = _no_checkpoint
+    checkpoint: Callable[[], None] = _nothing
     """Called at each point where training could resume from what `to_tree` returns."""
     on_step: OnStep | None = None
     """Called after each training step of a network, with a `training.callbacks.TrainingStep`."""
+    backbone: Callable[[], "TorchBackbone"] = no_backbone
+    """Loads the backbone, for a network with a LoRA. That one needs it for scoring too."""
+    text_reader: Callable[[], "TextReader | None"] = _nothing
+    """Reads a word as free text, for the default learner, if its examples come without names."""
 
 
 class Learner(ABC):
@@ -110,6 +121,11 @@ class Learner(ABC):
                 f"The settings of {cls.name} are wrong:\n{explain(error)}"
             ) from None
 
+    @classmethod
+    def adapted_blocks(cls, settings: Settings) -> int:
+        """How many of the backbone's last MLPs it trains. With any, it reads the layer STATES."""
+        return 0
+
     @abstractmethod
     def fit(self, examples: Examples) -> None:
         """Learn every concept of `self.vocabulary`, which is that of the examples."""
@@ -157,6 +173,13 @@ class Learner(ABC):
         """-> (images, formulas), each formula answered as a whole rather than composed."""
         raise ComparelearnError(f"The learner {self.name} answers a formula only by its words.")
 
+    def reads_untaught_words(self) -> bool:
+        return False
+
+    def untaught_log_odds(self, features: Features, words: Sequence[str]) -> Floats:
+        """-> (images, words), from their text alone, if it `reads_untaught_words`."""
+        raise NotImplementedError
+
     def formula_priors(self, formulas: Sequence[Formula]) -> Floats:
         """-> (formulas,): what to add to `formula_scores` to compare one formula with another."""
         return np.zeros(len(formulas))
@@ -182,6 +205,10 @@ class Learner(ABC):
     def parameter_count(self) -> int:
         """How many numbers were learned. The backbone's do not count."""
         return sum(array.size for array in arrays_in(self.state()))
+
+    def buffer_images(self) -> int:
+        """How many examples' features it keeps for later lessons."""
+        return 0
 
     def buffer_bytes(self) -> int:
         return 0
@@ -213,12 +240,3 @@ class Learner(ABC):
         if self.calibration is None:
             raise RuntimeError("The learner has not had a lesson yet")
         return self.calibration
-
-
-def arrays_in(tree: object) -> Iterator[NDArray[Any]]:
-    """The arrays among the leaves of a tree of dictionaries and lists."""
-    if isinstance(tree, np.ndarray):
-        yield tree
-    elif isinstance(tree, dict | list | tuple):
-        for branch in tree.values() if isinstance(tree, dict) else tree:
-            yield from arrays_in(branch)

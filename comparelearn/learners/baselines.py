@@ -14,10 +14,11 @@ from comparelearn.arrays import FINAL, Features, Floats, Ints, unit_rows
 from comparelearn.data.labels import Examples
 from comparelearn.errors import ComparelearnError
 from comparelearn.learners.base import Learner
-from comparelearn.logic import UNKNOWN, YES, Formula, Vocabulary
-from comparelearn.scoring.calibration import Calibration
+from comparelearn.logic import UNKNOWN, YES, Concept, Formula, Vocabulary
+from comparelearn.scoring.calibration import Calibration, fit_platt
 from comparelearn.scoring.prompts import ZERO_SHOT_TEMPLATE, formula_prompt
 from comparelearn.settings import Settings
+from comparelearn.training.lessons import Lesson
 
 
 class LinearMap(Learner):
@@ -43,13 +44,45 @@ class LinearMap(Learner):
 class ZeroShotSettings(Settings):
     prompt: str = ZERO_SHOT_TEMPLATE
     """The text for a concept or a formula, which takes the place of `{}`."""
+    per_value: bool = True
+    """Whether a lesson with all of an attribute's values calibrates each on its own."""
 
 
 class ZeroShot(LinearMap):
-    """Scores by the cosine with the concept's text. The examples are used only for calibration."""
+    """Scores by the cosine with the concept's text.
+
+    The examples only calibrate it. Values that come in different lessons were compared with
+    different images, so they share one scale and bias, and the nearest text wins in any order.
+    """
 
     name = "zero-shot"
     settings_type = ZeroShotSettings
+    continues = True
+
+    def learn(self, lesson: Lesson) -> None:
+        if len(lesson.vocabulary) < len(lesson.formulas):
+            raise ComparelearnError("The learner zero-shot learns words, not whole formulas.")
+        lines, exhaustive = (
+            self._lines(),
+            set(self.calibration.exhaustive if self.calibration else []),
+        )
+        self.vocabulary = Vocabulary([*self.vocabulary, *lesson.vocabulary])
+        self.fit(lesson.examples)
+        examples = lesson.examples.with_contrast()
+        scores = self.scores(examples.features)
+        for name, words in lesson.vocabulary.attributes.items():
+            own = scores[:, [*map(self.vocabulary.column, words)]]
+            truth = np.column_stack([*map(examples.labels.of, words)])
+            known, presumed = truth != UNKNOWN, examples is not lesson.examples
+            values = self.vocabulary.attributes[name]
+            if self.settings.per_value and len(words) == len(values):
+                for word, each, verdicts, rows in zip(words, own.T, truth.T, known.T, strict=True):
+                    lines[word] = fit_platt(each[rows], verdicts[rows] == YES, presumed)
+            else:
+                lines |= dict.fromkeys(values, fit_platt(own[known], truth[known] == YES, presumed))
+            exhaustive = exhaustive - {name} | {*filter(lesson.examples.is_exhaustive, [name])}
+        scale, bias = np.array([lines[each] for each in self.vocabulary]).T
+        self.calibration = Calibration(scale, bias, sorted(exhaustive))
 
     def fit(self, examples: Examples) -> None:
         self.layers = [FINAL]
@@ -68,8 +101,23 @@ class ZeroShot(LinearMap):
         """The cosine with the text of the whole formula."""
         return unit_rows(features[FINAL]) @ self.text_embeddings(formulas).T
 
+    def reads_untaught_words(self) -> bool:
+        return True
+
+    def untaught_log_odds(self, features: Features, words: Sequence[str]) -> Floats:
+        scale, bias = np.median([*self._lines().values()], axis=0)
+        concepts = [Concept(word, word) for word in words]
+        return np.asarray(scale * self.formula_scores(features, concepts) + bias)
+
     def parameter_count(self) -> int:
         return 0
+
+    def _lines(self) -> dict[Concept, tuple[float, float]]:
+        """Each word's scale and bias."""
+        if not (fitted := self.calibration):
+            return {}
+        lines = zip(self.vocabulary, fitted.scale, fitted.bias, strict=True)
+        return {word: (scale, bias) for word, scale, bias in lines}
 
     def text_embeddings(self, formulas: Sequence[Formula]) -> Floats:
         """-> (formulas, width): the unit-length text embedding of each formula's prompt."""

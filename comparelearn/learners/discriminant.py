@@ -16,6 +16,7 @@ from comparelearn.scoring.discriminant.attribute import Fitted, Stack
 from comparelearn.scoring.discriminant.fitting import Fit
 from comparelearn.scoring.discriminant.migration import upgraded
 from comparelearn.scoring.discriminant.settings import DiscriminantSettings
+from comparelearn.scoring.text.names import names_among
 from comparelearn.utils.parallel import one_blas_thread
 
 _LOG = logging.getLogger(__name__)
@@ -30,15 +31,20 @@ class Discriminant(Learner):
     _stacks: list[Stack]
 
     def fit(self, examples: Examples) -> None:
+        if examples.names is None and (reader := self.resources.text_reader()):
+            examples = replace(
+                examples, names=names_among(reader, self.vocabulary, examples.features)
+            )
         with one_blas_thread():  # More threads round differently, and undo must be exact.
             self._keep([self._fit(examples, name) for name in self.vocabulary.attributes])
         self._calibrate(examples)
 
     @classmethod
-    def joined(cls, learners: Mapping[str, Learner]) -> Self:
+    def joined(cls, learners: Mapping[str, Learner]) -> Self | None:
         joined, parts, scales, biases = cls(), [], [], []
         for name, each in learners.items():
-            assert isinstance(each, Discriminant)
+            if not isinstance(each, Discriminant):
+                return None
             parts.append(each._by_name()[name])
             scales.append(each._calibrated().scale[each.vocabulary.columns(name)])
             biases.append(each._calibrated().bias[each.vocabulary.columns(name)])
@@ -51,12 +57,12 @@ class Discriminant(Learner):
         return joined
 
     def scores(self, features: Features) -> Floats:
-        self._stacks = self._stacks or [Stack([each]) for each in self._attributes]
+        self._stacks = self._stacks or [Stack([each]) for each in self.attributes]
         first, *others = (stack.scores(features) for stack in self._stacks)
         return np.hstack([first, *others]) if others else first
 
     def preferences(self, features: Features, columns: Ints) -> Floats:
-        (only,) = self._attributes
+        (only,) = self.attributes
         return (only.choice or only.detectors).chosen_outputs(features, columns)
 
     def outcomes_in_collection(self, features: Features) -> dict[str, Floats]:
@@ -66,7 +72,7 @@ class Discriminant(Learner):
         return opened.outcomes(self.scores(features), self.vocabulary)
 
     def state(self) -> dict[str, Any]:
-        return {"attributes": [each.to_tree() for each in self._attributes]}
+        return {"attributes": [each.to_tree() for each in self.attributes]}
 
     def restore(self, state: dict[str, Any]) -> None:
         self._keep([*map(Fitted.from_tree, state["attributes"])])
@@ -84,12 +90,12 @@ class Discriminant(Learner):
         return True
 
     def _keep(self, attributes: list[Fitted]) -> None:
-        self._attributes = attributes
+        self.attributes = attributes
         self._stacks = []
         self.layers = sorted({layer for each in attributes for layer in each.layers})
 
     def _by_name(self) -> dict[str, Fitted]:
-        return dict(zip(self.vocabulary.attributes, self._attributes, strict=True))
+        return dict(zip(self.vocabulary.attributes, self.attributes, strict=True))
 
     def _calibrate(self, examples: Examples) -> None:
         """The scores are log-odds already."""

@@ -10,7 +10,7 @@ import numpy as np
 from comparelearn.arrays import FINAL, REGIONS, Features, Floats
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources
-from comparelearn.learners.registry import LEARNERS
+from comparelearn.learners.per_lesson import restore_learner
 from comparelearn.logic import Vocabulary
 from comparelearn.scoring.discriminant.fitting import Fit
 from comparelearn.scoring.discriminant.settings import DiscriminantSettings
@@ -26,7 +26,7 @@ from comparelearn.utils.parallel import one_blas_thread
 class Model:
     learner: Learner
     subspaces: dict[str, list[Subspace]] = field(default_factory=dict)
-    """Attribute -> where its familiar images lie."""
+    """Attribute -> where its familiar images lie. With no subspace, every image is familiar."""
     locators: dict[str, Locator] = field(default_factory=dict)
     """Attribute -> which regions show its values. Only for examples that had regions."""
 
@@ -95,7 +95,7 @@ class Model:
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], resources: Resources | None = None) -> "Model":
-        learner = LEARNERS[tree["learner"]].from_tree(tree, resources)
+        learner = restore_learner(tree, resources or Resources())
         return cls(learner, subspaces_in(tree), locators_in(tree))
 
 

@@ -13,7 +13,7 @@ import pydantic
 import torch
 from torch import Tensor
 
-from comparelearn.arrays import FINAL, MIDDLE, Features, Floats, unit_rows
+from comparelearn.arrays import FINAL, MIDDLE, STATES, Features, Floats, unit_rows
 from comparelearn.data.batches import ComparisonBatches
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources
@@ -25,7 +25,7 @@ from comparelearn.training.input_scaling import Scaling
 from comparelearn.training.lessons import Lesson
 from comparelearn.training.loop import Trainer, TrainingSettings, seeded
 from comparelearn.training.network import Network
-from comparelearn.training.sampler import BatchSampler, in_groups
+from comparelearn.training.sampler import BatchSampler
 from comparelearn.training.task_texts import WordEmbeddings
 from comparelearn.utils.parallel import one_blas_thread
 
@@ -86,7 +86,7 @@ class NeuralLearner(Learner):
         self._platt: dict[Concept, tuple[float, float]] = {}
         self._priors: dict[str, list[float]] = {}
         self._words = WordEmbeddings(self.resources.encode_texts)
-        self._scaling = Scaling.none(0)
+        self._scaling, self._final_width = Scaling.none(0), 0
         self._last_inputs: tuple[Features, Tensor] = {}, torch.empty(0)
 
     @abstractmethod
@@ -119,7 +119,8 @@ class NeuralLearner(Learner):
         examples = lesson.examples.with_contrast()
         shares = self.settings.wrong_labels, self.settings.unpaired
         sources = [ComparisonBatches(each, examples.labels, *shares) for each in lesson.formulas]
-        if not self._tasks:
+        earlier = [*self._tasks]
+        if not earlier:
             self._start(examples, sources)
         with seeded(self.trainer.seed, self.trainer.lessons_done, _SETTING_UP):
             self._add_tasks(self.network, self._tasks, lesson.formulas)
@@ -127,7 +128,8 @@ class NeuralLearner(Learner):
         if examples.features is not self._last_inputs[0]:  # Lessons often share their features.
             self._last_inputs = examples.features, self._inputs(examples.features)
         by_task = dict(zip(tasks, sources, strict=True))
-        sampler = BatchSampler(self._last_inputs[1], by_task, examples is not lesson.examples)
+        presumed = examples is not lesson.examples
+        sampler = BatchSampler(self._last_inputs[1], by_task, presumed, earlier)
         self.trainer.teach(sampler)
         if not self.shares_weights:  # No later lesson trains these weights again.
             self.trainer.forget_optimiser()
@@ -143,34 +145,18 @@ class NeuralLearner(Learner):
     @torch.no_grad()
     def formula_scores(self, features: Features, formulas: Sequence[Formula]) -> Floats:
         network, tasks = self.network, self._tasks
-        if any(
-            formula not in tasks for formula in formulas
-        ):  # Scoring must not add tasks for good.
+        if not tasks.keys() >= {*formulas}:  # Scoring must not add tasks for good.
             network, tasks = copy.deepcopy(network), dict(tasks)
             with seeded(self.trainer.seed, _SETTING_UP):
                 self._add_tasks(network, tasks, formulas)
+        asked = [tasks[formula] for formula in formulas]
         chunks = self._inputs(features).split(_IMAGES_AT_ONCE)
-        blocks = [
-            torch.cat(
-                [network(x.expand(len(group), -1, -1), torch.tensor(group)) for x in chunks], 1
-            )
-            for group in in_groups([tasks[formula] for formula in formulas])
-        ]
-        return np.asarray(torch.cat(blocks).T)
+        return np.asarray(torch.cat([network.table(each, asked) for each in chunks]))
 
     def differentiable_scores(self, features: Mapping[str, Tensor]) -> Tensor:
         """`scores` in torch, with gradients for the network's parameters and for the features."""
-        parts = [features[layer] for layer in self.layers]
-        if self.settings.standardise:
-            parts = [torch.nn.functional.normalize(part) for part in parts]
-        fields: dict[str, Any] = {
-            k: torch.tensor(v).float() for k, v in vars(self._scaling).items()
-        }
-        inputs = Scaling(**fields)(torch.cat(parts, dim=1))  # type: ignore[arg-type]
-        groups = in_groups([self._tasks[concept] for concept in self.vocabulary])
-        shared = torch.as_tensor(inputs)[None]
-        blocks = [self.network(shared.expand(len(g), -1, -1), torch.tensor(g)) for g in groups]
-        return torch.cat(blocks).T
+        tasks = [self._tasks[concept] for concept in self.vocabulary]
+        return self.network.table(self._torch_inputs(features), tasks)
 
     def formula_priors(self, formulas: Sequence[Formula]) -> Floats:
         """-> (formulas,): the prior log-odds of each formula's operator.
@@ -187,9 +173,10 @@ class NeuralLearner(Learner):
         self.trainer = self._trainer_of(self.network)
 
     def parameter_count(self) -> int:
-        numbers = [each for each in self.network.state_dict().values() if each.is_floating_point()]
-        scaling = self._scaling.size if self.settings.standardise else 0
-        return sum(each.numel() for each in numbers) + scaling
+        return sum(each.numel() for each in self.network.parameters())
+
+    def buffer_images(self) -> int:
+        return self.trainer.strategy.buffer_images()
 
     def buffer_bytes(self) -> int:
         return self.trainer.strategy.buffer_bytes()
@@ -198,6 +185,7 @@ class NeuralLearner(Learner):
         return {
             "scaling": asdict(self._scaling),
             "text_width": vars(self).get("text_width", 0),
+            "final_width": self._final_width,
             "tasks": [*map(to_json, self._tasks)],
             "priors": copy.deepcopy(self._priors),
             "words": self._words.state(),
@@ -207,7 +195,7 @@ class NeuralLearner(Learner):
 
     def restore(self, state: dict[str, Any]) -> None:
         self._scaling, self.text_width = Scaling(**state["scaling"]), state["text_width"]
-        self._priors = state["priors"]
+        self._priors, self._final_width = state["priors"], state.get("final_width", 0)
         self._words.restore(state["words"])
         self._build_trainer()
         with seeded(_SETTING_UP):
@@ -221,6 +209,7 @@ class NeuralLearner(Learner):
     def _start(self, examples: Examples, sources: list[ComparisonBatches]) -> None:
         has_middle = self.settings.middle_layer and MIDDLE in examples.features
         self.layers = [FINAL, MIDDLE] if has_middle else [FINAL]
+        self._final_width = examples.features[FINAL].shape[1]
         inputs = self._unscaled(examples.features)
         self._scaling = Scaling.none(inputs.shape[1])
         if self.settings.standardise:
@@ -241,13 +230,16 @@ class NeuralLearner(Learner):
             sampler = BatchSampler(torch.from_numpy(inputs), dict(enumerate(sources)))
             sample = sampler.sample(rng).numpy()
         weights = np.ones(inputs.shape[1], np.float32)
-        weights[examples.features[FINAL].shape[1] :] = self.settings.middle_weight
+        weights[self._final_width :] = self.settings.middle_weight
         with one_blas_thread():
             return Scaling.fit(sample, directions, weights)
 
     def _build_trainer(self) -> None:
         with seeded(self.resources.seed, _SETTING_UP):
-            self.trainer = self._trainer_of(self.build(len(self._scaling.centre)).eval())
+            self.trainer = self._trainer_of(self._built().eval())
+
+    def _built(self) -> Network:
+        return self.build(len(self._scaling.centre))
 
     def _trainer_of(self, network: Network) -> Trainer:
         resources = self.resources
@@ -269,6 +261,13 @@ class NeuralLearner(Learner):
     def _inputs(self, features: Features) -> Tensor:
         with one_blas_thread():
             return torch.from_numpy(self._scaling(self._unscaled(features)))
+
+    def _torch_inputs(self, features: Mapping[str, Tensor]) -> Tensor:
+        return self._scaling.in_torch()(torch.hstack(self._whole_layers(features)))
+
+    def _whole_layers(self, features: Mapping[str, Tensor]) -> list[Tensor]:
+        parts = [features[layer] for layer in self.layers if layer != STATES]
+        return [*map(torch.nn.functional.normalize, parts)] if self.settings.standardise else parts
 
     @torch.no_grad()
     def _calibrate(self, lesson: Lesson, sampler: BatchSampler) -> None:

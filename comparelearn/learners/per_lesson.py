@@ -27,18 +27,18 @@ class PerLesson(Learner):
 
     def __init__(self, kind: type[Learner], settings: Settings, resources: Resources) -> None:
         super().__init__(settings, resources)
-        self._kind = kind
-        self._learners: dict[Concept, Learner] = {}
+        self.kind = kind
+        self.learners: dict[Concept, Learner] = {}
 
     def fit(self, examples: Examples) -> None:
         self.learn(Lesson.of(examples))
 
     def learn(self, lesson: Lesson) -> None:
         for word in lesson.vocabulary:
-            self._learners[word] = self._kind(self.settings, self.resources)
-            self._learners[word].learn(Lesson([word], lesson.examples))
-        self.vocabulary = Vocabulary(self._learners)
-        self.layers = sorted({layer for each in self._learners.values() for layer in each.layers})
+            self.learners[word] = self.kind(self.settings, self.resources)
+            self.learners[word].learn(Lesson([word], lesson.examples))
+        self.vocabulary = Vocabulary(self.learners)
+        self.layers = sorted({layer for each in self.learners.values() for layer in each.layers})
         ones, taught = np.ones(len(self.vocabulary)), lesson.vocabulary.attributes
         earlier = self.calibration.exhaustive if self.calibration else []
         exhaustive = [name for name in earlier if name not in taught]
@@ -51,18 +51,18 @@ class PerLesson(Learner):
     def formula_scores(self, features: Features, formulas: Sequence[Formula]) -> Floats:
         """The log-odds of each concept. They are 0 for anything that is not taught yet."""
         even = np.zeros((len(next(iter(features.values()))), 1))
-        taught = [self._learners.get(f) if isinstance(f, Concept) else None for f in formulas]
+        taught = [self.learners.get(f) if isinstance(f, Concept) else None for f in formulas]
         return np.hstack([learner.log_odds(features) if learner else even for learner in taught])
 
     def parameter_count(self) -> int:
-        return sum(learner.parameter_count() for learner in self._learners.values())
+        return sum(learner.parameter_count() for learner in self.learners.values())
 
     def state(self) -> dict[str, Any]:
-        return {"learners": [learner.to_tree() for learner in self._learners.values()]}
+        return {"learners": [learner.to_tree() for learner in self.learners.values()]}
 
     def restore(self, state: dict[str, Any]) -> None:
-        learners = [self._kind.from_tree(tree, self.resources) for tree in state["learners"]]
-        self._learners = {learner.vocabulary.concepts[0]: learner for learner in learners}
+        learners = [self.kind.from_tree(tree, self.resources) for tree in state["learners"]]
+        self.learners = {learner.vocabulary.concepts[0]: learner for learner in learners}
 
 
 def new_learner(

@@ -36,15 +36,15 @@ class RandomRidge(RunningSumLearner):
         self, settings: Settings | None = None, resources: Resources | None = None
     ) -> None:
         super().__init__(settings, resources)
-        self._projection: Floats | None = None
+        self.projection: Floats | None = None
 
     def inputs(self, features: Features) -> Floats:
         inputs = super().inputs(features)
-        if self._projection is None:
+        if self.projection is None:
             shape = inputs.shape[1], self.settings.width
             rng = np.random.default_rng(self.resources.seed)
-            self._projection = rng.standard_normal(shape, np.float32)
-        return np.asarray(np.maximum(inputs @ self._projection, 0))
+            self.projection = rng.standard_normal(shape, np.float32)
+        return np.asarray(np.maximum(inputs @ self.projection, 0))
 
     def solve(self, sums: Sums) -> Floats:
         assert sums.gram is not None
@@ -56,8 +56,8 @@ class RandomRidge(RunningSumLearner):
 
     def state(self) -> dict[str, Any]:
         # Stored, since another version of numpy may draw other numbers from the same seed.
-        return super().state() | {"projection": self._projection}
+        return super().state() | {"projection": self.projection}
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
-        self._projection = state["projection"]
+        self.projection = state["projection"]

@@ -69,7 +69,7 @@ class RunningSumLearner(Learner):
     ) -> None:
         super().__init__(settings, resources)
         self._sums: dict[str, Sums] = {}
-        self._weights: dict[str, Floats] = {}
+        self.weights: dict[str, Floats] = {}
         """Attribute -> (width + 1, words); the last row is the bias."""
 
     @abstractmethod
@@ -86,7 +86,7 @@ class RunningSumLearner(Learner):
     def learn(self, lesson: Lesson) -> None:
         self._require_words(lesson.formulas)
         examples, taught = lesson.examples.with_contrast(), lesson.vocabulary.attributes
-        if lost := (taught.keys() & self._weights.keys()) - self._sums.keys():
+        if lost := (taught.keys() & self.weights.keys()) - self._sums.keys():
             raise ComparelearnError(
                 f"This {self.name} was saved without its sums, so it cannot learn more of "
                 f"{min(lost)!r}. Teach a new one."
@@ -104,7 +104,7 @@ class RunningSumLearner(Learner):
         self.calibration = Calibration(ones, 0 * ones, sorted(exhaustive))
 
     def scores(self, features: Features) -> Floats:
-        weights = np.hstack([self._weights[name] for name in self.vocabulary.attributes])
+        weights = np.hstack([self.weights[name] for name in self.vocabulary.attributes])
         starts = range(0, max(1, len(features[FINAL])), _IMAGES_AT_ONCE)
         parts = (take(features, slice(start, start + _IMAGES_AT_ONCE)) for start in starts)
         return np.vstack([self.inputs(part) @ weights[:-1] + weights[-1] for part in parts])
@@ -122,7 +122,7 @@ class RunningSumLearner(Learner):
         return np.column_stack([columns.get(f, even) for f in formulas if isinstance(f, Concept)])
 
     def narrow(self, kept: Vocabulary) -> bool:
-        self._weights = {name: self._weights[name] for name in kept.attributes}
+        self.weights = {name: self.weights[name] for name in kept.attributes}
         self._sums = {name: sums for name, sums in self._sums.items() if name in kept.attributes}
         return True
 
@@ -130,7 +130,7 @@ class RunningSumLearner(Learner):
         self._sums = {}
 
     def parameter_count(self) -> int:
-        return sum(weights.size for weights in self._weights.values())
+        return sum(weights.size for weights in self.weights.values())
 
     def buffer_bytes(self) -> int:
         """The size of the sums, which take the place of a replay buffer."""
@@ -139,12 +139,12 @@ class RunningSumLearner(Learner):
 
     def state(self) -> dict[str, Any]:
         return {
-            "weights": [[name, weights] for name, weights in self._weights.items()],
+            "weights": [[name, weights] for name, weights in self.weights.items()],
             "sums": [[name, dict(vars(sums))] for name, sums in self._sums.items()],
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._weights = dict(state["weights"])
+        self.weights = dict(state["weights"])
         self._sums = {name: Sums(**sums) for name, sums in state["sums"]}
 
     def _learn_attribute(self, name: str, words: list[Concept], examples: Examples) -> None:
@@ -160,7 +160,7 @@ class RunningSumLearner(Learner):
         if len(classes):
             weights = weights * fit_temperature(scores, classes - first, np.zeros(scores.shape[1]))
         self._sums[name] = sums
-        self._weights[name] = (weights[:, 1:] - weights[:, :1]).astype(np.float32)
+        self.weights[name] = (weights[:, 1:] - weights[:, :1]).astype(np.float32)
 
     def _require_words(self, formulas: Sequence[Formula]) -> None:
         if not all(isinstance(formula, Concept) for formula in formulas):

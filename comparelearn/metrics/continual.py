@@ -10,9 +10,9 @@ from comparelearn.arrays import Bools, Floats
 CHANCE = 0.5
 
 
-def balanced_accuracy(answers: Bools, truth: Bools) -> Floats:
+def balanced_accuracy(answers: Bools, truth: Bools, known: Bools | bool = True) -> Floats:
     """(images, tasks) -> (tasks,): the mean of the accuracies on the true and the false images."""
-    sides = np.array([truth, ~truth])
+    sides = np.array([truth, ~truth]) & known
     sizes = sides.sum(axis=1)
     accuracies = (sides & (answers == truth)).sum(axis=1) / np.maximum(sizes, 1)
     return np.asarray(accuracies.sum(axis=0) / (sizes > 0).sum(axis=0))

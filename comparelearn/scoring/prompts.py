@@ -32,5 +32,10 @@ def network_prompts(text: str) -> list[str]:
     return [f"a photo of something {_with_spaces(each)}" for each in (text, *_NEUTRAL_WORDS)]
 
 
+def name_prompts(word: str) -> list[str]:
+    """The same for a bare word, whose embedding is compared with the images themselves."""
+    return [ZERO_SHOT_TEMPLATE.format(_with_spaces(each)) for each in (word, *_NEUTRAL_WORDS)]
+
+
 def _with_spaces(name: str) -> str:
     return name.replace("_", " ")

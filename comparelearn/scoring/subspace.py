@@ -58,15 +58,18 @@ class Familiarity:
         distinct = {key: each for own in keyed.values() for key, each in own}
         numbers = {key: number for number, key in enumerate(distinct)}
         self._distinct = [*distinct.values()]
-        self._axes = np.hstack([each.axes for each in self._distinct])
+        self._axes = np.hstack([each.axes for each in self._distinct] or [np.zeros(0)])
         self._ends = np.cumsum([1 + len(each.directions) for each in self._distinct])[:-1]
         self._thresholds = {
             name: [(numbers[key], each.threshold) for key, each in own]
             for name, own in keyed.items()
+            if own
         }
 
     def __call__(self, embeddings: Floats) -> Iterator[tuple[str, Ints, Floats]]:
         """Yield each attribute, the images that are not fully familiar, and their familiarity."""
+        if not self._thresholds:
+            return
         parts = np.split(project_unit_rows(embeddings, self._axes), self._ends, axis=1)
         distances = [*map(Subspace.distances_from, self._distinct, parts)]
         for name, own in self._thresholds.items():

@@ -18,7 +18,7 @@ FINAL_LAYER_MODELS = "final_layer_models"
 """The key, in a pack's model that reads regions, of each attribute's model for FINAL alone."""
 
 _KIND = "concepts"
-_COLUMNS = "words, learner, sketch, view, model_file, scores_file, scores_width"
+_COLUMNS = "words, learner, sketch, view, model_file, scores_file, scores_width, options"
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Attribute:
     """The index's sketch when it was last fitted. None if the fit does not depend on the index."""
     view: View | None = None
     """The view that a pack's attribute was taught in. None for one that is taught here."""
+    options: str = ""
+    """A JSON object with any of the learner's "strategy", "settings" and "seed", or empty."""
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,13 @@ class Concepts:
 
     def attributes(self) -> dict[str, TaughtAttribute]:
         found, query = {}, f"SELECT name, {_COLUMNS} FROM attributes ORDER BY rowid"
-        for name, listed, learner, sketch, view, model_file, file, width in self._db.execute(query):
+        for name, listed, *fields, model_file, file, width, options in self._db.execute(query):
+            learner, sketch, view = fields
             words, checksums = json.loads(listed), self._files.checksums(file)
             matrix = Matrix(self._files[file], width or len(words) + 1, "<f4", checksums=checksums)
             scores = Scores(matrix, len(words))
             found[name] = TaughtAttribute(
-                name, words, learner, sketch, view, model_file=model_file, scores=scores
+                name, words, learner, sketch, view, options, model_file=model_file, scores=scores
             )
         return found
 
@@ -68,10 +71,16 @@ class Concepts:
         scores_file = self._files.new("f32")
         self._files[scores_file].touch()
         fields = json.dumps(attribute.words), attribute.learner, attribute.sketch, attribute.view
-        values = *fields, model_file, scores_file, stored_width(len(attribute.words))
+        values = (
+            *fields,
+            model_file,
+            scores_file,
+            stored_width(len(attribute.words)),
+            attribute.options,
+        )
         self._db.execute(
-            f"""INSERT INTO attributes VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-                ON CONFLICT (name) DO UPDATE SET ({_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?)""",
+            f"""INSERT INTO attributes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+                ON CONFLICT (name) DO UPDATE SET ({_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?, ?)""",
             (attribute.name, *values, *values),
         )
 

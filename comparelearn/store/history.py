@@ -65,6 +65,7 @@ class AttributeState(NamedTuple):
     """Only for an attribute from a pack, which cannot be fitted again."""
     position: int
     """Its place in the list of attributes."""
+    options: str = ""
 
     @property
     def is_from_pack(self) -> bool:
@@ -128,7 +129,7 @@ class History:
             )
             insert_many(self._db, "history_examples", rows, len(labels))
             self._db.executemany(
-                "INSERT INTO history_attributes VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO history_attributes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     (number, is_added, name, json.dumps(words), *rest)
                     for name, words, *rest in states.values()
@@ -190,7 +191,7 @@ class History:
             labels[is_added].append(Label(Concept(attribute, word), digest, *rest))
         states: tuple[dict[str, AttributeState], dict[str, AttributeState]] = {}, {}
         for is_added, name, words, *rest in self._db.execute(
-            """SELECT added, name, words, learner, view, model_file, position
+            """SELECT added, name, words, learner, view, model_file, position, options
                FROM history_attributes WHERE change = ? ORDER BY position""",
             (number,),
         ):

@@ -138,6 +138,10 @@ class AvalancheReplay(_Bridge):
     def _create(self, **common: Any) -> Any:
         return _training.Replay(mem_size=self.settings.buffer, **common)
 
+    def buffer_images(self) -> int:
+        """Its entries, each of which is an image with one label."""
+        return len(self._strategy.plugins[0].storage_policy.buffer)
+
     def buffer_bytes(self) -> int:
         buffer = self._strategy.plugins[0].storage_policy.buffer
         return int(len(buffer) * buffer[0][0].nbytes)

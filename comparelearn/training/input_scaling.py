@@ -1,11 +1,15 @@
 """Scale a network's inputs so that gradient descent converges quickly."""
 
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
+import torch
 from sklearn.utils.extmath import randomized_svd
 
-from comparelearn.arrays import Floats
+from comparelearn.arrays import Floats, unit_rows
+
+_Rows = TypeVar("_Rows", Floats, torch.Tensor)
 
 
 @dataclass(frozen=True)
@@ -17,9 +21,9 @@ class Scaling:
     parameters than the network has.
     """
 
-    centre: Floats
-    spread: Floats
-    damping: Floats
+    centre: Any
+    spread: Any
+    damping: Any
     """(directions, width): `x - x @ damping.T @ damping` is the damped x."""
 
     @classmethod
@@ -47,10 +51,19 @@ class Scaling:
         kept = values[-1] / values[:-1]
         return cls(centre, spread, vectors[:-1] * np.sqrt(1 - kept)[:, None])
 
-    @property
-    def size(self) -> int:
-        return self.centre.size + self.spread.size + self.damping.size
+    def in_torch(self) -> "Scaling":
+        return Scaling(*(torch.tensor(each).float() for each in vars(self).values()))
 
-    def __call__(self, inputs: Floats) -> Floats:
+    def directions(self, unscaled: Floats) -> Floats:
+        """The weights on scaled inputs that read these (n, width) directions of the unscaled ones.
+
+        Each is divided by the deviation that it would have if the features were independent.
+        """
+        standard, damping = unit_rows(unscaled * self.spread), self.damping
+        undamped = np.linalg.solve(np.eye(len(damping)) - damping @ damping.T, damping)
+        return np.asarray(standard + standard @ damping.T @ undamped, np.float32)
+
+    def __call__(self, inputs: _Rows) -> _Rows:
         standard = (inputs - self.centre) / self.spread
-        return standard - standard @ self.damping.T @ self.damping
+        scaled: _Rows = standard - standard @ self.damping.T @ self.damping
+        return scaled

@@ -14,13 +14,15 @@ from torch import Tensor
 
 from comparelearn.settings import Settings
 from comparelearn.training.callbacks import OnStep, TrainingStep
-from comparelearn.training.network import AdamOptions, Batch, Network
-from comparelearn.training.sampler import BatchSampler, in_groups
+from comparelearn.training.network import AdamOptions, Batch, Network, in_groups
+from comparelearn.training.sampler import BatchSampler
 from comparelearn.training.strategies import STRATEGIES, MemorySettings, Strategy
 from comparelearn.utils.progress import Progress
 
 _STEPS_FOR_A_WORD, _USUAL_LIMIT, _MOST_STEPS = 120, 160, 480
 _IMAGES_FOR_A_STEP = 4
+_STARTING = 2**30
+"""A part of a seed, far from the rounds' numbers."""
 
 
 class TrainingSettings(Settings):
@@ -118,6 +120,8 @@ class Trainer:
 
     def teach(self, sampler: BatchSampler) -> None:
         """Teach a lesson, or the rest of the one that was interrupted."""
+        with seeded(self.seed, self.lessons_done, _STARTING):
+            self.strategy.before_lesson(self.network, sampler)
         self.network.train()
         self.network.before_lesson(sampler.presumed)
         if isinstance(self.strategy, StrategyWithLoop):
@@ -126,6 +130,8 @@ class Trainer:
             self._run_rounds(sampler)
         self.network.after_lesson()
         self.network.eval()
+        with torch.no_grad():
+            self.strategy.after_lesson(self.network, sampler, self.seed)
         self.lessons_done, self._round, self._finished_tasks = self.lessons_done + 1, 0, []
 
     def _run_rounds(self, sampler: BatchSampler) -> None:
@@ -149,7 +155,7 @@ class Trainer:
                         step_losses, extra = self._step(optimiser, batch, replay_rng)
                         losses.update(zip(tasks, step_losses, strict=True))
                     if self._on_step and active:
-                        named = {sampler.names[task]: losses[task] for task in active}
+                        named = {str(sampler.formulas[task]): losses[task] for task in active}
                         self._on_step(TrainingStep(self.lessons_done, step, most, named, extra))
                     self._progress("Teaching", step + 1, total)
             self._finished_tasks += [task for task in active if losses[task] < settings.stop_below]
@@ -169,6 +175,7 @@ class Trainer:
             "finished_tasks": list(self._finished_tasks),
             "optimiser": moments,
             "buffer": self.strategy.buffer.state(),
+            "strategy": self.strategy.state(),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -178,19 +185,19 @@ class Trainer:
             name: {key: torch.tensor(value) for key, value in each.items()}
             for name, each in state["optimiser"].items()
         }
-        self.strategy.buffer.restore(state["buffer"])
+        self.strategy.buffer.restore(state["buffer"], self.seed)
+        self.strategy.restore(state.get("strategy", {}))
 
     def _step(
         self, optimiser: torch.optim.Optimizer, batch: Batch, rng: np.random.Generator
     ) -> tuple[list[float], float]:
         """-> each task's loss, and what the strategy added to it."""
-        scores, losses = self.network.losses(batch)
+        losses = self.strategy.batch_losses(self.network, batch)
         optimiser.zero_grad()
         extra = torch.as_tensor(self.strategy.extra_loss(self.network, rng))
         # A sum, so that a task's gradient does not depend on how many share its step.
         (losses + extra).sum().backward()
         optimiser.step()
-        self.strategy.after_step(batch, self.network.outputs(scores.detach()), rng)
         return losses.tolist(), extra.item()
 
     def optimiser(self) -> torch.optim.Optimizer:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -11,6 +12,8 @@ from comparelearn.logic import Formula
 
 EmbedWords: TypeAlias = Callable[[Sequence[str]], Tensor]
 """Words -> (words, width) text embeddings."""
+
+_TASKS_AT_ONCE = 24
 
 
 class Batch(NamedTuple):
@@ -22,6 +25,8 @@ class Batch(NamedTuple):
     """(tasks,) of indices, in the order in which the tasks were added."""
     truth: Tensor
     """(tasks, images) of 1.0 and 0.0"""
+    rivals: Tensor | None = None
+    """The only tasks that a loss among an attribute's values may compare. By default, all."""
 
 
 class AdamOptions(NamedTuple):
@@ -40,7 +45,6 @@ class Network(nn.Module, ABC):
     methods are optional hooks.
 
     Example:
-        >>> import torch
         >>> from comparelearn.logic import Concept
         >>> class Probe(Network):
         ...     def __init__(self, width):
@@ -84,6 +88,11 @@ class Network(nn.Module, ABC):
             (tasks, images) scores. Higher means that the task is likelier to be true.
         """
 
+    def table(self, inputs: Tensor, tasks: Sequence[int]) -> Tensor:
+        """(images, width) -> (images, tasks): every one of the images, for each of the tasks."""
+        groups = in_groups(tasks)
+        return torch.cat([self(inputs.expand(len(g), -1, -1), torch.tensor(g)) for g in groups]).T
+
     def compare(self, batch: Batch) -> Tensor:
         """Score a training batch. Its first half is positive, and its second half negative."""
         scores: Tensor = self(batch.inputs, batch.tasks)
@@ -118,3 +127,8 @@ class Network(nn.Module, ABC):
 
     def after_lesson(self) -> None:
         """Called after a lesson, to freeze what later lessons must not change."""
+
+
+def in_groups(tasks: Sequence[int]) -> list[Sequence[int]]:
+    """Split the tasks into groups that are small enough for one pass."""
+    return [tasks[start : start + _TASKS_AT_ONCE] for start in range(0, len(tasks), _TASKS_AT_ONCE)]

@@ -8,10 +8,17 @@ from typing import Literal, TypeAlias, TypeVar
 import numpy as np
 
 from comparelearn.data.labels import Examples
-from comparelearn.logic import YES, Concept, Formula, Vocabulary
+from comparelearn.logic import NO, YES, Concept, Formula, Vocabulary
 from comparelearn.training.lessons import Lesson
 
-Scenario: TypeAlias = Literal["word-by-word", "attribute-by-attribute", "known-then-new", "refine"]
+Scenario: TypeAlias = Literal[
+    "word-by-word",
+    "attribute-by-attribute",
+    "known-then-new",
+    "refine",
+    "disjoint",
+    "separate-attributes",
+]
 
 _KNOWN_SHARE = 0.75
 _FIRST_LESSON_SHARE = 0.05
@@ -26,6 +33,10 @@ def word_lessons(scenario: Scenario, examples: Examples, rng: np.random.Generato
         return [Lesson([word], examples) for word in _shuffled(vocabulary.concepts, rng)]
     if scenario == "attribute-by-attribute":
         return [Lesson(words, examples) for words in _shuffled(attributes, rng)]
+    if scenario == "disjoint":
+        return _disjoint(examples, rng)
+    if scenario == "separate-attributes":
+        return _separate_attributes(examples, rng)
     if scenario == "known-then-new":
         return _known_then_new(examples, rng)
     return _refine(examples, rng)
@@ -55,6 +66,56 @@ def class_lesson(classes: Sequence[Concept], examples: Examples) -> Lesson:
     labels = examples.labels.only(Vocabulary(classes))
     own = replace(examples, labels=labels, collection=None, places_in_collection=None, names=None)
     return Lesson(classes, own.take((labels.truth == YES).any(axis=1)))
+
+
+def _disjoint(examples: Examples, rng: np.random.Generator) -> list[Lesson]:
+    """Each image is in one lesson, with all its labels.
+
+    The attribute with the most values divides the images. A lesson has two of its values, or as
+    many more as it takes for each word that the lesson shows to be false of some image.
+    """
+    labels = examples.labels
+    attributes = labels.vocabulary.attributes
+    values = labels.values(max(attributes, key=lambda name: len(attributes[name])))
+
+    def can_compare(group: list[int]) -> bool:
+        truth = labels.truth[np.isin(values, group)]
+        shown = truth[:, (truth == YES).any(axis=0)]
+        return bool(shown.size and (shown == NO).any(axis=0).all())
+
+    groups: list[list[int]] = [[]]
+    for value in rng.permutation(np.unique(values)):
+        groups[-1].append(value)
+        if can_compare(groups[-1]):
+            groups.append([])
+    while len(groups) > 1 and not can_compare(groups[-1]):
+        groups[-2:] = [groups[-2] + groups[-1]]
+    parts = [examples.take(np.isin(values, group)) for group in groups]
+    return [
+        Lesson([word for word in labels.vocabulary if YES in part.labels.of(word)], part)
+        for part in parts
+    ]
+
+
+def _separate_attributes(examples: Examples, rng: np.random.Generator) -> list[Lesson]:
+    """Each attribute has a lesson of its own images, which have no other label.
+
+    An image that is labelled for several attributes is dealt to one of them. So attributes that
+    come from different data sets keep their images, and those of one set share its images out.
+    """
+    labels = examples.labels
+    names = _shuffled([*labels.vocabulary.attributes], rng)
+    values = np.column_stack([labels.values(name) for name in names])
+    chances = rng.random(values.shape) * (values >= 0)
+    for column, own in enumerate(values.T):  # Each value keeps an image, if it can.
+        for value in np.unique(own[own >= 0]):
+            rows = np.flatnonzero(own == value)
+            chances[rows[chances[rows].max(axis=1).argmin()], column] += 1
+    owners = np.where(chances.any(axis=1), chances.argmax(axis=1), -1)
+    return [
+        Lesson.of(examples.take(owners == column).only(labels.vocabulary.only([name])))
+        for column, name in enumerate(names)
+    ]
 
 
 def _known_then_new(examples: Examples, rng: np.random.Generator) -> list[Lesson]:

@@ -1,15 +1,16 @@
-"""Continual-learning strategies: what is replayed in training. Any works with any network."""
+"""Continual-learning strategies: how earlier lessons are kept. Any works with any network."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pydantic
 from torch import Tensor
-from torch.nn import functional
 
+from comparelearn.arrays import arrays_in
 from comparelearn.settings import Settings
+from comparelearn.training.buffer import Buffer
 from comparelearn.training.network import Batch, Network
-from comparelearn.training.reservoir import Reservoir
+from comparelearn.training.sampler import BatchSampler
 from comparelearn.utils.registry import Registry
 
 STRATEGIES = Registry["Strategy"](
@@ -17,6 +18,10 @@ STRATEGIES = Registry["Strategy"](
     {
         "avalanche-ewc": "comparelearn.training.avalanche:AvalancheEwc",
         "avalanche-replay": "comparelearn.training.avalanche:AvalancheReplay",
+        "der++": "comparelearn.training.der:DarkExperienceReplay",
+        "er-ace": "comparelearn.training.er_ace:ErAce",
+        "even-replay": "comparelearn.training.even_replay:EvenReplay",
+        "lwf": "comparelearn.training.lwf:LearningWithoutForgetting",
     },
 )
 
@@ -28,11 +33,11 @@ class MemorySettings(Settings):
     """
 
     buffer: pydantic.NonNegativeInt = 2000
-    """The most entries that the replay buffer holds."""
+    """The most images that the replay buffer holds."""
     draw: pydantic.PositiveInt = 64
-    """How many entries are replayed at each step."""
+    """How many images are replayed at each step."""
     alpha: pydantic.NonNegativeFloat = 0.2
-    """The weight of matching stored outputs."""
+    """The weight of matching earlier outputs."""
     beta: pydantic.NonNegativeFloat = 3.0
     """The weight of the loss on stored labels."""
     penalty: pydantic.NonNegativeFloat = 1e7
@@ -42,13 +47,15 @@ class MemorySettings(Settings):
 class Strategy:
     """How a network keeps earlier lessons. This base class trains in sequence and replays nothing.
 
-    A subclass sets `name`, overrides `extra_loss`, and is registered with `STRATEGIES.register`.
+    A subclass sets `name`, overrides any hooks, and is registered with `STRATEGIES.register`.
+    A lesson calls `before_lesson`, then `batch_losses` and `extra_loss` at each step, and then
+    `after_lesson`.
 
     Args:
         settings: An instance of the class's `settings_type`.
 
     Attributes:
-        buffer: A sample of the past training entries. It stays empty unless `keeps_buffer` is set.
+        buffer: A sample of the earlier lessons' images. It stays empty without `keeps_buffer`.
 
     Example:
         >>> class DecaySettings(MemorySettings):
@@ -70,11 +77,19 @@ class Strategy:
     """Whether lessons come one after another. Otherwise they are merged into one."""
     keeps_buffer: ClassVar[bool] = False
     can_resume: ClassVar[bool] = True
-    """Set it to False if the strategy has state beyond its buffer. A stopped run then restarts."""
+    """Set it to False if the strategy keeps anything that `state` leaves out. A stopped run then
+    restarts."""
 
     def __init__(self, settings: MemorySettings) -> None:
         self.settings = settings
-        self.buffer = Reservoir(settings.buffer if self.keeps_buffer else 0)
+        self.buffer = Buffer(settings.buffer if self.keeps_buffer else 0)
+
+    def before_lesson(self, network: Network, lesson: BatchSampler) -> None:
+        """Called once the lesson's tasks are added to the network, and again if a run resumes."""
+
+    def batch_losses(self, network: Network, batch: Batch) -> Tensor:
+        """Compute the (tasks,) losses on one batch of the current lesson."""
+        return network.losses(batch)[1]
 
     def extra_loss(self, network: Network, rng: np.random.Generator) -> Tensor | float:
         """Compute what is added to each task's loss at every training step.
@@ -88,13 +103,27 @@ class Strategy:
         """
         return 0.0
 
-    def after_step(self, batch: Batch, outputs: Tensor, rng: np.random.Generator) -> None:
-        """Store a sample of the step's batch, with its (tasks, images) outputs, in the buffer."""
+    def after_lesson(self, network: Network, lesson: BatchSampler, seed: int) -> None:
+        """Called without gradients. It offers the lesson's images to the buffer."""
+
+        def outputs_of(inputs: Tensor) -> Tensor:
+            return network.outputs(network.table(inputs, range(len(lesson.formulas))))
+
         if self.buffer.capacity:
-            self.buffer.add(batch, outputs, rng)
+            self.buffer.add(lesson.inputs, lesson.truth(), outputs_of, seed)
+
+    def state(self) -> dict[str, Any]:
+        """What it keeps beside the buffer, as arrays and JSON values, for `restore`."""
+        return {}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        pass
+
+    def buffer_images(self) -> int:
+        return len(self.buffer)
 
     def buffer_bytes(self) -> int:
-        return self.buffer.bytes
+        return self.buffer.bytes + sum(each.nbytes for each in arrays_in(self.state()))
 
 
 @STRATEGIES.register
@@ -118,21 +147,3 @@ class Replay(Strategy):
             return 0.0
         past, _ = self.buffer.draw(self.settings.draw, rng)
         return self.settings.beta * network.losses(past, replayed=True)[1].mean()
-
-
-@STRATEGIES.register
-class DarkExperienceReplay(Replay):
-    """DER++ (Buzzega et al., NeurIPS 2020): replay, plus matching a second draw's old outputs."""
-
-    name = "der++"
-
-    def extra_loss(self, network: Network, rng: np.random.Generator) -> Tensor | float:
-        settings = self.settings
-        if not (settings.alpha and len(self.buffer)):
-            return super().extra_loss(network, rng)
-        # One pass takes both draws, since a pass costs far more than its entries do.
-        past, stored = self.buffer.draw(settings.draw, rng, times=2)
-        scores, losses = network.losses(past, replayed=True)
-        second = len(losses) // 2
-        matching = functional.mse_loss(network.outputs(scores[second:]), stored[second:])
-        return settings.beta * losses[:second].mean() + settings.alpha * matching

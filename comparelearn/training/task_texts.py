@@ -19,15 +19,19 @@ OPERATORS = ("concept", "not", "and", "or")
 class WordEmbeddings:
     """CLIP's text embeddings of words, cached so that a saved learner needs no text encoder."""
 
-    def __init__(self, encode_texts: Callable[[Sequence[str]], Floats]) -> None:
-        self._encode = encode_texts
+    def __init__(
+        self,
+        encode_texts: Callable[[Sequence[str]], Floats],
+        prompts: Callable[[str], list[str]] = network_prompts,
+    ) -> None:
+        self._encode, self._prompts = encode_texts, prompts
         self._known: dict[str, Floats] = {}
 
     def __call__(self, words: Sequence[str]) -> Tensor:
         """-> (words, width), of unit length, after subtracting the mean of some neutral words."""
         for word in words:
             if word not in self._known:
-                own, *neutral = unit_rows(self._encode(network_prompts(word)))
+                own, *neutral = unit_rows(self._encode(self._prompts(word)))
                 self._known[word] = unit_rows(own - np.mean(neutral, axis=0))
         return torch.tensor(np.array([self._known[word] for word in words]))
 

@@ -36,7 +36,8 @@ class Sharing(WorkspaceBase):
         """Add the concepts of a pack to the workspace.
 
         Args:
-            source: A folder, or "hf-hub:OWNER/REPOSITORY", optionally with "@REVISION".
+            source: A folder, or "hf-hub:OWNER/REPOSITORY", optionally with "@REVISION". Or a
+                model that `ConceptModel` or an experiment saved.
             names: Concepts or attributes. By default, all.
             replace: Forget the workspace's own attributes of the same names, with their examples.
                 Without it, such a clash is an error. `undo` brings them back.

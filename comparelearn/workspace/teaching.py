@@ -1,6 +1,6 @@
 """Teach concepts from examples, and list, rename and forget them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from comparelearn.engine.concepts import listing
@@ -39,6 +39,9 @@ class Teaching(WorkspaceBase):
         tags: Sequence[str] | None = None,
         replace: bool = False,
         learner: str | None = None,
+        strategy: str | None = None,
+        settings: Mapping[str, Any] | None = None,
+        seed: int | None = None,
     ) -> TeachReport:
         """Teach the concept `name` from images `like` and `unlike` it, or a table of `labels`.
 
@@ -61,6 +64,10 @@ class Teaching(WorkspaceBase):
             replace: Take the labels as the whole truth for their columns, and remove those
                 attributes' other examples.
             learner: By default the attribute's present one, else "discriminant".
+            strategy: How a network keeps its earlier lessons, such as "even-replay".
+            settings: The learner's settings, by name. They are kept with the attribute, as are
+                the strategy and the seed, until they are given again or the learner changes.
+            seed: Seeds a network's weights and batches.
 
         Returns:
             The concepts that were taught, and any warnings.
@@ -69,8 +76,12 @@ class Teaching(WorkspaceBase):
             >>> report = ws.teach("red", attribute="color", like=["a.jpg", "reds/"])
             >>> report = ws.teach(labels="train.csv", attributes=["color", "shape"])
         """
+        from comparelearn.engine.concepts.learner_choice import LearnerChoice
         from comparelearn.engine.teach import add_examples
 
+        choice = LearnerChoice.checked(
+            learner=learner, strategy=strategy, settings=settings, seed=seed
+        )
         self._fit_marks()
         columns = chosen_columns(attributes)
         options = TableOptions(images, file_column, column_names(tags))
@@ -80,7 +91,7 @@ class Teaching(WorkspaceBase):
             table = table.split(split or table.usual_splits[0])
             with self._store.same_rows():
                 return self._run(
-                    add_examples.teach_from_table, self._context, table, columns, learner, replace
+                    add_examples.teach_from_table, self._context, table, columns, choice, replace
                 )
         if (
             name is not None
@@ -97,7 +108,7 @@ class Teaching(WorkspaceBase):
                     likes,
                     unlikes,
                     attribute,
-                    learner,
+                    choice,
                 )
         raise ComparelearnError(
             f"Give either a name with {argument('like')} (and {argument('unlike')}, "

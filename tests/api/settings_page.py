@@ -8,6 +8,7 @@ import typing
 from pathlib import Path
 
 from comparelearn.learners import LEARNERS
+from comparelearn.learners.networks.lora import LoraSettings
 from comparelearn.learners.neural import NeuralLearner
 from comparelearn.settings import Settings
 from comparelearn.training.strategies import STRATEGIES
@@ -46,6 +47,12 @@ A preset changes these defaults. A setting that you give still wins.
 
 {presets}
 
+### LoRA
+
+These go under `lora`.
+
+{lora}
+
 ## Strategies
 
 These go under `memory`. [Learning in sequence](continual.md#strategies) says what each strategy
@@ -64,6 +71,7 @@ def render():
         closed=_by_class("Learner", closed),
         networks=_side_by_side(networks),
         presets=_presets(networks),
+        lora=_by_class("Adapter", {"lora": LoraSettings}),
         strategies=_by_class("Strategy", strategies),
     )
 
@@ -114,7 +122,8 @@ def _presets(networks):
 
 def _default(kind, name):
     value = getattr(kind(), name)
-    return "[below](#strategies)" if isinstance(value, Settings) else f"`{_shown(value)}`"
+    section = "lora" if name == "lora" else "strategies"
+    return f"[below](#{section})" if isinstance(value, Settings) else f"`{_shown(value)}`"
 
 
 def _shown(value):

@@ -145,8 +145,8 @@ def test_test_examples_need_not_show_every_word():
     labels = {name: words_of(TEST, name)[kept] for name in drawings.WORLD}
     features = TEST.take(kept).features
     assert trained().evaluate(examples_from_arrays(features, labels))["mar"]["all"] == 1
-    with pytest.raises(ComparelearnError, match="no labels for shape, fill"):
-        trained().evaluate(examples_from_arrays(features, {"color": labels["color"]}))
+    with pytest.raises(ComparelearnError, match="no labels for color, shape, fill"):
+        trained().evaluate(examples_from_arrays(features, {"colour": labels["color"]}))
 
 
 def test_a_network_learns_whole_formulas():

@@ -51,7 +51,7 @@ def test_a_loaded_model_continues_as_if_it_had_never_stopped():
     train, model = drawings.synthetic(3, 0), model_of("orthogonal", "der++")
     first, second = (Lesson(w, train) for w in [*train.labels.vocabulary.attributes.values()][:2])
     model.learn(first)
-    model.save("model.safetensors")
+    model.save("model.safetensors", resumable=True)
     loaded = ConceptModel.load("model.safetensors")
     for each in (model, loaded):
         each.learn(second)
@@ -135,7 +135,7 @@ def test_a_changed_weight_is_noticed(saved):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda tree: tree.update(format=2), "format 2, from a newer"),
+        (lambda tree: tree.update(format=3), "format 3, from a newer"),
         (lambda tree: tree.pop("format"), "no format version"),
         (lambda tree: tree.update(backbone={"name": 3}), "'backbone' is wrong"),
         (lambda tree: tree["shapes"].update(final=[5]), "damaged"),
@@ -153,4 +153,22 @@ def test_a_wrong_entry_is_named(saved, change, message):
 
 def test_the_file_is_safetensors_with_a_json_header(saved):
     with safetensors.safe_open(saved, "numpy") as file:
-        assert json.loads(file.metadata()["comparelearn"])["tree"]["format"] == 1
+        assert json.loads(file.metadata()["comparelearn"])["tree"]["format"] == 2
+
+
+def test_a_saved_model_holds_no_examples_unless_asked_and_says_so_if_continued(caplog):
+    train, model = drawings.synthetic(3, 0), model_of("orthogonal", "even-replay")
+    model.learn(train)
+    model.save("shared")
+    model.save("own", resumable=True)
+    assert ConceptModel.load("own").learner.buffer_images() == len(train)
+    shared = ConceptModel.load("shared")
+    assert shared.learner.buffer_bytes() == 0
+    shared.learn(train)
+    assert "without its replay buffer" in caplog.text
+
+
+def test_a_plain_state_dict_is_not_called_damaged():
+    safetensors.numpy.save_file({"encoder.weight": np.ones(3)}, "multitask")
+    with pytest.raises(StoreError, match="plain state dict, such as `run multitask` writes"):
+        ConceptModel.load("multitask")

@@ -18,6 +18,7 @@ from comparelearn import backbones
 from comparelearn.backbones import siglip
 from comparelearn.backbones.onnx import plain_towers, siglip_towers
 from comparelearn.backbones.regions import find_regions, region_count
+from tests.api.test_lora import assert_that_the_frozen_blocks_and_the_tail_make_the_tower
 from tests.backbones.test_backbones import smooth_picture
 from tests.backbones.test_plain_towers import run
 from tests.backbones.test_regions import WHOLE, encoded
@@ -122,3 +123,7 @@ def test_a_box_bounds_the_largest_connected_part_of_its_cluster(seed):
 
 def test_fast_names_the_papers_clip():
     assert backbones.resolve(" Fast") == "ViT-B-32-quickgelu/openai"
+
+
+def test_the_frozen_blocks_and_the_tail_of_a_lora_make_the_tower(backbone):
+    assert_that_the_frozen_blocks_and_the_tail_make_the_tower(backbone)

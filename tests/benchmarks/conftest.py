@@ -46,12 +46,15 @@ def tiny_data(tmp_path_factory):
     save_set(data / "voc", nouns | people, copies=13)
     save_set(data / "scenery", nouns)
     save_set(data / "garments", people)
-    boxes, attributes = ["file,class,xmin,ymin,xmax,ymax,difficult"], ["file,class,color,material"]
+    boxes, attributes = (
+        ["file,class,xmin,ymin,xmax,ymax,difficult"],
+        ["file,class,xmin,ymin,xmax,ymax,color,material"],
+    )
     for path in sorted(data.glob("voc/images/*")):
         own, form, _ = path.stem.split("-")
         for noun in [NOUNS[own], *["person"] * (form == "post")]:
             boxes.append(f"images/{path.name},{noun},2,2,29,29,0")
-        attributes.append(f"images/{path.name},{NOUNS[own]},{own},")
+        attributes.append(f"images/{path.name},{NOUNS[own]},2,2,29,29,{own},")
     (data / "voc/boxes.csv").write_text("\n".join(boxes))
     (data / "voc/attributes.csv").write_text("\n".join(attributes))
     (data / "mnist5k").mkdir()

@@ -23,6 +23,7 @@ IN_ONE_PROCESS = {
     "precision": (COMMON, "taught in int8, asked in fp32"),
     "relations": ("--images 100", "300 concepts"),
     "scorecard.__main__": (f"{COMMON} --sets grocery --draws 1 --jobs 1", "wrong labels +mAP"),
+    "voc_pairs": ("{data} out", r"[1-9]\d* objects"),
 }
 LONGER = {
     "app_load": (f"{COMMON} --images 300 --rounds 1", "beside 20 searchers"),

@@ -8,14 +8,14 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.preprocessing import normalize
 
 from comparelearn import ComparelearnError
-from comparelearn.api.model_file import read_model
+from comparelearn.arrays import arrays_in
 from comparelearn.data.labels import Examples
 from comparelearn.experiments import load_config, run_experiment, trial
 from comparelearn.experiments.class_incremental.task_stream import TaskStream
 from comparelearn.experiments.learners.method import LearnerMethod
 from comparelearn.learners import LEARNERS, Resources
-from comparelearn.learners.base import arrays_in
 from comparelearn.logic import YES
+from comparelearn.store.model_file import read_model
 from comparelearn.training.scenarios import class_tasks
 from tests.drawings import synthetic, text_vectors
 from tests.experiments.test_experiments import Stopped, StopsAt

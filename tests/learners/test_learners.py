@@ -114,7 +114,7 @@ def test_the_distance_to_the_mean_like_already_separates_the_liked_kind():
 
 
 MISRANKS_FROM_LIKES = dict.fromkeys(
-    ["hypernet", "contrastive", "random-ridge"],
+    ["contrastive", "random-ridge"],
     "Generalises poorly from five likes: other images outrank some new images of the liked kind",
 )
 MISPLACES_THE_THRESHOLD = {

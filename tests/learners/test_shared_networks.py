@@ -78,7 +78,7 @@ def test_sizes_on_the_default_backbone_do_not_grow_with_the_concepts(name, most)
         learner.learn(Lesson([word], examples))
         sizes.append(learner.parameter_count())
     assert len(set(sizes)) == 1
-    assert sum(tensor.numel() for tensor in learner.network.parameters()) < sizes[0] <= most
+    assert sum(tensor.numel() for tensor in learner.network.parameters()) == sizes[0] <= most
 
 
 @functools.cache
@@ -147,7 +147,7 @@ def test_running_out_of_axes_is_a_clear_error():
 
 @pytest.fixture
 def short_training(monkeypatch):
-    """`teach` takes no settings, and the defaults are sized for real CLIP."""
+    """The defaults are sized for real CLIP."""
 
     def shortened(self, settings=None, resources=None):
         original(self, settings or self.settings_type(rounds=1, steps=120, pairs=12), resources)
@@ -203,11 +203,11 @@ def test_a_later_teach_continues_with_the_buffer_and_clip_stays_frozen(tiny_back
     weights = {key: tensor.clone() for key, tensor in clip.state_dict().items()}
     workspace.teach(labels=photos / "train.csv", attributes=["color"], learner=name)
     assert all(torch.equal(tensor, weights[key]) for key, tensor in clip.state_dict().items())
-    seen = stored_learner(workspace).trainer.strategy.buffer.seen
+    assert stored_learner(workspace).trainer.strategy.buffer.truth.shape == (36, 3)
     later = Workspace(workspace.folder)
     later.teach(labels=photos / "train.csv", attributes=["shape"], learner=name)
     trainer = stored_learner(later).trainer
-    assert (trainer.lessons_done, trainer.strategy.buffer.seen) == (2, seen * 5 // 3)
+    assert (trainer.lessons_done, trainer.strategy.buffer.truth.shape) == (2, (36, 5))
     assert found(later, "red and not bar") == set(photos.glob("red/post-*"))
     assert later.evaluate(photos / "test.csv").mar["all"] == 1
 

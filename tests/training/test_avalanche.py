@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+import torch
 
 from comparelearn.learners import LEARNERS, Resources
 from comparelearn.logic import YES
 from comparelearn.metrics import continual
+from comparelearn.training.lessons import Lesson
+from comparelearn.training.network import Batch
 from comparelearn.training.scenarios import word_lessons
 from tests.drawings import synthetic, text_vectors
 
@@ -53,3 +56,56 @@ def test_our_metrics_agree_with_its_own():
     ours = continual.backward_transfer, continual.forgetting, continual.forward_transfer
     for own, metric in zip(ours, (backward, forgetting, forward), strict=True):
         assert own(matrix) == pytest.approx(np.mean(list(metric.result().values())))
+
+
+def after_two_colours(strategy, **settings):
+    """-> its trainer, and the next lesson, which has the other two colours."""
+    examples, kind = synthetic(4, 0, world={"color": [*"abcd"]}), LEARNERS["orthogonal"]
+    learner = kind(kind.settings_type(strategy=strategy, steps=10, doubt=0, **settings))
+    words, lessons = examples.labels.vocabulary.concepts, []
+    learner.learn(Lesson(words[:2], examples))
+    learner.trainer.teach = lessons.append
+    learner.learn(Lesson(words[2:], examples))
+    return learner.trainer, *lessons
+
+
+def test_er_aces_softmax_losses_are_its_own():
+    from avalanche.training.regularization import ACECriterion
+
+    trainer, lesson = after_two_colours("er-ace")
+    network, strategy, rng = trainer.network, trainer.strategy, np.random.default_rng(0)
+    inputs = lesson.draw(lesson.tasks, 8, rng).inputs[:, :8]
+    new = Batch(inputs, torch.tensor([2, 3]), torch.ones(2, 8))
+    strategy.buffer.truth[strategy.buffer.truth == 0] = torch.nan  # It has no yes-or-no loss.
+    strategy.buffer.restore(
+        {
+            k: v[~strategy.buffer.truth.isnan().all(dim=1)]
+            for k, v in strategy.buffer.state().items()
+        },
+        0,
+    )
+    old, _ = strategy.buffer.draw(strategy.settings.draw, np.random.default_rng(1))
+    ours = strategy.batch_losses(network, new).mean()
+    ours = ours + strategy.extra_loss(network, np.random.default_rng(1))
+    yes_or_no = sum(network.loss(network(b.inputs, b.tasks), b.truth).mean() for b in (new, old))
+    logits = [network.table(each.inputs.flatten(0, 1), range(4)) for each in (new, old)]
+    theirs = ACECriterion()(logits[0], new.tasks.repeat_interleave(8), logits[1], old.tasks)
+    torch.testing.assert_close(ours - yes_or_no, 2 * theirs)
+
+
+def test_lwfs_penalty_is_its_own():
+    from avalanche.training.regularization import LearningWithoutForgetting
+
+    trainer, lesson = after_two_colours("lwf", memory={"alpha": 0.7, "temperature": 3})
+    network, batch = trainer.network, lesson.draw(lesson.tasks, 8, np.random.default_rng(0))
+
+    def logits():  # The last is "none of these".
+        return torch.nn.functional.pad(network.table(batch.inputs.flatten(0, 1), [0, 1]), (0, 1))
+
+    trainer.strategy.before_lesson(network, lesson)
+    before = logits()
+    network.adapter.weight.data *= -2
+    ours = trainer.strategy.batch_losses(network, batch) - network.losses(batch)[1]
+    theirs = LearningWithoutForgetting(0.7, 3)._distillation_loss(logits(), before, {0, 1, 2})
+    assert theirs > 0.01
+    torch.testing.assert_close(ours, 0.7 * theirs.expand(2))

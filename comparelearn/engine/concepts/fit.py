@@ -11,6 +11,7 @@ import numpy as np
 from comparelearn.arrays import FINAL
 from comparelearn.data.labels import Examples
 from comparelearn.engine.concepts import revision
+from comparelearn.engine.concepts.learner_choice import new_learner
 from comparelearn.engine.concepts.probabilities import Scorer
 from comparelearn.engine.concepts.training_data import TrainingData, example_checksums
 from comparelearn.engine.context import Context
@@ -62,7 +63,7 @@ def refit(
         earlier = {
             each.name: each
             for each in _taught_with(snapshot, kind)
-            if after_edit and each.name in {a.name for a in own}
+            if after_edit and (each.name, each.options) in {(a.name, a.options) for a in own}
         }
         rescored += _fit_apart(snapshot, kind, resources, data, own, earlier)
     Scorer().score(snapshot, rescored, progress=context.progress)
@@ -82,8 +83,12 @@ def _fit_apart(
         earlier: Those whose stored names and probabilities may save work.
     """
 
-    def fit(examples: Examples) -> tuple[Model, Examples]:
-        return Model.fit(kind(resources=resources), examples), examples
+    def with_examples(group: list[Attribute]) -> tuple[Attribute, Examples]:
+        return group[0], data.examples(group)
+
+    def fit(task: tuple[Attribute, Examples]) -> tuple[Model, Examples]:
+        attribute, examples = task
+        return Model.fit(new_learner(attribute, resources), examples), examples
 
     trees = {name: snapshot.concepts.load_model(each.model_file) for name, each in earlier.items()}
     for tree in trees.values():
@@ -91,11 +96,11 @@ def _fit_apart(
     groups, unscored = _fitted_together(attributes), []
     resources.progress(_FITTING, 0, len(groups))
     with contextlib.ExitStack() as stack:
-        fits: Iterator[tuple[Model, Examples]] = map(fit, map(data.examples, groups))
+        fits: Iterator[tuple[Model, Examples]] = map(fit, map(with_examples, groups))
         if kind.fits_on_threads and len(groups) > 1:
             stack.enter_context(one_blas_thread())
             threads = min(numerical_threads(), _MOST_FITS_AT_ONCE)
-            fits = map_ahead(fit, map(data.examples, groups), threads)
+            fits = map_ahead(fit, map(with_examples, groups), threads)
             stack.callback(fits.close)
         for done, (group, (model, examples)) in enumerate(zip(groups, fits, strict=True), 1):
             first, more = group[0], data.names.to_tree(examples)
@@ -118,7 +123,7 @@ def fit_on_final_layer(context: Context, snapshot: Snapshot, attribute: Attribut
     """Fit a model that reads the final layer alone, without storing it."""
     kind = LEARNERS[attribute.learner]
     examples = TrainingData(context, snapshot, kind, [FINAL]).examples([attribute])
-    return Model.fit(kind(resources=Resources(encode_texts=context.encode_texts)), examples)
+    return Model.fit(new_learner(attribute, Resources(encode_texts=context.encode_texts)), examples)
 
 
 def _teach_shared(
@@ -135,24 +140,30 @@ def _teach_shared(
     Weights and a buffer cannot unlearn, so it starts afresh if anything that it was taught has
     been forgotten or relabelled since. It also starts afresh once there are enough examples, if it
     began with so few that its input scaling would reveal them in a pack.
+
+    There is one network, so the options that an attribute is given become those of all.
     """
-    everything = [*others, *changed]
+    options = next((each.options for each in [*changed, *others] if each.options), "")
+    everything = [replace(each, options=options) for each in [*others, *changed]]
+    learner = new_learner(everything[0], resources)
     checksums = example_checksums(e for a in everything for e in snapshot.examples.of(a.name))
     too_few = any(why_too_few(snapshot, each.name) for each in everything)
     file = next((each.model_file for each in _taught_with(snapshot, kind)), None)
     tree = snapshot.concepts.load_model(file) if file and not afresh else None
     if (
         tree
+        and tree.get("options", "") == options
+        and getattr(learner.settings, "strategy", None) != "joint"
         and np.isin(tree["taught"], checksums).all()
         and (too_few or not tree.get("too_few"))
         and set(tree["layers"]) <= set(snapshot.images.common_layers())
     ):
         model = Model.from_tree(tree, resources)
     else:
-        model, changed = Model(kind(resources=resources)), everything
+        model, changed = Model(learner), everything
     for group in _fitted_together(changed):
         model.teach(data.examples(group))
-    return _save(snapshot, model, everything, taught=checksums, too_few=too_few)
+    return _save(snapshot, model, everything, taught=checksums, too_few=too_few, options=options)
 
 
 def _taught_with(snapshot: Snapshot, kind: type[Learner]) -> list[TaughtAttribute]:
@@ -176,10 +187,11 @@ def why_too_few(snapshot: Snapshot, attribute: str) -> str | None:
 
 def _fitted_together(attributes: Sequence[Attribute]) -> list[list[Attribute]]:
     """Group the attributes, so that one pass trains all the words of a group. One that is compared
-    with the index goes alone."""
-    together = [attribute for attribute in attributes if attribute.sketch is None]
-    alone = [[attribute] for attribute in attributes if attribute.sketch is not None]
-    return [together, *alone] if together else alone
+    with the index goes alone, and so do those with other options."""
+    together: dict[str, list[Attribute]] = {}
+    for attribute in (each for each in attributes if each.sketch is None):
+        together.setdefault(attribute.options, []).append(attribute)
+    return [*together.values(), *([each] for each in attributes if each.sketch is not None)]
 
 
 def _save(

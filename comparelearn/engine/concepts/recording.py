@@ -63,6 +63,7 @@ def attribute_states(snapshot: Snapshot) -> dict[str, AttributeState]:
             each.view,
             None if snapshot.examples.exist_for(name) else each.model_file,
             position,
+            each.options,
         )
         for position, (name, each) in enumerate(snapshot.concepts.attributes().items())
     }

@@ -77,7 +77,7 @@ def rescore(
         scores.numbers_in(stored)[:] = numbers
 
         def score_again(part: Ints) -> float:
-            features, earlier = take(whole, part), stored[part, -1]
+            features, earlier = dict(take(whole, part)), stored[part, -1]
             if REGIONS in model.layers:
                 features[REGIONS] = matrices[REGIONS].read(rows.start + part)
             stored[part] = scores.encode(model.outcomes(features)[before.name])

@@ -10,12 +10,14 @@ import numpy as np
 from comparelearn import backbones
 from comparelearn.arrays import FINAL, REGIONS, Features
 from comparelearn.backbones import Identity
+from comparelearn.backbones.names import location
 from comparelearn.engine.concepts.listing import chosen_concepts, list_concepts
 from comparelearn.engine.concepts.probabilities import Scorer
 from comparelearn.engine.concepts.recording import Recorder, some_of, with_way_back
 from comparelearn.engine.context import Context, stored_precision
 from comparelearn.engine.index.second_view import embed_second_view
 from comparelearn.engine.packs import hub
+from comparelearn.engine.packs.models import as_pack, model_file_at
 from comparelearn.engine.results.teaching import ConceptInfo, PackReport
 from comparelearn.engine.teach.names import check_names
 from comparelearn.errors import BackboneError, ComparelearnError
@@ -47,7 +49,7 @@ class _Loaded(NamedTuple):
 
 
 def load_pack(context: Context, source: str, names: Sequence[str], replace: bool) -> PackReport:
-    source, pack = _fetch(source)
+    source, pack = fetch_pack(source)
     packed = Vocabulary(Concept(a.name, w) for a in pack.manifest.attributes for w in a.words)
     chosen = packed.only(chosen_concepts(packed, names).attributes)
     attributes = [each for each in pack.manifest.attributes if each.name in chosen.attributes]
@@ -128,13 +130,15 @@ def _store(
     return on_final_layer
 
 
-def _fetch(source: str) -> tuple[str, Pack]:
+def fetch_pack(source: str) -> tuple[str, Pack]:
     if repository := hub.repository_in(source):
         return source, hub.download(repository)
     folder = absolute(source)
+    if Path(folder).name not in (MANIFEST, MODELS) and (file := model_file_at(Path(folder))):
+        return folder, as_pack(file)
     if not os.path.isdir(folder):
         raise ComparelearnError(
-            f"There is no folder {folder}. Give a pack's folder, or {hub.EXAMPLE}."
+            f"There is no folder {folder}. Give a pack's folder, a saved model, or {hub.EXAMPLE}."
         )
     return folder, read_pack(Path(folder, MANIFEST), Path(folder, MODELS), folder)
 
@@ -176,7 +180,7 @@ def _check_model(model: Model, attribute: PackedAttribute, image: Features) -> N
 
 def _own_backbone(context: Context, theirs: PackedBackbone, source: str) -> BackboneRecord:
     """Return the workspace's backbone. A new one takes the pack's, unless another is asked for."""
-    if theirs.name and backbones.is_folder(theirs.name):
+    if theirs.name and backbones.is_folder(theirs.name) and not _is_own_lora(theirs.name, source):
         raise damaged(source, "it names a folder as its backbone")
     record = context.store.read(lambda snapshot: snapshot.images.backbone())
     if record is None and context.asked_backbone is None:
@@ -196,6 +200,11 @@ def _own_backbone(context: Context, theirs: PackedBackbone, source: str) -> Back
         fingerprint = backbones.load(name, context.device, "fp32").fingerprint
     precision = record.precision if record else context.asked_precision or theirs.precision
     return BackboneRecord(record.name if record else name, fingerprint, precision)
+
+
+def _is_own_lora(name: str, source: str) -> bool:
+    file = model_file_at(Path(source))
+    return file is not None and file.parent.resolve() == Path(location(name))
 
 
 def _check_backbone(

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from comparelearn.engine.concepts.learner_choice import LearnerChoice, new_learner
 from comparelearn.engine.concepts.listing import list_concepts
 from comparelearn.engine.concepts.recording import Recorder, counted, some_of, with_way_back
 from comparelearn.engine.context import Context
@@ -38,8 +39,8 @@ class _Request:
 
     title: str
     concepts: Vocabulary
-    learners: Mapping[str, str]
-    """Attribute -> its learner, if one is named."""
+    choices: Mapping[str, LearnerChoice]
+    """By attribute."""
     replace: bool = False
     """Whether the attributes' stored examples are removed first."""
     notes: list[str] = field(default_factory=list)
@@ -49,6 +50,10 @@ class _Request:
         leaving = {each for each in taught if self.replace and each.attribute in names}
         check_editable(snapshot, self.concepts, names, leaving)
 
+    def attributes(self, snapshot: Snapshot) -> list[Attribute]:
+        earlier = attributes_to_edit(snapshot, self.concepts.attributes)
+        return [self.choices[each.name].applied_to(each) for each in earlier]
+
 
 def teach_by_comparison(
     context: Context,
@@ -56,14 +61,13 @@ def teach_by_comparison(
     like: Mapping[str, tuple[Box, ...]],
     unlike: Sequence[str],
     attribute: str | None,
-    learner: str | None,
+    choice: LearnerChoice,
 ) -> TeachReport:
     """Add likes and unlikes to a concept. With neither, teach it again from those that it has."""
     taught = context.store.read(lambda snapshot: snapshot.concepts.vocabulary())
     concept = concept_named(name, attribute, taught)
-    title = f"Taught {concept.word}" + (f" with {learner}" if learner else "")
-    learners = {} if learner is None else {concept.attribute: learner}
-    request = _Request(title, Vocabulary([concept]), learners)
+    title = f"Taught {concept.word}" + (f" with {choice.learner}" if choice.learner else "")
+    request = _Request(title, Vocabulary([concept]), {concept.attribute: choice})
     _check_before_embedding(context, request)
     if not like and concept not in taught:
         raise ComparelearnError(
@@ -84,22 +88,21 @@ def teach_from_table(
     context: Context,
     table: Table,
     attributes: Sequence[str] | None,
-    learner: str | None,
+    choice: LearnerChoice,
     replace: bool = False,
 ) -> TeachReport:
     """Add a table's labels. With `replace`, they are all that its attributes are taught from."""
-    files, learners, notes = None, dict[str, str](), list[str]()
+    files, named, notes = None, dict[str, LearnerChoice](), list[str]()
     if is_examples_file(table):
-        files, learners = read_examples(table, attributes)
+        files, named = read_examples(table, attributes)
         concepts = Vocabulary(each.concept for each in files)
     else:
         taught = context.store.read(lambda snapshot: snapshot.concepts.vocabulary())
         concepts, notes = _concepts_in(table, attributes, taught, replace)
-    if learner is not None:
-        learners = dict.fromkeys(concepts.attributes, learner)
+    choices = {name: choice.over(named.get(name, LearnerChoice())) for name in concepts.attributes}
     verb = "Replaced" if replace else "Taught"
     title = f"{verb} {some_of(concepts.attributes)} from {os.path.basename(table.source)}"
-    request = _Request(title, concepts, learners, replace, notes)
+    request = _Request(title, concepts, choices, replace, notes)
     _check_before_embedding(context, request)
     examples, pictures = _embedded(context, files or _labelled_files(table, concepts))
     if files is None:
@@ -118,7 +121,7 @@ def teach_from_table(
             )
         return report
 
-    with reading_names_ahead(context, concepts, learner):
+    with reading_names_ahead(context, concepts, choice.learner):
         return context.store.update(write)
 
 
@@ -192,11 +195,7 @@ def _teach(
 ) -> TeachReport:
     request.check(snapshot)
     recorder, before = Recorder(snapshot), snapshot.concepts.vocabulary()
-    names = request.concepts.attributes
-    attributes = [
-        Attribute(old.name, [], request.learners.get(old.name, old.learner))
-        for old in attributes_to_edit(snapshot, names)
-    ]
+    names, attributes = request.concepts.attributes, request.attributes(snapshot)
     stored = [each for name in names if request.replace for each in snapshot.examples.of(name)]
     edit = edit_examples(context, snapshot, attributes, remove=stored, add=examples)
     change = recorder.record("teach", request.title, edit)
@@ -226,7 +225,7 @@ def _notes(
 def _check_before_embedding(context: Context, request: _Request) -> None:
     """Refuse early what would be refused anyway, since embedding can take long."""
     context.store.read(request.check)
-    for learner in set(request.learners.values()):
-        from comparelearn.learners import LEARNERS  # Slow to import.
-
-        LEARNERS[learner]
+    for attribute in {
+        (a.learner, a.options): a for a in context.store.read(request.attributes)
+    }.values():
+        new_learner(attribute)

@@ -81,7 +81,8 @@ def edit_examples(
 def _is_as_stored(attribute: Attribute, stored: Attribute | None) -> bool:
     if stored is None or stored.view:
         return False
-    return (sorted(stored.words), stored.learner) == (attribute.words, attribute.learner)
+    is_taught_alike = (stored.learner, stored.options) == (attribute.learner, attribute.options)
+    return is_taught_alike and sorted(stored.words) == attribute.words
 
 
 def check_editable(

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from comparelearn.engine.concepts.learner_choice import LearnerChoice
 from comparelearn.engine.concepts.listing import chosen_concepts
 from comparelearn.engine.index.embed_files import known_row
 from comparelearn.engine.index.file_features import identify, shows_picture
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 
 _LOG = logging.getLogger(__name__)
 _COLUMNS = "attribute", "concept", "holds"
-_LEARNER, _BOXES = "learner", "boxes"
+_LEARNER, _OPTIONS, _BOXES = "learner", "options", "boxes"
 _HOLDS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 
 
@@ -57,13 +58,15 @@ def example_records(snapshot: Snapshot, names: Sequence[str]) -> Iterator[str]:
     examples = _chosen_examples(snapshot, names)
     _warn_of_what_will_not_come_back(snapshot, examples)
     has_boxes = any(each.boxes for each in examples)
-    yield csv_record(["file", *_COLUMNS, _LEARNER, *[_BOXES] * has_boxes])
+    has_options = any(attributes[each.concept.attribute].options for each in examples)
+    yield csv_record(
+        ["file", *_COLUMNS, _LEARNER, *[_OPTIONS] * has_options, *[_BOXES] * has_boxes]
+    )
     for concept, _, holds, path, own in examples:
-        cells = concept.attribute, concept.word, "yes" if holds else "no"
-        learner = attributes[concept.attribute].learner
-        yield csv_record(
-            [path_cell(path), *map(as_text, [*cells, learner]), *[boxes.to_text(own)] * has_boxes]
-        )
+        attribute = attributes[concept.attribute]
+        cells = concept.attribute, concept.word, "yes" if holds else "no", attribute.learner
+        more = [attribute.options] * has_options + [boxes.to_text(own)] * has_boxes
+        yield csv_record([path_cell(path), *map(as_text, cells), *more])
 
 
 def is_examples_file(table: "Table") -> bool:
@@ -73,13 +76,14 @@ def is_examples_file(table: "Table") -> bool:
 
 def read_examples(
     table: "Table", attributes: Sequence[str] | None
-) -> tuple[list[LabelledFile], dict[str, str]]:
+) -> tuple[list[LabelledFile], dict[str, LearnerChoice]]:
     """The labels of these attributes, or of all, and attribute -> the learner that it names."""
     paths = table.locate([*map(cell_path, table.files)])
-    columns = [table.cells.get(name, [""] * len(paths)) for name in (*_COLUMNS, _LEARNER, _BOXES)]
+    names = *_COLUMNS, _LEARNER, _OPTIONS, _BOXES
+    columns = [table.cells.get(name, [""] * len(paths)) for name in names]
     wanted = None if attributes is None else [*map(normalise, attributes)]
-    labels, learners = [], dict[str, str]()
-    for path, *cells, parts in zip(paths, *columns, strict=True):
+    labels, learners = [], dict[str, tuple[str, str]]()
+    for path, *cells, options, parts in zip(paths, *columns, strict=True):
         attribute, word, holds, learner = map(_name, cells)
         if not word or holds not in _HOLDS:
             raise ComparelearnError(
@@ -89,10 +93,10 @@ def read_examples(
         if wanted is None or concept.attribute in wanted:
             own = boxes.from_text(str(parts)) if _HOLDS[holds] else ()
             labels.append(LabelledFile(path, concept, _HOLDS[holds], own))
-            learners |= {concept.attribute: learner} if learner else {}
+            learners |= {concept.attribute: (learner, str(options).strip())} if learner else {}
     if absent := set(wanted or ()).difference(each.concept.attribute for each in labels):
         raise ComparelearnError(f"{table.source} has no example of the attribute {min(absent)!r}.")
-    return labels, learners
+    return labels, {name: LearnerChoice.parsed(*each) for name, each in learners.items()}
 
 
 def as_columns(table: "Table") -> "Table":

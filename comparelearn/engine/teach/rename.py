@@ -26,7 +26,9 @@ def rename(context: Context, old: str, new: str) -> ConceptList:
         )
         check_editable(snapshot, Vocabulary(targets.values()), [source, target], leaving=targets)
         moved = [each for each in snapshot.examples.of(source) if each.concept in targets]
-        attributes = {target: Attribute(target, [], taught[source].learner)}
+        attributes = {
+            target: Attribute(target, [], taught[source].learner, options=taught[source].options)
+        }
         attributes |= {name: taught[name] for name in (source, target) if name in taught}
         renamed = _renamed(snapshot, moved, targets, target)
         examples = edit_examples(

@@ -143,9 +143,12 @@ def _attributes(edit: Edit, now: _States) -> list[Attribute]:
     taught = [name for name, state in edit.before.items() if not state.is_from_pack]
     for name in dict.fromkeys([*taught, *_names(edit.removed), *_names(edit.added)]):
         before, left, current = edit.before.get(name), edit.after.get(name), now.get(name)
-        is_as_left = not current or (left and left.learner == current.learner)
+        is_as_left = not current or (
+            left and (left.learner, left.options) == (current.learner, current.options)
+        )
         state = before if before and is_as_left else current
-        attributes.append(Attribute(name, [], state.learner if state else DEFAULT_LEARNER))
+        learner, options = (state.learner, state.options) if state else (DEFAULT_LEARNER, "")
+        attributes.append(Attribute(name, [], learner, options=options))
     return attributes
 
 

@@ -10,13 +10,13 @@ import pydantic
 from sklearn.metrics import average_precision_score
 
 from comparelearn import Workspace
+from comparelearn.api.examples import unpack_bundle
 from comparelearn.arrays import Bools, Floats
 from comparelearn.engine.context import Context
 from comparelearn.experiments.base import Experiment, Findings, Run
 from comparelearn.experiments.binding import sections
 from comparelearn.experiments.binding.methods import MethodName, Scorer, searching, sentence
 from comparelearn.experiments.binding.scenes import Images, Pair, Scenes
-from comparelearn.experiments.datasets import unpack_bundle
 from comparelearn.experiments.report import Gallery
 from comparelearn.experiments.session import Session
 from comparelearn.store import Store
@@ -42,7 +42,11 @@ class BindingExperiment(Experiment):
         objects = images.validation if self.validation else images.test
         folder = session.out.resolve() / f"workspace-{digest(session.backbone)}"
         workspace = Workspace(
-            folder, backbone=session.backbone, device=self.device, progress=session.progress
+            folder,
+            backbone=session.backbone,
+            device=self.device,
+            precision=self.precision,
+            progress=session.progress,
         )
         context = Context(Store(folder), None, self.device, session.progress)
         runs: list[Run] = []

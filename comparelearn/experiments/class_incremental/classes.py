@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -28,7 +29,10 @@ def as_classes(data: Dataset) -> Dataset:
         own = np.array(_class_names(split.examples.labels), object)
         truth = np.where(own[:, None] == np.array(names, object), YES, NO).astype(np.int8)
         labels = Labels(vocabulary, truth, split.examples.labels.context)
-        return Split(replace(split.examples, labels=labels).take((truth == YES).any(axis=1)), [])
+        rows = (truth == YES).any(axis=1)
+        return Split(
+            replace(split.examples, labels=labels).take(rows), [*compress(split.paths, rows)]
+        )
 
     train, tests = relabelled(data.train), {k: relabelled(each) for k, each in data.tests.items()}
     left_out = _rows(data.train, *data.tests.values()) - _rows(train, *tests.values())

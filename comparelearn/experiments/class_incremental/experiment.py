@@ -47,8 +47,6 @@ class ClassIncrementalExperiment(LearnerExperiment[LearnerMethod]):
         }
         run = method.model_dump(include={"learner", "strategy", "variant"}) | {
             "seed": resources.seed,
-            "parameters": stream.learner.parameter_count(),
-            "buffer_bytes": stream.learner.buffer_bytes(),
             "seconds": round(stream.seconds, 2),
             "tasks": [[each.word for each in task] for task in tasks],
             "splits": splits,

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from comparelearn.experiments import plots
 from comparelearn.experiments.base import Run
-from comparelearn.experiments.concepts.sections import at, by_method, table
+from comparelearn.experiments.concepts.sections import COSTS, at, by_method, table
 from comparelearn.experiments.report import Plot, Section, Table
 
 _MEASURES = {
@@ -36,7 +36,7 @@ def sections(runs: Sequence[Run]) -> list[Section]:
 
 def _table(runs: Sequence[Run], split: str) -> Table:
     columns = {heading: at("splits", split, key) for heading, key in _MEASURES.items()}
-    columns |= {"parameters": at("parameters"), "buffer bytes": at("buffer_bytes")}
+    columns |= COSTS
     columns["seconds"] = lambda run: round(run["seconds"])
     return table(f"Accuracy on {split}", runs, columns)
 

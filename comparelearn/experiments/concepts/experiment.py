@@ -25,13 +25,12 @@ class ConceptExperiment(LearnerExperiment[Method]):
 
     def run(self, session: Session) -> Findings:
         data = self.load_data(session)
-        queries = [
-            parse_concepts(query, data.train.examples.labels.vocabulary) for query in self.queries
-        ]
+        shown = next(iter(data.tests.values())).examples.labels.vocabulary
+        queries = [parse_concepts(query, shown) for query in self.queries]
         results = self.run_trials(session, data, self.long_formulas)
         runs = [run for result in results for run in result["runs"]]
         parts = [
-            *sections.sections(runs, data.train.examples.labels),
+            *sections.sections(runs, data.train.examples.labels.only(shown)),
             *streams.sections(runs),
             *(galleries.sections(results, data, queries) if data.train.paths else []),
         ]
@@ -42,10 +41,12 @@ class ConceptExperiment(LearnerExperiment[Method]):
     ) -> tuple[Learner, Tree]:
         train, tests = data.train.examples, {k: split.examples for k, split in data.tests.items()}
         training = TrainingRun(method, train, resources, checkpoint)
-        training.run(test=next(iter(tests.values())))
-        words = values_of(train.labels)
+        training.run(test=data.watched)
         scorers = {
-            name: SplitScorer(training.learner, split, words) for name, split in tests.items()
+            name: SplitScorer(
+                training.learner, split, values_of(train.labels.only(split.labels.vocabulary))
+            )
+            for name, split in tests.items()
         }
         rankings = {method.variant: method.ranking, method.also_raw: "raw"}
         runs = [
@@ -71,7 +72,6 @@ def _describe(method: Method, variant: str, seed: int, training: TrainingRun) ->
         "variant": variant,
         "train_on": method.train_on,
         "seed": seed,
-        "parameters": learner.parameter_count(),
         "seconds": round(training.seconds, 2),
     }
     if training.in_sequence:
@@ -90,7 +90,6 @@ def _describe(method: Method, variant: str, seed: int, training: TrainingRun) ->
             ),
             "backward_transfer": continual.backward_transfer(matrix),
             "forward_transfer": continual.forward_transfer(matrix),
-            "buffer_bytes": learner.buffer_bytes(),
         }
     if isinstance(learner, Skills) and len(learner.vocabulary):
         names = map(learner.vocabulary.name, learner.vocabulary)

@@ -6,6 +6,7 @@ import pydantic
 
 from comparelearn.experiments.learners.method import LearnerMethod, with_label
 from comparelearn.learners import LEARNERS
+from comparelearn.learners.neural import NeuralLearner
 from comparelearn.settings import Settings
 from comparelearn.training.scenarios import Scenario
 
@@ -26,7 +27,9 @@ class Method(LearnerMethod):
         return [*filter(None, (self.variant, self.also_raw))]
 
     def learner_settings(self) -> Settings:
-        answers_formulas = LEARNERS[self.learner].continues and self.ranking == "formulas"
+        answers_formulas = (
+            issubclass(LEARNERS[self.learner], NeuralLearner) and self.ranking == "formulas"
+        )
         if self.train_on != "words" and not answers_formulas:
             raise ValueError("training on formulas needs a network, and `ranking: formulas`")
         return super().learner_settings()

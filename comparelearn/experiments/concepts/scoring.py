@@ -10,6 +10,7 @@ from comparelearn import metrics
 from comparelearn.arrays import Floats
 from comparelearn.data.labels import Examples
 from comparelearn.learners import Learner
+from comparelearn.learners.baselines import ZeroShot
 from comparelearn.logic import Concept, Formula, families
 from comparelearn.metrics.evaluation import Evaluator, compose
 
@@ -43,7 +44,7 @@ class SplitScorer:
         if withheld:
             columns = [self._patterns.index(formula) for formula in withheld]
             measured["lpr_withheld"] = self._own_k(scores[:, columns], withheld)
-        if long_formulas and (ranking != "formulas" or not self._learner.continues):
+        if long_formulas and (ranking != "formulas" or isinstance(self._learner, ZeroShot)):
             sizes = [size for size in (3, 4) if len(self._vocabulary.attributes) > 1]
             asked = {n: families.nested(self._evaluator.words, n, _LONG_FORMULAS) for n in sizes}
             measured["long_formulas"] = {

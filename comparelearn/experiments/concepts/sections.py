@@ -73,6 +73,15 @@ def at(*keys: str | int) -> Callable[[Run], Any]:
     return look_up
 
 
+COSTS = {
+    "parameters": at("parameters"),
+    "stored images": at("buffer_images"),
+    "share of training": at("buffer_share"),
+    "stored bytes": at("buffer_bytes"),
+}
+"""The columns of what a method keeps for later lessons."""
+
+
 def _mar(runs: Sequence[Run], splits: list[str]) -> Section:
     def of_split(split: str) -> Table:
         columns = {

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from comparelearn.arrays import Floats
 from comparelearn.experiments import plots
 from comparelearn.experiments.base import Run
-from comparelearn.experiments.concepts.sections import by_method, table
+from comparelearn.experiments.concepts.sections import COSTS, by_method, table
 from comparelearn.experiments.report import Plot, Section
 
 
@@ -32,8 +32,7 @@ def _forgetting(runs: Sequence[Run]) -> Section:
             "value forgetting": lambda run: run["value_forgetting"],
             "backward transfer": lambda run: run["backward_transfer"],
             "forward transfer": lambda run: run["forward_transfer"],
-            "parameters": lambda run: run["parameters"],
-            "buffer bytes": lambda run: run["buffer_bytes"],
+            **COSTS,
             "seconds": lambda run: round(run["seconds"]),
         },
     )

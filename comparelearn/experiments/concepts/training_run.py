@@ -12,9 +12,9 @@ from comparelearn.experiments.concepts.method import Method
 from comparelearn.experiments.trial import Checkpoint
 from comparelearn.learners import LEARNERS, Learner, Resources
 from comparelearn.learners.per_lesson import new_learner
-from comparelearn.logic import NO, YES, Concept, Formula, families
+from comparelearn.logic import NO, UNKNOWN, YES, Concept, Formula, families
 from comparelearn.metrics.continual import balanced_accuracy, value_accuracy
-from comparelearn.metrics.evaluation import Evaluator, values_of
+from comparelearn.metrics.evaluation import values_of
 from comparelearn.training import scenarios
 from comparelearn.training.lessons import Lesson
 from comparelearn.training.strategies import STRATEGIES
@@ -64,9 +64,9 @@ class TrainingRun:
 
     def _accuracies(self, test: Examples) -> list[float]:
         tasks = list(dict.fromkeys(task for lesson in self.lessons for task in lesson.formulas))
-        accuracies = balanced_accuracy(
-            self._log_odds(test, tasks) > 0, Evaluator(test.labels).truth(tasks)
-        )
+        verdicts = np.column_stack([*map(test.labels.of, tasks)])
+        answers = self._log_odds(test, tasks) > 0
+        accuracies = balanced_accuracy(answers, verdicts == YES, verdicts != UNKNOWN)
         of_task = dict(zip(tasks, accuracies, strict=True))
         return [float(np.mean([of_task[task] for task in each.formulas])) for each in self.lessons]
 

@@ -22,6 +22,8 @@ class LearnerMethod(Settings):
     """Names what differs from the learner's default run."""
     settings: dict[str, Any] = {}
     """The fields of the learner's `settings_type`. A list of values for one of them is a sweep."""
+    buffer_share: float | None = pydantic.Field(default=None, ge=0, le=1)
+    """Sets `settings.memory.buffer` to this share of the training images."""
     seeds: int | None = pydantic.Field(default=None, gt=0)
     """Use only this many of the experiment's seeds, for a method that is slow."""
     skip: bool = False
@@ -50,6 +52,19 @@ class LearnerMethod(Settings):
         if "strategy" in self.settings:
             raise ValueError("give `strategy` beside `learner`, not in its settings")
         return self._checked(self.settings)
+
+    def for_images(self, count: int) -> Self:
+        """The method for a training set of this size, which settles `buffer_share`."""
+        if (
+            self.buffer_share is None
+            or "memory" not in LEARNERS[self.learner].settings_type.model_fields
+        ):
+            return self
+        settings = _with_value(self.settings, ("memory", "buffer"), int(self.buffer_share * count))
+        return self.model_copy(update={"settings": settings})
+
+    def adapted_blocks(self) -> int:
+        return LEARNERS[self.learner].adapted_blocks(self.learner_settings())
 
     def sweep(self) -> dict[str, Self]:
         """One method for each combination of the swept values, under a label such as "steps=10".

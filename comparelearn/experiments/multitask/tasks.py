@@ -123,7 +123,7 @@ def _feed(
         layers, _ = session.features(paths)
         return feeds.Feed(np.hstack([layers[name] for name in sorted(layers)]), train)
     if encoder.name == "lora":
-        fit = session.context.backbone().preprocess
+        fit = session.on_torch().preprocess
     else:
         fit = Preprocess(encoder.square, encoder.square, mean=(), std=())
     return feeds.PixelFeed(feeds.read_pixels(paths, fit, session.progress), shift)

@@ -15,6 +15,7 @@ from comparelearn.inputs.tables.hub_layout import shards_at
 from comparelearn.inputs.tables.labelled_folders import read_labelled_splits, read_value_folders
 from comparelearn.inputs.tables.labels_file import LabelsReader, as_table
 from comparelearn.inputs.tables.options import NO_OPTIONS, TableOptions
+from comparelearn.inputs.tables.pair_splits import has_pair_splits, read_pair_splits
 from comparelearn.inputs.tables.shard_labels import cells_of, read_shards
 from comparelearn.inputs.tables.shards import Columns
 from comparelearn.inputs.tables.table import Table
@@ -54,6 +55,8 @@ def _read(source: Any, copies: Copies, progress: Progress, options: TableOptions
             raise ComparelearnError(f"The labels {path} do not exist.")
         if path.is_dir() and sola.is_sola(path):
             return sola.read_sola(path)
+        if has_pair_splits(path):
+            return read_pair_splits(path)
         if path.is_dir() and (table := in_folder.read_split_lists(path, reader)):
             return table
         if not (shards := shards_at(name)):

@@ -1,8 +1,14 @@
-"""The linear first layer, and the losses, of the networks that all concepts share."""
+"""The linear first layer, and the losses, of the networks that all concepts share.
 
+A head's log-odds are `head(W x + b) + s t.x`, where t is its word's text and s one learned number.
+This layer and its losses are our own. The papers' are in `heads` and `hypernet`.
+"""
+
+import functools
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
 from scipy.special import logit
 from torch import Tensor, nn
@@ -15,7 +21,10 @@ from comparelearn.logic import Concept, Formula, terms
 from comparelearn.training.network import AdamOptions, Batch, EmbedWords, Network
 
 _NEVER = -1e4
-_PACE_FROM_LIKES = 0.075
+_PACE_FROM_LIKES = 0.03
+_EPSILON_FOR_AN_INPUT = 0.1 / 2048
+"""Narrower inputs have less total variance, so larger steps are stable."""
+_TEXT_START_SPEED = 10.0
 _DOUBT_SHOWN = 0.05
 """Stronger label smoothing only steadies training, so the probabilities are scaled back."""
 _DOUBT_IN_BLAME = 0.01
@@ -33,6 +42,11 @@ class AdaptedNetwork(Network):
 
     def __init__(self, width: int, settings: SharedSettings) -> None:
         super().__init__()
+        self.front: nn.Module = nn.Identity()
+        """Makes the adapter's inputs. With LoRA, it holds the end of the backbone."""
+        self.text_start: nn.Parameter | None = None
+        self.text_directions = torch.empty(0)
+        """(heads, width)"""
         self.adapter = nn.Linear(width, settings.latent)
         with torch.no_grad():
             self.adapter.weight *= settings.adapter_start
@@ -46,6 +60,7 @@ class AdaptedNetwork(Network):
         self.log_odds_scale = _sharpening(settings.doubt, _DOUBT_SHOWN)
         self._sureness = _sharpening(settings.doubt, _DOUBT_IN_BLAME)
         self._adapter_speed, self._pace = settings.adapter_speed, 1.0
+        self._lora_speed = settings.lora.speed
         self._words: set[Concept] = set()
         self._attributes: list[list[str]] = []
         self._masks = torch.empty(0)
@@ -66,8 +81,12 @@ class AdaptedNetwork(Network):
         self._values = torch.tensor([[_share_an_attribute(a, b) for a in every] for b in every])
 
     def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
-        heads, members = self.operators.members[tasks].unique(return_inverse=True)
+        heads, members = self.operators.heads_of(tasks.tolist())
         return self.operators.join(_pick(self._table(inputs, heads), members), tasks)
+
+    def table(self, inputs: Tensor, tasks: Sequence[int]) -> Tensor:
+        heads, members = self.operators.heads_of(tasks)
+        return self.operators.join(self._scores(inputs, heads)[members], torch.tensor(tasks)).T
 
     def losses(self, batch: Batch, replayed: bool = False) -> tuple[Tensor, Tensor]:
         """Each word's yes-or-no loss, plus a softmax among the values of its attribute.
@@ -80,6 +99,10 @@ class AdaptedNetwork(Network):
         """
         operators, members = self.operators, self.operators.members[batch.tasks]
         values = self._values[members]
+        if batch.rivals is not None:
+            values = values & torch.isin(
+                torch.arange(len(self._values)), operators.members[batch.rivals]
+            )
         needed = values.flatten(0, 1).any(dim=0).index_fill(0, members.ravel(), True)
         table = self._table(batch.inputs, needed.nonzero()[:, 0])
         own = _pick(table, (needed.cumsum(dim=0) - 1)[members])
@@ -104,10 +127,17 @@ class AdaptedNetwork(Network):
 
     def _table(self, inputs: Tensor, heads: Tensor) -> Tensor:
         """(tasks, images, width) -> (tasks, heads, images): every head's score for every image."""
-        if inputs.stride(0) == 0:  # The same images for every task, as in scoring.
-            return self.score_heads(self.adapter(inputs[0]), heads).expand(len(inputs), -1, -1)
-        scores = self.score_heads(self.adapter(inputs.flatten(0, 1)), heads)
+        distinct, places = _distinct_rows(inputs.flatten(0, 1))
+        scores = self._scores(distinct, heads).index_select(1, places)
         return scores.view(len(heads), *inputs.shape[:2]).transpose(0, 1)
+
+    def _scores(self, inputs: Tensor, heads: Tensor) -> Tensor:
+        """(images, width) -> (heads, images)"""
+        inputs = self.front(inputs)
+        scores = self.score_heads(self.adapter(inputs), heads)
+        if self.text_start is not None:
+            scores = scores + self.text_start * (self.text_directions[heads] @ inputs.T)
+        return scores
 
     def _add_axes(self, formulas: Sequence[Formula]) -> None:
         if self.pooling is None:
@@ -132,12 +162,14 @@ class AdaptedNetwork(Network):
         Adam would otherwise scale the small gradients of replayed entries up to full steps. The
         adapter, on which all earlier concepts depend, would then overfit the buffer.
         """
+        if parameter == "text_start":
+            return AdamOptions(_TEXT_START_SPEED)
+        if parameter.startswith("front"):
+            return AdamOptions(self._lora_speed)
         if not parameter.startswith("adapter"):
             return AdamOptions()
-        # Narrower inputs have less total variance, so larger steps are stable.
-        return AdamOptions(
-            self._adapter_speed * self._pace, epsilon=0.1 * (self.adapter.in_features / 2048)
-        )
+        epsilon = _EPSILON_FOR_AN_INPUT * self.adapter.in_features
+        return AdamOptions(self._adapter_speed * self._pace, epsilon)
 
     def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
         return super().loss(scores, self._label_smoothing + (1 - 2 * self._label_smoothing) * truth)
@@ -149,7 +181,7 @@ class AdaptedNetwork(Network):
     @torch.no_grad()
     def before_round(self, sample: Callable[[], Tensor], number: int) -> None:
         if self.pooling is not None and number < self._settling_rounds:
-            self.pooling.update(self.adapter(sample()))
+            self.pooling.update(self.adapter(self.front(sample())))
 
     def after_lesson(self) -> None:
         if self.pooling is not None:
@@ -182,3 +214,20 @@ def _softmax_loss(table: Tensor, values: Tensor, own: Tensor, smoothing: float) 
 def _pick(table: Tensor, members: Tensor) -> Tensor:
     """(tasks, heads, images), and (tasks, literals) of heads -> (tasks, literals, images)"""
     return table.gather(1, members[..., None].expand(-1, -1, table.shape[2]))
+
+
+def _distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """-> them, and each row's place among them. A small lesson's batches repeat its images often.
+
+    Two random projections stand for a row, since comparing whole rows costs more than it saves.
+    """
+    if rows.requires_grad:
+        return rows, torch.arange(len(rows))
+    keys = (rows @ _projection(rows.shape[1])).numpy().view(np.int64)
+    _, first, places = np.unique(keys.ravel(), return_index=True, return_inverse=True)
+    return rows.index_select(0, torch.from_numpy(first)), torch.from_numpy(places)
+
+
+@functools.cache
+def _projection(width: int) -> Tensor:
+    return torch.randn(width, 2, generator=torch.Generator().manual_seed(0))

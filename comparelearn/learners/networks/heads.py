@@ -4,6 +4,7 @@ A word is a filter over the embedding, an encoder, and a prototype in the encode
 words share nothing, but are stacked so that one batched product trains them all.
 """
 
+import operator
 from collections.abc import Sequence
 
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor, nn
 
 from comparelearn.learners.neural import NeuralLearner
 from comparelearn.logic import Formula, Vocabulary
-from comparelearn.training.network import Batch, EmbedWords, Network
+from comparelearn.training.network import Batch, EmbedWords, Network, in_groups
 
 HIDDEN, LATENT = 128, 16
 
@@ -56,23 +57,19 @@ class HeadsNetwork(Network):
     def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
         self.heads.extend(Head(self.width) for _ in formulas)
 
-    def encode(self, inputs: Tensor, tasks: Tensor) -> Tensor:
-        """-> (tasks, images, latent)"""
-        # Filtering the weights equals filtering the inputs, and spares the inputs' gradient.
-        first = self._stack("first.weight", tasks) * self._stack("filter", tasks)[:, None]
-        hidden = torch.baddbmm(self._stack("first.bias", tasks)[:, None], inputs, first.mT).relu()
-        second = self._stack("second.weight", tasks)
-        return torch.baddbmm(self._stack("second.bias", tasks)[:, None], hidden, second.mT)
-
     def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
-        prototypes = torch.stack([head.prototype for head in self._heads(tasks)])
-        return -distances_to(prototypes, self.encode(inputs, tasks))
+        return _scores(inputs, self._heads(tasks.tolist()))
+
+    def table(self, inputs: Tensor, tasks: Sequence[int]) -> Tensor:
+        groups = map(self._heads, in_groups(tasks))
+        return torch.cat([_scores(inputs.expand(len(each), -1, -1), each) for each in groups]).T
 
     def compare(self, batch: Batch) -> Tensor:
         """Score a batch, after moving each prototype to the centroid of its positive images."""
-        latents = self.encode(batch.inputs, batch.tasks)
+        heads = self._heads(batch.tasks.tolist())
+        latents = _encode(batch.inputs, heads)
         centroids = latents[:, : latents.shape[1] // 2].mean(dim=1)
-        for head, centroid in zip(self._heads(batch.tasks), centroids.detach(), strict=True):
+        for head, centroid in zip(heads, centroids.detach(), strict=True):
             head.prototype.copy_(centroid)
         return -distances_to(centroids, latents)
 
@@ -85,12 +82,25 @@ class HeadsNetwork(Network):
     def all(self) -> list[Head]:
         return [head for head in self.heads if isinstance(head, Head)]
 
-    def _heads(self, tasks: Tensor) -> list[Head]:
+    def _heads(self, tasks: Sequence[int]) -> list[Head]:
         heads = self.all()
-        return [heads[task] for task in tasks.tolist()]
+        return [heads[task] for task in tasks]
 
-    def _stack(self, name: str, tasks: Tensor) -> Tensor:
-        return torch.stack([head.get_parameter(name) for head in self._heads(tasks)])
+
+def _scores(inputs: Tensor, heads: list[Head]) -> Tensor:
+    return -distances_to(torch.stack([head.prototype for head in heads]), _encode(inputs, heads))
+
+
+def _encode(inputs: Tensor, heads: list[Head]) -> Tensor:
+    """-> (heads, images, latent)"""
+
+    def stacked(name: str) -> Tensor:
+        return torch.stack([*map(operator.attrgetter(name), heads)])
+
+    # Filtering the weights equals filtering the inputs, and spares the inputs' gradient.
+    first = stacked("first.weight") * stacked("filter")[:, None]
+    hidden = torch.baddbmm(stacked("first.bias")[:, None], inputs, first.mT).relu()
+    return torch.baddbmm(stacked("second.bias")[:, None], hidden, stacked("second.weight").mT)
 
 
 class Heads(NeuralLearner):

@@ -1,21 +1,34 @@
-"""A hypernetwork: a concept's text generates its filter, its encoder and its prototype."""
+"""A hypernetwork: a concept's text generates its filter, its encoder and its prototype.
 
-from collections.abc import Sequence
+After Calanzone and Merlo, "Acquiring Complex Concepts with Comparative Learning" (2024). For a text
+t, the code is c = MLP(t), and linear maps of c give the filter F, the encoder E and the prototype
+p. An image x then lies at the distance |E(sigmoid(F) * x) - p|^2 from the concept.
+"""
+
+from collections.abc import Iterator, Sequence
 
 import pydantic
 import torch
 from torch import Tensor, nn
 
 from comparelearn.learners.networks.adapter import AdaptedNetwork
+from comparelearn.learners.networks.from_text import TextLearner, TextSettings
 from comparelearn.learners.networks.heads import HIDDEN, LATENT, comparative_loss, distances_to
-from comparelearn.learners.networks.shared import SharedLearner, SharedSettings
 from comparelearn.logic import Formula
-from comparelearn.training.network import AdamOptions, EmbedWords, Network
+from comparelearn.training.network import AdamOptions, EmbedWords, Network, in_groups
 from comparelearn.training.task_texts import OPERATORS, Conditions
 
+_PAPERS_READER = 512, 128
+"""The widths of the hidden layer and of the code."""
+_MOST_GATE, _GATE_STEEPNESS, _GATE_OFFSET = 2, 20, 3
+"""The gates start sparse, so that training one word disturbs few others."""
+_LOG_ODDS_A_DISTANCE = 4
+"""Each prototype starts one unit of distance from the origin, and its log-odds there at 0."""
+_FILTER_SPEED = 0.05
 
-class HypernetSettings(SharedSettings):
-    paper_defaults = {
+
+class HypernetSettings(TextSettings):
+    paper_defaults = TextSettings.paper_defaults | {
         "middle_layer": False,
         "standardise": False,
         "learning_rate": 1e-4,
@@ -30,8 +43,8 @@ class HypernetSettings(SharedSettings):
 
     @pydantic.model_validator(mode="after")
     def _check_pooling(self) -> "HypernetSettings":
-        if self.preset == "paper" and self.pooled:
-            raise ValueError("`preset: paper` has no adapter, so it cannot be `pooled`")
+        if self.preset == "paper" and (self.pooled or self.adapter == "lora"):
+            raise ValueError("`preset: paper` has no adapter, so it takes no `pooled` or LoRA")
         return self
 
 
@@ -84,16 +97,15 @@ class CompactHypernet(AdaptedNetwork):
 
     def score_heads(self, latents: Tensor, heads: Tensor) -> Tensor:
         generated = self.generator(heads)
-        # The gates start sparse, so that training one word disturbs few others.
-        gates = 2 * (20 * generated["filter"] - 3).sigmoid()
+        gates = _MOST_GATE * (_GATE_STEEPNESS * generated["filter"] - _GATE_OFFSET).sigmoid()
         encoded = self.pooled_product(latents, gates.mT * generated["encoder"], heads)
-        radius: Tensor = 4 + generated["radius"]
-        return radius - 4 * distances_to(1 + generated["prototype"], encoded)
+        radius: Tensor = _LOG_ODDS_A_DISTANCE + generated["radius"]
+        return radius - _LOG_ODDS_A_DISTANCE * distances_to(1 + generated["prototype"], encoded)
 
     def adam_options(self, parameter: str) -> AdamOptions:
         """Slow down the layers that generate the filters, since a step there changes them all."""
         return (
-            AdamOptions(0.05)
+            AdamOptions(_FILTER_SPEED)
             if "reader" in parameter or "filter" in parameter
             else super().adam_options(parameter)
         )
@@ -112,7 +124,7 @@ class PaperHypernet(Network):
             "second": (HIDDEN, LATENT),
             "prototype": (LATENT,),
         }
-        self.generator = Generator((text_width, 512, 128), shapes)
+        self.generator = Generator((text_width, *_PAPERS_READER), shapes)
 
     def add_tasks(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
         self.generator.conditions.add(formulas, embed_words)
@@ -120,13 +132,17 @@ class PaperHypernet(Network):
     def forward(self, inputs: Tensor, tasks: Tensor) -> Tensor:
         # Replayed entries repeat their tasks, and each head is too large to generate twice.
         distinct, head_of = tasks.unique(return_inverse=True)
-        generated = self.generator(distinct)
         scores = inputs.new_zeros(inputs.shape[:2])
-        heads = zip(*(tensors.unbind() for tensors in generated.values()), strict=True)
-        for head, (filtering, first, second, prototype) in enumerate(heads):
-            hidden = (inputs[head_of == head] @ (filtering.sigmoid() * first)).relu()
-            scores[head_of == head] = -distances_to(prototype[None], hidden @ second / HIDDEN**0.5)
+        for number, head in enumerate(self._heads(distinct)):
+            scores[head_of == number] = _score(inputs[head_of == number], *head)
         return scores
+
+    def table(self, inputs: Tensor, tasks: Sequence[int]) -> Tensor:
+        heads = (head for group in in_groups(tasks) for head in self._heads(torch.tensor(group)))
+        return torch.cat([_score(inputs[None], *head) for head in heads]).T
+
+    def _heads(self, tasks: Tensor) -> Iterator[tuple[Tensor, ...]]:
+        return zip(*(each.unbind() for each in self.generator(tasks).values()), strict=True)
 
     def loss(self, scores: Tensor, truth: Tensor) -> Tensor:
         return comparative_loss(-scores, truth)
@@ -135,7 +151,14 @@ class PaperHypernet(Network):
         return scores
 
 
-class Hypernet(SharedLearner):
+def _score(
+    inputs: Tensor, filtering: Tensor, first: Tensor, second: Tensor, prototype: Tensor
+) -> Tensor:
+    hidden = (inputs @ (filtering.sigmoid() * first)).relu()
+    return -distances_to(prototype[None], hidden @ second / HIDDEN**0.5)
+
+
+class Hypernet(TextLearner):
     name = "hypernet"
     settings_type = HypernetSettings
 

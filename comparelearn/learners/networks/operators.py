@@ -44,10 +44,23 @@ class Operators:
                 ]
             )
         most = max(map(len, self._literals))
-        padded = torch.tensor([x + [(x[0][0], 0.0)] * (most - len(x)) for x in self._literals])
+        self._padded = [x + [(x[0][0], 0.0)] * (most - len(x)) for x in self._literals]
+        padded = torch.tensor(self._padded)
         self.members, self._signs = padded[..., 0].long(), padded[..., 1]
         self._outer = torch.tensor(self._outer_signs)
         return list(self.heads)[known:]
+
+    def heads_of(self, tasks: Sequence[int]) -> tuple[Tensor, Tensor]:
+        """The heads that the tasks need, and their `members` as places among those.
+
+        It reads no tensor's values, so that `torch.export` can trace it.
+        """
+        places: dict[int, int] = {}
+        members = [
+            [places.setdefault(head, len(places)) for head, _ in self._padded[task]]
+            for task in tasks
+        ]
+        return torch.tensor([*places]), torch.tensor(members)
 
     def join(self, scores: Tensor, tasks: Tensor) -> Tensor:
         """(tasks, literals, images) log-odds of the tasks' `members` -> (tasks, images)"""

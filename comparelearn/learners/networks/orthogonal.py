@@ -1,22 +1,28 @@
-"""An adapter and orthogonal pooling: each attribute is read from its own axes alone."""
+"""An adapter and orthogonal pooling: each attribute is read from its own axes alone.
+
+The pooling is that of Huang et al., "Domain Expansion" (ICLR 2026): a latent f is projected to
+v v^T (f - mu) for each of the attribute's axes v. A word's log-odds are linear in that.
+"""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import pydantic
 import torch
 from torch import Tensor, nn
 
+from comparelearn.arrays import Features
 from comparelearn.learners.networks.adapter import AdaptedNetwork
 from comparelearn.learners.networks.shared import SharedLearner, SharedSettings
 from comparelearn.logic import Formula
 from comparelearn.training.network import AdamOptions, EmbedWords, Network
 
+_READOUT_START, _READOUT_SPEED = 0.1, 10.0
+
 
 class OrthogonalSettings(SharedSettings):
     adapter_speed: pydantic.PositiveFloat = 6.0
     latent: pydantic.PositiveInt = 64
-    pooled: Literal[True] = True
+    pooled: bool = True
 
 
 class OrthogonalNetwork(AdaptedNetwork):
@@ -25,7 +31,9 @@ class OrthogonalNetwork(AdaptedNetwork):
         self.readouts = nn.ParameterList()
 
     def add_heads(self, formulas: Sequence[Formula], embed_words: EmbedWords) -> None:
-        self.readouts.extend(0.1 * torch.randn(self.adapter.out_features + 1) for _ in formulas)
+        self.readouts.extend(
+            _READOUT_START * torch.randn(self.adapter.out_features + 1) for _ in formulas
+        )
 
     def score_heads(self, latents: Tensor, heads: Tensor) -> Tensor:
         readouts = torch.stack(list(self.readouts))[heads]
@@ -35,7 +43,7 @@ class OrthogonalNetwork(AdaptedNetwork):
 
     def adam_options(self, parameter: str) -> AdamOptions:
         return (
-            AdamOptions(10.0)
+            AdamOptions(_READOUT_SPEED)
             if parameter.startswith("readouts")
             else super().adam_options(parameter)
         )
@@ -47,3 +55,9 @@ class Orthogonal(SharedLearner):
 
     def build(self, width: int) -> Network:
         return OrthogonalNetwork(width, self.settings)
+
+    def latents(self, features: Features) -> Tensor:
+        """-> (images, latent): the adapter's output, before pooling."""
+        assert isinstance(self.network, OrthogonalNetwork)
+        latents: Tensor = self.network.adapter(self.network.front(self._inputs(features)))
+        return latents

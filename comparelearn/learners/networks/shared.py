@@ -1,14 +1,22 @@
 """The settings and the learner that `hypernet`, `skills` and `orthogonal` have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 import pydantic
+import torch
+from torch import Tensor
 
-from comparelearn.arrays import Floats
+from comparelearn.arrays import STATES, Features, Floats
+from comparelearn.data.batches import ComparisonBatches
+from comparelearn.data.labels import Examples
+from comparelearn.errors import ComparelearnError
 from comparelearn.learners.base import Learner, Resources
+from comparelearn.learners.networks.lora import LoraFront, LoraSettings
 from comparelearn.learners.neural import NeuralLearner, NeuralSettings
 from comparelearn.logic import Formula
+from comparelearn.settings import Settings
+from comparelearn.training.network import Network
 
 _PAPERS_LESSONS = {"unpaired": 0.0, "among_values": 0.0, "operators": "learned"}
 _PAPERS_REPLAY = {"alpha": 0.5, "beta": 0.5}
@@ -42,6 +50,10 @@ class SharedSettings(NeuralSettings):
     operators: Literal["logical", "learned"] = "logical"
     """logical: a fixed layer joins the scores of a formula's words. learned: the network answers
     the formula in one pass, as in the papers."""
+    adapter: Literal["linear", "lora"] = "linear"
+    """lora: before the linear adapter, the end of the backbone is trained too."""
+    lora: LoraSettings = LoraSettings()
+    """The settings of `adapter: lora`."""
     adapter_start: pydantic.PositiveFloat = 0.1
     """The factor on the adapter's random first weights. Training never removes their part outside
     the span of the examples, and that part is noise on new images."""
@@ -69,6 +81,13 @@ class SharedLearner(NeuralLearner):
     """A learner whose concepts all share one network."""
 
     shares_weights = True
+    stored_defaults: ClassVar[dict[str, Any]] = _PAPERS_LESSONS
+    """How a stored network was trained that lacks these settings."""
+
+    @classmethod
+    def adapted_blocks(cls, settings: Settings) -> int:
+        assert isinstance(settings, SharedSettings)
+        return settings.lora.blocks if settings.adapter == "lora" else 0
 
     def formula_priors(self, formulas: Sequence[Formula]) -> Floats:
         if self.settings.operators == "logical":  # A product of chances needs no correction.
@@ -77,5 +96,39 @@ class SharedLearner(NeuralLearner):
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], resources: Resources | None = None) -> Learner:
-        # A stored network that lacks these settings was trained by the papers' protocol.
-        return super().from_tree(tree | {"settings": _PAPERS_LESSONS | tree["settings"]}, resources)
+        settings = cls.stored_defaults | tree["settings"]
+        return super().from_tree(tree | {"settings": settings}, resources)
+
+    def _start(self, examples: Examples, sources: list[ComparisonBatches]) -> None:
+        if self._has_lora and STATES not in examples.features:
+            raise ComparelearnError(
+                "`adapter: lora` trains the backbone, so it needs images, and not their features. "
+                "Train it with `run`, or with `ConceptModel` on `load_examples`."
+            )
+        super()._start(examples, sources)
+        self.layers += [STATES] * self._has_lora
+
+    def _built(self) -> Network:
+        network, settings = super()._built(), self.settings
+        if self._has_lora:
+            from comparelearn.backbones.tail import Tail  # It imports open_clip, which is slow.
+
+            tail = Tail(self.resources.backbone(), settings.lora.blocks)
+            network.front = LoraFront(tail, settings.lora, self._scaling, settings.standardise)
+        return network
+
+    def _inputs(self, features: Features) -> Tensor:
+        if not self._has_lora:
+            return super()._inputs(features)
+        return self._torch_inputs(
+            {n: torch.tensor(features[n], dtype=torch.float32) for n in self.layers}
+        )
+
+    def _torch_inputs(self, features: Mapping[str, Tensor]) -> Tensor:
+        if not self._has_lora:
+            return super()._torch_inputs(features)
+        return torch.hstack([*self._whole_layers(features)[1:], features[STATES]])
+
+    @property
+    def _has_lora(self) -> bool:
+        return self.adapted_blocks(self.settings) > 0

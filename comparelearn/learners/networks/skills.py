@@ -1,4 +1,8 @@
-"""Modular skills (Polytropon; Ponti et al., 2022), routed by the concept's text."""
+"""Modular skills, routed by the concept's text.
+
+The layer is Polytropon's (Ponti et al., "Combining Modular Skills in Multitask Learning", 2022), as
+Calanzone and Merlo (2024) use it for concepts: y = W x + b + (sum a_k B_k)(sum a_k A_k) x / rank.
+"""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +14,7 @@ from torch.nn import functional
 
 from comparelearn.arrays import Floats
 from comparelearn.learners.networks.adapter import AdaptedNetwork
-from comparelearn.learners.networks.shared import SharedLearner, SharedSettings
+from comparelearn.learners.networks.from_text import TextLearner, TextSettings
 from comparelearn.logic import Formula
 from comparelearn.training.network import AdamOptions, EmbedWords, Network
 from comparelearn.training.task_texts import OPERATORS, Conditions
@@ -19,9 +23,12 @@ from comparelearn.training.task_texts import OPERATORS, Conditions
 _ON, _OFF = 3.0, -6.0
 # Factors on the learning rate. Polytropon freezes the base layers, but ours are not pretrained.
 _RATE_FACTORS = {"router": 100.0, "up": 15.0, "down": 15.0, "base": 0.1}
+_LEAST_CHANCE, _LEAST_SUM = 1e-6, 1e-12
+_ROUTING_RIDGE = 1e-3
+"""Keeps the router's change finite for a word whose text is nearly that of an earlier one."""
 
 
-class SkillsSettings(SharedSettings):
+class SkillsSettings(TextSettings):
     damped: pydantic.NonNegativeInt = 24
     latent: pydantic.PositiveInt = 36
     hidden: pydantic.PositiveInt = 32
@@ -40,13 +47,13 @@ def allocate(logits: Tensor, sample: bool) -> Tensor:
     In training each skill is switched on by a relaxed Bernoulli draw, and later by its sigmoid.
     """
     if sample:
-        logits = logits + torch.rand_like(logits).logit(eps=1e-6)
+        logits = logits + torch.rand_like(logits).logit(eps=_LEAST_CHANCE)
     gates = logits.sigmoid()
-    return gates / (gates.sum(dim=-1, keepdim=True) + 1e-12)
+    return gates / (gates.sum(dim=-1, keepdim=True) + _LEAST_SUM)
 
 
 class SkillLayer(nn.Module):
-    """y = W x + b + (sum a_k B_k)(sum a_k A_k) x / rank, for an allocation a of the skills."""
+    """Each skill is a low-rank change to the weights, and an allocation a mixes them."""
 
     def __init__(self, inputs: int, outputs: int, skills: int, rank: int) -> None:
         super().__init__()
@@ -112,7 +119,7 @@ class SkillsNetwork(AdaptedNetwork):
         texts, logits = (words / self._scale).double(), self._logits(words)
         least_used = allocate(logits[:-1], sample=False).sum(dim=0).argmin(dim=1)
         wanted = torch.where(functional.one_hot(least_used, logits.shape[2]) > 0, _ON, _OFF)
-        gram = texts @ texts.T + 1e-3 / len(self.router) * torch.eye(len(texts))
+        gram = texts @ texts.T + _ROUTING_RIDGE / len(self.router) * torch.eye(len(texts))
         direction = torch.linalg.solve(gram, texts)[-1].float()
         self.router.add_(torch.outer(direction, (wanted - logits[-1]).flatten()))
 
@@ -121,7 +128,7 @@ class SkillsNetwork(AdaptedNetwork):
         return AdamOptions(*factors) if factors else super().adam_options(parameter)
 
 
-class Skills(SharedLearner):
+class Skills(TextLearner):
     name = "skills"
     settings_type = SkillsSettings
 

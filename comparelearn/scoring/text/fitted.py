@@ -49,6 +49,10 @@ class Fitted:
     """(everyday words + 1, width): their embeddings, and last the mean of random letters'."""
 
 
+def of_backbone(fingerprint: str, encode_texts: EncodeTexts, progress: Progress = silent) -> Fitted:
+    return shipped(fingerprint) or borrowed(fingerprint, encode_texts, progress)
+
+
 @functools.cache
 def shipped(fingerprint: str) -> Fitted | None:
     for file in FOLDER.glob("*.json"):

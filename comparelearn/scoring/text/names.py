@@ -9,14 +9,24 @@ import scipy.optimize
 
 from comparelearn.arrays import FINAL, REGIONS, Features, Floats, sigmoid, unit_rows
 from comparelearn.data.labels import Name
+from comparelearn.logic import Concept, Vocabulary
 from comparelearn.scoring.projections import Exact
-from comparelearn.scoring.shared_work import work_on
-from comparelearn.scoring.text.phrases import ScoredPhrase
+from comparelearn.scoring.shared_work import SharedFeatures, work_on
+from comparelearn.scoring.text.phrases import SAMPLE_SIZE, ScoredPhrase
+from comparelearn.scoring.text.reader import TextReader
 from comparelearn.scoring.whitening import Whitening
 
 _RIDGE, _RIDGE_IMAGES, _STEPS = 0.01, 4, 6
 _WEIGHT_OF_FALSE, _WEIGHT_OF_TRUE = 0.01, 0.06
 """Of an image that is surely so, beside about .25 for one at the threshold."""
+
+
+def names_among(reader: TextReader, words: Vocabulary, examples: Features) -> dict[Concept, Name]:
+    """Each concept's name where there is no index, so that its examples stand in for one."""
+    layers = [layer for layer in (FINAL, REGIONS) if layer in examples]
+    sample = SharedFeatures({layer: examples[layer][:SAMPLE_SIZE] for layer in layers})
+    reader.read_ahead([each.word for each in words])
+    return {each: linear_name(reader.phrase(each.word, sample), sample) for each in words}
 
 
 def linear_name(phrase: ScoredPhrase, sample: Features) -> Name:

@@ -6,9 +6,9 @@ changes: a change to the tables is a new module, listed here.
 
 import sqlite3
 
-from comparelearn.store.migrations import format_1, format_2, format_3, format_4, format_5
+from comparelearn.store.migrations import format_1, format_2, format_3, format_4, format_5, format_6
 
-_LATER = {2: format_2, 3: format_3, 4: format_4, 5: format_5}
+_LATER = {2: format_2, 3: format_3, 4: format_4, 5: format_5, 6: format_6}
 _UPGRADES = {1: format_1.upgrade} | {version: each.upgrade for version, each in _LATER.items()}
 _OVERLAYS = {version: each.overlay for version, each in _LATER.items()}
 

@@ -201,7 +201,7 @@ def test_a_second_model_that_reveals_an_example_is_refused(with_regions, workspa
     def revealing(context, snapshot, attribute, fit=save.fit_on_final_layer):
         model, row = fit(context, snapshot, attribute), snapshot.examples.of("red")[0].row
         vector = snapshot.images.features(np.array([row]), ["final"])["final"][0]
-        model.learner._attributes[0].detectors.weights[:, 0] = vector
+        model.learner.attributes[0].detectors.weights[:, 0] = vector
         return model
 
     monkeypatch.setattr(save, "fit_on_final_layer", revealing)

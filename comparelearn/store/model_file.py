@@ -6,15 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import pydantic
+import safetensors
 
+from comparelearn.arrays import arrays_in
 from comparelearn.errors import StoreError
-from comparelearn.learners.base import arrays_in
-from comparelearn.store import BackboneRecord
+from comparelearn.store.images import BackboneRecord
 from comparelearn.store.tensor_file import read_tensor_file, write_tensor_file
 from comparelearn.utils.cache import digest
 from comparelearn.utils.saving import check_target
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+IN_FOLDER = "comparelearn.safetensors"
+"""Its name beside the files of a LoRA."""
 _KIND = "a trained model"
 
 
@@ -26,6 +29,8 @@ class SavedModel:
     """Layer name -> the shape of one image's features."""
     backbone: BackboneRecord | None
     """None for a model that was trained on arrays."""
+    text_backbone: BackboneRecord | None = None
+    """What reads the words of a model that was trained on arrays, if a backbone does."""
 
 
 def write_model(path: Path, model: SavedModel) -> None:
@@ -37,6 +42,7 @@ def write_model(path: Path, model: SavedModel) -> None:
         "learner": model.learner,
         "shapes": model.shapes,
         "backbone": model.backbone and asdict(model.backbone),
+        "text_backbone": model.text_backbone and asdict(model.text_backbone),
     }
     write_tensor_file(path, _KIND, tree)
 
@@ -44,6 +50,11 @@ def write_model(path: Path, model: SavedModel) -> None:
 def read_model(path: Path) -> SavedModel:
     if not path.is_file():
         raise StoreError(f"There is no file {path}. Give the file that `save` wrote.")
+    if _is_state_dict(path):
+        raise StoreError(
+            f"{path} is not a trained model of concepts, but a plain state dict, such as "
+            "`run multitask` writes. Read it with `safetensors.torch.load_file`."
+        )
     tree = read_tensor_file(path, _KIND)
     if not isinstance(version := tree.pop("format", None), int):
         raise damaged(path, "it has no format version")
@@ -62,6 +73,15 @@ def read_model(path: Path) -> SavedModel:
 
 def damaged(path: Path, problem: object) -> StoreError:
     return StoreError(f"The model {path} is damaged: {problem}. Get a new copy of it.")
+
+
+def _is_state_dict(path: Path) -> bool:
+    with (
+        contextlib.suppress(safetensors.SafetensorError),
+        safetensors.safe_open(path, "np") as file,
+    ):
+        return "comparelearn" not in (file.metadata() or {})
+    return False
 
 
 def _is_model(path: Path) -> bool:

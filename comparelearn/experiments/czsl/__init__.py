@@ -1,0 +1,1 @@
+"""Compositional zero-shot learning: recognise pairs of words that no training image shows."""

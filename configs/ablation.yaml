@@ -1,0 +1,81 @@
+# Each part of the networks, with and without, where its idea says that it should count.
+# Without data=PATH it runs on the bundled images.
+kind: ablation
+title: What each part adds
+seeds: [0, 1, 2, 3, 4]
+comparisons:
+  untaught-hypernet: &untaught
+    part: hypernet's text, against plain CLIP
+    where: untaught words
+    method: {learner: hypernet, new_word_images: 0, settings: &short {steps: 30, pairs: 16}}
+    without: {learner: zero-shot, settings: null}
+    measures: [new_auc]
+  untaught-skills:
+    <<: *untaught
+    part: skills' text, against plain CLIP
+    method: {learner: skills, new_word_images: 0, settings: *short}
+  text-hypernet: &text
+    part: hypernet's text, against random vectors
+    where: five images of a new word
+    method: {learner: hypernet, strategy: der++, new_word_images: 5, settings: *short}
+    without: {settings: {text: false}}
+    measures: [new_auc, new_map]
+  text-skills:
+    <<: *text
+    part: skills' text, against random vectors
+    method: {learner: skills, strategy: der++, new_word_images: 5, settings: *short}
+  pairs:
+    part: matched pairs, against random negatives
+    where: colour and shape go together
+    method: {learner: orthogonal, confounded: 0.1, settings: {<<: *short, unpaired: 0}}
+    without: {settings: {unpaired: 1}}
+  pooling:
+    part: orthogonal pooling
+    where: attribute by attribute, no buffer
+    method:
+      learner: orthogonal
+      strategy: sequential
+      scenario: attribute-by-attribute
+      settings: {steps: 60}
+    without: {settings: {pooled: false}}
+    measures: [mar, disturbance, edits]
+  der-small: &der
+    part: DER++, against replay
+    where: disjoint lessons, 2% buffer
+    method: &replayed
+      learner: orthogonal
+      strategy: der++
+      scenario: disjoint
+      buffer_share: 0.02
+      settings: {<<: *short, memory: &weights {alpha: 3, beta: 0.3}}
+    without: {strategy: replay}
+  der-wrong:
+    <<: *der
+    where: disjoint lessons, 5% buffer, 20% wrong labels
+    method:
+      <<: *replayed
+      buffer_share: 0.05
+      settings: {<<: *short, memory: *weights, wrong_labels: 0.2}
+  skills:
+    part: skills, against hypernet
+    where: joint, 36 latents
+    method: &skills {learner: skills, settings: {steps: 60, pairs: 16, latent: 36, damped: 24}}
+    without: {learner: hypernet}
+    measures: [mar, parameters]
+  fewer-skills:
+    part: 24 skills, against 8
+    where: joint
+    method: *skills
+    without: {settings: {skills: 8}}
+    measures: [mar, skills_used]
+  operators:
+    part: learned operators, against logic
+    where: formulas that were never taught
+    method:
+      learner: skills
+      train_on: both
+      ranking: formulas
+      withheld: 0.8
+      settings: {steps: 30, pairs: 4, operators: learned}
+    without: {settings: {operators: logical}}
+    measures: [withheld_lpr]
