@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from torch import Tensor, nn
 
 from comparelearn.arrays import FINAL, Features, Floats, unit_rows
+from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Resources
 from comparelearn.learners.networks.adapter import AdaptedNetwork
 from comparelearn.learners.networks.shared import SharedLearner, SharedSettings
@@ -58,14 +59,8 @@ class TextLearner(SharedLearner):
         self._final_width = self._final_width or examples.features[FINAL].shape[1]
         words = {word for formula in lesson.formulas for word, _ in literals(formula)}
         for concept in sorted(words) if self.reads_untaught_words() else ():
-            verdicts = examples.labels.of(concept)
-            if concept.word not in self._checks and {YES, NO} <= {*np.unique(verdicts)}:
-                known = verdicts != UNKNOWN
-                scores = self._backbone_scores(examples.features, [concept.word])[known, 0]
-                trust = np.interp(
-                    roc_auc_score(truth := verdicts[known] == YES, scores), *_TRUST_BY_AUC
-                )
-                self._checks[concept.word] = [*map(float, (trust, *fit_platt(scores, truth)))]
+            if concept.word not in self._checks:
+                self._checks[concept.word] = self._check(concept, examples)
         super().learn(lesson)
 
     def reads_untaught_words(self) -> bool:
@@ -74,7 +69,8 @@ class TextLearner(SharedLearner):
 
     def untaught_log_odds(self, features: Features, words: Sequence[str]) -> Floats:
         """The backbone's score, calibrated as it would have been for the typical taught word."""
-        _, scale, bias = np.median([*self._checks.values()] or [(0, 1, 0)], axis=0)
+        lines = [line for _, *line in self._checks.values() if line]
+        scale, bias = np.median(lines or [[1.0, 0.0]], axis=0)
         return np.asarray(scale * self._backbone_scores(features, words) + bias)
 
     def formula_scores(self, features: Features, formulas: Sequence[Formula]) -> Floats:
@@ -116,6 +112,15 @@ class TextLearner(SharedLearner):
             network.text_directions = torch.cat(
                 [network.text_directions, *map(self._direction, new)]
             )
+
+    def _check(self, concept: Concept, examples: Examples) -> list[float]:
+        verdicts = examples.labels.of(concept)
+        if not {YES, NO} <= {*np.unique(verdicts)}:
+            return [0.0]
+        scores = self._backbone_scores(examples.features, [concept.word])[verdicts != UNKNOWN, 0]
+        truth = verdicts[verdicts != UNKNOWN] == YES
+        trust = np.interp(roc_auc_score(truth, scores), *_TRUST_BY_AUC)
+        return [*map(float, (trust, *fit_platt(scores, truth)))]
 
     def _direction(self, formula: Formula) -> Tensor:
         """The mean of its words' texts, as weights on the inputs. A negated word is subtracted."""
