@@ -7,6 +7,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 _DASHES = ("-", "--", "-.")
@@ -54,6 +55,7 @@ def curves(axes: Axes, lines: Mapping[str, ArrayLike], labels: tuple[str, str], 
         axes.plot(np.arange(1, len(points) + 1), points, dash, color=colour, label=literal(name))
     axes.set(xlabel=labels[0], ylabel=labels[1], ylim=(0, 1.02))
     axes.set_title(literal(title), fontsize=10)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.grid(alpha=0.25)
 
 

@@ -59,7 +59,11 @@ class Scaling:
 
         Each is divided by the deviation that it would have if the features were independent.
         """
-        standard, damping = unit_rows(unscaled * self.spread), self.damping
+        # In one memory order, or a saved model would differ in the last bit.
+        standard, damping = (
+            unit_rows(unscaled * self.spread),
+            np.ascontiguousarray(self.damping, float),
+        )
         undamped = np.linalg.solve(np.eye(len(damping)) - damping @ damping.T, damping)
         return np.asarray(standard + standard @ damping.T @ undamped, np.float32)
 

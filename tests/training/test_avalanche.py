@@ -29,7 +29,9 @@ def test_the_benchmark_has_an_experience_for_each_lesson():
 def test_its_replay_and_ewc_forget_less_than_nothing_does():
     def accuracy(strategy):
         kind = LEARNERS["hypernet"]
-        settings = kind.settings_type(strategy=strategy, rounds=1, steps=40, anneal=False)
+        settings = kind.settings_type(
+            strategy=strategy, rounds=1, steps=40, anneal=False, text_start=0
+        )
         learner = kind(settings, Resources(0, text_vectors))
         for lesson in LESSONS:
             learner.learn(lesson)

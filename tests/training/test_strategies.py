@@ -115,8 +115,10 @@ def test_der_without_its_weights_is_sequential(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SHARED)
 def test_der_remembers_what_a_plain_sequence_forgets(name):
-    plain = taught_in_sequence(name, steps=100, strategy="sequential")
-    replayed = taught_in_sequence(name, steps=100, strategy="der++", memory={"buffer": 40})
+    # From their texts, these few words are not forgotten in any sequence.
+    given = {"steps": 100} | ({} if name == "orthogonal" else {"text_start": 0})
+    plain = taught_in_sequence(name, strategy="sequential", **given)
+    replayed = taught_in_sequence(name, strategy="der++", memory={"buffer": 40}, **given)
     truth = TEST.labels.only(plain.vocabulary).truth == YES
     accuracies = [((x.log_odds(TEST.features) > 0) == truth).mean() for x in (plain, replayed)]
     assert accuracies[0] < accuracies[1] > 0.95

@@ -26,9 +26,9 @@ _HEADINGS: dict[Measure, str] = {
     "mar": "MAR",
     "disturbance": "value forgetting",
     "edits": "right edits",
-    "withheld_lpr": "LPR on withheld formulas",
-    "new_auc": "AUC of the new words",
-    "new_map": "mAP of the new words",
+    "withheld_lpr": "LPR",
+    "new_auc": "AUC",
+    "new_map": "mAP",
     "parameters": "parameters",
     "skills_used": "skills in use",
 }

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
 from comparelearn.experiments import plots
 from comparelearn.experiments.base import Run
@@ -49,7 +48,6 @@ def _curves(runs: Sequence[Run], split: str) -> Plot:
     }
     lines["chance"] = 1 / np.cumsum([*map(len, runs[0]["tasks"])])
     plots.curves(axes, lines, ("tasks taught", "accuracy"), "")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     plots.add_legend(figure)
     return Plot.of(f"Accuracy on the classes so far, on {split}", figure)
 
