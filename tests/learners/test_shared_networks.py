@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from comparelearn import ComparelearnError, Workspace
+from comparelearn.arrays import arrays_in
 from comparelearn.learners import LEARNERS, Model, Resources
 from comparelearn.learners.networks.skills import SkillLayer, allocate
 from comparelearn.learners.neural import NeuralLearner
@@ -78,7 +79,9 @@ def test_sizes_on_the_default_backbone_do_not_grow_with_the_concepts(name, most)
         learner.learn(Lesson([word], examples))
         sizes.append(learner.parameter_count())
     assert len(set(sizes)) == 1
-    assert sum(tensor.numel() for tensor in learner.network.parameters()) == sizes[0] <= most
+    assert sum(tensor.numel() for tensor in learner.network.parameters()) == sizes[0]
+    state = learner.state()
+    assert sum(each.size for each in arrays_in([state["network"], state["scaling"]])) <= most
 
 
 @functools.cache
