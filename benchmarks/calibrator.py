@@ -11,11 +11,8 @@ import contextlib
 import functools
 import json
 import logging
-import multiprocessing
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +22,7 @@ from benchmarks import worlds
 from benchmarks.labelled import Library, mean_figures, report
 from benchmarks.lessons import MOST_ASKED, Lesson, Lessons
 from benchmarks.options import data_parser
+from benchmarks.processes import one_thread_processes
 from comparelearn import metrics
 from comparelearn.arrays import Bools, Floats, log_sum_exp
 from comparelearn.scoring.discriminant import calibrator
@@ -33,7 +31,6 @@ from comparelearn.scoring.discriminant.calibrator import Stage, Summary
 from comparelearn.scoring.discriminant.fitting import PRESENCE, Fit
 from comparelearn.scoring.discriminant.linear import Terms
 from comparelearn.scoring.discriminant.settings import DiscriminantSettings
-from comparelearn.utils.parallel import cores
 
 _LESSONS, _STEPS, _BATCH, _HIDDEN = 560, 2500, 192, 48
 _WORDS_OF_A_LESSON = 3
@@ -181,7 +178,6 @@ def fit_stage(cases: Sequence[Case], steps: int) -> Stage:
         return torch.tensor(np.array(parts), dtype=torch.float32)
 
     torch.manual_seed(0)
-    torch.set_num_threads(cores())
     summaries, *rest = zip(*cases, strict=True)
     statistics, landmarks, *of_kinds = map(tensor, zip(*summaries, strict=True))
     tensors = [*map(tensor, rest)]
@@ -257,11 +253,9 @@ def main() -> None:
     backbones = [options.backbone] if options.backbone else [None, "fast"]
     libraries = [Library.open(options.data, each) for each in backbones]
     names, seeds = [*libraries[0].names(), _MADE_UP], range(options.lessons)
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with contextlib.ExitStack() as stack:
         # Each backbone has its own process, which keeps its features from stage to stage.
-        spawn = multiprocessing.get_context("spawn")
-        pools = [stack.enter_context(ProcessPoolExecutor(1, spawn)) for _ in libraries]
+        pools = [stack.enter_context(one_thread_processes(1)) for _ in libraries]
 
         def gathered(*arguments: Any) -> dict[str, list[Any]]:
             work, *rest = arguments

@@ -1,13 +1,14 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import filelock
 import hypothesis
 import pytest
-import threadpoolctl
 
+from benchmarks.processes import use_one_thread
 from comparelearn import Workspace
 from comparelearn.cli import run
 from tests import drawings
@@ -23,8 +24,7 @@ GROUPS = "install", "cluster", "accuracy", "browser"
 
 def pytest_configure():
     if "PYTEST_XDIST_WORKER" in os.environ:  # Each core has a worker, so more threads would fight.
-        os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-        threadpoolctl.threadpool_limits(1)
+        use_one_thread()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -62,6 +62,15 @@ def _away_from_the_users_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("COMPARELEARN_WORKSPACE", raising=False)
     monkeypatch.setenv("COMPARELEARN_CACHE", str(tmp_path / ".cache"))
+
+
+@pytest.fixture(autouse=True)
+def _threads_stay_as_they_were():
+    """More threads add in another order, which would fail a later test of exact results."""
+    torch = sys.modules.get("torch")
+    before = torch and torch.get_num_threads()
+    yield
+    assert not torch or torch.get_num_threads() == before
 
 
 @pytest.fixture(scope="session")

@@ -3,13 +3,11 @@
 import functools
 import itertools
 import logging
-import multiprocessing
-import os
 import sys
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.labelled import Library
+from benchmarks.processes import one_thread_processes
 from benchmarks.scorecard.lines import Line
 from benchmarks.scorecard.parts import Card
 from benchmarks.scorecard.runs import Run
@@ -38,8 +36,7 @@ def _in_processes(
     if jobs == 1:
         yield from map(work, tasks)
         return
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
+    with one_thread_processes(jobs) as pool:
         yield from pool.map(work, tasks)
 
 

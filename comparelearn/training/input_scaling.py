@@ -49,7 +49,8 @@ class Scaling:
             return cls(centre, spread, np.zeros((0, width), np.float32))
         _, values, vectors = randomized_svd(standard, count + 1, n_iter=4, random_state=0)
         kept = values[-1] / values[:-1]
-        return cls(centre, spread, vectors[:-1] * np.sqrt(1 - kept)[:, None])
+        # In the memory order of a saved model, or that would differ in the last bit.
+        return cls(centre, spread, np.ascontiguousarray(vectors[:-1] * np.sqrt(1 - kept)[:, None]))
 
     def in_torch(self) -> "Scaling":
         return Scaling(*(torch.tensor(each).float() for each in vars(self).values()))
@@ -59,11 +60,7 @@ class Scaling:
 
         Each is divided by the deviation that it would have if the features were independent.
         """
-        # In one memory order, or a saved model would differ in the last bit.
-        standard, damping = (
-            unit_rows(unscaled * self.spread),
-            np.ascontiguousarray(self.damping, float),
-        )
+        standard, damping = unit_rows(unscaled * self.spread), self.damping.astype(float)
         undamped = np.linalg.solve(np.eye(len(damping)) - damping @ damping.T, damping)
         return np.asarray(standard + standard @ damping.T @ undamped, np.float32)
 
