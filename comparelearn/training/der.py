@@ -30,4 +30,4 @@ class DarkExperienceReplay(Replay):
         errors = torch.where(stored.isnan(), 0, outputs - stored.nan_to_num())
         known = (~stored.isnan()).sum().clamp(min=1)
         matching: Tensor = errors.square().sum() / known
-        return on_labels + float(self.settings.alpha) * matching
+        return on_labels + float(self.settings.alpha) * self._weight * matching

@@ -14,6 +14,8 @@ from comparelearn.training.strategies import MemorySettings, Replay
 
 class ErAceSettings(MemorySettings):
     beta: pydantic.NonNegativeFloat = 1.0
+    even: bool = False
+    mix: float = pydantic.Field(default=0.0, ge=0, le=1)
 
 
 class ErAce(Replay):

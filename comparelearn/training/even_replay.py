@@ -15,7 +15,6 @@ from torch import Tensor
 
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept
-from comparelearn.training.buffer import Buffer
 from comparelearn.training.network import Batch, Network
 from comparelearn.training.sampler import BatchSampler, by_attribute
 from comparelearn.training.strategies import MemorySettings, Replay
@@ -28,6 +27,7 @@ _WIDEST = 8192
 
 class EvenReplaySettings(MemorySettings):
     beta: pydantic.NonNegativeFloat = 0.3
+    mix: float = pydantic.Field(default=0.0, ge=0, le=1)
     statistics: pydantic.NonNegativeFloat = 1.0
     """The weight of the features that are drawn from the statistics, for each value."""
     synthetic: pydantic.PositiveInt = 256
@@ -71,10 +71,10 @@ class EvenReplay(Replay):
 
     def __init__(self, settings: MemorySettings) -> None:
         super().__init__(settings)
-        self.buffer = Buffer(settings.buffer, even=True)
         self._statistics: dict[str, _Statistics] = {}
 
     def before_lesson(self, network: Network, lesson: BatchSampler) -> None:
+        super().before_lesson(network, lesson)
         if self.settings.statistics and (width := lesson.inputs.shape[1]) > _WIDEST:
             raise ComparelearnError(
                 f"even-replay keeps a covariance of at most {_WIDEST:,} inputs, and there are "
@@ -84,17 +84,15 @@ class EvenReplay(Replay):
         # In a first lesson, the real images are as even as drawn ones would be.
         drawn = self._with_lesson.items() if lesson.earlier else ()
         self._offsets = {name: each.offsets() for name, each in drawn}
-        self._new_tasks, self._earlier_tasks = len(lesson.tasks), len(lesson.earlier)
 
     def extra_loss(self, network: Network, rng: np.random.Generator) -> Tensor | float:
-        """The loop adds it to each new task's loss, so it is divided among them."""
-        loss = super().extra_loss(network, rng) * self._earlier_tasks
+        loss = super().extra_loss(network, rng)
         if self._offsets:
             inputs, tasks = map(torch.cat, zip(*self._drawn(rng), strict=True))
             batch = Batch(inputs[:, None], tasks, torch.ones(len(tasks), 1))
-            weight = self.settings.statistics * len(tasks.unique())
+            weight = self.settings.statistics * len(tasks.unique()) / len(self._lesson.tasks)
             loss = loss + weight * network.losses(batch, replayed=True)[1].mean()
-        return loss / self._new_tasks
+        return loss
 
     def after_lesson(self, network: Network, lesson: BatchSampler, seed: int) -> None:
         super().after_lesson(network, lesson, seed)

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pydantic
+import torch
 from torch import Tensor
 
 from comparelearn.arrays import arrays_in
@@ -36,10 +37,16 @@ class MemorySettings(Settings):
     """The most images that the replay buffer holds."""
     draw: pydantic.PositiveInt = 64
     """How many images are replayed at each step."""
-    alpha: pydantic.NonNegativeFloat = 0.2
+    alpha: pydantic.NonNegativeFloat = 2.0
     """The weight of matching earlier outputs."""
-    beta: pydantic.NonNegativeFloat = 3.0
+    beta: pydantic.NonNegativeFloat = 0.4
     """The weight of the loss on stored labels."""
+    even: bool = True
+    """Whether each earlier task gets an even share of the buffer, and alpha and beta weigh it
+    against one new task. Otherwise the buffer is uniform, and they weigh it against the lesson."""
+    mix: float = pydantic.Field(default=0.5, ge=0, le=1)
+    """A replayed true image is moved up to this share of the way to an image of the lesson. The
+    few stored images of an earlier word would otherwise lose the ground between to a new one."""
     penalty: pydantic.NonNegativeFloat = 1e7
     """The weight of a strategy's penalty on moving the parameters, such as EWC's lambda."""
 
@@ -82,7 +89,7 @@ class Strategy:
 
     def __init__(self, settings: MemorySettings) -> None:
         self.settings = settings
-        self.buffer = Buffer(settings.buffer if self.keeps_buffer else 0)
+        self.buffer = Buffer(settings.buffer if self.keeps_buffer else 0, settings.even)
 
     def before_lesson(self, network: Network, lesson: BatchSampler) -> None:
         """Called once the lesson's tasks are added to the network, and again if a run resumes."""
@@ -142,8 +149,26 @@ class Replay(Strategy):
     name = "replay"
     keeps_buffer = True
 
+    def before_lesson(self, network: Network, lesson: BatchSampler) -> None:
+        self._lesson = lesson
+
     def extra_loss(self, network: Network, rng: np.random.Generator) -> Tensor | float:
         if not (self.settings.beta and len(self.buffer)):
             return 0.0
-        past, _ = self.buffer.draw(self.settings.draw, rng)
-        return self.settings.beta * network.losses(past, replayed=True)[1].mean()
+        past = self._mixed(self.buffer.draw(self.settings.draw, rng)[0], rng)
+        return self.settings.beta * self._weight * network.losses(past, replayed=True)[1].mean()
+
+    @property
+    def _weight(self) -> float:
+        """The loop adds the extra loss to each new task's, so an even one is divided among them."""
+        return len(self._lesson.earlier) / len(self._lesson.tasks) if self.settings.even else 1.0
+
+    def _mixed(self, past: Batch, rng: np.random.Generator) -> Batch:
+        """Remix (Chou et al., 2020): a blend of a rare class and a common one is the rare one."""
+        if not self.settings.mix:
+            return past
+        lesson, count = self._lesson, len(past.tasks)
+        is_rare = past.truth * ~torch.isin(past.tasks, torch.tensor(lesson.tasks))[:, None]
+        shares = self.settings.mix * is_rare * torch.from_numpy(rng.random((count, 1), np.float32))
+        partners = lesson.inputs[rng.integers(len(lesson.inputs), size=count), None]
+        return past._replace(inputs=past.inputs.lerp(partners, shares[..., None]))

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import scipy.stats
@@ -84,8 +86,38 @@ class Doubling(Network):
         return 2 * inputs[..., 0]
 
 
+PLAIN = {"even": False, "mix": 0}
+
+
+def lesson_after(earlier, new, inputs):
+    return SimpleNamespace(earlier=[None] * earlier, tasks=new, inputs=torch.tensor(inputs))
+
+
+def test_even_replay_weighs_each_earlier_task_against_one_new_task():
+    losses = []
+    for even in (False, True):
+        strategy = STRATEGIES["der++"](MemorySettings(even=even, mix=0))
+        offer(strategy.buffer, [0.5], [[1]])
+        strategy.before_lesson(None, lesson_after(6, [6, 7], [[0.0]]))
+        losses.append(float(strategy.extra_loss(Doubling(), np.random.default_rng(0))))
+    assert losses[1] == pytest.approx(6 / 2 * losses[0])
+
+
+@pytest.mark.parametrize(
+    ("truth", "new", "ends"), [(1, [1], (0, 2)), (0, [1], (0, 0)), (1, [0], (0, 0))]
+)
+def test_only_a_true_image_of_an_absent_word_is_mixed(truth, new, ends):
+    strategy, seen = STRATEGIES["replay"](MemorySettings(mix=0.25, draw=500)), []
+    offer(strategy.buffer, [0], [[truth]])
+    strategy.before_lesson(None, lesson_after(1, new, [[8.0]]))
+    network = Doubling()
+    network.register_forward_pre_hook(lambda _, given: seen.extend(given[0].ravel().tolist()))
+    strategy.extra_loss(network, np.random.default_rng(0))
+    assert (min(seen), max(seen)) == pytest.approx(ends, abs=0.05)
+
+
 def test_the_loss_of_der_by_hand():
-    strategy = STRATEGIES["der++"](MemorySettings(alpha=0.5, beta=0.25))
+    strategy = STRATEGIES["der++"](MemorySettings(alpha=0.5, beta=0.25, **PLAIN))
     offer(strategy.buffer, [0, 0.5], [[1], [0]], outputs=lambda inputs: 0.9 - 1.4 * inputs)
     # The logits are 0 and 1, so the outputs are 0.5 and 0.7311.
     outputs = ((0.5 - 0.9) ** 2 + (0.7311 - 0.2) ** 2) / 2
@@ -95,7 +127,7 @@ def test_the_loss_of_der_by_hand():
 
 
 def test_der_draws_twice_and_separately():
-    strategy, seen = STRATEGIES["der++"](MemorySettings(draw=8)), []
+    strategy, seen = STRATEGIES["der++"](MemorySettings(draw=8, **PLAIN)), []
     offer(strategy.buffer, range(500))
     network = Doubling()
     network.register_forward_pre_hook(lambda _, given: seen.extend(given[0].ravel().tolist()))

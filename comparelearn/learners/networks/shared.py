@@ -19,7 +19,8 @@ from comparelearn.settings import Settings
 from comparelearn.training.network import Network
 
 _PAPERS_LESSONS = {"unpaired": 0.0, "among_values": 0.0, "operators": "learned"}
-_PAPERS_REPLAY = {"alpha": 0.5, "beta": 0.5}
+_PLAIN_REPLAY = {"even": False, "mix": 0.0}
+_PAPERS_REPLAY = _PLAIN_REPLAY | {"alpha": 0.5, "beta": 0.5}
 
 
 class SharedSettings(NeuralSettings):
@@ -97,6 +98,7 @@ class SharedLearner(NeuralLearner):
     @classmethod
     def from_tree(cls, tree: dict[str, Any], resources: Resources | None = None) -> Learner:
         settings = cls.stored_defaults | tree["settings"]
+        settings["memory"] = _PLAIN_REPLAY | settings["memory"]
         return super().from_tree(tree | {"settings": settings}, resources)
 
     def _start(self, examples: Examples, sources: list[ComparisonBatches]) -> None:
