@@ -78,6 +78,10 @@ class StoreError(ComparelearnError):
     """A workspace that is damaged, busy, or from a newer release."""
 
 
+class DamagedCatalogueError(StoreError):
+    """A catalogue that is corrupt, gone, or older than its workspace. `repair` rebuilds it."""
+
+
 class DamagedFileError(StoreError):
     """A stored file that is missing, cut short or altered. A workspace repairs its own.
 

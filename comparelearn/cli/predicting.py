@@ -24,21 +24,28 @@ _MOST_CONFUSIONS = 10
 
 @app.command(group=DAILY, sort_key=4)
 def describe(
-    *images: str, csv: Flag = False, embedding: Embedding = EMBEDDING, common: Common = COMMON
+    *images: str,
+    csv: Flag = False,
+    imagefolder: str | None = None,
+    embedding: Embedding = EMBEDDING,
+    common: Common = COMMON,
 ) -> None:
     """Say which taught concepts some images show. Nothing of the images is stored.
 
     Args:
         images: Files or folders. They need not be indexed.
         csv: Print a table, with each attribute's best value, its probability, and every word's.
+        imagefolder: Also write the images and answers to this new folder, for `datasets` to load.
     """
     show.check_one_format(common, csv)
     with common.open(embedding) as workspace:
-        described = workspace.describe(images)
+        described = workspace.describe(images, imagefolder=imagefolder)
     if csv:
         show.csv_text(described.to_csv())
     else:
         show.result(described, common, _print_descriptions)
+    if imagefolder is not None:
+        tell(f"Wrote the data set {absolute(imagefolder)}")
 
 
 @app.command(group=DAILY, sort_key=7)

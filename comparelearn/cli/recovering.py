@@ -38,9 +38,10 @@ def undo(change: int | None = None, /, *, common: Common = COMMON) -> None:
 
 @app.command(group=DAILY, sort_key=11.5)
 def repair(*, embedding: Embedding = EMBEDDING, common: Common = COMMON) -> None:
-    """Check all the workspace's data files, and make the damaged ones again.
+    """Check all the workspace's files, and make the damaged ones again.
 
-    Any command repairs a damaged file when it needs it. This one also finds the rest.
+    Any command repairs a damaged data file when it needs it. This one also finds the rest, and
+    rebuilds a damaged catalogue.
     """
     with common.open(embedding) as workspace:
         repairs = workspace.repair()

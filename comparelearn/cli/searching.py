@@ -67,7 +67,7 @@ def search(
         within: Only the files under this folder. May be repeated.
         since: Only the pictures taken then or later, as in 2024, 2024-06 or 2024-06-15.
         until: Only the pictures taken then or earlier. A year, month or day counts to its end.
-        distinct: Show only the best hit among copies and near-copies.
+        distinct: Show copies and near-copies as one hit, under the largest file.
         csv: Print the hits as CSV.
         print0: Print only the paths, each ended by NUL, as for `xargs -0`.
         sheet: Also write a contact sheet of the hits to this HTML file.
@@ -92,7 +92,7 @@ def search(
             top=top,
             threshold=threshold,
             distinct=distinct,
-            boxes=common.json or sheet is not None,
+            boxes=common.json or csv or sheet is not None,
             **filters,
         )
         read = workspace.interpret(text)
@@ -144,9 +144,10 @@ def print_hits(found: Iterable[Hit]) -> None:
     def cells(hit: Hit, any_stale: bool) -> list[object]:
         terms = [f"{name} {p:.2f}" for name, p in hit.terms.items()]
         remarks = [f"(file {hit.stale})" if hit.stale else ""] if any_stale else []
+        copies = [f"(also {', '.join(map(str, hit.copies))})"] * bool(hit.copies)
         if hit.distance is not None:  # It orders the hits, and a query only narrows them.
-            return [f"distance {hit.distance:.3f}", hit.path, *remarks, *terms]
-        return [hit.probability, hit.path, *remarks, *(terms if len(terms) > 1 else [])]
+            return [f"distance {hit.distance:.3f}", hit.path, *remarks, *terms, *copies]
+        return [hit.probability, hit.path, *remarks, *(terms if len(terms) > 1 else []), *copies]
 
     for block in batched(found, _LINES_ALIGNED_TOGETHER):
         any_stale = any(hit.stale for hit in block)

@@ -1,30 +1,22 @@
 """Insert many rows into an indexed table."""
 
-import functools
 import itertools
-import os
-import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
+from comparelearn.store.database import Database
 from comparelearn.utils.parallel import batched
 
 _MANY, _ROWS_A_STATEMENT = 20_000, 100
 
 
-def blobs() -> Callable[[str | bytes], bytearray]:
-    """A cache that turns paths and digests into bytearrays, which sqlite3 binds much faster."""
-    return functools.cache(lambda value: bytearray(os.fsencode(value)))
-
-
-def insert_many(
-    db: sqlite3.Connection, table: str, rows: Iterable[Sequence[object]], count: int
-) -> None:
+def insert_many(db: Database, table: str, rows: Iterable[Sequence[object]], count: int) -> None:
     """Insert `count` rows, inside a transaction.
 
     If they outnumber the table's own, its indexes are built anew, which takes a fifth of the time.
     """
-    indexes = []
-    if count >= _MANY and count > db.execute(f"SELECT count(*) FROM {table}").fetchone()[0]:
+    indexes: list[Any] = []
+    if count >= _MANY and count > db.execute(f"SELECT count(*) FROM {table}").get:
         query = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND tbl_name = ?"
         indexes = db.execute(f"{query} AND sql NOT NULL", (table,)).fetchall()
     for name, _ in indexes:

@@ -5,25 +5,30 @@ removes the files that it has replaced. If it dies at any point, the last commit
 """
 
 import contextlib
-import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from comparelearn.errors import DamagedFileError, StoreError
-from comparelearn.store import migrations
+import apsw
+
+from comparelearn.errors import DamagedCatalogueError, DamagedFileError, StoreError
+from comparelearn.store import database, migrations, plain_copy, rebuild
 from comparelearn.store.checksums import ChecksumTable, FileChecksums, size_on_disk
 from comparelearn.store.codes import CodeTable
 from comparelearn.store.compaction import Compacted, compact
 from comparelearn.store.concepts import Concepts
 from comparelearn.store.connection import Connector
 from comparelearn.store.data_files import DataFiles
+from comparelearn.store.database import Database
 from comparelearn.store.examples import ExampleTable
 from comparelearn.store.history import History
 from comparelearn.store.images import Images
+from comparelearn.store.last_commit import LastCommit
+from comparelearn.store.machines import only_this_machine
 from comparelearn.store.mark_queue import MarkQueue
-from comparelearn.store.privacy import CATALOGUE
+from comparelearn.store.plain_copy import PlainCopy
+from comparelearn.store.privacy import CATALOGUE, MACHINES
 from comparelearn.store.relocation import Relocation
 from comparelearn.store.snapshot import Snapshot
 from comparelearn.store.sources import SourceTable
@@ -108,14 +113,50 @@ class Store:
                 return compact(db, files, forget_missing, self._progress)
 
         compacted = self._retrying(attempt)
-        # VACUUM only shrinks the catalogue, so it may fail on a busy workspace or a full disk.
-        with (
-            self._connector.connect(create=True) as db,
-            contextlib.suppress(sqlite3.OperationalError),
-        ):
-            if db.execute("PRAGMA freelist_count").fetchone()[0]:
+        rebuild.remove_damaged(self.folder)
+        with self._connector.connect(create=True) as db, _unless_busy_or_full():
+            if db.execute("PRAGMA freelist_count").get:
                 db.execute("VACUUM")
         return compacted
+
+    def check_catalogue(self) -> None:
+        """Read all of it. Raises `DamagedCatalogueError`."""
+        with self._connector.connect(create=False) as db:
+            database.check_structure(db)
+
+    def rebuild_if_damaged(self) -> bool:
+        """Check the whole catalogue, and if need be make it again from the plain copy."""
+        try:
+            self.check_catalogue()
+        except DamagedCatalogueError as damage:
+            if not plain_copy.exists(self.folder):
+                raise
+            try:
+                with self._connector.explained(writing=True), only_this_machine(self.folder):
+                    rebuild.rebuild(self.folder)
+            except DamagedFileError as error:
+                raise StoreError(
+                    f"The workspace {self.folder} cannot be rebuilt, since its plain copy is "
+                    f"damaged as well as its catalogue. Restore it from a backup. {error}"
+                ) from damage
+            with self.write():  # For the checksums of the data files, if those were lost.
+                return True
+        return False
+
+    def rewrite_copy_if_damaged(self) -> bool:
+        """A workspace of an earlier format has no plain copy until its first write."""
+        with self._connector.connect(create=False) as db:
+            if not migrations.commits(db):
+                return False
+        try:
+            plain_copy.read(self.folder)
+        except DamagedFileError:
+            with self._transaction() as (db, _):
+                db.execute(
+                    "UPDATE home SET path = path"
+                )  # Any change to its tables has it written.
+            return True
+        return False
 
     def size(self) -> int:
         """The size of the catalogue and the data files, in bytes."""
@@ -185,7 +226,7 @@ class Store:
         raise DamagedFileError(path, "has no checksums")
 
     @contextlib.contextmanager
-    def _transaction(self) -> Iterator[tuple[sqlite3.Connection, DataFiles]]:
+    def _transaction(self) -> Iterator[tuple[Database, DataFiles]]:
         self._follow_move()
         files = DataFiles(self.folder, self._connector.committed_checksums)
         with self._connector.connect(create=True) as db, self._counted():
@@ -193,6 +234,7 @@ class Store:
             db.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
             self._connector.lock(db)
             migrations.upgrade(db)
+            (copy := PlainCopy(self.folder, db)).watch()
             snapshot = self._snapshot(db, files)
             snapshot.relocation.settle()
             # A killed writer's leftovers may be filling the disk.
@@ -202,12 +244,27 @@ class Store:
                 yield db, files
                 # Only the views that were in use, as `load` fills one before anything uses it.
                 snapshot.remove_unused_views(views)
+                db.execute("UPDATE commits SET count = count + 1")
+                commit = LastCommit(migrations.commits(db), len(snapshot.images))
+                copy.prepare(commit.number)
                 self._make_durable(snapshot, on_disk)
             except BaseException:
                 files.remove_new()
+                copy.discard()
                 raise
             replaced = self._commit(db, snapshot)
+            copy.publish()
+            commit.save(self.folder)
+            self._finish_upgrade(db)
             self._remove_replaced(db, snapshot, replaced)
+
+    def _finish_upgrade(self, db: Database) -> None:
+        """Only after a commit, from which on earlier releases refuse the workspace."""
+        with contextlib.suppress(OSError):
+            (self.folder / MACHINES).mkdir(0o700, exist_ok=True)
+        if not database.has_checksums(db):
+            with _unless_busy_or_full():
+                database.add_checksums(db)
 
     def _make_durable(self, snapshot: Snapshot, on_disk: set[str]) -> None:
         """Sync what the commit will point at, so that no power cut can take it."""
@@ -218,15 +275,13 @@ class Store:
             sync_folder(files[min(new)].parent)
             sync_folder(self.folder)
 
-    def _commit(self, db: sqlite3.Connection, snapshot: Snapshot) -> set[str]:
+    def _commit(self, db: Database, snapshot: Snapshot) -> set[str]:
         """Commit, and return the files that are no longer in use."""
         replaced = set(snapshot.files.names()) - snapshot.file_names()
         db.execute("COMMIT")
         return replaced
 
-    def _remove_replaced(
-        self, db: sqlite3.Connection, snapshot: Snapshot, replaced: set[str]
-    ) -> None:
+    def _remove_replaced(self, db: Database, snapshot: Snapshot, replaced: set[str]) -> None:
         if replaced:
             self._connector.lock(db)  # Or the next writer's new files would look unused.
             snapshot.files.remove_all_but(snapshot.file_names())
@@ -239,7 +294,7 @@ class Store:
         finally:
             self._thread.transactions -= 1
 
-    def _snapshot(self, db: sqlite3.Connection, files: DataFiles) -> Snapshot:
+    def _snapshot(self, db: Database, files: DataFiles) -> Snapshot:
         snapshot = Snapshot(
             Images(db, files),
             CodeTable(db, files),
@@ -260,3 +315,8 @@ class Store:
                     "command ran. Run it again."
                 )
         return snapshot
+
+
+def _unless_busy_or_full() -> contextlib.suppress:
+    """For rewriting the whole catalogue, which a later command can do as well."""
+    return contextlib.suppress(apsw.BusyError, apsw.FullError, apsw.IOError)

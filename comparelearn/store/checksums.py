@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import BinaryIO, NamedTuple
 from zlib_ng.zlib_ng import crc32, crc32_combine
 
 from comparelearn.errors import DamagedFileError
+from comparelearn.store.database import Database
 from comparelearn.utils.progress import Progress
 
 BLOCK_BYTES = 65_536
@@ -119,7 +119,7 @@ def size_on_disk(path: Path) -> int:
 class ChecksumTable:
     """The catalogue's `checksums` table."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Database) -> None:
         self._db = db
 
     def of(self, path: Path) -> FileChecksums:
@@ -128,7 +128,7 @@ class ChecksumTable:
             """SELECT json_group_array(crc), coalesce(sum(size), 0)
                FROM (SELECT crc, size FROM checksums WHERE file = ? ORDER BY start)""",
             (path.name,),
-        ).fetchone()
+        ).get
         return FileChecksums(json.loads(crcs), end)
 
     def is_missing_or_short(self, path: Path) -> bool:
@@ -163,7 +163,7 @@ class ChecksumTable:
         """
         used, name = {path.name for path in sizes}, ""
         following = "SELECT min(file) FROM checksums WHERE file > ?"
-        while name := self._db.execute(following, (name,)).fetchone()[0]:
+        while name := self._db.execute(following, (name,)).get:
             if name not in used:
                 self._db.execute("DELETE FROM checksums WHERE file = ?", (name,))
         grown = []

@@ -1,12 +1,12 @@
 """Store the compact codes of a large index, which `codebooks` makes from its features."""
 
-import sqlite3
 from typing import NamedTuple
 
 import numpy as np
 
 from comparelearn.arrays import Floats
 from comparelearn.store.data_files import DataFiles
+from comparelearn.store.database import Database
 from comparelearn.store.matrix import Matrix
 
 _CURRENT = "codes JOIN layers ON layers.file = codes.source"
@@ -26,7 +26,7 @@ class Codes(NamedTuple):
 class CodeTable:
     """The catalogue's `codes` table, and the files that it points at."""
 
-    def __init__(self, db: sqlite3.Connection, files: DataFiles) -> None:
+    def __init__(self, db: Database, files: DataFiles) -> None:
         self._db = db
         self._files = files
 

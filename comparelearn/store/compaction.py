@@ -1,6 +1,5 @@
 """Remove the images that nothing uses, and renumber the rest without gaps."""
 
-import sqlite3
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from comparelearn.arrays import Bools, Ints
 from comparelearn.store.concepts import Concepts
 from comparelearn.store.data_files import DataFiles
+from comparelearn.store.database import Database
 from comparelearn.store.history import History
 from comparelearn.store.images import Images
 from comparelearn.store.matrix import Matrix
@@ -29,9 +29,7 @@ class Compacted(NamedTuple):
     """The changes of the history that can no longer be undone."""
 
 
-def compact(
-    db: sqlite3.Connection, files: DataFiles, forget_missing: bool, progress: Progress
-) -> Compacted:
+def compact(db: Database, files: DataFiles, forget_missing: bool, progress: Progress) -> Compacted:
     """Compact inside a transaction. Rows go to new files, so readers can still use the old."""
     if forget_missing:
         db.execute("DELETE FROM files WHERE NOT present")
@@ -39,11 +37,11 @@ def compact(
     if len(kept) < count:
         _copy_matrices(db, files, kept, progress)
         _renumber(db, kept)
-    missing = db.execute(_ONLY_MISSING).fetchone()[0]
+    missing = db.execute(_ONLY_MISSING).get
     return Compacted(count - len(kept), len(kept), missing, _expire(db, files))
 
 
-def _expire(db: sqlite3.Connection, files: DataFiles) -> int:
+def _expire(db: Database, files: DataFiles) -> int:
     """End the undos that need removed images or forgotten packs, whose models go with that."""
     history, concepts = History(db), Concepts(db, files)
     loaded = {each.model_file for each in concepts.attributes().values()}
@@ -51,13 +49,11 @@ def _expire(db: sqlite3.Connection, files: DataFiles) -> int:
     return expired + history.expire_without_images()
 
 
-def _rows(db: sqlite3.Connection, query: str) -> Ints:
+def _rows(db: Database, query: str) -> Ints:
     return np.fromiter((row for (row,) in db.execute(query)), np.intp)
 
 
-def _copy_matrices(
-    db: sqlite3.Connection, files: DataFiles, kept: Ints, progress: Progress
-) -> None:
+def _copy_matrices(db: Database, files: DataFiles, kept: Ints, progress: Progress) -> None:
     images, attributes = Images(db, files), Concepts(db, files).attributes()
     matrices: list[tuple[str, str, Matrix, Bools | None]] = [
         ("layers", "file", matrix, images.have_layer(name))
@@ -73,7 +69,7 @@ def _copy_matrices(
     progress(_TASK, len(matrices), len(matrices))
 
 
-def _renumber(db: sqlite3.Connection, kept: Ints) -> None:
+def _renumber(db: Database, kept: Ints) -> None:
     db.execute("UPDATE layers SET rows = ? WHERE rows IS NOT NULL", (len(kept),))
     db.execute(f"DELETE FROM images WHERE row NOT IN ({_USED})")
     # In rising order each row moves down to a number that is free by then.
@@ -85,7 +81,7 @@ def _renumber(db: sqlite3.Connection, kept: Ints) -> None:
         """UPDATE images
            SET listings = (SELECT count(*) FROM files WHERE files.row = images.row AND present)"""
     )
-    examples = db.execute("SELECT * FROM examples").fetchall()
+    examples = [*db.execute("SELECT * FROM examples")]
     db.execute("DELETE FROM examples")
     db.executemany(
         "INSERT INTO examples VALUES (?, ?, ?, ?, ?, ?)",

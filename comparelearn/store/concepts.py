@@ -1,7 +1,6 @@
 """Store the taught attributes: their words, their models, and every image's probabilities."""
 
 import json
-import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +9,7 @@ from comparelearn.arrays import View
 from comparelearn.errors import DamagedFileError
 from comparelearn.logic import Concept, Vocabulary
 from comparelearn.store.data_files import DataFiles
+from comparelearn.store.database import Database
 from comparelearn.store.matrix import Matrix
 from comparelearn.store.scores import Scores, stored_width
 from comparelearn.store.tensor_file import read_tensor_file, tensor_file_bytes
@@ -46,7 +46,7 @@ class TaughtAttribute(Attribute):
 class Concepts:
     """The catalogue's `attributes` table, and the files that it points at."""
 
-    def __init__(self, db: sqlite3.Connection, files: DataFiles) -> None:
+    def __init__(self, db: Database, files: DataFiles) -> None:
         self._db = db
         self._files = files
 

@@ -1,9 +1,9 @@
 """Store the history: each change to the examples and concepts, with what undo needs of it."""
 
+import functools
 import json
 import logging
 import os
-import sqlite3
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from comparelearn.arrays import View
 from comparelearn.logic import Concept
-from comparelearn.store.bulk import blobs, insert_many
+from comparelearn.store.bulk import insert_many
+from comparelearn.store.database import Database
 from comparelearn.utils.boxes import Box, from_text, to_text
 
 _LOG = logging.getLogger(__name__)
@@ -98,7 +99,7 @@ def warn_of_expiry(count: int) -> None:
 class History:
     """The catalogue's `history`, `history_examples` and `history_attributes` tables."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Database) -> None:
         self._db = db
 
     def record(
@@ -111,18 +112,18 @@ class History:
     ) -> Change:
         time = datetime.now().astimezone().isoformat(timespec="seconds")
         fields = time, action, summary, len(edit.added), len(edit.removed), undoes
-        number = self._db.execute(
+        self._db.execute(
             "INSERT INTO history (time, action, summary, added, removed, undoes, author) "
             "VALUES (?, ?, ?, ?, ?, ?, ?)",
             (*fields, author),
-        ).lastrowid
-        assert number is not None
-        blob = blobs()
+        )
+        number = self._db.last_insert_rowid()
+        blob = functools.cache(os.fsencode)
         sides = (False, edit.removed, edit.before), (True, edit.added, edit.after)
         for is_added, labels, states in sides:
             rows = (
                 (
-                    *(number, int(is_added), of.attribute, blob(digest), of.word),
+                    *(number, int(is_added), of.attribute, digest, of.word),
                     *(int(holds), blob(path), to_text(boxes)),
                 )
                 for of, digest, holds, path, boxes in labels
@@ -139,19 +140,23 @@ class History:
 
     def changes(self) -> list[Change]:
         """Every change, oldest first."""
+        return self._changes("ORDER BY change")
+
+    def change(self, number: int) -> Change | None:
+        is_possible = 0 <= number <= self.last_number()
+        return next(iter(self._changes("WHERE change = ?", number)), None) if is_possible else None
+
+    def _changes(self, clause: str, *values: int) -> list[Change]:
         rows = self._db.execute(
-            """SELECT change, time, action, summary, added, removed, undoes, expired
-               FROM history ORDER BY change"""
-        ).fetchall()
-        changes = [Change(*row[:-1]) for row in rows]
-        undone_by = {each.undoes: each.number for each in changes}
-        return [
-            replace(each, undone_by=undone_by.get(each.number), expired=bool(row[-1]))
-            for each, row in zip(changes, rows, strict=True)
-        ]
+            f"""SELECT change, time, action, summary, added, removed, undoes,
+                    (SELECT max(change) FROM history WHERE undoes = own.change), expired
+                FROM history AS own {clause}""",
+            values,
+        )
+        return [replace(Change(*row), expired=bool(row[-1])) for row in rows]
 
     def last_number(self) -> int:
-        return int(self._db.execute("SELECT coalesce(max(change), 0) FROM history").fetchone()[0])
+        return int(self._db.execute("SELECT coalesce(max(change), 0) FROM history").get)
 
     def changes_by(self, authors: Collection[str]) -> dict[str, int]:
         """Author -> the number of their change, for those that made one."""

@@ -2,8 +2,7 @@
 
 import hashlib
 import os
-import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any, NamedTuple, NewType
 
@@ -12,6 +11,7 @@ import numpy as np
 from comparelearn.arrays import BOXES, FINAL, MIDDLE, Bools, Features, Floats, Ints, View
 from comparelearn.errors import DamagedFileError
 from comparelearn.store.data_files import DataFiles
+from comparelearn.store.database import Database
 from comparelearn.store.layers import Layers
 from comparelearn.store.matrix import Matrix
 from comparelearn.store.sources import path_range
@@ -57,12 +57,12 @@ def digest_of_vector(vector: Floats) -> bytes:
 class Images:
     """The catalogue's `backbone`, `images` and `files` tables, and the images' features."""
 
-    def __init__(self, db: sqlite3.Connection, files: DataFiles) -> None:
+    def __init__(self, db: Database, files: DataFiles) -> None:
         self._db = db
         self.layers = Layers(db, files)
 
     def __len__(self) -> int:
-        return int(self._db.execute("SELECT coalesce(max(row) + 1, 0) FROM images").fetchone()[0])
+        return int(self._db.execute("SELECT coalesce(max(row) + 1, 0) FROM images").get)
 
     def backbone(self) -> BackboneRecord | None:
         found = self._db.execute(
@@ -71,8 +71,9 @@ class Images:
         return BackboneRecord(*found) if found else None
 
     def set_backbone(self, record: BackboneRecord) -> None:
-        self._db.execute("DELETE FROM backbone")
-        self._db.execute("INSERT INTO backbone VALUES (?, ?, ?, ?)", astuple(record))
+        if record != self.backbone():  # Any write here has the plain copy written again.
+            self._db.execute("DELETE FROM backbone")
+            self._db.execute("INSERT INTO backbone VALUES (?, ?, ?, ?)", astuple(record))
 
     def view(self) -> View:
         """The workspace's own view, in which it teaches and compares images."""
@@ -147,6 +148,7 @@ class Images:
         """Replace every image with these rows of another store, and remove every listing."""
         self._db.execute("DELETE FROM images")
         self._db.execute("DELETE FROM files")
+        self._db.execute("DELETE FROM outdated")
         for view in self.layers.views():
             self.layers.remove(view)
         matrices = [(view, *layer) for view in views for layer in other.matrices(view).items()]
@@ -191,9 +193,7 @@ class Images:
         return dict(self._among("SELECT digest, row FROM images WHERE digest", digests))
 
     def digest_of(self, row: int) -> bytes:
-        return bytes(
-            self._db.execute("SELECT digest FROM images WHERE row = ?", (row,)).fetchone()[0]
-        )
+        return bytes(self._db.execute("SELECT digest FROM images WHERE row = ?", (row,)).get)
 
     def searchable(self) -> Bools:
         """(rows,): whether an indexed file has this content."""
@@ -243,6 +243,20 @@ class Images:
 
     def set_picture(self, row: int, picture: bytes) -> None:
         self._db.execute("UPDATE images SET picture = ? WHERE row = ?", (picture, row))
+
+    def set_dates(self, dates: Mapping[int, str]) -> None:
+        """Give a date to those of these rows that have none."""
+        query = "UPDATE images SET taken = ?2 WHERE row = ?1 AND taken IS NULL"
+        self._db.executemany(query, dates.items())
+
+    def outdated(self) -> dict[int, bool]:
+        """Row -> whether its pixels, beside its date, may be read otherwise than when stored."""
+        query = "SELECT row, pixels FROM outdated CROSS JOIN images USING (digest)"
+        return {row: bool(pixels) for row, pixels in sorted(self._db.execute(query))}
+
+    def set_current(self, rows: Iterable[int]) -> None:
+        query = "DELETE FROM outdated WHERE digest = (SELECT digest FROM images WHERE row = ?)"
+        self._db.executemany(query, zip(rows))
 
     def disown(self, rows: Iterable[int]) -> None:
         """Make sure that no file finds these rows again, since their features are lost.

@@ -1,10 +1,10 @@
 """The matrices of features: one for each layer of each stored view."""
 
-import sqlite3
 from collections.abc import Collection
 
 from comparelearn.arrays import BOXES, REGIONS, Features, View
 from comparelearn.store.data_files import DataFiles
+from comparelearn.store.database import Database
 from comparelearn.store.matrix import Matrix
 
 _TYPES = {REGIONS: ("i1", "i8"), BOXES: ("u1", "u8")}
@@ -15,7 +15,7 @@ _FLOATS = "<f2", "f16"
 class Layers:
     """The catalogue's `layers` table."""
 
-    def __init__(self, db: sqlite3.Connection, files: DataFiles) -> None:
+    def __init__(self, db: Database, files: DataFiles) -> None:
         self._db = db
         self._files = files
 

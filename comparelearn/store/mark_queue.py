@@ -6,14 +6,18 @@ A mark stays in it after its fit, so that its author can still undo it.
 
 import contextlib
 import os
-import sqlite3
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
+
+import apsw
 
 from comparelearn.errors import StoreError
 from comparelearn.logic import Concept
+from comparelearn.store import database
+from comparelearn.store.database import Database
 from comparelearn.store.privacy import MARKS, make_private
 
 FORMAT_VERSION = 1
@@ -37,6 +41,10 @@ _SCHEMA = (
     )""",
     "CREATE INDEX queued ON marks (number) WHERE path NOT NULL",
     f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+_INDEXES = (
+    "CREATE INDEX IF NOT EXISTS by_digest ON marks (digest)",
+    "CREATE INDEX IF NOT EXISTS by_undone ON marks (undoes) WHERE undoes NOT NULL",
 )
 
 
@@ -65,11 +73,14 @@ class Entry:
 class Entries:
     """The `marks` table, inside one transaction."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Database) -> None:
         self._db = db
 
-    def queued(self) -> list[Entry]:
-        return self._where("path NOT NULL ORDER BY number")
+    def queued(self, most: int | None = None) -> list[Entry]:
+        return self._where("path NOT NULL ORDER BY number LIMIT ?", -1 if most is None else most)
+
+    def queued_of(self, digest: bytes) -> list[Entry]:
+        return self._where("digest = ? AND +path NOT NULL ORDER BY number", digest)
 
     def dropped(self, concept: Concept, author: str) -> list[Entry]:
         return self._of(concept, "author = ? AND problem NOT NULL ORDER BY number", author)
@@ -80,7 +91,7 @@ class Entries:
 
     def last_to_undo(self, concept: Concept, author: str) -> Entry | None:
         condition = """author = ? AND undoes IS NULL AND problem IS NULL
-                       AND key NOT IN (SELECT undoes FROM marks WHERE undoes NOT NULL)
+                       AND NOT EXISTS (SELECT 1 FROM marks AS later WHERE later.undoes = marks.key)
                        ORDER BY number DESC LIMIT 1"""
         return next(iter(self._of(concept, condition, author)), None)
 
@@ -88,12 +99,11 @@ class Entries:
         assert entry.path is not None
         subject = entry.concept.attribute, entry.concept.word, entry.digest, os.fsencode(entry.path)
         change = entry.holds, entry.held, entry.other_value, entry.undoes
-        number = self._db.execute(
+        self._db.execute(
             "INSERT INTO marks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
             (entry.key, entry.author, *subject, *change),
-        ).lastrowid
-        assert number is not None
-        return replace(entry, number=number)
+        )
+        return replace(entry, number=self._db.last_insert_rowid())
 
     def disown(self, entry: Entry) -> None:
         """Leave an entry out of its author's undo."""
@@ -125,11 +135,11 @@ class MarkQueue:
     def __init__(self, workspace: Path) -> None:
         self._workspace, self._path = workspace, workspace / MARKS
 
-    def queued(self) -> list[Entry]:
+    def queued(self, most: int | None = None) -> list[Entry]:
         if not os.path.isfile(self._path):
             return []
         with self.read() as entries:
-            return entries.queued()
+            return entries.queued(most)
 
     @contextlib.contextmanager
     def read(self) -> Iterator[Entries]:
@@ -144,46 +154,38 @@ class MarkQueue:
     def write(self) -> Iterator[Entries]:
         """What the block has written is synced to disk when it ends."""
         with self._connect(self._path) as db:
+            database.prepare_to_write(db)
             make_private(self._workspace)
-            db.execute("PRAGMA secure_delete = ON")
             db.execute("BEGIN IMMEDIATE")
-            for statement in () if self._has_schema(db) else _SCHEMA:
+            for statement in _INDEXES if self._has_schema(db) else (*_SCHEMA, *_INDEXES):
                 db.execute(statement)
             yield Entries(db)
             db.execute("COMMIT")
 
-    def _has_schema(self, db: sqlite3.Connection) -> bool:
-        (version,) = db.execute("PRAGMA user_version").fetchone()
+    def _has_schema(self, db: Database) -> bool:
+        version = db.execute("PRAGMA user_version").get
         if version > FORMAT_VERSION:
             raise StoreError(f"{self._path} is from a newer comparelearn. Upgrade to open it.")
         return bool(version)
 
     @contextlib.contextmanager
-    def _connect(self, address: Path | str) -> Iterator[sqlite3.Connection]:
+    def _connect(self, address: Path | str) -> Iterator[Database]:
         try:
-            db = sqlite3.connect(address, timeout=_LOCK_SECONDS, isolation_level=None)
-            with contextlib.closing(db):
-                db.row_factory = sqlite3.Row
+            with database.connect(str(address), _LOCK_SECONDS) as db:
                 yield db
-        except sqlite3.OperationalError as error:
+        except apsw.Error as error:
+            if database.is_damage(error):
+                raise StoreError(
+                    f"{self._path} is damaged. Delete it. Only marks that were not fitted yet are "
+                    "lost with it."
+                ) from error
             raise StoreError(
                 f"Cannot use {self._path}: {error}. Its disk may be full or read-only."
             ) from error
-        except sqlite3.DatabaseError as error:
-            raise StoreError(
-                f"{self._path} is damaged: {error}. Delete it. Only marks that were not fitted yet "
-                "are lost with it."
-            ) from error
 
 
-def _entry(row: sqlite3.Row) -> Entry:
-    holds, held = (None if row[name] is None else bool(row[name]) for name in ("holds", "held"))
-    return Entry(
-        row["author"] or "",
-        Concept(row["attribute"], row["word"]),
-        row["digest"],
-        row["path"] and os.fsdecode(row["path"]),
-        holds,
-        held,
-        *(row[name] for name in ("other_value", "undoes", "problem", "key", "number")),
-    )
+def _entry(row: tuple[Any, ...]) -> Entry:
+    number, key, author, attribute, word, digest, path, *marks, other_value, undoes, problem = row
+    holds, held = (None if each is None else bool(each) for each in marks)
+    subject = author or "", Concept(attribute, word), digest, path and os.fsdecode(path)
+    return Entry(*subject, holds, held, other_value, undoes, problem, key, number)

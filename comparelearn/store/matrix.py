@@ -1,6 +1,5 @@
 """A matrix on disk that only grows at its end."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from comparelearn.arrays import Bools, Floats, Ints
 from comparelearn.errors import DamagedFileError
 from comparelearn.store.checksums import Checksums, open_data_file, size_on_disk
+from comparelearn.utils.saving import sync_file
 
 _BYTES_AT_ONCE = 16_000_000
 
@@ -79,8 +79,7 @@ class Matrix:
             for row, values in rows.items():
                 file.seek(row * self.row_bytes)
                 file.write(np.ascontiguousarray(values, self.dtype).reshape(self.row_shape).data)
-            file.flush()
-            os.fsync(file.fileno())
+            sync_file(file)
 
     def create(self) -> bool:
         """Make the file if it is missing, and return whether it was."""

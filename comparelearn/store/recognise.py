@@ -1,10 +1,11 @@
 """Tell a workspace from another folder that happens to have a file named like its catalogue."""
 
-import contextlib
-import sqlite3
 from collections.abc import Container
 from pathlib import Path
 
+import apsw
+
+from comparelearn.store import database
 from comparelearn.store.migrations.format_1 import APPLICATION_ID
 from comparelearn.store.privacy import CATALOGUE
 from comparelearn.store.uris import sqlite_uri
@@ -18,7 +19,8 @@ def holds_workspace(folder: str, files: Container[str]) -> bool:
     # it. As immutable, another program's database gets no lock and no file beside it.
     address = f"{sqlite_uri(path.absolute())}?mode=ro&immutable=1"
     try:
-        with contextlib.closing(sqlite3.connect(address, uri=True)) as db:
-            return bool(db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
-    except sqlite3.Error:
+        with database.connect(address) as db:
+            db.execute("PRAGMA checksum_verification = OFF").fetchall()  # A damaged one is one too.
+            return bool(db.execute("PRAGMA application_id").get == APPLICATION_ID)
+    except apsw.Error:
         return False

@@ -1,11 +1,11 @@
 """Change the catalogue's paths, as when copies have moved with their workspace."""
 
 import os
-import sqlite3
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from comparelearn.store.copies import Copies
+from comparelearn.store.database import Database
 
 _PATH_COLUMNS = (
     ("files", "path"),
@@ -19,7 +19,7 @@ _PATH_COLUMNS = (
 class Relocation:
     """The catalogue's `home` table, and every column that holds a path."""
 
-    def __init__(self, db: sqlite3.Connection, workspace: Path) -> None:
+    def __init__(self, db: Database, workspace: Path) -> None:
         self._db = db
         self._copies = Copies(workspace)
         self._here = os.fsencode(self._copies.folder.parent)
@@ -53,16 +53,16 @@ class Relocation:
         if tops:
             self._move(moved)
 
-    def _move(self, moved: Callable[[bytes], bytes | None]) -> None:
+    def _move(self, moved: Callable[..., bytes | None]) -> None:
         """One pass over each table, since not every column has an index. A taken path stays."""
-        self._db.create_function("moved", 1, moved)
+        self._db.create_scalar_function("moved", moved, 1)
         for table, column in _PATH_COLUMNS:
             has_moved = f"WHERE moved({column}) IS NOT NULL"
             self._db.execute(f"UPDATE OR IGNORE {table} SET {column} = moved({column}) {has_moved}")
             self._db.execute(f"DELETE FROM {table} {has_moved}")
 
     def _home(self) -> bytes | None:
-        home: bytes | None = self._db.execute("SELECT max(path) FROM home").fetchone()[0]
+        home: bytes | None = self._db.execute("SELECT max(path) FROM home").get
         return home
 
     def _moved_folders(self) -> dict[bytes, bytes]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from comparelearn.arrays import View
 from comparelearn.errors import DamagedFileError
+from comparelearn.logic import Vocabulary
 from comparelearn.store.checksums import ChecksumTable, size_on_disk
 from comparelearn.store.codes import CodeTable
 from comparelearn.store.concepts import Concepts
@@ -41,6 +42,10 @@ class Snapshot:
     def remove_unused_views(self, among: Iterable[View]) -> None:
         for view in set(among).difference(self.views()):
             self.images.layers.remove(view)
+
+    def labelled_concepts(self) -> Vocabulary:
+        """The taught concepts, and those whose unlikes wait for a first like."""
+        return Vocabulary([*self.concepts.vocabulary(), *self.examples.waiting_concepts()])
 
     def known_paths(self, rows: Sequence[int]) -> dict[int, list[str]]:
         """Row -> the paths that it was indexed or taught under, for the rows that have any."""

@@ -1,8 +1,9 @@
 """Remember what was indexed, dropped and excluded, so that later scans keep to it."""
 
 import os
-import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+
+from comparelearn.store.database import Database
 
 
 def path_range(folder: str) -> tuple[bytes, bytes]:
@@ -14,7 +15,7 @@ def path_range(folder: str) -> tuple[bytes, bytes]:
 class SourceTable:
     """The catalogue's `sources` and `exclusions` tables."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Database) -> None:
         self._db = db
 
     def remember(self, paths: Iterable[str], *, dropped: bool) -> None:
@@ -27,7 +28,7 @@ class SourceTable:
                 query = "DELETE FROM sources WHERE path >= ? AND path < ? AND NOT dropped"
                 self._db.execute(query, path_range(path))
             self._db.execute(
-                "INSERT OR REPLACE INTO sources VALUES (?, ?)", (os.fsencode(path), dropped)
+                "INSERT OR REPLACE INTO sources VALUES (?, ?, NULL)", (os.fsencode(path), dropped)
             )
 
     def forget(self, paths: Iterable[str]) -> None:
@@ -36,6 +37,20 @@ class SourceTable:
     def paths(self, *, dropped: bool) -> list[str]:
         query = "SELECT path FROM sources WHERE dropped = ? ORDER BY path"
         return [os.fsdecode(path) for (path,) in self._db.execute(query, (dropped,))]
+
+    def has_rules(self) -> bool:
+        query = "SELECT 1 FROM sources WHERE dropped UNION ALL SELECT 1 FROM exclusions LIMIT 1"
+        return bool(self._db.execute(query).get)
+
+    def identities(self) -> dict[str, str | None]:
+        """Dropped path -> how the file system last identified it."""
+        found = self._db.execute("SELECT path, identity FROM sources WHERE dropped")
+        return {os.fsdecode(path): identity for path, identity in found}
+
+    def identify(self, identities: Mapping[str, str]) -> None:
+        for path, identity in identities.items():
+            query = "UPDATE sources SET identity = ? WHERE path = ?"
+            self._db.execute(query, (identity, os.fsencode(path)))
 
     def files_under(self, source: str) -> Iterator[str]:
         """The listed paths that are this one or under it. Reading only these halves the cost."""

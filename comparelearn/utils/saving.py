@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import sys
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -27,8 +28,7 @@ def replacing(
     try:
         with partial.open("w+b") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            sync_file(file)
         partial.replace(target)
         if syncs_folder:
             sync_folder(target.parent)
@@ -40,12 +40,18 @@ def replacing(
         partial.unlink(missing_ok=True)
 
 
+def sync_file(file: BinaryIO) -> None:
+    """Make what was written to an open file survive a power cut."""
+    file.flush()
+    _sync(file.fileno())
+
+
 def sync_files(paths: Iterable[Path]) -> None:
     """Make the files' contents survive a power cut. A disk serves many such requests at once."""
 
     def sync(path: Path) -> None:
         with path.open("r+b") as file:  # Windows syncs only a file that is open for writing.
-            os.fsync(file.fileno())
+            sync_file(file)
 
     for _ in map_ahead(sync, paths, _SYNCS_AT_ONCE):
         pass
@@ -60,12 +66,21 @@ def sync_folder(folder: Path) -> None:
     try:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _sync(descriptor)
         finally:
             os.close(descriptor)
     except OSError as error:
         if error.errno in _SYNC_FAILURES:
             raise
+
+
+def _sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # There, fsync leaves the data in the drive's own cache.
+        import fcntl
+
+        with contextlib.suppress(OSError):  # Network drives do not have it.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
 def check_target(target: Path, kind: str, is_of_kind: bool) -> None:

@@ -2,8 +2,12 @@
 
 Every account on the machine can connect to a loopback port. So can any page that the user has open,
 directly or through a host name of its own that resolves there (DNS rebinding).
+
+A browser sends a cookie to every port of a host. So the cookie holds only a digest of the token,
+and counts only together with a key, the token's first half, which the page keeps for its own port.
 """
 
+import hashlib
 import re
 import secrets
 
@@ -16,6 +20,7 @@ MAX_BODY_BYTES = 16_384
 
 # Any port, since an SSH tunnel may use a different one.
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
+_KEY = re.compile(rb"(^|&)key=[^&]*")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -39,6 +44,10 @@ class Guard:
 
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app, self._token = app, token
+        self._cookie, self._key = (
+            hashlib.sha256(token.encode()).hexdigest(),
+            token[: len(token) // 2],
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -48,8 +57,13 @@ class Guard:
             app = JSONResponse({"message": refusal[1]}, refusal[0])
             added["WWW-Authenticate"] = "Bearer"
         elif self._is_printed_address(request):
-            cookie = f"{_cookie_name(request)}={self._token}"
+            cookie = f"{_cookie_name(request)}={self._cookie}"
             added["Set-Cookie"] = f"{cookie}; Path=/; HttpOnly; SameSite=Strict"
+
+        scope = {
+            **scope,
+            "query_string": _KEY.sub(b"", scope["query_string"]),
+        }  # No route takes it.
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -76,16 +90,23 @@ class Guard:
         return None
 
     def _is_printed_address(self, request: HTTPConnection) -> bool:
-        return request.scope["path"] == "/" and self._is_token(request.query_params.get("token"))
+        return request.scope["path"] == "/" and _same(
+            request.query_params.get("token"), self._token
+        )
 
     def _has_token(self, request: HTTPConnection) -> bool:
         scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
         # "token" is Jupyter's name for the scheme.
-        in_header = scheme.lower() in ("bearer", "token") and self._is_token(credentials.strip())
-        return in_header or self._is_token(request.cookies.get(_cookie_name(request)))
+        if scheme.lower() in ("bearer", "token") and _same(credentials.strip(), self._token):
+            return True
+        # A picture's or a download's request can have no header.
+        key = request.headers.get("comparelearn-key") or request.query_params.get("key")
+        cookie = request.cookies.get(_cookie_name(request))
+        return _same(key, self._key) and _same(cookie, self._cookie)
 
-    def _is_token(self, given: str | None) -> bool:
-        return secrets.compare_digest((given or "").encode(), self._token.encode())
+
+def _same(given: str | None, secret: str) -> bool:
+    return secrets.compare_digest((given or "").encode(), secret.encode())
 
 
 def _is_from_another_site(request: HTTPConnection) -> bool:

@@ -78,14 +78,14 @@ class WorkspaceBase:
         self._is_open = True
         warn_of_incomplete_files(self._store)
         try:  # A reader never waits for another writer, which fits them itself.
-            if self._store.marks.queued() and not self._store.is_locked():
+            if self._store.marks.queued(1) and not self._store.is_locked():
                 self._fit_marks()
         except ComparelearnError as error:
             _LOG.warning("The latest marks are not part of the concepts yet. %s", error)
 
     def _fit_marks(self) -> int:
         """Call this before any other edit of the examples, so that edits keep their order."""
-        if not self._store.marks.queued():
+        if not self._store.marks.queued(1):
             return 0
         from comparelearn.engine.teach.fit_marks import fit_marks  # Slow to import.
 

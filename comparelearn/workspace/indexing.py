@@ -14,6 +14,7 @@ from comparelearn.engine.index.sources import Images
 from comparelearn.engine.index.update_codes import update_codes
 from comparelearn.engine.results.indexing import IndexReport, ReclaimReport, ReindexReport
 from comparelearn.errors import ComparelearnError
+from comparelearn.store.privacy import DRAFTS
 from comparelearn.utils.arguments import argument
 from comparelearn.utils.paths import PathLike, Paths, absolute, listed
 from comparelearn.workspace.base import WorkspaceBase
@@ -146,6 +147,10 @@ class Indexing(WorkspaceBase):
         """
         self._fit_marks()
         report = self._run(scan.reclaim, self._store, missing)
+        if (self.folder / DRAFTS).exists():
+            from comparelearn.engine.index.reindex.draft import discard_drafts_of_removed_files
+
+            discard_drafts_of_removed_files(self._store)
         self._run(update_codes, self._context)
         return dataclasses.replace(report, bytes_freed=report.bytes_freed + self._sources.reclaim())
 

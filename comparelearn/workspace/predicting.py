@@ -22,7 +22,7 @@ from comparelearn.workspace.checks import (
 
 
 class Predicting(WorkspaceBase):
-    def describe(self, *images: Images) -> Descriptions:
+    def describe(self, *images: Images, imagefolder: PathLike | None = None) -> Descriptions:
         """Give some images' best value of each attribute, and their probability of every concept.
 
         It stores nothing of them, so it suits a service, and works on a read-only workspace.
@@ -30,6 +30,8 @@ class Predicting(WorkspaceBase):
         Args:
             images: Files, folders or data sets; or PIL images, a file's bytes, open files, or
                 arrays of RGB pixels. They need not be indexed.
+            imagefolder: Also write the images and their answers to this new folder, in the layout
+                that `datasets.load_dataset("imagefolder", data_dir=...)` reads.
 
         Returns:
             A list with a description for each image, in order. It has `to_pandas` and `to_csv`.
@@ -39,10 +41,16 @@ class Predicting(WorkspaceBase):
             >>> table = ws.describe("inbox").to_pandas()
         """
         from comparelearn.engine.teach.describe import describe
+        from comparelearn.engine.teach.imagefolder import new_imagefolder
 
         self._open()
+        given = without_copying(images, self._context.progress)
         with self._store.same_rows():
-            return describe(self._context, without_copying(images, self._context.progress))
+            if imagefolder is None:
+                return describe(self._context, given)
+            with new_imagefolder(Path(absolute(imagefolder))) as folder:
+                folder.finish(described := describe(self._context, folder.copying(given)))
+            return described
 
     def evaluate(
         self,

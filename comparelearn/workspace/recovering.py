@@ -7,14 +7,15 @@ from comparelearn.engine.results.marking import MarkReport
 from comparelearn.engine.results.teaching import ConceptList, PackReport, TeachReport
 from comparelearn.errors import CannotUndoError, ComparelearnError
 from comparelearn.store.history import Change
+from comparelearn.store.privacy import CATALOGUE
 from comparelearn.utils.arguments import argument
-from comparelearn.workspace.base import WorkspaceBase
 from comparelearn.workspace.checks import check_at_least
+from comparelearn.workspace.indexing import Indexing
 
 _Report: TypeAlias = TeachReport | MarkReport | PackReport | ConceptList
 
 
-class Recovering(WorkspaceBase):
+class Recovering(Indexing):
     def history(self, *, last: int | None = None) -> list[Change]:
         """List the changes to the examples and concepts, oldest first.
 
@@ -58,10 +59,10 @@ class Recovering(WorkspaceBase):
         return self._run(undo, self._context, _number_of(change))
 
     def repair(self) -> list[Repair]:
-        """Check every data file against its checksums, and make the damaged ones again.
+        """Check every file against its checksums, and make the damaged ones again.
 
-        Any method repairs a damaged file when it needs it. This one also finds the rest, as after
-        a crash or a bad copy.
+        Any method repairs a damaged data file when it needs it. This one also finds the rest, as
+        after a crash or a bad copy. It rebuilds a damaged catalogue, and then scans its folders.
 
         Returns:
             The files that were repaired.
@@ -69,9 +70,14 @@ class Recovering(WorkspaceBase):
         Raises:
             StoreError: For features whose image files are gone, and for a pack's model.
         """
-        from comparelearn.engine.index.repair import repair_all
+        from comparelearn.engine.index.repair import repair_all, repair_catalogue
 
-        return self._run(repair_all, self._context)
+        repairs = repair_catalogue(self._store)
+        is_rebuilt = any(each.path.name == CATALOGUE for each in repairs)
+        repairs += self._run(repair_all, self._context)
+        if is_rebuilt and self._read(lambda now: now.sources.paths(dropped=False)):
+            self.index()
+        return repairs
 
 
 def _number_of(given: object) -> int | None:

@@ -12,7 +12,7 @@ from comparelearn.workspace.teaching import Teaching
 
 
 class Workspace(
-    Indexing, Teaching, Recovering, Searching, Predicting, Relating, Sharing, Marking, Browsing
+    Recovering, Indexing, Teaching, Searching, Predicting, Relating, Sharing, Marking, Browsing
 ):
     """An index of images and the concepts taught on it, kept in one folder.
 

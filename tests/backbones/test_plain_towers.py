@@ -38,7 +38,14 @@ def run(graph, inputs, outputs):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"quick_gelu": True}, {"image_size": [16, 40]}, {"act_kwargs": {"approximate": "tanh"}}],
+    [
+        {},
+        {"quick_gelu": True},
+        {"image_size": [16, 40]},
+        {"act_kwargs": {"approximate": "tanh"}},
+        {"norm_kwargs": {"bias": False}},
+        {"norm_kwargs": {"elementwise_affine": False}},
+    ],
 )
 def test_the_image_graph_gives_every_layer_of_the_original(options):
     backbone = random_clip(**options)

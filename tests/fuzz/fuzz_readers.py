@@ -52,6 +52,21 @@ TASKS = [
 VOC = (
     "<annotation><filename>a.jpg</filename><object><name>x</name><difficult>0</difficult></object>"
 )
+CVAT = """<annotations><image name="a.jpg" width="9" height="9" subset="train"><tag label="x"/>
+<box label="y" xtl="1" ytl="1" xbr="5" ybr="5"/><polygon label="y" points="1,2;3,4"/></image>
+<image name="007.png"/></annotations>"""
+LABELME = {
+    "shapes": [{"label": "x", "points": [[1, 1], [4, 5]], "shape_type": "circle"}],
+    "flags": {"y": True},
+    "imagePath": "a.jpg",
+    "imageWidth": 9,
+    "imageHeight": 9,
+}
+EXPORT = {
+    "one.txt": b"0 0.5 0.5 0.2 0.2\n1 0.1 0.1 0.5 0.1 0.5 0.5\n",
+    "two.txt": b"1 0.5 0.5 0.2 0.2\n",
+    "data.yaml": b"train: two.txt\nnames:\n  0: x\n  1: y\n",
+}
 
 
 def saved(save):
@@ -87,6 +102,14 @@ def check_labels(name, content, options):
     assert all(map(os.path.isabs, table.paths))
 
 
+def check_export(name, content):
+    """One file of a tool's folder is replaced."""
+    for each, valid in EXPORT.items():
+        Path("export", each).write_bytes(content if each == name else valid)
+    table = read_table("export")
+    assert table.labels(table.vocabulary()[0]).truth.shape[0] == len(table.paths)
+
+
 def check_pattern(content):
     for exclusion in exclusions_for([os.getcwd()], [os.fsdecode(content)]):
         exclusion.matches(os.path.abspath("train/b.jpg"), is_folder=False)
@@ -105,6 +128,8 @@ def check_bytes(data):
             check_image(data[1:])
         elif KINDS[kind] == "pattern":
             check_pattern(data[1:])
+        elif KINDS[kind] in EXPORT:
+            check_export(KINDS[kind], data[1:])
         else:
             check_labels(f"a.{KINDS[kind]}", data[1:], OPTIONS[choice % len(OPTIONS)])
     except ComparelearnError:
@@ -122,10 +147,13 @@ def seeds():
             frame.to_csv(index=False).encode(),
             b"Title\n\nfile;tags\na.jpg;x y",
             boxes.encode(),
+            b"ImageID,LabelName,Confidence,XMin,YMin,XMax,YMax\na,x,1,0,0,1,1\n007,x,0,,,,\n",
         ],
+        "txt": [b"a.jpg 0\ntrain/b.jpg 1\n"],
+        **{name: [content] for name, content in EXPORT.items()},
         "jsonl": [frame.to_json(orient="records", lines=True).encode()],
-        "json": [json.dumps(each).encode() for each in (COCO, TASKS)],
-        "xml": [f"{VOC}</annotation>".encode()],
+        "json": [json.dumps(each).encode() for each in (COCO, TASKS, LABELME)],
+        "xml": [f"{VOC}</annotation>".encode(), CVAT.encode()],
         "xlsx": [PARTS[SHEET]],
         "parquet": [frame.assign(tags=[["x"], ["x", "y"], []]).to_parquet(compression=None)],
         "pattern": [b"*/pri[a-z]ate/**", b"./#a b/*.png"],
@@ -133,6 +161,11 @@ def seeds():
             dng(picture, picture),
             dng(picture),
             cropped_avif(picture, 16, 16),
+            saved(
+                lambda file: picture.point([0] * 768).save(
+                    file, "GIF", append_images=[picture], save_all=True
+                )
+            ),
             saved(lambda file: picture.save(file, "JPEG"))[:-2],
             saved(lambda file: picture.save(file, "JPEG", progressive=True))[:-2],
             *(
@@ -159,7 +192,7 @@ if __name__ == "__main__":
                     bytes([choice * len(KINDS) + number]) + content
                 )
         os.chdir(folder)
-        for image in map(Path, IMAGES):
+        for image in map(Path, [*IMAGES, "export/one.jpg", "export/two.jpg"]):
             image.parent.mkdir(exist_ok=True)
             image.touch()
         atheris.Setup([*sys.argv, corpus], check_bytes)

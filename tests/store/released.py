@@ -11,7 +11,7 @@ import pytest
 from comparelearn import Workspace
 from comparelearn.engine.context import Context
 from comparelearn.engine.index import scan
-from comparelearn.store import Store
+from comparelearn.store import Store, database
 from comparelearn.utils.progress import silent
 from tests.by_model import labels_ignored
 from tests.fixtures import make
@@ -32,7 +32,7 @@ def assert_answers(workspace, tolerance, format_version=1):
 
 
 def catalogue(folder):
-    return contextlib.closing(sqlite3.connect(folder / "catalogue.sqlite", isolation_level=None))
+    return database.connect(str(folder / "catalogue.sqlite"))
 
 
 def version(folder):
@@ -43,8 +43,9 @@ def version(folder):
 def dump(folder):
     """The catalogue as SQL, with a placeholder for the workspace's own path."""
     home = bytes(folder.resolve()).hex().upper()
-    with catalogue(folder) as db:
-        return [line.replace(home, "HOME") for line in db.iterdump()]
+    with contextlib.closing(sqlite3.connect(folder / "catalogue.sqlite")) as db:
+        lines = (line for line in db.iterdump() if 'INTO "commits"' not in line)
+        return [line.replace(home, "HOME") for line in lines]
 
 
 def crop_workspace(folder, backbone, photos, precision=None):

@@ -163,7 +163,7 @@ def test_kills_while_migrating():
         released.assert_answers(Workspace(folder), 2e-6)
         migrate(folder)
         assert released.dump(folder) == released.dump(unbroken)
-    assert versions == {1, 6}
+    assert versions == {1, 7}
 
 
 @pytest.mark.slow

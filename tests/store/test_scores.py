@@ -1,12 +1,9 @@
 """The layouts of stored probabilities."""
 
-import contextlib
-import sqlite3
-
 import numpy as np
 import pytest
 
-from comparelearn.store import Attribute, Store
+from comparelearn.store import Attribute, Store, database
 from comparelearn.store.bulk import insert_many
 
 
@@ -46,8 +43,8 @@ def test_likely_values_come_back_exactly_and_the_rest_keep_their_sum(stored, val
 
 
 def test_a_bulk_insert_keeps_the_tables_indexes():
-    with contextlib.closing(sqlite3.connect(":memory:")) as db:
-        db.executescript("CREATE TABLE t (a PRIMARY KEY, b); CREATE INDEX by_b ON t (b)")
+    with database.connect(":memory:") as db:
+        db.execute("CREATE TABLE t (a PRIMARY KEY, b); CREATE INDEX by_b ON t (b)")
         schema = db.execute("SELECT name, sql FROM sqlite_master").fetchall()
         insert_many(db, "t", ((n, -n) for n in range(30_000)), 30_000)
         assert db.execute("SELECT name, sql FROM sqlite_master").fetchall() == schema

@@ -2,10 +2,10 @@
 
 import errno
 import os
-import sqlite3
 import stat
 from pathlib import Path
 
+import apsw
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -38,23 +38,24 @@ def survives(path, top, synced):
 def test_no_commit_points_at_a_file_that_could_be_lost(
     workspace, photos, synced, monkeypatch, tmp_path
 ):
-    connect, before, new, at_risk = sqlite3.connect, set(), set(), []
+    connect, before, new, at_risk = apsw.Connection, set(), set(), []
 
-    def check(statement):
+    def check(cursor, statement, bindings):
         files = set(workspace.folder.glob("data/*"))
         if statement == "BEGIN IMMEDIATE":
             before.update(files)
         if statement == "COMMIT":
             new.update(files - before)
             at_risk.extend(each for each in files - before if not survives(each, tmp_path, synced))
+        return True
 
-    def watched(address, **options):
-        db = connect(address, **options)
-        if f"{workspace.folder}/catalogue.sqlite" in str(address):
-            db.set_trace_callback(check)
+    def watched(address, *options):
+        db = connect(address, *options)
+        if address.endswith(f"{workspace.folder}/catalogue.sqlite"):
+            db.exec_trace = check
         return db
 
-    monkeypatch.setattr(sqlite3, "connect", watched)
+    monkeypatch.setattr(apsw, "Connection", watched)
     workspace.index(photos)
     workspace.teach(labels=photos / "train.csv")
     workspace.drop(photos / "blue")

@@ -43,8 +43,16 @@ def test_without_the_token_every_route_but_the_page_refuses(taught, photos):
                 assert stranger.get(path).status_code == 404
             assert stranger.get("/", params={"token": "wrong"}).status_code == 200
             assert not stranger.cookies
-            assert "HttpOnly; SameSite=Strict" in stranger.get(url).headers["Set-Cookie"]
-            assert stranger.get("/api/hits.zip").status_code == 200
+            given = stranger.get(url).headers["Set-Cookie"]
+            assert "HttpOnly; SameSite=Strict" in given
+            # Any other server of the host gets the cookie, which must be of no use to it.
+            key, value = token[: len(token) // 2], stranger.cookies[cookie]
+            assert key not in given
+            for stolen in ({}, {"Authorization": f"Bearer {value}"}, {"Comparelearn-Key": value}):
+                assert stranger.get("/api/status", headers=stolen).status_code == 401
+            assert stranger.get("/api/hits.zip", params={"key": key}).status_code == 200
+            stranger.cookies.clear()
+            assert stranger.get("/api/status", params={"key": key}).status_code == 401
     assert taught.status() == before
 
 

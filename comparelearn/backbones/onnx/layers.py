@@ -97,9 +97,10 @@ class Layers:
         return self._graph.add("Gemm", table, weight, bias, transB=1)
 
     def norm(self, table: Value, norm: Any) -> Value:
-        return self._graph.add(
-            "LayerNormalization", table, norm.weight, norm.bias, epsilon=norm.eps
-        )
+        """The fused operators need a scale and a bias, which a model's norm may lack."""
+        scale = torch.ones(norm.normalized_shape) if norm.weight is None else norm.weight
+        bias = torch.zeros(norm.normalized_shape) if norm.bias is None else norm.bias
+        return self._graph.add("LayerNormalization", table, scale, bias, epsilon=norm.eps)
 
     def first_and_rest(self, table: Value) -> tuple[Value, Value]:
         """Separate the class token from the patches."""

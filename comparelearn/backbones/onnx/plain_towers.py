@@ -107,6 +107,7 @@ def _are_plain(blocks: Any) -> bool:
     return all(
         type(block) is open_clip.transformer.ResidualAttentionBlock
         and isinstance(block.ls_1, torch.nn.Identity)
+        and isinstance(block.ln_1, torch.nn.LayerNorm)
         and isinstance(block.mlp.gelu, torch.nn.GELU | open_clip.transformer.QuickGELU)
         for block in blocks
     )

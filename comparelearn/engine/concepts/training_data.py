@@ -63,14 +63,13 @@ class TrainingData:
 
     def needs_index(self, attribute: Attribute) -> bool:
         """Whether the attribute's model depends on the indexed images."""
-        return self._kind.uses_collection or bool(_without_unlikes(self._labelled([attribute])[1]))
+        return self._kind.uses_collection or bool(_without_unlikes(self.labelled([attribute])[1]))
 
-    def rows(self, attributes: Sequence[Attribute]) -> Ints:
-        """The images' rows, in the order that `examples` gives them."""
-        return self._labelled(attributes)[0]
-
-    def examples(self, attributes: Sequence[Attribute]) -> Examples:
-        rows, labels = self._labelled(attributes)
+    def examples(self, attributes: Sequence[Attribute], among: Ints | None = None) -> Examples:
+        """`among` chooses some, by their places in what `labelled` gives."""
+        rows, labels = self.labelled(attributes)
+        if among is not None:
+            rows, labels = rows[among], labels.take(among)
         features = self._features(rows)
         uncontrasted = _without_unlikes(labels)
         examples = Examples(features, labels, region_shares=self._region_shares(attributes, rows))
@@ -117,7 +116,8 @@ class TrainingData:
             self._last_sorted = rows.tobytes(), self._snapshot.images.by_digest(rows)
         return self._last_sorted[1]
 
-    def _labelled(self, attributes: Sequence[Attribute]) -> tuple[Ints, Labels]:
+    def labelled(self, attributes: Sequence[Attribute]) -> tuple[Ints, Labels]:
+        """The images' rows and labels, in the order that `examples` gives them."""
         vocabulary = Vocabulary(Concept(a.name, word) for a in attributes for word in a.words)
         labels = {a.name: self._snapshot.examples.labels_of(a.name, a.words) for a in attributes}
         distinct = np.unique(np.concatenate([rows for rows, _, _ in labels.values()]))

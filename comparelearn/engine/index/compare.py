@@ -17,7 +17,7 @@ from comparelearn.utils.parallel import batched
 from comparelearn.utils.spellings import name_on_disk, real_path
 
 _FILES_AT_ONCE = 4096
-_DECODER = " (decoder 2)"
+_DECODER = " (decoder 3)"
 """Ends each stored problem. Raise the number when more files can be read, to have them retried."""
 
 
@@ -37,6 +37,8 @@ class Changes:
     """How many of the files that stay lie under no remembered source."""
     skipped: list[Skipped] = field(default_factory=list)
     passed_over: Counter[str] = field(default_factory=Counter)
+    with_sidecars: set[str] = field(default_factory=set)
+    """The folders in which a file beside an image may give its date."""
 
 
 def compare(context: Context, plan: ScanPlan, whole_index: bool) -> Changes:
@@ -80,6 +82,9 @@ def _files(plan: ScanPlan, changes: Changes) -> Iterator[str]:
     yield from (path for path in existing if path not in roots)
     yield from Walk(skip).images(root for root in roots if root in plan.copies)
     changes.passed_over = walk.passed_over
+    changes.with_sidecars = walk.with_sidecars | {
+        os.path.dirname(p) for p in existing if p not in roots
+    }
 
 
 def _unseen(paths: Iterable[str], seen: set[str]) -> Iterator[str]:

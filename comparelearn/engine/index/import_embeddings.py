@@ -91,7 +91,10 @@ def _context_for(ready: ReadyEmbeddings, asked: Context) -> Context:
                 f"{ready.source} is from {context.name()}, not from {asked.name()}."
             )
     elif asked.asked_backbone is None and not asked.store.read(lambda now: now.images.backbone()):
-        context = Context(asked.store, backbones.PAPERS_BACKBONE, asked.device, asked.progress)
+        raise BackboneError(
+            f"{ready.source} does not say which backbone made its embeddings, and their width "
+            f"does not tell. Name it with {argument('backbone')}."
+        )
     name, stored = context.name(), context.store.read(lambda now: now.images.matrices().get(FINAL))
     width = stored.width if stored else backbones.embedding_width(name)
     if ready.width != width:

@@ -10,6 +10,7 @@ from comparelearn.engine.context import Context
 from comparelearn.engine.results.indexing import Repair
 from comparelearn.errors import ComparelearnError, DamagedFileError, StoreError
 from comparelearn.store import Snapshot, Store, is_workspace
+from comparelearn.store.privacy import CATALOGUE, PLAIN_COPY
 from comparelearn.utils.arguments import method
 
 _LOG = logging.getLogger(__name__)
@@ -69,6 +70,19 @@ def repair_all(context: Context) -> list[Repair]:
         repaired = [f"Repaired {each.path}. {each.summary}" for each in repairs]
         raise StoreError("\n".join([*dict.fromkeys(failures), *repaired]))
     return repairs
+
+
+def repair_catalogue(store: Store) -> list[Repair]:
+    """Make the catalogue again from the plain copy, or the copy from the catalogue."""
+    if store.rebuild_if_damaged():
+        summary = (
+            "It was rebuilt with every example, and the old one is kept until "
+            f"`{method('reclaim')}`. Import again any ready embeddings that it had lost."
+        )
+        return [Repair(store.folder / CATALOGUE, summary)]
+    if store.rewrite_copy_if_damaged():
+        return [Repair(store.folder / PLAIN_COPY, "It was written again from the catalogue.")]
+    return []
 
 
 def _repair(context: Context, path: Path, under_repair: frozenset[Path]) -> str | None:

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from comparelearn.engine.context import Context
-from comparelearn.engine.index.compare import as_stored, compare, is_searchable
+from comparelearn.engine.index.compare import Changes, as_stored, compare, is_searchable
 from comparelearn.engine.index.scan_plan import Request, ScanPlan, data_set_on_disk
 from comparelearn.engine.index.scope import is_under
+from comparelearn.engine.index.sidecar_dates import add_sidecar_dates
 from comparelearn.engine.results.indexing import IndexReport, ReclaimReport, Skipped
 from comparelearn.errors import ComparelearnError
+from comparelearn.inputs.images import folders
 from comparelearn.store import Listing, Snapshot, Store, is_workspace
 from comparelearn.utils.arguments import method
 from comparelearn.utils.paths import absolute, as_linked
@@ -44,8 +46,7 @@ def index(context: Context, request: Request, embed: "Embed | None" = None) -> I
     name, store = context.name(), context.store
     if not request.is_rescan:
         store.read(lambda snapshot: _refuse_unknown(snapshot, request.places))
-    plan = store.read(lambda snapshot: ScanPlan(request, snapshot, store.folder))
-    changes = compare(context, plan, whole_index=request.is_rescan)
+    plan, changes = _scan(context, request)
     usable, missing, skipped = changes.unchanged, len(changes.gone), changes.skipped
     with store.write() as snapshot:
         snapshot.images.remove_listings(each.path for each in changes.unwanted)
@@ -53,6 +54,7 @@ def index(context: Context, request: Request, embed: "Embed | None" = None) -> I
         snapshot.images.put_listings([*changes.returned, *changes.gone])
         missing += _unlist_old_paths(snapshot, changes.returned)
         plan.remember(snapshot)
+        _note_identities(snapshot)
         if snapshot.images.backbone():
             context.record(snapshot, name)
 
@@ -70,6 +72,11 @@ def index(context: Context, request: Request, embed: "Embed | None" = None) -> I
         from comparelearn.engine.index.embed_files import embed_files
 
         embedded = embed_files(context, changes.changed, record)
+    if store.read(lambda snapshot: snapshot.images.outdated()):
+        from comparelearn.engine.index.read_again import read_outdated
+
+        embedded += read_outdated(context)
+    add_sidecar_dates(store, sorted(changes.with_sidecars))
     if changes.without_source:
         _LOG.warning(
             "The workspace does not know from which folders %s of its files were indexed. They "
@@ -79,12 +86,35 @@ def index(context: Context, request: Request, embed: "Embed | None" = None) -> I
         )
     return IndexReport(
         embedded,
-        usable - embedded,
+        max(0, usable - embedded),
         missing,
         sorted(skipped, key=lambda each: each.path),
         passed_over=dict(sorted(changes.passed_over.items(), key=lambda each: (-each[1], each[0]))),
         removed=sum(map(is_searchable, changes.unwanted)),
     )
+
+
+def _scan(context: Context, request: Request) -> tuple[ScanPlan, Changes]:
+    def scan() -> tuple[ScanPlan, Changes]:
+        plan = store.read(lambda snapshot: ScanPlan(request, snapshot, store.folder))
+        return plan, compare(context, plan, whole_index=request.is_rescan)
+
+    store = context.store
+    plan, changes = scan()
+    has_rules = store.read(lambda now: now.sources.has_rules())
+    if changes.changed and has_rules:
+        from comparelearn.engine.index.moved_rules import follow_moves  # Pillow is slow to import.
+
+        if follow_moves(store, changes.changed, plan.scope.named):
+            return scan()
+    return plan, changes
+
+
+def _note_identities(snapshot: Snapshot) -> None:
+    """Keep the ids of the dropped paths current, since an id changes with a folder's files."""
+    stored = snapshot.sources.identities()
+    now = {path: folders.identity(path) for path in stored}
+    snapshot.sources.identify({p: own for p, own in now.items() if own and own != stored[p]})
 
 
 def drop(store: Store, places: Sequence[str], given: Sequence[str] = ()) -> int:
@@ -116,6 +146,7 @@ def drop(store: Store, places: Sequence[str], given: Sequence[str] = ()) -> int:
         snapshot.images.remove_listings(listings)
         snapshot.sources.forget(data_sets)
         snapshot.sources.remember(paths - data_sets.keys(), dropped=True)
+        _note_identities(snapshot)
     return sum(map(is_searchable, listings.values()))
 
 

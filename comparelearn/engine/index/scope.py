@@ -26,6 +26,7 @@ class Scope(Rules):
         exclusions: Iterable[Exclusion] = (),
         data_sets: Iterable[str] = (),
     ) -> None:
+        super().__init__()
         self.named = set(named)
         self._data_sets = set(data_sets)
         self._dropped = set(dropped) - self.named
@@ -59,13 +60,15 @@ class Scope(Rules):
 
     def source_of(self, path: str) -> str | None:
         """The nearest of the named paths that is this one, or above it."""
-        return next((each for each in _upwards(path) if each in self.named), None)
+        return next((each for each in upwards(path) if each in self.named), None)
 
     def leaves_out(self, file: str) -> bool:
         """Whether a file was dropped or excluded, or lies in a program's own folder."""
         if file in self.named:
             return False
-        return bool(self._users_reason(file, False)) or self._is_left_out(os.path.dirname(file))
+        folder, name = os.path.split(file)
+        is_unwanted = self._users_reason(file, False) or self.is_hidden_in_photos(folder, name)
+        return bool(is_unwanted) or self._is_left_out(folder)
 
     def _is_folder_left_out(self, folder: str) -> bool:
         if folder in self.named or (parent := os.path.dirname(folder)) == folder:
@@ -93,10 +96,10 @@ class Scope(Rules):
 
 def is_under(path: str, folders: set[str]) -> bool:
     """Whether a path is one of these, or lies under one."""
-    return not folders.isdisjoint(_upwards(path))
+    return not folders.isdisjoint(upwards(path))
 
 
-def _upwards(path: str) -> Iterator[str]:
+def upwards(path: str) -> Iterator[str]:
     yield path
     while (parent := os.path.dirname(path)) != path:
         yield (path := parent)

@@ -1,12 +1,14 @@
 """Packs in a model repository of the Hugging Face Hub."""
 
 import contextlib
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from comparelearn.errors import ComparelearnError
-from comparelearn.store.pack import MANIFEST, MODELS, Pack, read_pack, write_pack
+from comparelearn.store.pack import CARD, MANIFEST, MODELS, Pack, read_pack, write_pack
+from comparelearn.utils.arguments import argument
 
 _PREFIX = "hf-hub:"
 EXAMPLE = f"{_PREFIX}OWNER/REPOSITORY"
@@ -29,7 +31,6 @@ def upload(repository: str, pack: Pack, card: str, public: bool) -> str:
 
     hub = HfApi()
     with _explained("upload to", repository), tempfile.TemporaryDirectory() as folder:
-        write_pack(Path(folder), pack, card)
         hub.create_repo(repository, private=not public, exist_ok=True)
         info = hub.model_info(repository)
         files = {file.rfilename for file in info.siblings or []} - {".gitattributes"}
@@ -38,10 +39,19 @@ def upload(repository: str, pack: Pack, card: str, public: bool) -> str:
                 f"The repository {repository} holds {min(files)} and is not a pack, so nothing "
                 "was uploaded. Choose another name."
             )
+        if not (info.private or public):
+            raise ComparelearnError(
+                f"The repository {repository} is public, so nothing was uploaded. Add "
+                f"{argument('public', True)} to publish the pack, or choose another name."
+            )
+        for name in files & {MANIFEST, CARD}:  # They show whether someone has edited the card.
+            shutil.copyfile(hub.hf_hub_download(repository, name), Path(folder, name))
+        has_new_card = write_pack(Path(folder), pack, card)
         hub.upload_folder(
             repo_id=repository, folder_path=folder, commit_message="Save the concepts"
         )
-    return f"The repository {repository} is {'private' if info.private else 'public'}."
+    kept = "" if has_new_card else f" Kept its {CARD}, which was edited."
+    return f"The repository {repository} is {'private' if info.private else 'public'}.{kept}"
 
 
 def download(place: str) -> Pack:

@@ -94,7 +94,7 @@ class ReclaimReport:
 
 @dataclass(frozen=True)
 class Repair:
-    """A damaged data file that was made again.
+    """A damaged file that was made again.
 
     Attributes:
         path: The file.

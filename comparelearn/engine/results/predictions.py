@@ -1,5 +1,6 @@
 """What describing, evaluating and auditing images return."""
 
+import functools
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ class Description:
         origin: For an image that has no file, its row in the data set or among the given images.
         unknown: The attributes that cannot be answered, as the image is unlike both their examples
             and the images that were indexed when they were taught. It gets none of their values.
+        labelled: The attributes whose answer is the user's own label, and no prediction.
     """
 
     path: Path | None
@@ -29,6 +31,7 @@ class Description:
     values: dict[str, str | None] = field(default_factory=dict)
     origin: Origin | None = None
     unknown: list[str] = field(default_factory=list)
+    labelled: list[str] = field(default_factory=list)
 
 
 class Descriptions(list[Description]):
@@ -37,7 +40,8 @@ class Descriptions(list[Description]):
     The table has the column `path`; `source` and `row` if some image has no file; and for each
     attribute its best value, `ATTRIBUTE probability` for that answer, and each `P(word)`. The
     value is empty for none of them, and `yes` or `no` for a concept that stands alone. An
-    attribute that cannot be answered has `unknown`, and no probability.
+    attribute that cannot be answered has `unknown`, and no probability. Last, each
+    `ATTRIBUTE source` says whether the answer is the user's `label` or a `prediction`.
 
     Example:
         >>> table = ws.describe("inbox").to_pandas()
@@ -72,14 +76,27 @@ class Descriptions(list[Description]):
         rows = zip(*(map(cell, each) for each in columns.values()), strict=True)
         return "".join(f"{csv_record(row)}\n" for row in [headings, *rows])
 
+    def answers(self) -> dict[str, list[Any]]:
+        """Return heading -> cells, for each attribute's answer, its probability and its source.
+
+        A concept that stands alone is True or False, and what cannot be answered is None.
+        """
+        columns: dict[str, list[Any]] = {}
+        for attribute, words in self._attributes.items():
+            answers = [_answer(each, attribute, words) for each in self]
+            typed = {"yes": True, "no": False} if [*words.values()] == [attribute] else {}
+            values = (None if p is None else typed.get(v or "", v) for v, p in answers)
+            _add(columns, attribute, values)
+            _add(columns, f"{attribute} probability", (p for _, p in answers))
+            _add(columns, f"{attribute} source", self._sources(attribute))
+        return columns
+
+    def _sources(self, attribute: str) -> list[str]:
+        return ["label" if attribute in each.labelled else "prediction" for each in self]
+
     def _columns(self) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {}
-
-        def add(heading: str, cells: Iterable[object]) -> None:
-            while heading in columns:  # An attribute may be called `path`.
-                heading += "_"
-            columns[heading] = list(cells)
-
+        add = functools.partial(_add, columns)
         add("path", (each.path and str(each.path) for each in self))
         if any(each.origin for each in self):
             add("source", (each.origin and each.origin.source for each in self))
@@ -90,7 +107,15 @@ class Descriptions(list[Description]):
             add(f"{attribute} probability", (probability for _, probability in answers))
             for name in words:
                 add(f"P({name})", (each.concepts.get(name) for each in self))
+        for attribute in self._attributes:
+            add(f"{attribute} source", self._sources(attribute))
         return columns
+
+
+def _add(columns: dict[str, list[Any]], heading: str, cells: Iterable[object]) -> None:
+    while heading in columns:  # An attribute may be called `path`.
+        heading += "_"
+    columns[heading] = list(cells)
 
 
 def _answer(

@@ -68,6 +68,7 @@ class Hit:
         origin: For a copy of a data set's image, the row that it came from.
         box: Where the match is. None without regions, or if the query only excludes things.
         stale: "missing" or "changed" if the file is no longer what was indexed.
+        copies: With `distinct`, the other files that show its picture, which it stands for.
     """
 
     path: Path
@@ -78,6 +79,7 @@ class Hit:
     origin: Origin | None = None
     box: Box | None = field(default=None, kw_only=True)
     stale: Literal["missing", "changed"] | None = field(default=None, kw_only=True)
+    copies: list[Path] = field(default_factory=list, kw_only=True)
 
 
 @dataclass(frozen=True)

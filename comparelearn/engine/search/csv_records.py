@@ -11,24 +11,29 @@ from comparelearn.engine.search.matches import Match
 from comparelearn.utils.parallel import batched
 
 _RECORDS_AT_ONCE = 4096
+_SIDES, _NO_BOX = ("xmin", "ymin", "xmax", "ymax"), (None,) * 4
+"""A box, under the headings by which `teach --labels` reads one."""
 
 
 def csv_records(hits: Iterable[Hit], terms: Sequence[str], with_distance: bool) -> Iterator[str]:
     """Yield the header and a record for each hit, without line endings."""
-    yield _record(_header(terms, with_distance))
+    yield _record([*_header(terms, with_distance), *_SIDES])
     for hit in hits:
-        yield _record([str(hit.path), *_numbers(hit, with_distance)])
+        yield _record([str(hit.path), *_numbers(hit, with_distance), *(hit.box or _NO_BOX)])
 
 
 def csv_file(
     matches: Iterable[Match], terms: Sequence[str], with_distance: bool
 ) -> Iterator[bytes]:
-    """Yield a file with a record for each image, which ends in its rank and its count of files."""
+    """Yield a file with a record for each image, which also has its rank and its count of files."""
     rows: Iterable[list[object]] = (
-        [path_cell(match.files[0].path), *_numbers(match, with_distance), rank, len(match.files)]
+        [
+            *(path_cell(match.files[0].path), *_numbers(match, with_distance)),
+            *(rank, len(match.files), *(match.box or _NO_BOX)),
+        ]
         for rank, match in enumerate(matches, 1)
     )
-    header: list[object] = [*_header(terms, with_distance), "rank", "files"]
+    header: list[object] = [*_header(terms, with_distance), "rank", "files", *_SIDES]
     yield "\ufeff".encode()  # Excel needs this byte order mark to read UTF-8.
     for records in batched(map(_record, itertools.chain([header], rows)), _RECORDS_AT_ONCE):
         yield "".join(f"{each}\r\n" for each in records).encode(errors="replace")

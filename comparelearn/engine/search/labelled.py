@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from comparelearn.arrays import Floats, Ints
+from comparelearn.arrays import Bools, Floats, Ints
 from comparelearn.store import Snapshot, TaughtAttribute
 
 _DOUBT = 1e-6
@@ -26,6 +26,10 @@ class LabelledScores:
         self._allowed = np.ones((len(self._rows), len(columns) + 1), bool)
         self._allowed[images, outcomes] = outcomes == len(columns)
         self._allowed[images[holds]] = outcomes[holds, np.newaxis] == np.arange(len(columns) + 1)
+
+    def are_settled(self, rows: Ints) -> Bools:
+        """Whether labels leave each of these images only one outcome."""
+        return np.isin(rows, self._rows[self._allowed.sum(axis=1) == 1])
 
     def read(self, rows: Ints | slice) -> Floats:
         """-> (rows, columns + 1)"""

@@ -1,5 +1,7 @@
 """The matches of a search: its ranking, less what the filters reject, with each image's files."""
 
+import functools
+import itertools
 import threading
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,12 +21,13 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.store import Listing, Snapshot
 from comparelearn.utils.arguments import argument, method
 from comparelearn.utils.boxes import Box
-from comparelearn.utils.parallel import batched, cores, map_ahead
+from comparelearn.utils.parallel import batched
 
 MAX_DISTINCT = 10_000
-"""The most images that one search compares for near-copies."""
+"""The most hits of a search with `distinct`."""
 
-_ROWS_AT_ONCE, _PICTURES_AT_ONCE = 1024, 32
+_MOST_COMPARED = 2 * MAX_DISTINCT
+_ROWS_AT_ONCE = 1024
 
 
 class Search(NamedTuple):
@@ -44,6 +47,8 @@ class Match(NamedTuple):
     terms: dict[str, float]
     distance: float | None
     box: Box | None
+    copies: list[str]
+    """With `distinct`, the other files that show its picture."""
 
 
 class Matches:
@@ -79,19 +84,10 @@ class Matches:
         self.term_names = self._explainer.term_names
         self._kept: list[int] = []
         self._seen, self._lock = 0, threading.Lock()
-        self._originals = None
+        self._groups: dict[int, list[int]] = {}
+        """With `distinct`, a kept row -> the rows of its picture, the largest first."""
         if filters.distinct:
-            from comparelearn.engine.search.near_copies import (  # Pillow is slow.
-                Likeness,
-                Originals,
-            )
-
-            most = min(len(self._ranking), MAX_DISTINCT + _PICTURES_AT_ONCE)
-            self._originals = Originals(most + 1, snapshot.images.matrices()[FINAL].width)
-            if like_row is not None:  # Its own copies are no hits.
-                (embedding,) = snapshot.images.features(np.array([like_row]), [FINAL])[FINAL]
-                paths = [self._like_path] if self._like_path else snapshot.images.paths_of(like_row)
-                self._originals.add(Likeness.of(embedding, paths))
+            self._start_grouping(snapshot)
 
     def count(self, snapshot: Snapshot) -> int:
         return len(self.rows(snapshot)) if self._is_filtered() else len(self._ranking)
@@ -99,12 +95,16 @@ class Matches:
     def rows(self, snapshot: Snapshot, offset: int = 0, limit: int | None = None) -> Ints:
         if not self._is_filtered():
             return self._ranking.rows(offset, limit)
-        end = len(self._ranking) if limit is None else min(len(self._ranking), offset + limit)
-        if self._originals and end > MAX_DISTINCT:
+        is_distinct = self._filters.distinct
+        count = len(self._compared if is_distinct else self._ranking)
+        end = count if limit is None else min(count, offset + limit)
+        if is_distinct and end > MAX_DISTINCT:
             raise _too_many_to_compare()
         with self._lock:
-            while len(self._kept) < end and self._seen < len(self._ranking):
-                self._keep_more(snapshot, end)
+            while len(self._kept) < end and self._seen < count:
+                (self._keep_if_original if is_distinct else self._keep_in_period)(snapshot)
+                done = end if self._seen == count else min(len(self._kept), end)
+                self._progress("Filtering", done, end)
             return np.array(self._kept[offset:end], np.intp)
 
     def entries(
@@ -112,27 +112,28 @@ class Matches:
     ) -> Iterator[Match]:
         ranking = self._ranking
         for rows in batched(self.rows(snapshot, offset, limit).tolist(), _ROWS_AT_ONCE):
-            files, evidence = (
-                self._files(snapshot, rows),
-                Evidence(ranking.evidence, np.array(rows)),
-            )
+            # The best of some near-copies gives the figures, and the largest names them.
+            groups = [self._groups.get(row, [row]) for row in rows]
+            shown = [group[0] for group in groups]
+            files = self._files(snapshot, [row for group in groups for row in group])
+            listed = [
+                [f for row in g for f in _listed(snapshot, files.get(row, []))] for g in groups
+            ]
+            evidence = Evidence(ranking.evidence, np.array(rows))
+            of_shown = evidence if shown == rows else Evidence(ranking.evidence, np.array(shown))
+            named = 1 if self._filters.distinct else None
             yield from map(
                 Match,
-                map(snapshot.images.digests_of(rows).__getitem__, rows),
-                (self._listed(snapshot, files.get(row, [])) for row in rows),
+                map(snapshot.images.digests_of(shown).__getitem__, shown),
+                (own[:named] for own in listed),
                 sigmoid(ranking.log_odds[rows]).tolist(),
                 self._explainer.terms(evidence, len(rows)),
                 [None] * len(rows)
                 if ranking.distances is None
                 else ranking.distances[rows].tolist(),
-                self._explainer.boxes(evidence, len(rows)),
+                self._explainer.boxes(of_shown, len(rows)),
+                ([each.path for each in own[named or len(own) :]] for own in listed),
             )
-
-    def _listed(self, snapshot: Snapshot, copies: list[Listing]) -> list[Listing]:
-        """Put the copies that are gone or changed last, so that none of them names the image."""
-        if len(copies) > 1:
-            copies = sorted(copies, key=lambda file: staleness(snapshot, file) is not None)
-        return copies[:1] if self._originals else copies
 
     def _is_filtered(self) -> bool:
         return bool(self._filters.since or self._filters.until or self._filters.distinct)
@@ -145,26 +146,54 @@ class Matches:
                 files[self._like_row] = others
         return files
 
-    def _keep_more(self, snapshot: Snapshot, wanted: int) -> None:
-        step = _PICTURES_AT_ONCE if self._originals else _ROWS_AT_ONCE
-        ranked = self._ranking.rows(self._seen, step).tolist()
-        files = self._files(snapshot, ranked)
-        rows = [row for row in ranked if row in files]
-        if self._originals:
-            from comparelearn.engine.search.near_copies import Likeness
-
-            embeddings = snapshot.images.features(np.array(rows, np.intp), [FINAL])[FINAL]
-            images = zip(
-                embeddings, ([each.path for each in files[row]] for row in rows), strict=True
-            )
-            likenesses = list(map_ahead(lambda image: Likeness.of(*image), images, cores()))
-            rows = [
-                r for r, each in zip(rows, likenesses, strict=True) if self._originals.add(each)
-            ]
-        self._kept += rows
+    def _keep_in_period(self, snapshot: Snapshot) -> None:
+        ranked = self._ranking.rows(self._seen, _ROWS_AT_ONCE).tolist()
+        self._kept += self._in_period(snapshot, ranked)
         self._seen += len(ranked)
-        done = wanted if self._seen == len(self._ranking) else min(len(self._kept), wanted)
-        self._progress("Filtering", done, wanted)
+
+    def _in_period(self, snapshot: Snapshot, rows: list[int]) -> list[int]:
+        return [*filter(self._files(snapshot, rows).__contains__, rows)]
+
+    def _start_grouping(self, snapshot: Snapshot) -> None:
+        from comparelearn.engine.search.near_copies import Grouping  # Pillow is slow to import.
+
+        ranked = batched(self._ranking.rows(0, None).tolist(), _ROWS_AT_ONCE)
+        if self._filters.since or self._filters.until:
+            ranked = (self._in_period(snapshot, own) for own in ranked)
+        self._compared = [
+            *itertools.islice(itertools.chain.from_iterable(ranked), _MOST_COMPARED + 1)
+        ]
+        rows = [*self._compared, *([] if self._like_row is None else [self._like_row])]
+        self._grouping = Grouping(snapshot.images.features(np.array(rows, np.intp), [FINAL])[FINAL])
+        if self._like_row is not None:  # Its own copies are no hits.
+            self._grouping.group_of(len(self._compared), functools.partial(self._paths, snapshot))
+
+    def _keep_if_original(self, snapshot: Snapshot) -> None:
+        """Keep the next image with its near-copies, unless it is one itself."""
+        if (place := self._seen) >= _MOST_COMPARED:
+            raise _too_many_to_compare()
+        if not self._grouping.is_grouped(place):
+            places = self._grouping.group_of(place, functools.partial(self._paths, snapshot))
+            self._kept.append(row := self._compared[place])
+            self._groups[row] = [self._compared[each] for each in places]
+        self._seen += 1
+
+    def _paths(self, snapshot: Snapshot, place: int) -> list[str]:
+        """The files at a place among those compared. The image of `like` comes after the rest."""
+        if place == len(self._compared):
+            assert self._like_row is not None
+            return (
+                [self._like_path] if self._like_path else snapshot.images.paths_of(self._like_row)
+            )
+        row = self._compared[place]
+        return [each.path for each in self._files(snapshot, [row]).get(row, [])]
+
+
+def _listed(snapshot: Snapshot, copies: list[Listing]) -> list[Listing]:
+    """Put the copies that are gone or changed last, so that none of them names the image."""
+    if len(copies) > 1:
+        return sorted(copies, key=lambda file: staleness(snapshot, file) is not None)
+    return copies
 
 
 def _too_many_to_compare() -> ComparelearnError:

@@ -1,12 +1,12 @@
-"""Recognise near-copies: the same picture resized, saved again, brightened or slightly cropped.
+"""Group near-copies: the same picture resized, saved again, brightened or slightly cropped.
 
 Embeddings alone cannot do it. A smaller copy often lies further from its original than another
-photograph of the same kind does. So small versions of the pictures are compared.
+photograph of the same kind does. So they only choose which pictures are compared.
 """
 
 import contextlib
-import itertools
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,95 +15,76 @@ from PIL import Image
 
 from comparelearn.arrays import Floats, unit_rows
 from comparelearn.errors import UnreadableImageError
-from comparelearn.inputs.images.decode import decode
+from comparelearn.inputs.images.alignment import FINE_SIDE, agree_in_detail, line_up
+from comparelearn.inputs.images.decode import decode, pixel_count
+from comparelearn.utils.parallel import batched, cores, map_ahead
 
-_KEPT_SIDE, _DETAIL_SIDE, _LAYOUT_SIDE = 64, 32, 8
-_CANDIDATES = 3
-_LEAST_COSINE, _LEAST_LAYOUT = 0.75, 0.8
-"""Pictures whose embeddings or layouts differ more are not compared in detail."""
-_SAME_DETAIL = 0.965
+_KEPT_SIDE, _KEPT_PICTURES = 64, 64
+_MISSES = 4
+"""An image's neighbours are compared with it, nearest first, until this many in a row differ."""
+_LEAST_COSINE = 0.75
 _SAME_EMBEDDING = 0.98
 """The cosine that decides for an image without a readable file."""
-_MOST_CROP = 0.1
-"""The share that a near-copy may have lost at each edge."""
-_CROP_STEPS = (0.04, 0.02, 0.02, 0.01, 0.005)
 
 
-class Likeness(NamedTuple):
-    """What an image is compared by."""
+class _Seen(NamedTuple):
+    path: str
+    pixels: int
+    small: Image.Image
 
-    embedding: Floats
-    picture: Image.Image | None
 
-    @classmethod
-    def of(cls, embedding: Floats, paths: Sequence[str]) -> "Likeness":
+class Grouping:
+    """Sorts some images into groups, as far as is asked for. An image is known by its place."""
+
+    def __init__(self, embeddings: Floats) -> None:
+        self._embeddings = unit_rows(embeddings)
+        self._is_grouped = np.zeros(len(embeddings), bool)
+        self._seen: dict[int, _Seen | None] = {}
+        self._picture = functools.lru_cache(_KEPT_PICTURES)(_for_details)
+
+    def is_grouped(self, place: int) -> bool:
+        return bool(self._is_grouped[place])
+
+    def group_of(self, place: int, paths_of: Callable[[int], Sequence[str]]) -> list[int]:
+        """The image and those of its near-copies that are in no group yet, the largest first.
+
+        Args:
+            paths_of: The files of the image at a place.
+        """
+        self._is_grouped[place] = True
+        cosines = np.where(self._is_grouped, -1, self._embeddings @ self._embeddings[place])
+        near = np.flatnonzero(cosines >= _LEAST_COSINE)
+        others = near[np.argsort(-cosines[near], kind="stable")].tolist()
+        group, misses = [place], 0
+        for batch in batched(others, _MISSES):
+            new = [each for each in (place, *batch) if each not in self._seen]
+            read = map_ahead(self._read, [*map(paths_of, new)], cores())
+            self._seen.update(zip(new, read, strict=True))
+            for other in batch:
+                is_copy = self._are_copies(place, other, cosines[other])
+                group, misses = ([*group, other], 0) if is_copy else (group, misses + 1)
+            if misses >= _MISSES:
+                break
+        self._is_grouped[group] = True
+        return sorted(group, key=lambda each: -(own.pixels if (own := self._seen.get(each)) else 0))
+
+    def _read(self, paths: Sequence[str]) -> _Seen | None:
         for path in paths:
             with contextlib.suppress(UnreadableImageError):
-                picture = decode(Path(path), shrink=True, least_side=4 * _KEPT_SIDE)
-                return cls(unit_rows(embedding), picture.resize((_KEPT_SIDE, _KEPT_SIDE)))
-        return cls(unit_rows(embedding), None)
+                small = self._picture(path).resize((_KEPT_SIDE, _KEPT_SIDE))
+                return _Seen(path, pixel_count(Path(path)), small)
+        return None
+
+    def _are_copies(self, one: int, other: int, cosine: float) -> bool:
+        first, second = self._seen[one], self._seen[other]
+        if not (first and second):
+            return cosine >= _SAME_EMBEDDING
+        if (crop := line_up(first.small, second.small)) is None:
+            return False
+        with contextlib.suppress(UnreadableImageError):
+            return agree_in_detail(self._picture(first.path), self._picture(second.path), crop)
+        return False
 
 
-class Originals:
-    """Some images, of which none is a near-copy of an earlier one."""
-
-    def __init__(self, most: int, width: int) -> None:
-        self._pictures: list[Image.Image | None] = []
-        self._embeddings = np.empty((most, width), np.float32)
-        self._layouts = np.zeros((most, 3 * _LAYOUT_SIDE**2), np.float32)
-
-    def add(self, image: Likeness) -> bool:
-        """Add an image and return True, unless it is a near-copy."""
-        count = len(self._pictures)
-        cosines = self._embeddings[:count] @ image.embedding
-        for other in np.flatnonzero(cosines >= _SAME_EMBEDDING):
-            if image.picture is None or self._pictures[other] is None:
-                return False
-        self._layouts[count] = 0
-        if image.picture is not None:
-            self._layouts[count] = _standardised(_pixels(image.picture, _LAYOUT_SIDE))
-            alike = self._layouts[:count] @ self._layouts[count] * (cosines >= _LEAST_COSINE)
-            near = np.flatnonzero(alike >= _LEAST_LAYOUT)
-            for other in near[np.argsort(-alike[near])[:_CANDIDATES]]:
-                if _show_the_same(image.picture, self._pictures[other]):
-                    return False
-        self._embeddings[count] = image.embedding
-        self._pictures.append(image.picture)
-        return True
-
-
-def _show_the_same(first: Image.Image, second: Image.Image | None) -> bool:
-    pairs = [(first, second), (second, first)] if second else []
-    return any(_best_match(whole, part) >= _SAME_DETAIL for whole, part in pairs)
-
-
-def _best_match(whole: Image.Image, part: Image.Image) -> float:
-    """The highest correlation of `part` with a crop of `whole`, found one edge at a time."""
-    crop = [0.0] * 4
-    wanted = _details(part, crop)
-    best = float(_details(whole, crop) @ wanted)
-    for step, edge, sign in itertools.product(_CROP_STEPS, range(4), (1, -1)):
-        if best >= _SAME_DETAIL:
-            break
-        tried = [*crop[:edge], crop[edge] + sign * step, *crop[edge + 1 :]]
-        if 0 <= tried[edge] <= _MOST_CROP and (match := _details(whole, tried) @ wanted) > best:
-            best, crop = float(match), tried
-    return best
-
-
-def _details(picture: Image.Image, crop: Sequence[float]) -> Floats:
-    """The differences between neighbouring pixels. Many pictures share their broad layout."""
-    left, top, right, bottom = (share * _KEPT_SIDE for share in crop)
-    box = left, top, _KEPT_SIDE - right, _KEPT_SIDE - bottom
-    pixels = _pixels(picture, _DETAIL_SIDE, box)
-    return _standardised(np.concatenate([np.diff(pixels, axis=axis).ravel() for axis in (0, 1)]))
-
-
-def _pixels(
-    picture: Image.Image, side: int, box: tuple[float, float, float, float] | None = None
-) -> Floats:
-    return np.asarray(picture.resize((side, side), Image.Resampling.BILINEAR, box), np.float32)
-
-
-def _standardised(values: Floats) -> Floats:
-    return unit_rows(values.ravel() - values.mean())
+def _for_details(path: str) -> Image.Image:
+    return decode(Path(path), shrink=True, least_side=3 * FINE_SIDE)

@@ -52,6 +52,7 @@ class Searcher:
                     match.distance,
                     box=match.box,
                     stale=staleness(snapshot, file),
+                    copies=[*map(Path, match.copies)],
                 )
                 for match in matches.entries(snapshot, limit=top)
                 for file in match.files
@@ -123,6 +124,6 @@ class Searcher:
 
 
 def _ranked_image(match: Match) -> RankedImage:
-    digest, files, probability, terms, distance, box = match
+    digest, files, probability, terms, distance, box, _ = match
     paths = [Path(each.path) for each in files]
     return RankedImage(digest.hex(), paths, probability, terms, distance, box)

@@ -44,6 +44,8 @@ class _Request:
     replace: bool = False
     """Whether the attributes' stored examples are removed first."""
     notes: list[str] = field(default_factory=list)
+    may_wait: bool = False
+    """Whether a concept may get only unlikes, as in a file of examples that had such."""
 
     def check(self, snapshot: Snapshot) -> None:
         names, taught = self.concepts.attributes, snapshot.concepts.vocabulary()
@@ -102,7 +104,7 @@ def teach_from_table(
     choices = {name: choice.over(named.get(name, LearnerChoice())) for name in concepts.attributes}
     verb = "Replaced" if replace else "Taught"
     title = f"{verb} {some_of(concepts.attributes)} from {os.path.basename(table.source)}"
-    request = _Request(title, concepts, choices, replace, notes)
+    request = _Request(title, concepts, choices, replace, notes, may_wait=files is not None)
     _check_before_embedding(context, request)
     examples, pictures = _embedded(context, files or _labelled_files(table, concepts))
     if files is None:
@@ -113,7 +115,7 @@ def teach_from_table(
         report = _teach(context, snapshot, request, examples)
         if not had_labels:
             return report
-        stored = sum(len(snapshot.examples.of(name)) for name in concepts.attributes)
+        stored = sum(len(snapshot.examples.of(name, waiting=True)) for name in concepts.attributes)
         if others := stored - len(edited(snapshot, (), examples)):
             report.notes.append(
                 f"Kept {counted(others, 'earlier label')} that these rows do not have. "
@@ -196,8 +198,13 @@ def _teach(
     request.check(snapshot)
     recorder, before = Recorder(snapshot), snapshot.concepts.vocabulary()
     names, attributes = request.concepts.attributes, request.attributes(snapshot)
-    stored = [each for name in names if request.replace for each in snapshot.examples.of(name)]
-    edit = edit_examples(context, snapshot, attributes, remove=stored, add=examples)
+    stored = [e for n in names if request.replace for e in snapshot.examples.of(n, waiting=True)]
+    # An edit that takes a taught concept's last like is still refused.
+    liked = {each.concept for each in examples if each.holds}
+    may_wait = request.may_wait and all(c in liked for c in request.concepts if c in before)
+    edit = edit_examples(
+        context, snapshot, attributes, remove=stored, add=examples, may_wait=may_wait
+    )
     change = recorder.record("teach", request.title, edit)
     after, infos = snapshot.concepts.vocabulary(), list_concepts(snapshot, request.concepts)
     notes = [*request.notes, *_notes(before, after, request.concepts, infos)]
@@ -212,6 +219,8 @@ def _notes(
     notes = []
     if removed := sorted(concept.word for concept in before if concept not in after):
         notes.append(f"Forgot {', '.join(removed)}: no example of it is left.")
+    if waiting := sorted(concept.word for concept in given if concept not in after):
+        notes.append(f"Not taught until it has an image that shows it: {', '.join(waiting)}.")
     if few := [info.name for info in infos if info.examples < _FEW_EXAMPLES]:
         notes.append(
             f"With fewer than {_FEW_EXAMPLES} examples, expect mistakes on: {', '.join(few)}."

@@ -75,12 +75,12 @@ def apply_marks(
         if returns_to:
             added.append(Example(Concept(concept.attribute, returns_to), rows[digest], True, path))
     recorder, marked = Recorder(snapshot), set(rows.values())
-    stored = snapshot.examples.of(concept.attribute, waiting=True)
+    stored = snapshot.examples.on_rows(concept.attribute, marked)
     edit = edit_examples(
         context,
         snapshot,
         attributes_to_edit(snapshot, [concept.attribute]),
-        remove=[each for each in stored if each.row in marked and each.concept == concept],
+        remove=[each for each in stored if each.concept == concept],
         add=added,
         may_wait=key is not None,
         unfitted=unfitted,

@@ -79,16 +79,18 @@ def _of_stored(images: Sequence[str | InMemory], snapshot: Snapshot) -> dict[int
     if not rows:
         return {}
     listed, attributes = np.array([*rows.values()], np.intp), snapshot.concepts.attributes()
-    outcomes = {
-        name: LabelledScores(snapshot, each, range(len(each.words))).read(listed)
-        for name, each in attributes.items()
-    }
+    scores = {n: LabelledScores(snapshot, a, range(len(a.words))) for n, a in attributes.items()}
+    outcomes = {name: each.read(listed) for name, each in scores.items()}
     found = _described(
         snapshot,
         outcomes,
         len(rows),
         lambda view: snapshot.images.matrices(view)[FINAL].read(listed),
     )
+    settled = {name: each.are_settled(listed) for name, each in scores.items()}
+    for place, each in enumerate(found):
+        each.labelled.extend(name for name, own in settled.items() if own[place])
+        each.unknown[:] = [name for name in each.unknown if name not in each.labelled]
     return dict(zip(rows, found, strict=True))
 
 

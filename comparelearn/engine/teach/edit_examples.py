@@ -50,19 +50,20 @@ def edit_examples(
     """
     names = [attribute.name for attribute in attributes]
     check_editable(snapshot, Vocabulary(), names)
-    before = {example for name in names for example in snapshot.examples.of(name, waiting=True)}
+    touched = same_pictures(snapshot, (each.row for each in [*remove, *add]))
+    before = {example for name in names for example in snapshot.examples.on_rows(name, touched)}
     after = edited(snapshot, before.difference(remove), add)
-    if not may_wait:
-        check_likes_remain(before, after)
-    remaining = Vocabulary(sorted({example.concept for example in after if example.holds}))
+    waiting = () if may_wait else snapshot.examples.waiting_concepts(names)
     # In the order given, which is many times quicker to go through and to store than a set's.
     added = dict.fromkeys(each for each in after if each not in before).keys() if before else after
     change = ExampleChange(removed={each for each in before if each not in after}, added=added)
     snapshot.examples.apply(change)
+    if not may_wait:
+        _refuse_only_unlikes({*snapshot.examples.waiting_concepts(names)}.difference(waiting))
     kept = []
     for attribute in attributes:
-        if concepts := remaining.attributes.get(attribute.name):
-            kept.append(replace(attribute, words=[concept.word for concept in concepts]))
+        if words := snapshot.examples.liked_words(attribute.name):
+            kept.append(replace(attribute, words=words))
         else:
             snapshot.concepts.remove_attribute(attribute.name)
     taught = snapshot.concepts.attributes()
@@ -124,6 +125,13 @@ def pictures_of(snapshot: Snapshot, rows: Iterable[int]) -> Mapping[int, Picture
     return {row: known.get(row, row) for row in listed}
 
 
+def same_pictures(snapshot: Snapshot, rows: Iterable[int]) -> set[int]:
+    """These rows, and the others that have their pictures. An edit can affect no more."""
+    given = set(rows)
+    pictures = {*snapshot.images.pictures_of([*given]).values()}
+    return given.union(*snapshot.images.rows_showing([*pictures]).values())
+
+
 def edited(
     snapshot: Snapshot, stored: Collection[Example], added: Collection[Example]
 ) -> Set[Example]:
@@ -145,9 +153,13 @@ def edited(
 
 def check_likes_remain(before: Collection[Example], after: Collection[Example]) -> None:
     """Apply rule 3. Unlikes that were waiting already may go on waiting."""
-    if only_unlikes := _without_likes(after) - _without_likes(before):
+    _refuse_only_unlikes(_without_likes(after) - _without_likes(before))
+
+
+def _refuse_only_unlikes(concepts: Set[Concept]) -> None:
+    if concepts:
         raise ComparelearnError(
-            f"That would leave no image that shows {min(only_unlikes).word!r}, only images that do "
+            f"That would leave no image that shows {min(concepts).word!r}, only images that do "
             "not. First add one that shows it, or forget the concept."
         )
 

@@ -22,6 +22,7 @@ from comparelearn.engine.results.spreadsheets import (
     path_cell,
 )
 from comparelearn.engine.results.teaching import ExampleInfo
+from comparelearn.engine.teach.edit_examples import attributes_to_edit
 from comparelearn.errors import ComparelearnError
 from comparelearn.inputs.tables.limits import MAX_ROWS
 from comparelearn.logic import Concept, normalise
@@ -47,15 +48,16 @@ class LabelledFile(NamedTuple):
 
 
 def list_examples(snapshot: Snapshot, names: Sequence[str]) -> list[ExampleInfo]:
-    name_of = snapshot.concepts.vocabulary().name
+    name_of = snapshot.labelled_concepts().name
     examples = _chosen_examples(snapshot, names)
     return [ExampleInfo(Path(e.path), name_of(e.concept), e.holds, e.boxes) for e in examples]
 
 
 def example_records(snapshot: Snapshot, names: Sequence[str]) -> Iterator[str]:
     """The header and a CSV record for each example, without line endings."""
-    attributes = snapshot.concepts.attributes()
     examples = _chosen_examples(snapshot, names)
+    used = attributes_to_edit(snapshot, {each.concept.attribute for each in examples})
+    attributes = {each.name: each for each in used}
     _warn_of_what_will_not_come_back(snapshot, examples)
     has_boxes = any(each.boxes for each in examples)
     has_options = any(attributes[each.concept.attribute].options for each in examples)
@@ -135,9 +137,11 @@ def present_paths(snapshot: Snapshot, examples: Sequence[Example]) -> list[str]:
 
 def _chosen_examples(snapshot: Snapshot, names: Sequence[str]) -> list[Example]:
     """With their present paths: by concept, the likes first, and by path. It reads no data file."""
-    taught = snapshot.concepts.vocabulary()
+    taught = snapshot.labelled_concepts()
     chosen = chosen_concepts(taught, names)
-    stored = (each for name in chosen.attributes for each in snapshot.examples.of(name))
+    stored = (
+        each for name in chosen.attributes for each in snapshot.examples.of(name, waiting=True)
+    )
     examples = [each for each in stored if each.concept in chosen]
     paths = present_paths(snapshot, examples)
     files = (each._replace(path=path) for path, each in zip(paths, examples, strict=True))

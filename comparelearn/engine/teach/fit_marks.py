@@ -28,36 +28,43 @@ class _RefusedError(Exception):
 
 def fit_marks(context: Context) -> int:
     """Returns the number of marks that left the queue. Any other error leaves them in it."""
-    try:
-        return _fit_first(context, None)
-    except _RefusedError as refusal:
-        return sum(_fit_or_drop_first(context) for _ in refusal.entries)
+    done, most = 0, None
+    while True:
+        try:
+            count = _fit_first(context, most)
+        except _RefusedError as refusal:
+            # Halving finds the mark at fault with few fits, and doubling gets past it.
+            count, most = _drop_if_alone(context, refusal), max(1, len(refusal.entries) // 2)
+        else:
+            if most is None or count < most:
+                return done + count
+            most *= 2
+        done += count
 
 
-def _fit_or_drop_first(context: Context) -> int:
-    try:
-        return _fit_first(context, 1)
-    except _RefusedError as refusal:
-        (entry,) = refusal.entries
-        _LOG.warning("A mark of %s for %s was dropped. %s", entry.path, entry.concept, refusal)
-        with context.store.marks.write() as entries:
-            entries.settle([entry], problem=str(refusal))
-        return 1
+def _drop_if_alone(context: Context, refusal: _RefusedError) -> int:
+    if len(refusal.entries) > 1:
+        return 0
+    (entry,) = refusal.entries
+    _LOG.warning("A mark of %s for %s was dropped. %s", entry.path, entry.concept, refusal)
+    with context.store.marks.write() as entries:
+        entries.settle([entry], problem=str(refusal))
+    return 1
 
 
 def _fit_first(context: Context, most: int | None) -> int:
     store = context.store
 
     def write(snapshot: Snapshot) -> list[Entry]:
-        queued = store.marks.queued()  # Read with the lock held, as more came while it waited.
+        queued = store.marks.queued(most)  # Read with the lock held, as more came while it waited.
         due = not_yet_fitted(snapshot, queued)
         try:
-            _carry_out(context, snapshot, due[:most])
+            _carry_out(context, snapshot, due)
         except (StoreError, BackboneError):
             raise
         except ComparelearnError as error:
-            raise _RefusedError(due[:most], error) from error
-        return [*queued[: len(queued) - len(due)], *due[:most]]
+            raise _RefusedError(due, error) from error
+        return queued
 
     done = store.update(write)
     with store.marks.write() as entries:

@@ -31,7 +31,7 @@ def forget(
     listed = some_of(map(normalise, names))
 
     def named(snapshot: Snapshot) -> Vocabulary:
-        taught = snapshot.concepts.vocabulary()
+        taught = snapshot.labelled_concepts()
         if of_attribute is None:
             return Vocabulary(each for name in names for each in named_concepts(taught, name))
         return Vocabulary(grammar.look_up(name, taught, of_attribute) for name in names)
@@ -56,8 +56,8 @@ def _forget_concepts(
     taught, edited, unlikes = snapshot.concepts.vocabulary(), [], []
     own = _examples_of(snapshot, concepts)
     for name in concepts.attributes:
-        others = [each for each in taught.attributes[name] if each not in concepts]
-        if others or snapshot.examples.exist_for(name):
+        others = [each for each in taught.attributes.get(name, []) if each not in concepts]
+        if others or snapshot.examples.exist_for(name) or name not in taught.attributes:
             edited.append(name)
         else:  # It came from a pack, so it has no examples to edit.
             snapshot.concepts.remove_attribute(name)
@@ -96,5 +96,7 @@ def _forget_examples(
 
 
 def _examples_of(snapshot: Snapshot, concepts: Vocabulary) -> list[Example]:
-    stored = (each for name in concepts.attributes for each in snapshot.examples.of(name))
+    stored = (
+        each for name in concepts.attributes for each in snapshot.examples.of(name, waiting=True)
+    )
     return [each for each in stored if each.concept in concepts]

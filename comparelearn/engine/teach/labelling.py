@@ -27,9 +27,20 @@ class Labelling:
         paths: Digest -> the file that it was labelled under.
     """
 
-    def __init__(self, snapshot: Snapshot, concept: Concept, queued: Sequence[Entry]) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        concept: Concept,
+        queued: Sequence[Entry],
+        only: Sequence[bytes] | None = None,
+    ) -> None:
+        """With `only`, it knows just the images of these digests, and needs just their entries."""
         self.concept = concept
-        stored = snapshot.examples.of(concept.attribute, waiting=True)
+        if only is None:
+            stored = snapshot.examples.of(concept.attribute, waiting=True)
+        else:
+            rows = snapshot.images.rows_with(only).values()
+            stored = snapshot.examples.on_rows(concept.attribute, rows)
         self.examples = [each for each in stored if each.holds or each.concept == concept]
         digests = snapshot.images.digests_of([*{each.row for each in self.examples}])
         self.values = {digests[e.row]: e.concept.word for e in self.examples if e.holds}

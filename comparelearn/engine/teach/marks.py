@@ -86,7 +86,7 @@ def mark(
                 raise ComparelearnError(f"{image} is given two different marks.")
         concept = marked_concept(name, attribute, snapshot.concepts.vocabulary())
         check_markable(snapshot, concept)
-        labelling = Labelling(snapshot, concept, queued=())
+        labelling = Labelling(snapshot, concept, (), [*wanted])
         return concept, [
             Mark(digest, path_to_mark(snapshot, labelling, digest), holds)
             for digest, holds in wanted.items()

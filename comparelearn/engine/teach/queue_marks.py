@@ -30,7 +30,7 @@ def queue_mark(
         return concept, digest
 
     def new_entry(snapshot: Snapshot, entries: Entries) -> Entry:
-        labelling = Labelling(snapshot, concept, entries.queued())
+        labelling = Labelling(snapshot, concept, entries.queued_of(digest), [digest])
         path = path_to_mark(snapshot, labelling, digest)
         held, other_value = labelling.own_mark(digest), None
         if holds and not held:
@@ -53,7 +53,7 @@ def queue_undo(store: Store, name: str, attribute: str | None, author: str) -> Q
         return last
 
     def reverse(snapshot: Snapshot, entries: Entries, last: Entry) -> Entry | None:
-        labelling = Labelling(snapshot, concept, entries.queued())
+        labelling = Labelling(snapshot, concept, entries.queued_of(last.digest), [last.digest])
         path = path_if_markable(snapshot, labelling, last.digest)
         if not path or labelling.own_mark(last.digest) != last.holds:
             return None

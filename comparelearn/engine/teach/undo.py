@@ -12,6 +12,7 @@ from comparelearn.engine.teach.edit_examples import (
     check_likes_remain,
     edit_examples,
     edited,
+    same_pictures,
 )
 from comparelearn.errors import CannotUndoError, ComparelearnError, StoreError
 from comparelearn.learners import DEFAULT_LEARNER
@@ -42,8 +43,8 @@ def _chosen(snapshot: Snapshot, number: int | None) -> Change:
         if not (in_effect := snapshot.history.in_effect()):
             raise CannotUndoError("There is nothing to undo.")
         change = in_effect[-1]
-    elif found := [each for each in snapshot.history.changes() if each.number == number]:
-        change = found[0]
+    elif found := snapshot.history.change(number):
+        change = found
     else:
         raise CannotUndoError(f"There is no change {number}. {listing}.")
     if change.undone_by:
@@ -68,15 +69,13 @@ def undo_in(
     change = _chosen(snapshot, number)
     edit, now = snapshot.history.edit_of(change.number), attribute_states(snapshot)
     recorder = Recorder(snapshot)
-    is_mark = _is_about_a_mark(snapshot, change)
+    # A mark's unlikes can wait for a like. So can the last change's, which did so before it.
+    may_wait = _is_about_a_mark(snapshot, change) or [change] == snapshot.history.in_effect()[-1:]
     try:
-        # A mark's unlikes need no concept, since they can wait for a like.
-        _check_attributes(_with_likes_only(edit) if is_mark else edit, now)
+        _check_attributes(_with_likes_only(edit) if may_wait else edit, now)
         for name in (name for name, state in edit.after.items() if state.is_from_pack):
             snapshot.concepts.remove_attribute(name)
         attributes = _attributes(edit, now)
-        # Any unlikes that the last change's undo leaves waiting did so before that change.
-        may_wait = is_mark or [change] == snapshot.history.in_effect()[-1:]
         remove, add = _reverse(snapshot, edit, attributes, may_wait)
         examples = edit_examples(
             context, snapshot, attributes, remove=remove, add=add, may_wait=True, unfitted=unfitted
@@ -97,8 +96,8 @@ def undo_in(
 
 def _is_about_a_mark(snapshot: Snapshot, change: Change) -> bool:
     """Whether the change is a mark, or undoes or redoes one."""
-    while change.undoes:
-        change = next(each for each in snapshot.history.changes() if each.number == change.undoes)
+    while change.undoes and (undone := snapshot.history.change(change.undoes)):
+        change = undone
     return change.action == "mark"
 
 
@@ -156,9 +155,13 @@ def _reverse(
     snapshot: Snapshot, edit: Edit, attributes: list[Attribute], may_wait: bool
 ) -> tuple[list[Example], list[Example]]:
     """The examples to remove and to add. Raises if that would overrule a later label."""
-    of_attributes = (snapshot.examples.of(each.name, waiting=True) for each in attributes)
-    stored = {each[:3]: each for examples in of_attributes for each in examples}
     remove, add = _examples(snapshot, edit.added), _examples(snapshot, edit.removed)
+    table, touched = snapshot.examples, same_pictures(snapshot, (e.row for e in [*remove, *add]))
+    of_attributes = (
+        table.on_rows(each.name, touched) if may_wait else table.of(each.name, waiting=True)
+        for each in attributes
+    )
+    stored = {each[:3]: each for examples in of_attributes for each in examples}
     if relabelled := [each.path for each in remove if each[:3] not in stored]:
         raise _OvertakenError(f"the label of {some_of(sorted(set(relabelled)))} is gone.")
     remove = [stored[each[:3]] for each in remove]

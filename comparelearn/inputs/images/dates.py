@@ -11,18 +11,29 @@ from PIL import ExifTags, Image
 _TAGS = (ExifTags.Base.DateTimeOriginal, ExifTags.Base.DateTimeDigitized)
 # EXIF asks for "2024:12:31 23:59:59", but some programs write dashes, or add a time zone.
 _DATE = re.compile(r"\s*(\d{4})[:/-](\d\d)[:/-](\d\d)[ T](\d\d):(\d\d):(\d\d)")
+_XMP_PROPERTIES = b"exif:DateTimeOriginal", b"photoshop:DateCreated", b"x[am]p:CreateDate"
+_XMP_VALUE = rb"""\s*(?:=\s*["']|>)\s*(\d{4}-\d\d-\d\d(?:T\d\d:\d\d(?::\d\d)?)?)"""
+"""A property is an attribute or an element."""
 _RAW_HEADER_BYTES = 1 << 18
 _DATE_IN_BYTES = re.compile(rb"\d{4}:\d\d:\d\d \d\d:\d\d:\d\d(?=\0)")
 
 
 def exif_date(image: Image.Image) -> str | None:
     """Return the camera's local time as "YYYY-MM-DDTHH:MM:SS", or None if absent or invalid."""
-    try:
+    # Pillow raises all kinds on a damaged block, and the picture is still good.
+    with contextlib.suppress(Exception):
         # A PNG's own `getexif` would decode the picture, to look for EXIF after it.
         tags = Image.Image.getexif(image).get_ifd(ExifTags.IFD.Exif)
-    except Exception:  # Pillow raises all kinds on a damaged block, and the picture is still good.
-        return None
-    return _first_date(map(tags.get, _TAGS))
+        if date := _first_date(map(tags.get, _TAGS)):
+            return date
+    xmp = image.info.get("xmp")
+    return xmp_date(xmp) if isinstance(xmp, bytes) else None
+
+
+def xmp_date(xmp: bytes) -> str | None:
+    """As `exif_date`, for an XMP packet. It may leave out the seconds, or the whole time."""
+    found = (re.search(name + _XMP_VALUE, xmp) for name in _XMP_PROPERTIES)
+    return _first_date(each[1] + b"T00:00:00"[len(each[1]) - 10 :] for each in found if each)
 
 
 def raw_date(stream: BinaryIO) -> str | None:

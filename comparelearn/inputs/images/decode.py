@@ -10,7 +10,9 @@ from typing import BinaryIO
 from PIL import Image, UnidentifiedImageError
 
 from comparelearn.errors import UnreadableImageError
+from comparelearn.inputs.images.colour import ColourSpace
 from comparelearn.inputs.images.display import displayed
+from comparelearn.inputs.images.frames import first_that_shows_something
 from comparelearn.inputs.images.opened import Opened
 from comparelearn.inputs.images.suffixes import RAW_SUFFIXES
 from comparelearn.inputs.images.with_libraw import TIFF_STARTS, looks_like_raw, open_raw
@@ -25,6 +27,7 @@ LOSSLESS_SIDE = 1024
 
 _TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 1_000_000} megapixels"
 _PIXELS_AT_ONCE = 100_000_000
+_COMMON_SUFFIXES = {"JPEG": ".jpg", "MPO": ".jpg", "PNG": ".png", "WEBP": ".webp"}
 
 # Pillow's own guard is process-wide, and lies below the 200 megapixels of phone cameras.
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -68,6 +71,11 @@ def date_taken(source: Path | str) -> str | None:
     return None
 
 
+def pixel_count(source: Path) -> int:
+    with _opened(source) as file:
+        return file.size[0] * file.size[1]
+
+
 def upright_size(source: Path) -> tuple[int, int]:
     """The width and height of the picture that `decode` gives."""
     with _opened(source) as file:
@@ -92,12 +100,37 @@ def decode_with_date(
 ) -> tuple[Image.Image, str | None]:
     """Return what `decode` and `date_taken` do, opening the file once."""
     side = least_side if shrink else None
-    with (
-        _opened(source) as file,
-        _BUDGET.hold(file.pixels_to_load(side)),
-        contextlib.closing(file.load(side)) as image,  # Freed before the next thread may start.
-    ):
-        return displayed(image, side), file.date()
+
+    def frame(number: int) -> Image.Image:
+        if number:
+            file.go_to_frame(number)
+            _check_size(file)
+        with (
+            _BUDGET.hold(file.pixels_to_load(side)),
+            contextlib.closing(file.load(side)) as image,  # Freed before the next thread may start.
+        ):
+            return displayed(image, side)
+
+    with _opened(source) as file:
+        picture, taken = frame(0), file.date()
+        if file.has_more_frames:
+            picture = first_that_shows_something(picture, frame)
+        return picture, taken
+
+
+def common_suffix(source: BinaryIO) -> str | None:
+    """The suffix of a plain JPEG, PNG or WebP, which any program shows as `decode` does."""
+    with _opened(source) as file:
+        kind = file.image.format if isinstance(file, PillowFile) else None
+    return _COMMON_SUFFIXES.get(kind or "") if is_plain(source) else None
+
+
+def is_plain(source: Path | BinaryIO) -> bool:
+    """Whether the header shows one frame, whose channels and colours need no other tag."""
+    with _opened(source) as file:
+        if file.has_more_frames or not isinstance(file, PillowFile):
+            return False
+        return not ColourSpace.of(file.image).needs_code_points
 
 
 def as_displayed(image: Image.Image) -> Image.Image:
@@ -112,10 +145,7 @@ def _opened(source: Path | BinaryIO) -> Iterator[Opened]:
     try:
         with contextlib.ExitStack() as stack:
             file = _open(source, stack)
-            if file.size[0] * file.size[1] > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            if max(file.size) > MAX_SIDE:
-                raise UnreadableImageError(f"longer than the limit of {MAX_SIDE:,} pixels a side")
+            _check_size(file)
             yield file
     except UnreadableImageError:
         raise
@@ -127,6 +157,13 @@ def _opened(source: Path | BinaryIO) -> Iterator[Opened]:
         raise UnreadableImageError("there is not enough memory to decode it") from error
     except Exception as error:  # Decoders raise all kinds on damaged files.
         raise UnreadableImageError(f"cannot be decoded: {_reason(error)}") from error
+
+
+def _check_size(file: Opened) -> None:
+    if file.size[0] * file.size[1] > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    if max(file.size) > MAX_SIDE:
+        raise UnreadableImageError(f"longer than the limit of {MAX_SIDE:,} pixels a side")
 
 
 def _open(source: Path | BinaryIO, stack: contextlib.ExitStack) -> Opened:
@@ -141,10 +178,8 @@ def _open(source: Path | BinaryIO, stack: contextlib.ExitStack) -> Opened:
         stream.seek(0)
         if not stream.read(4).startswith(TIFF_STARTS):
             raise
-        return open_if_64_bit(stream, stack) or VipsFile(stream, "TIFF")
-    if needs_libvips(file, stream):
-        return VipsFile(stream, file.image.format or "", file.date())
-    return file
+        return open_if_64_bit(stream, stack) or VipsFile(stream)
+    return VipsFile(stream, file) if needs_libvips(file) else file
 
 
 def _reason(error: Exception) -> str:

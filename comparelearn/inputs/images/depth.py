@@ -5,9 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
-
-MAX_CHANNELS = 64
 
 _OUTLIERS = 0.001
 """The share of samples at each end that may be a sensor's dead or hot pixels."""
@@ -51,18 +48,3 @@ def to_eight_bits(samples: NDArray[Any], levels: Levels) -> NDArray[np.uint8]:
     with np.errstate(all="ignore"):
         shares = (samples.astype(np.float32) - levels.black) / (levels.white - levels.black)
         return np.asarray(np.clip(np.nan_to_num(shares * 255 + 0.5), 0, 255), np.uint8)
-
-
-def as_picture(samples: NDArray[Any], is_cmyk: bool = False) -> Image.Image:
-    """Make an 8-bit picture of (height, width, channels). One channel to spare is transparency."""
-    height, width, count = samples.shape
-    mode = "CMYK" if is_cmyk else {1: "L", 2: "LA", 4: "RGBA"}.get(count, "RGB")
-    channels = [samples[..., channel] for channel in range(len(mode))]
-    if samples.dtype != np.uint8:
-        step, colours = sampling_step(width, height), len(mode.removesuffix("A"))
-        levels = levels_of(samples[::step, ::step, :colours])
-        opacity = Levels(0, 1 if samples.dtype.kind == "f" else np.iinfo(samples.dtype).max)
-        channels = [
-            to_eight_bits(c, levels if n < colours else opacity) for n, c in enumerate(channels)
-        ]
-    return Image.merge(mode, [*map(Image.fromarray, channels)])

@@ -1,14 +1,13 @@
 """Turn a decoded picture into what a viewer shows: upright, opaque, and in 8-bit sRGB."""
 
 import contextlib
-import functools
-import io
 import math
 import struct
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
+from comparelearn.inputs.images.colour import ColourSpace
 from comparelearn.inputs.images.depth import Levels, levels_of, sampling_step, to_eight_bits
 from comparelearn.inputs.images.opened import shrink_factor
 
@@ -54,33 +53,14 @@ def _levels(image: Image.Image) -> Levels | None:
 
 
 def _as_displayed(image: Image.Image, levels: Levels | None) -> Image.Image:
-    profile = image.info.get("icc_profile")
+    space = ColourSpace.of(image)
     if levels:  # Pillow's own conversion clips at 255, turning a 16-bit picture white.
         image = Image.fromarray(to_eight_bits(np.asarray(image), levels))
     if not image.has_transparency_data:
-        return _to_srgb(image, profile)
+        return space.to_srgb(image)
     grey = image.mode in ("L", "LA")
     image = image.convert("RGBA")
-    colours = _to_srgb(image.convert("L" if grey else "RGB"), profile)
+    colours = space.to_srgb(image.convert("L" if grey else "RGB"))
     page = Image.new("RGB", image.size, "white")
     page.paste(colours, mask=image.getchannel("A"))
     return page
-
-
-def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    if image.mode not in ("L", "RGB", "CMYK", "LAB"):
-        image = image.convert("RGB")
-    if profile and (transform := _transform_to_srgb(profile, image.mode)):
-        return transform.apply(image)
-    return image.convert("RGB")
-
-
-@functools.lru_cache(maxsize=16)
-def _transform_to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """Build a profile's transform. Cached, as that is slow and a camera's pictures share one."""
-    # Viewers ignore a profile that is damaged or made for another colour space.
-    with contextlib.suppress(ImageCms.PyCMSError):
-        return ImageCms.buildTransform(
-            io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB"
-        )
-    return None

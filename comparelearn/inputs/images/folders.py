@@ -54,3 +54,11 @@ def stamp_if_reachable(path: str) -> Stamp | None:
     with contextlib.suppress(OSError):
         return stamp(path)
     return None
+
+
+def identity(path: str) -> str | None:
+    """What a file or a folder keeps when it is renamed, or moved on its disk, and no other has."""
+    with contextlib.suppress(OSError):
+        status = os.stat(path)
+        return f"{status.st_ino} {status.st_mtime_ns}" if status.st_ino else None
+    return None

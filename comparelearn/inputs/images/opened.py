@@ -12,10 +12,16 @@ class Opened(abc.ABC):
     """`least_side` allows a smaller picture, with sides of about that or more. None does not."""
 
     size: tuple[int, int]
+    has_more_frames = False
+    """Whether it is an animation, or has several pages."""
 
     @abc.abstractmethod
     def load(self, least_side: int | None) -> Image.Image:
         """Decode the picture. Its orientation and colour profile are still to be applied."""
+
+    def go_to_frame(self, number: int) -> None:
+        """Make `size` and `load` those of a later frame. Raises if there is none."""
+        raise EOFError
 
     def date(self) -> str | None:
         """When it was taken, as "YYYY-MM-DDTHH:MM:SS"."""

@@ -1,11 +1,14 @@
 """Walk folders for their images, and count what is passed over."""
 
+import functools
 import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from comparelearn.inputs.images import apple_photos
 from comparelearn.inputs.images.housekeeping import HIDDEN_FILES, is_housekeeping
+from comparelearn.inputs.images.sidecars import SIDECAR_SUFFIXES
 from comparelearn.inputs.images.suffixes import IMAGE_SUFFIXES
 from comparelearn.store.recognise import holds_workspace
 from comparelearn.utils.spellings import real_path
@@ -13,10 +16,19 @@ from comparelearn.utils.spellings import real_path
 SILENTLY = ""
 """The kind of what is passed over without being counted."""
 NO_SUFFIX = "(no suffix)"
+_HIDDEN_IN_PHOTOS = "(hidden or deleted in Photos)"
 
 
 class Rules:
     """What a walk passes over. Each check returns the kind to count it under, or None to read."""
+
+    def __init__(self) -> None:
+        self._library_of = functools.lru_cache(1)(apple_photos.library_of)
+        self._hidden_in = functools.cache(apple_photos.hidden_in)
+
+    def is_hidden_in_photos(self, folder: str, name: str) -> bool:
+        library = self._library_of(folder)
+        return library is not None and self._hidden_in(library)(name)
 
     def for_folder(self, path: str) -> str | None:
         name = os.path.basename(path)
@@ -26,7 +38,7 @@ class Rules:
         if name.startswith(HIDDEN_FILES):
             return SILENTLY
         if name.lower().endswith(IMAGE_SUFFIXES):
-            return None
+            return _HIDDEN_IN_PHOTOS if self.is_hidden_in_photos(folder, name) else None
         return os.path.splitext(name)[1].lower() or NO_SUFFIX
 
     def for_link(self, path: str, real: str) -> str | None:
@@ -43,10 +55,12 @@ class Walk:
 
     Attributes:
         passed_over: A suffix -> a number of files, or a folder's name -> a number of folders.
+        with_sidecars: The folders that have files which may give an image's date.
     """
 
     def __init__(self, on_error: Callable[[OSError], None], rules: Rules | None = None) -> None:
         self.passed_over: Counter[str] = Counter()
+        self.with_sidecars: set[str] = set()
         self._on_error = on_error
         self._rules = rules or Rules()
         self._visited: set[str] = set()
@@ -83,6 +97,8 @@ class Walk:
                     yield prefix + name
                 else:
                     self._counted(kind)
+                    if kind in SIDECAR_SUFFIXES:
+                        self.with_sidecars.add(folder)
             inside = [e for e in folders if not self._counted(self._rules.for_folder(e.path))]
             self._links += ((e.path, root) for e in inside if e.is_symlink())
             plain = (e for e in reversed(inside) if not e.is_symlink())

@@ -11,6 +11,7 @@ from PIL import ExifTags, Image
 from comparelearn.inputs.images.dates import raw_date
 from comparelearn.inputs.images.opened import Opened
 from comparelearn.inputs.images.with_pillow import PillowFile
+from comparelearn.inputs.images.with_tifffile import has_sensor_data
 
 TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -30,13 +31,14 @@ def looks_like_raw(stream: BinaryIO) -> bool:
     stream.seek(0)
     if _RAW_START.match(start := stream.read(16)):
         return True
-    tags = Image.Exif()
     if start.startswith(TIFF_STARTS):
-        with contextlib.suppress(Exception):  # Pillow raises all kinds on a damaged header.
+        with contextlib.suppress(Exception):  # Libraries raise all kinds on a damaged header.
             stream.seek(0)
-            tags.load_from_fp(stream)
-    has_camera_data = ExifTags.Base.SubIFDs in tags and ExifTags.Base.Make in tags
-    return ExifTags.Base.DNGVersion in tags or has_camera_data
+            (tags := Image.Exif()).load_from_fp(stream)
+            # A microscope's pyramid has a maker and pages under its first one too.
+            is_from_camera = ExifTags.Base.SubIFDs in tags and ExifTags.Base.Make in tags
+            return ExifTags.Base.DNGVersion in tags or (is_from_camera and has_sensor_data(stream))
+    return False
 
 
 def open_raw(stream: BinaryIO, stack: contextlib.ExitStack) -> "RawFile | None":

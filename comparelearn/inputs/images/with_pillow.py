@@ -9,11 +9,13 @@ import numpy as np
 import pillow_heif
 from PIL import Image, PngImagePlugin
 
+from comparelearn.inputs.images.colour import code_points_in
 from comparelearn.inputs.images.dates import exif_date
 from comparelearn.inputs.images.opened import Opened
 
 # Only these decoders see a file's bytes: Pillow's others include one that starts Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF")
+_HEADER_BYTES = 16_384
 _END_MARKER = b"\xff\xd9"
 _SCAN_OF_FINEST_DETAIL = re.compile(rb"\xff\xda\x00\x08\x01(.)..\x3f(.)", re.DOTALL)
 """The header of a progressive scan up to coefficient 63: its component, and its bits."""
@@ -33,6 +35,22 @@ class PillowFile(Opened):
         self.image = Image.open(stream, formats=_FORMATS)
         self.size = self.image.size
         self._is_jpeg = self.image.format in ("JPEG", "MPO")
+        # The other pictures of a JPEG or a HEIF only accompany its main one.
+        is_sequence = not self._is_jpeg and self.image.format != "HEIF"
+        self.has_more_frames = is_sequence and getattr(self.image, "is_animated", False)
+        self.header = b""
+        """The start of a PNG or an AVIF, which says more than Pillow reads."""
+        if self.image.format in ("PNG", "AVIF"):
+            place = stream.tell()
+            stream.seek(0)
+            self.header = stream.read(_HEADER_BYTES)
+            stream.seek(place)
+        self.code_points = code_points_in(self.header)
+        self.image.info |= self.code_points
+
+    def go_to_frame(self, number: int) -> None:
+        self.image.seek(number)
+        self.size = self.image.size
 
     def date(self) -> str | None:
         return exif_date(self.image)
@@ -50,7 +68,7 @@ class PillowFile(Opened):
         except OSError as error:
             if not (self._is_jpeg and error.errno is None and self._load_unended(least_side)):
                 raise
-        return self.image
+        return self.image.copy() if self.has_more_frames else self.image  # It gets closed.
 
     def _draft(self, least_side: int | None) -> None:
         if least_side is not None:

@@ -1,4 +1,4 @@
-"""Open with tifffile the TIFFs of 64 bits a sample, as numpy saves them. libvips refuses those."""
+"""Read a TIFF's tags, and open one of 64 bits a sample, which numpy saves and libvips refuses."""
 
 import contextlib
 import math
@@ -7,15 +7,27 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import Image
 
-from comparelearn.inputs.images.depth import MAX_CHANNELS, as_picture
+from comparelearn.inputs.images.colour import MAX_CHANNELS, Channels
 from comparelearn.inputs.images.opened import Opened
+
+_SENSOR_DATA = 32803, 34892
+"""The values of PhotometricInterpretation for a colour filter array, and for linear RAW."""
+
+
+def tiff_channels(stream: BinaryIO, page: int) -> Channels:
+    with _tiff(stream) as file:
+        return _channels(file.pages[page])
+
+
+def has_sensor_data(stream: BinaryIO) -> bool:
+    """Whether the first page, or one under it, is a camera's undeveloped picture."""
+    with _tiff(stream) as file:
+        first = file.pages.first
+        return any(page.photometric in _SENSOR_DATA for page in [first, *(first.pages or ())])
 
 
 def open_if_64_bit(stream: BinaryIO, stack: contextlib.ExitStack) -> "WideTiff | None":
-    import tifffile
-
-    stream.seek(0)
-    page = stack.enter_context(tifffile.TiffFile(stream, name="image.tif")).pages.first
+    page = stack.enter_context(_tiff(stream)).pages.first
     is_wide = page.bitspersample == 64 and page.imagedepth == 1
     return WideTiff(page) if is_wide and page.samplesperpixel <= MAX_CHANNELS else None
 
@@ -30,4 +42,15 @@ class WideTiff(Opened):
 
     def load(self, least_side: int | None) -> Image.Image:
         planes = self._page.asarray(squeeze=False, maxworkers=1)[:, 0]
-        return as_picture(np.concatenate(planes, axis=2))
+        return _channels(self._page).picture(np.concatenate(planes, axis=2))
+
+
+def _tiff(stream: BinaryIO) -> Any:
+    import tifffile
+
+    stream.seek(0)
+    return tifffile.TiffFile(stream, name="image.tif")
+
+
+def _channels(page: Any) -> Channels:
+    return Channels.of_tiff(page.photometric, page.samplesperpixel, page.extrasamples)

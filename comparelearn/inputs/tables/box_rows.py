@@ -7,7 +7,7 @@ from comparelearn.inputs.tables.cells import Cell, Objects
 from comparelearn.inputs.tables.column_kinds import heading_key
 from comparelearn.inputs.tables.table import Table
 
-_CLASS_HEADINGS = ("class", "classname", "label", "labelname", "category", "name", "classid")
+CLASS_HEADINGS = ("class", "classname", "label", "labelname", "category", "name", "classid")
 _LAYOUTS: dict[tuple[str, ...], Layout] = {
     ("xmin", "ymin", "xmax", "ymax"): "corners",
     ("x1", "y1", "x2", "y2"): "corners",
@@ -43,7 +43,7 @@ def class_beside_boxes(table: Table) -> str | None:
     headings = {heading_key(name): name for name in table.cells}
     if not any(headings.keys() >= {*each} for each in (*_LAYOUTS, *_UNREAD)):
         return None
-    return next((headings[key] for key in _CLASS_HEADINGS if key in headings), None)
+    return next((headings[key] for key in CLASS_HEADINGS if key in headings), None)
 
 
 def one_row_for_each_image(table: Table, column: str) -> Table:

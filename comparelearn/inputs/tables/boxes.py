@@ -12,7 +12,7 @@ from comparelearn.errors import UnreadableImageError
 from comparelearn.logic import normalise
 from comparelearn.utils.boxes import Box, clipped
 
-Layout: TypeAlias = Literal["corners", "corner and size", "centre and size"]
+Layout: TypeAlias = Literal["corners", "corner and size", "centre and size", "centre and radii"]
 
 
 class GivenBox(NamedTuple):
@@ -46,18 +46,28 @@ def read_box(numbers: Any, layout: Layout, size: Sequence[Any] = ()) -> list[Giv
     Args:
         size: The image's width and height in the same unit, if the file states them.
     """
-    if len(values := _numbers(numbers)) != 4:
+    if len(values := as_numbers(numbers)) != 4:
         return []
     start, end = np.array(values[:2]), np.array(values[2:])
-    if layout != "corners":
+    if layout == "centre and radii":
+        start, end = start - end, start + end
+    elif layout != "corners":
         start = start - end / 2 * (layout == "centre and size")
         end = start + end
-    is_stated = len(sides := _numbers(size)) == 2 and min(sides) > 0
+    is_stated = len(sides := as_numbers(size)) == 2 and min(sides) > 0
     in_pixels = max(values) > 1
     left, top, right, bottom = (
         np.ravel([start, end]) / (2 * sides if is_stated and in_pixels else 1)
     ).tolist()
     return [GivenBox((left, top, right, bottom), in_pixels and not is_stated)]
+
+
+def box_around(points: Iterable[Any], size: Sequence[Any] = ()) -> list[GivenBox]:
+    """As `read_box`, for an outline whose numbers are x and y in turns."""
+    if len(values := as_numbers(points)) < 4 or len(values) % 2:
+        return []
+    across, down = values[::2], values[1::2]
+    return read_box([min(across), min(down), max(across), max(down)], "corners", size)
 
 
 def as_fractions(boxes: Sequence[GivenBox], path: str) -> tuple[Box, ...]:
@@ -72,7 +82,8 @@ def as_fractions(boxes: Sequence[GivenBox], path: str) -> tuple[Box, ...]:
     return tuple(sorted({box for each in scaled if (box := clipped(each.tolist()))}))
 
 
-def _numbers(given: Iterable[Any]) -> list[float]:
+def as_numbers(given: Iterable[Any]) -> list[float]:
+    """Empty unless all are numbers."""
     try:
         values = [float(normalise(str(each)).replace(",", ".")) for each in given]
     except (TypeError, ValueError):

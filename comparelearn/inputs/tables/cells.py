@@ -18,6 +18,7 @@ Cell: TypeAlias = str | float | np.floating[Any] | Decimal
 one, because as text its decimal point could be taken for a thousands separator."""
 
 _SPREADSHEET_ERROR = re.compile(r"#(n/a|name\?|(div/0|value|ref|num|null|spill|calc)!)")
+_STRAY_MARKS = re.compile(r"""^["'`‘“]+ ?|(?<![.,;:!?"'`’”。 ])[.,;:!?"'`’”。 ]+$""")  # noqa: RUF001
 _WHOLE_NUMBER = re.compile(r"(-?\d+)(\.0+|(\.0+)?e\+00)")
 
 
@@ -27,8 +28,14 @@ class FolderName(str):
     __slots__ = ()
 
 
+class JoinedNames(FolderName):
+    """A subfolder's name that may be several classes, as Roboflow joins them with spaces."""
+
+    __slots__ = ()
+
+
 CLASSES = "class"
-"""The heading of the column that COCO's and VOC's objects are read into."""
+"""The heading of the column that a format without headings is read into."""
 
 
 class Objects(str):
@@ -37,11 +44,13 @@ class Objects(str):
     Attributes:
         shown: Their normalised names.
         unsure: Those that it may or may not show, such as VOC's difficult objects.
+        absent: If not None, the only ones that it is known not to show.
         boxes: Where those that it shows are, as far as is known.
     """
 
     shown: frozenset[str]
     unsure: frozenset[str]
+    absent: frozenset[str] | None
     boxes: dict[str, list[GivenBox]]
 
     def __new__(
@@ -49,10 +58,12 @@ class Objects(str):
         shown: Iterable[str],
         unsure: Iterable[str] = (),
         boxes: Iterable[tuple[str, GivenBox]] = (),
+        absent: Iterable[str] | None = None,
     ) -> "Objects":
         sure, maybe = (frozenset(map(_as_word, set(own))) - {""} for own in (shown, unsure))
         cell = super().__new__(cls, f"{sorted(sure)} or {sorted(maybe)}")
         cell.shown, cell.unsure, cell.boxes = sure, maybe, {}
+        cell.absent = None if absent is None else frozenset(map(_as_word, absent))
         for name, box in boxes:
             cell.boxes.setdefault(_as_word(name), []).append(box)
         return cell
@@ -60,7 +71,8 @@ class Objects(str):
     def answer(self, name: str) -> str:
         if name in self.boxes:
             return Boxed("yes", self.boxes[name])
-        return "yes" if name in self.shown else "" if name in self.unsure else "no"
+        is_absent = name not in self.unsure if self.absent is None else name in self.absent
+        return "yes" if name in self.shown else "no" if is_absent else ""
 
 
 def as_cell(value: object) -> Cell:
@@ -79,8 +91,21 @@ def as_cell(value: object) -> Cell:
 
 
 def as_words(cells: Iterable[Cell]) -> list[str]:
-    """Each cell's normalised word, or "" if it is empty or a spreadsheet's error."""
-    return [*map(functools.lru_cache(maxsize=None, typed=True)(_as_word), cells)]
+    """Each cell's normalised word, or "" if it is empty or a spreadsheet's error.
+
+    Among cells that say `dog`, one that says `dog.` is `dog` too, and `dog?` is unknown.
+    """
+    listed = list(cells)
+    words = [*map(functools.lru_cache(maxsize=None, typed=True)(_as_word), listed)]
+    distinct = set(words)
+    slips = {
+        word: "" if "?" in word.replace(bare, "", 1) else bare
+        for word in distinct
+        if (bare := _STRAY_MARKS.sub("", word)) != word and bare and bare in distinct
+    }
+    if slips and not isinstance(listed[0], FolderName):
+        return [slips.get(word, word) for word in words]
+    return words
 
 
 def _as_word(cell: Cell) -> str:

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from comparelearn.errors import ComparelearnError
-from comparelearn.inputs.tables.boxes import GivenBox, read_box
-from comparelearn.inputs.tables.cells import CLASSES, Cell, Objects
+from comparelearn.inputs.tables.annotations import Shape, objects_of
+from comparelearn.inputs.tables.boxes import read_box
+from comparelearn.inputs.tables.cells import CLASSES, Cell
 from comparelearn.inputs.tables.header import Sheet
 from comparelearn.inputs.tables.limits import MAX_ROWS, refuse_past
 
@@ -23,17 +24,14 @@ def read_coco(path: Path, document: dict[str, Any]) -> Sheet:
     files = _by_id(path, images, "file_name", "image")
     names = _by_id(path, categories, "name", "category")
     sizes = {_id(each["id"]): (each.get("width"), each.get("height")) for each in images}
-    shown: dict[str, list[tuple[str, list[GivenBox]]]] = {image: [] for image in files}
+    shown: dict[str, list[Shape]] = {image: [] for image in files}
     for annotation in _records(path, document, "annotations"):
         objects, size = (_look_up(path, each, annotation, "image_id") for each in (shown, sizes))
         is_panoptic = "segments_info" in annotation
         for each in _records(path, annotation, "segments_info") if is_panoptic else [annotation]:
             box = read_box(each.get("bbox"), "corner and size", size)
             objects.append((_look_up(path, names, each, "category_id"), box))
-    cells: list[Cell] = [
-        Objects((name for name, _ in own), boxes=[(name, b) for name, box in own for b in box])
-        for own in shown.values()
-    ]
+    cells: list[Cell] = [*map(objects_of, shown.values())]
     return Sheet([*files.values()], {CLASSES: cells})
 
 

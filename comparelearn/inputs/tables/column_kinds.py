@@ -89,5 +89,7 @@ def why_no_label(heading: str, counts: Counter[str], is_typed: bool) -> str | No
 
 
 def _is_bookkeeping(key: str, words: Collection[str]) -> bool:
+    if key.endswith("source") and {*words} <= {"label", "prediction"}:  # As `describe` writes.
+        return True
     has_words = any(word[0].isalpha() for word in words)
     return bool(_BOOKKEEPING.fullmatch(key)) or (key in _BOOKKEEPING_IF_NOT_WORDS and not has_words)

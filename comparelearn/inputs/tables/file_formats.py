@@ -19,6 +19,7 @@ from comparelearn.inputs.tables.limits import (
     MAX_ROWS,
     refuse_past,
 )
+from comparelearn.inputs.tables.other_formats import refuse_known_json
 from comparelearn.inputs.tables.rows import Candidate, Row, StrayQuoteError
 from comparelearn.inputs.tables.workbooks import visible_worksheets
 from comparelearn.logic import normalise
@@ -94,6 +95,7 @@ def json_records(path: Path, document: Any) -> Iterator[Candidate]:
     """Read what `read_json` has returned as a table."""
     if document is None:
         return _json_lines(path)
+    refuse_known_json(path, document)
     if not isinstance(document, list) or not all(isinstance(each, dict) for each in document):
         raise ComparelearnError(
             f"{path} is neither in COCO's format, nor a list with an object for each image."
@@ -106,12 +108,15 @@ def _json_lines(path: Path) -> Iterator[Candidate]:
     def parsed(number: int, line: str) -> tuple[int, dict[str, Any]]:
         refuse_past(path, line.count('":'), MAX_COLUMNS, "columns")
         try:
-            return number, {**json.loads(line)}
+            record = {**json.loads(line)}
         except (ValueError, TypeError, RecursionError) as error:
             raise ComparelearnError(
                 f"Row {number} of {path} is not a JSON object. Each line must hold one object "
                 "and nothing else: no comma after it, no comment, no brackets around them all."
             ) from error
+        if number == 1:
+            refuse_known_json(path, record)
+        return number, record
 
     text = read_text(path)
     refuse_past(path, filled := _filled_lines(text), MAX_ROWS, "rows")

@@ -7,7 +7,7 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.inputs.images.suffixes import IMAGE_SUFFIXES
 from comparelearn.inputs.images.walk import Rules
 from comparelearn.inputs.tables.shards import Shard
-from comparelearn.inputs.tables.split_names import split_named
+from comparelearn.inputs.tables.split_names import split_above, split_in, split_named
 from comparelearn.store.recognise import holds_workspace
 
 _NUMBERED_SHARD = re.compile(r"(.+)-\d{5}-of-\d{5}.*")
@@ -71,12 +71,14 @@ def _split_of(file: str, folder: str) -> str | None:
     """The split that a shard's path names.
 
     Examples: data/train-00000-of-00002.parquet, cards-train-00000-of-00002.parquet,
-    train/0000.parquet and test.parquet.
+    train/images-00000-of-00002.parquet, train/0000.parquet and test.parquet.
     """
     numbered = _NUMBERED_SHARD.fullmatch(os.path.basename(file))
     words = re.findall("[A-Za-z]+", os.path.relpath(file, folder))
     by_word = next(filter(None, map(split_named, reversed(words))), None)
     if numbered and (numbered[1] not in ("data", "part", "shard")):
         last = numbered[1].rpartition("-")[2]
-        return last if split_named(last) else numbered[1]
+        if split_named(last) or split_in(numbered[1]) or not (above := split_above(folder, file)):
+            return last if split_named(last) else numbered[1]
+        return above
     return by_word

@@ -9,9 +9,12 @@ from pathlib import Path
 from comparelearn.errors import ComparelearnError
 from comparelearn.inputs.images.folders import subfolders
 from comparelearn.inputs.tables import voc
+from comparelearn.inputs.tables.class_names import DESCRIPTIONS
+from comparelearn.inputs.tables.file_formats import read_json
 from comparelearn.inputs.tables.labels_file import ANNOTATION_FOLDERS, LabelsReader
 from comparelearn.inputs.tables.limits import MAX_ROWS, refuse_past
-from comparelearn.inputs.tables.split_names import split_in, split_of_folder
+from comparelearn.inputs.tables.other_formats import refuse_known_json
+from comparelearn.inputs.tables.split_names import split_above, split_in
 from comparelearn.inputs.tables.splits import Part, joined
 from comparelearn.inputs.tables.table import Table
 
@@ -58,11 +61,14 @@ def read_lone_table(folder: Path, reader: LabelsReader) -> Table | None:
     places = [folder, *(f for f in subfolders(folder) if f.name.lower() in ANNOTATION_FOLDERS)]
     found = (file for place in places for file in _files_within(place, 1))
     files = [file for file in found if file.suffix.lower() in _TABLE_SUFFIXES]
+    files = [file for file in files if not DESCRIPTIONS.fullmatch(file.name)]
     if len(files) <= 1:
         return reader.read(files[0]) if files else None
     splits = [(split, file) for file in files if (split := split_in(file.stem))]
     if "train" in dict(splits) and len(dict(splits)) == len(splits):
         return joined(str(folder), [(split, reader.read(file, split)) for split, file in splits])
+    if files[0].suffix.lower() == ".json":  # There may be one for each image.
+        refuse_known_json(files[0], read_json(files[0]))
     names = ", ".join(str(file.relative_to(folder)) for file in files[:5])
     raise ComparelearnError(f"{folder} has several tables: {names}. Name the one with the labels.")
 
@@ -91,7 +97,7 @@ def _beside_images(folder: Path, files: list[Path], reader: LabelsReader) -> Ite
 def _coco(folder: Path, files: list[Path], reader: LabelsReader) -> Iterator[Part]:
     for file in files:
         if _COCO.fullmatch(file.name):
-            yield split_in(file.stem) or _split_above(folder, file), reader.read(file)
+            yield split_in(file.stem) or split_above(folder, file), reader.read(file)
 
 
 def _voc(folder: Path, files: list[Path], reader: LabelsReader) -> Iterator[Part]:
@@ -101,7 +107,7 @@ def _voc(folder: Path, files: list[Path], reader: LabelsReader) -> Iterator[Part
     groups: dict[tuple[str | None, Path], list[Path]] = {}
     for file in files:
         listed = lists_beside(file.parent.parent) if file.parent != folder else {}
-        split = listed.get(file.stem, "other") if listed else _split_above(folder, file)
+        split = listed.get(file.stem, "other") if listed else split_above(folder, file)
         groups.setdefault((split, file.parent), []).append(file)
     for (split, _), own in groups.items():
         if table := reader.read_xml(str(folder), own):
@@ -112,11 +118,5 @@ def _by_folder(folder: Path, table: Table) -> Iterable[Part]:
     """Divide a table by the split folders in which its images lie."""
     rows: dict[str | None, list[int]] = {}
     for row, path in enumerate(table.paths):
-        rows.setdefault(_split_above(folder, path), []).append(row)
+        rows.setdefault(split_above(folder, path), []).append(row)
     return [(split, table.take(own)) for split, own in rows.items()]
-
-
-def _split_above(folder: Path, file: Path | str) -> str | None:
-    """The split that the topmost of a file's folders names."""
-    folders = os.path.relpath(file, folder).split(os.sep)[:-1]
-    return next(filter(None, map(split_of_folder, folders)), None)

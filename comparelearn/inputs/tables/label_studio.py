@@ -6,20 +6,23 @@ from typing import Any
 
 from comparelearn.inputs.tables.boxes import GivenBox, read_box
 
+ANNOTATED = "(annotated in label studio)"
+"""The heading of a column that marks the rows of annotations, and is not taught."""
+
 
 def flattened(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Yield a record for each annotation of a task, as the CSV export has it. Others stay as is."""
     if not (isinstance(task.get("data"), dict) and isinstance(task.get("annotations"), list)):
         yield task
         return
-    for annotation in _objects(task["annotations"]):
-        if annotation.get("was_cancelled"):
-            continue
+    done = [each for each in _objects(task["annotations"]) if not each.get("was_cancelled")]
+    for annotation in [each for each in done if each.get("ground_truth") is True] or done:
         values: dict[str, list[dict[str, Any]]] = {}
         for result in _objects(annotation.get("result")):
             if isinstance(value := result.get("value"), dict) and names_in(value):
                 values.setdefault(str(result.get("from_name")), []).append(value)
-        yield task["data"] | {name: _simplified(own) for name, own in values.items()}
+        results = {name: _simplified(own) for name, own in values.items()}
+        yield task["data"] | results | {ANNOTATED: "yes"}
 
 
 def names_in(result: dict[str, Any]) -> list[Any] | None:

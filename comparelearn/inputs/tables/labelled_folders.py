@@ -5,7 +5,7 @@ from pathlib import Path
 
 from comparelearn.errors import ComparelearnError
 from comparelearn.inputs.images.folders import find_images, images_under, subfolders
-from comparelearn.inputs.tables.cells import FolderName
+from comparelearn.inputs.tables.cells import FolderName, JoinedNames
 from comparelearn.inputs.tables.split_names import split_in, split_of_folder
 from comparelearn.inputs.tables.splits import joined
 from comparelearn.inputs.tables.table import Table
@@ -31,7 +31,20 @@ def read_labelled_splits(folder: Path) -> Table | None:
 
 def _read_splits(folder: Path, splits: list[Path]) -> Table:
     parts = [(split_of_folder(s.name), _read_subfolders(_inner(s), folder.name)) for s in splits]
-    return joined(str(folder), parts)
+    table = joined(str(folder), parts)
+    return _with_joined_names(table) if "valid" in table.splits else table
+
+
+def _with_joined_names(table: Table) -> Table:
+    """Roboflow, which calls a split `valid`, names a folder by its images' classes in order."""
+    ((attribute, cells),) = table.cells.items()
+    names = {normalise(str(each)): each for each in {*cells}}
+    joined_names = {
+        cell: JoinedNames(cell)
+        for name, cell in names.items()
+        if len(words := name.split()) > 1 and words == sorted(words) and names.keys() & {*words}
+    }
+    return replace(table, cells={attribute: [joined_names.get(each, each) for each in cells]})
 
 
 def _split_folders(folder: Path) -> list[Path]:

@@ -20,6 +20,7 @@ from comparelearn.inputs.tables.shard_labels import cells_of, read_shards
 from comparelearn.inputs.tables.shards import Columns
 from comparelearn.inputs.tables.table import Table
 from comparelearn.inputs.tables.tag_columns import with_tag_columns
+from comparelearn.inputs.tables.tool_exports import Export
 from comparelearn.store.copies import Copies
 from comparelearn.utils.arguments import argument
 from comparelearn.utils.cache import cache_folder
@@ -83,11 +84,14 @@ def _read_paths(source: str, columns: Columns, reader: LabelsReader, asked: str 
 
 
 def _read_folder(folder: Path, reader: LabelsReader, options: TableOptions) -> Table:
-    """Read the subfolders as values if there are several, and otherwise the labels files."""
+    """Read a tool's export, or else several subfolders as values, or else the labels files."""
 
     def from_files() -> Table | None:
-        return in_folder.read_layout(folder, reader) or in_folder.read_lone_table(folder, reader)
+        table = in_folder.read_layout(folder, reader) or in_folder.read_lone_table(folder, reader)
+        return table or export.lone_list()
 
+    if table := (export := Export(folder, reader)).read():
+        return table
     if _is_about_files(options) or in_folder.has_annotation_folder(folder):
         if table := from_files():
             return table
@@ -103,7 +107,7 @@ def _read_folder(folder: Path, reader: LabelsReader, options: TableOptions) -> T
         if layout := in_folder.read_layout(folder, reader):
             return layout
         try:
-            return in_folder.read_lone_table(folder, reader) or table
+            return in_folder.read_lone_table(folder, reader) or export.lone_list() or table
         except ComparelearnError as error:  # One subfolder may still add a value to an attribute.
             return replace(table, notes=[str(error)])
     try:

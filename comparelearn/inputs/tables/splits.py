@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from comparelearn.inputs.tables.file_finder import Locate
-from comparelearn.inputs.tables.split_names import split_named
+from comparelearn.inputs.tables.split_names import split_named, standard_splits
 from comparelearn.inputs.tables.table import Table, rows_of_each
 from comparelearn.logic import normalise
 
@@ -37,12 +37,15 @@ def joined(
             own[rows] = split
         split_of += own.tolist()
     splits = rows_of_each(split_of)
-    kinds = {split_named(name): name for name in splits}
-    # With only one split, or with rows outside any, teaching and evaluating use every row.
-    train = kinds.get("train") if are_splits and "" not in split_of else None
+    kinds = standard_splits(splits)
+    # With only one split, teaching and evaluating use every row.
+    train = kinds.get("train") if are_splits else None
     test = (
         kinds.get("test") or kinds.get("validation") or min(splits.keys() - {train}, default=None)
     )
+    notes = [*dict.fromkeys(note for table in tables for note in table.notes)]
+    if train and test and (stray := split_of.count("")):
+        notes.append(f"Left out {stray:,} rows that are in no split.")
     return Table(
         source=source,
         files=[file for table in tables for file in (table.files if locate else table.paths)],
@@ -54,4 +57,5 @@ def joined(
         groups=[group for t in tables for group in t.groups or [""] * len(t.files)],
         usual_splits=(train, test) if train and test else (None, None),
         locate=locate or list,
+        notes=notes,
     )

@@ -16,7 +16,7 @@ from comparelearn.inputs.tables.cells import Cell, FolderName, as_words
 from comparelearn.inputs.tables.column_kinds import ANSWERS
 from comparelearn.inputs.tables.file_finder import Locate
 from comparelearn.inputs.tables.limits import MAX_VALUES as MAX_VALUES
-from comparelearn.inputs.tables.split_names import split_in, split_named
+from comparelearn.inputs.tables.split_names import split_in, standard_splits
 from comparelearn.inputs.tables.tags import doubtful_cell
 from comparelearn.logic import NO, UNKNOWN, YES, Concept, Vocabulary, normalise
 from comparelearn.logic.vocabulary import MAX_CONCEPTS
@@ -69,7 +69,7 @@ class Table:
             return self
         own = normalise(name)
         if own not in self.splits and (kind := split_in(own)):  # `validation` finds `valid`.
-            own = next((each for each in self.splits if split_named(each) == kind), own)
+            own = standard_splits(self.splits).get(kind, own)
         if own not in self.splits:
             known = f"It has: {', '.join(self.splits)}." if self.splits else "It has none."
             raise ComparelearnError(f"{self.source} has no split named {name!r}. {known}")

@@ -14,6 +14,8 @@ from comparelearn.inputs.tables.box_rows import (
 )
 from comparelearn.inputs.tables.cells import Cell, Objects, as_words
 from comparelearn.inputs.tables.column_kinds import holds_remarks, is_list_of_examples
+from comparelearn.inputs.tables.confidences import with_confidences
+from comparelearn.inputs.tables.label_studio import ANNOTATED
 from comparelearn.inputs.tables.limits import MAX_CELLS, MAX_VALUES, refuse_past
 from comparelearn.inputs.tables.table import Table
 from comparelearn.inputs.tables.tags import lists_tags, looks_like_identifiers, split_tags
@@ -26,21 +28,35 @@ def with_tag_columns(table: Table, asked: Sequence[str] | None) -> Table:
     """Expand the columns that were asked for, or else those that surely list tags."""
     if is_list_of_examples(table.cells):
         return table
-    table, named = with_boxes(table), table.require(asked or [])
+    named = table.require(asked or [])
+    table = with_confidences(with_boxes(table))
+    named = [name for name in named if name in table.cells]
     if len(set(table.files)) < len(table.files):
         column = class_beside_boxes(table) if asked is None else _one_tag_a_row(table, named)
         if column is not None:
             table = one_row_for_each_image(table, column)
         elif asked is None:
             table = replace(table, notes=[*table.notes, *_hints_of_rows_of_tags(table)])
+    annotated = _annotated_rows(table)
+    table = replace(table, cells={n: c for n, c in table.cells.items() if n != ANNOTATED})
     for name, cells in table.cells.items():
         rows = _objects_in(name, cells, name in named if asked is not None else None)
+        if rows and annotated:
+            rows = [
+                Objects(()) if r is None and a else r for r, a in zip(rows, annotated, strict=True)
+            ]
         try:
             table = table if rows is None else _expanded(table, name, rows)
         except ComparelearnError:
             if name not in table.on_request or name in named:  # The subfolders work without it.
                 raise
     return replace(table, tags_are_settled=asked is not None)
+
+
+def _annotated_rows(table: Table) -> list[bool]:
+    """Which rows are Label Studio's annotations. One without a result says that there is none."""
+    cells = table.cells.get(ANNOTATED) or table.cells.get("annotation_id", [])
+    return [*map(bool, cells)]
 
 
 def _objects_in(

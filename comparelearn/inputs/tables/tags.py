@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from comparelearn.inputs.tables import label_studio
-from comparelearn.inputs.tables.cells import Cell, FolderName, as_cell, as_words
+from comparelearn.inputs.tables.cells import Cell, FolderName, JoinedNames, as_cell, as_words
 
 _TAG_HEADINGS = {"tags", "keywords"}
 _PLURAL_HEADINGS = _TAG_HEADINGS | {"labels", "classes", "categories", "choices", "objects"}
@@ -69,6 +69,8 @@ def lists_tags(heading: str, cells: Sequence[Cell]) -> bool:
 
 def doubtful_cell(heading: str, cells: Sequence[Cell]) -> str | None:
     """A cell that could be one value or several tags, such as `blue green` beside both words."""
+    if joined_names := next((each for each in cells if isinstance(each, JoinedNames)), None):
+        return str(joined_names)
     texts = _texts(cells)
     if marked := [text for text in texts if {";", "|"} & {*text} or len(_as_list(text) or ()) > 1]:
         return marked[0]

@@ -1,6 +1,6 @@
 """Format 1: images, the files that have them, attributes and examples."""
 
-import sqlite3
+from comparelearn.store.database import Database
 
 APPLICATION_ID = int.from_bytes(b"CmpL")
 
@@ -56,6 +56,6 @@ _STATEMENTS = (
 )
 
 
-def upgrade(db: sqlite3.Connection) -> None:
+def upgrade(db: Database) -> None:
     for statement in _STATEMENTS:
         db.execute(statement)

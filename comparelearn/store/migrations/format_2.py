@@ -3,7 +3,7 @@
 No data file changes. The commit that follows computes their checksums, as it does for any new file.
 """
 
-import sqlite3
+from comparelearn.store.database import Database
 
 _NEW_TABLES = (
     # One for each command that changed examples or concepts. `undoes` names the change that it took
@@ -78,7 +78,7 @@ _REBUILT_TABLES = {
 }
 
 
-def upgrade(db: sqlite3.Connection) -> None:
+def upgrade(db: Database) -> None:
     for table in _NEW_TABLES:
         db.execute(f"CREATE TABLE {table}")
     for name, values in _converted_rows(db).items():
@@ -89,7 +89,7 @@ def upgrade(db: sqlite3.Connection) -> None:
     db.execute("ALTER TABLE images ADD COLUMN taken TEXT")
 
 
-def overlay(db: sqlite3.Connection) -> None:
+def overlay(db: Database) -> None:
     """SQLite looks a name up among the temporary tables and views first."""
     for table in _NEW_TABLES:
         db.execute(f"CREATE TEMP TABLE {table}")
@@ -99,7 +99,7 @@ def overlay(db: sqlite3.Connection) -> None:
     db.execute("CREATE TEMP VIEW images AS SELECT *, NULL AS taken FROM main.images")
 
 
-def _converted_rows(db: sqlite3.Connection) -> dict[str, str]:
+def _converted_rows(db: Database) -> dict[str, str]:
     """Rebuilt table -> the expressions that turn a row of format 1 into one of format 2."""
     first = db.execute("SELECT digest FROM images WHERE listings ORDER BY digest LIMIT 256")
     sketch = b"".join(digest[:4] for (digest,) in first).hex()

@@ -1,6 +1,6 @@
 """Format 3: pictures, the workspace's place, and what the history needs for undo."""
 
-import sqlite3
+from comparelearn.store.database import Database
 
 # The folder that the workspace was in at its last write. Paths of copies begin with it.
 _HOME = "home (path BLOB NOT NULL)"
@@ -14,7 +14,7 @@ _HISTORY_COLUMNS = (
 )
 
 
-def upgrade(db: sqlite3.Connection) -> None:
+def upgrade(db: Database) -> None:
     db.execute(f"CREATE TABLE {_HOME}")
     for table, column in _HISTORY_COLUMNS:
         db.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
@@ -24,10 +24,10 @@ def upgrade(db: sqlite3.Connection) -> None:
     db.execute("CREATE INDEX images_by_picture ON images (picture) WHERE picture IS NOT NULL")
 
 
-def overlay(db: sqlite3.Connection) -> None:
+def overlay(db: Database) -> None:
     """The history of an earlier format is empty, so empty tables stand in for it."""
     db.execute(f"CREATE TEMP TABLE {_HOME}")
-    is_format_1 = db.execute("PRAGMA user_version").fetchone()[0] == 1
+    is_format_1 = db.execute("PRAGMA user_version").get == 1
     for table, column in _HISTORY_COLUMNS:
         if not is_format_1:
             db.execute(f"CREATE TEMP TABLE IF NOT EXISTS {table} AS SELECT * FROM main.{table}")

@@ -1,6 +1,6 @@
 """Format 4: compact codes of the features, and compact layouts of probabilities."""
 
-import sqlite3
+from comparelearn.store.database import Database
 
 # `source` is the file of the layer that was encoded, and `width` the bytes of one vector's code.
 _CODES = """codes (
@@ -15,12 +15,12 @@ _CODES = """codes (
 _WIDTH = "attributes ADD COLUMN scores_width INTEGER"
 
 
-def upgrade(db: sqlite3.Connection) -> None:
+def upgrade(db: Database) -> None:
     db.execute(f"CREATE TABLE {_CODES}")
     db.execute(f"ALTER TABLE {_WIDTH}")
 
 
-def overlay(db: sqlite3.Connection) -> None:
+def overlay(db: Database) -> None:
     db.execute(f"CREATE TEMP TABLE {_CODES}")
     db.execute(
         "CREATE TEMP TABLE IF NOT EXISTS attributes AS SELECT * FROM main.attributes ORDER BY rowid"

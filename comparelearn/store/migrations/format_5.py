@@ -1,6 +1,6 @@
 """Format 5: the examples' boxes, and a default model that is fitted anew."""
 
-import sqlite3
+from comparelearn.store.database import Database
 
 _TABLES = "examples", "history_examples"
 # As `utils.boxes.to_text` writes them. Empty if the whole picture is meant.
@@ -10,13 +10,13 @@ _OUTDATE = """UPDATE attributes SET sketch = x'00000000' WHERE learner = 'discri
               AND EXISTS (SELECT 1 FROM examples WHERE attribute = name AND holds)"""
 
 
-def upgrade(db: sqlite3.Connection) -> None:
+def upgrade(db: Database) -> None:
     for table in _TABLES:
         db.execute(f"ALTER TABLE {table} ADD COLUMN {_BOXES}")
     db.execute(_OUTDATE)
 
 
-def overlay(db: sqlite3.Connection) -> None:
+def overlay(db: Database) -> None:
     for table in (*_TABLES, "attributes"):
         db.execute(f"CREATE TEMP TABLE IF NOT EXISTS {table} AS SELECT * FROM main.{table}")
     upgrade(db)

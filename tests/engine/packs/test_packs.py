@@ -353,3 +353,14 @@ def test_the_hubs_refusals_are_explained(pack, hub, command):
         assert "hf-hub:OWNER/REPOSITORY" in command.refusal("pack", place)
     hub.is_reachable = False
     assert "Cannot upload to owner/new" in command.refusal("pack", "hf-hub:owner/new")
+
+
+def test_a_public_repository_needs_the_flag_and_keeps_an_edited_card(pack, hub, command):
+    command("pack", "hf-hub:owner/open", "--public")
+    hub.files["owner/open"]["README.md"] = b"Mine"
+    hub.files["owner/open"]["concepts.safetensors"] = b"Earlier"
+    assert "--public" in command.refusal("pack", "hf-hub:owner/open")
+    assert hub.files["owner/open"]["concepts.safetensors"] == b"Earlier"
+    assert "Kept its README.md" in command("pack", "hf-hub:owner/open", "--public").err
+    assert hub.files["owner/open"]["README.md"] == b"Mine"
+    assert hub.files["owner/open"]["concepts.safetensors"] != b"Earlier"

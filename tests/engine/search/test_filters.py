@@ -6,12 +6,12 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, ImageEnhance
+from PIL import ExifTags, Image, ImageDraw, ImageEnhance
 from skimage import data
 
 from comparelearn import ComparelearnError
 from comparelearn.engine.search import matches
-from comparelearn.engine.search.near_copies import Likeness, Originals
+from comparelearn.engine.search.near_copies import Grouping
 from tests.drawings import draw
 
 
@@ -84,33 +84,75 @@ EDITS = {
     "smaller": lambda picture: picture.resize((picture.width // 3, picture.height // 3)),
     "brighter": lambda picture: ImageEnhance.Brightness(picture).enhance(1.15),
     "cropped": lambda picture: picture.crop((20, 10, picture.width - 15, picture.height - 12)),
+    "cropped by 9%": lambda picture: picture.crop(
+        np.multiply(picture.size * 2, 2 * [0.09] + 2 * [0.91]).tolist()
+    ),
 }
 
 
-def test_near_copies_are_told_from_other_pictures_with_the_same_embedding(tmp_path):
-    originals, added = Originals(20, width=2), {}
+def groups_of(pictures):
+    """The groups of some pictures that all have one embedding, by their names."""
+    names, grouping = [*pictures], Grouping(np.ones((len(pictures), 2)))
+    for name, picture in pictures.items():
+        picture.save(f"{name}.jpg", quality=70)
+    return [
+        [names[each] for each in grouping.group_of(place, lambda n: [f"{names[n]}.jpg"])]
+        for place in range(len(names))
+        if not grouping.is_grouped(place)
+    ]
+
+
+def test_near_copies_are_told_from_other_pictures_with_the_same_embedding():
     cat = data.chelsea()
     photographs = {"cat": cat, "coffee": data.coffee(), "mirrored": cat[:, ::-1], "ear": cat[:200]}
-    for name, pixels in photographs.items():
-        for edit, change in {"original": Image.Image.copy, **EDITS}.items():
-            change(Image.fromarray(pixels)).save(
-                path := tmp_path / f"{name}-{edit}.jpg", quality=70
-            )
-            added[name, edit] = originals.add(Likeness.of(np.ones(2), [str(path)]))
-    assert added == {(name, edit): edit == "original" for name, edit in added}
+    pictures = {
+        f"{name}-{edit}": change(Image.fromarray(pixels))
+        for name, pixels in photographs.items()
+        for edit, change in {"original": Image.Image.copy, **EDITS}.items()
+    }
+    groups = groups_of(pictures)
+    assert [group[0] for group in groups] == [f"{name}-original" for name in photographs]
+    assert [{name.partition("-")[0] for name in group} for group in groups] == [
+        {n} for n in photographs
+    ]
 
 
-def test_distinct_gives_the_best_of_each_picture(workspace, tmp_path, monkeypatch, command):
+def solar_cell(seed, is_cracked=False):
+    blotches = np.random.default_rng(seed).normal(160, 6, (14, 14)).astype(np.float32)
+    cell = Image.fromarray(blotches).resize((300, 300)).convert("RGB")
+    pen = ImageDraw.Draw(cell)
+    for height in (0, 50, 150, 250, 300):
+        pen.line([(0, height), (300, height)], fill="#222", width=10)
+    if is_cracked:
+        pen.line([(80, 70), (120, 100), (170, 130)], fill="#777", width=2)
+    return cell
+
+
+def test_parts_of_one_design_are_different_pictures():
+    cells = {str(seed): solar_cell(seed) for seed in range(4)}
+    cells |= {"cracked": solar_cell(0, is_cracked=True), "small": solar_cell(0).reduce(2)}
+    order = "small", "cracked", *"0123"
+    assert groups_of({n: cells[n] for n in order}) == [
+        ["0", "small"],
+        ["cracked"],
+        *map(list, "123"),
+    ]
+
+
+def test_distinct_gives_the_largest_file_of_each_picture(workspace, tmp_path, monkeypatch, command):
     (folder := tmp_path / "album").mkdir()
     for name, pixels in {"cat": data.chelsea(), "coffee": data.coffee()}.items():
         Image.fromarray(pixels).save(folder / f"{name}-1.png")
         shutil.copy(folder / f"{name}-1.png", folder / f"{name}-2.png")
         EDITS["smaller"](Image.fromarray(pixels)).save(folder / f"{name}-3.jpg")
     workspace.index(folder)
-    everything = [hit.path for hit in workspace.search("a dog", threshold=0)]
-    best = {path.stem[:-2]: path for path in reversed(everything)}
+    everything = workspace.search("a dog", threshold=0)
+    best = {hit.path.stem[:-2]: hit.probability for hit in reversed(everything)}
     hits = command.json("search", "a dog", "--threshold", "0", "--distinct", "--top", "2")
-    assert {hit["path"] for hit in hits} == {*map(str, best.values())}
+    assert {hit["path"]: (hit["probability"], hit["copies"]) for hit in hits} == {
+        f"{folder}/{name}-1.png": (chance, [f"{folder}/{name}-{end}" for end in ("2.png", "3.jpg")])
+        for name, chance in best.items()
+    }
     assert workspace.page(distinct=True).total == 2
     assert len(workspace.search(like=folder / "cat-1.png", distinct=True)) == 1
     shutil.rmtree(folder)  # Without the files, the embeddings decide.

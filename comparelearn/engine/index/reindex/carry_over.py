@@ -9,7 +9,7 @@ from comparelearn.engine.index.file_features import identify, shows_picture
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept, Vocabulary
 from comparelearn.store import Example, Listing, Snapshot, TaughtAttribute
-from comparelearn.utils.arguments import argument
+from comparelearn.utils.arguments import argument, method
 from comparelearn.utils.printable import list_problems
 
 
@@ -65,10 +65,14 @@ class CarryOver:
         if problems:
             heading = (
                 f"Nothing was changed, since {len(problems):,} of the workspace's entries cannot "
-                f"be carried over. Restore the files, or add {argument('drop_missing', True)} to "
-                "go on without these:"
+                f"be carried over. {if_moved()} Otherwise restore the files, or add "
+                f"{argument('drop_missing', True)} to go on without these:"
             )
             raise ComparelearnError(list_problems(heading, problems))
+
+
+def if_moved() -> str:
+    return f"If the images have moved, first run `{method('index', 'NEW_PLACE')}`."
 
 
 def same_backbone(snapshot: Snapshot, draft: Snapshot) -> bool:

@@ -12,12 +12,12 @@ from comparelearn import backbones
 from comparelearn.engine.context import Context
 from comparelearn.engine.index.embed_files import Embed
 from comparelearn.engine.index.second_view import embed_second_view
+from comparelearn.errors import DamagedCatalogueError, DamagedFileError
 from comparelearn.inputs.images import folders
 from comparelearn.store import BackboneRecord, Snapshot, Stamp, Store
 from comparelearn.store.images import DEFAULT_VIEW
+from comparelearn.store.privacy import DRAFTS
 from comparelearn.utils.cache import digest
-
-_FOLDER = "reindex"
 
 Wanted = dict[str, Stamp | None]
 """The files that a workspace uses, each with a stamp. Under a new stamp it is checked again."""
@@ -34,13 +34,15 @@ class Draft:
         name = own if backbone is None else backbones.resolve(backbone)
         precision = precision or workspace.asked_precision
         stamp = backbones.folder_stamp(name) if backbones.is_folder(name) else []
-        self._parent = workspace.store.folder / _FOLDER
+        self._parent = workspace.store.folder / DRAFTS
         self.store = Store(self._parent / digest([name, precision, *stamp]), workspace.progress)
         self.context = Context(self.store, name, workspace.device, workspace.progress, precision)
         self.embedded = 0
         """The number of images that this run has embedded."""
         self._checked: dict[str, Stamp | None] = {}
         self._gone: set[str] = set()
+        if not _is_intact(self.store):
+            _discard([self.store.folder])
         with self.store.write() as draft:
             if name == own and precision is None and draft.images.backbone() is None:
                 record = replace(old, name=name, fingerprint=None, view=DEFAULT_VIEW)
@@ -48,7 +50,7 @@ class Draft:
             # The files that an earlier run could not use may have been fixed since.
             draft.images.remove_listings([e.path for e in draft.images.all_listings() if e.problem])
         self.context.backbone()  # One that cannot be loaded must not cost an earlier draft.
-        self._discard(each for each in self._parent.glob("*") if each != self.store.folder)
+        _discard(each for each in self._parent.glob("*") if each != self.store.folder)
 
     def add(self, wanted: Wanted, embed: Embed) -> None:
         """Embed those of the files that the draft does not have as they are now."""
@@ -79,12 +81,38 @@ class Draft:
         return [each[0] for each in wanted.items() if each not in checked or each[0] not in stored]
 
     def discard(self) -> None:
-        self._discard([self.store.folder])
+        _discard([self.store.folder])
         with contextlib.suppress(OSError):  # Another `reindex` may have begun.
             self._parent.rmdir()
 
-    def _discard(self, drafts: Iterable[Path]) -> None:
-        for folder in list(drafts):
-            # Renamed first, so that no later run continues a draft that is half deleted.
-            with contextlib.suppress(FileNotFoundError):
-                shutil.rmtree(folder.rename(self._parent / uuid.uuid4().hex))
+
+def discard_drafts_of_removed_files(store: Store) -> None:
+    """Delete any draft that is damaged, or has a path which the workspace no longer knows."""
+
+    def has_only_known(draft: Store) -> bool:
+        paths = draft.read(lambda now: [each.path for each in now.images.all_listings()])
+        return store.read(lambda now: _all_known(now, paths))
+
+    drafts = map(Store, (store.folder / DRAFTS).glob("*"))
+    _discard(each.folder for each in drafts if not (_is_intact(each) and has_only_known(each)))
+
+
+def _all_known(snapshot: Snapshot, paths: list[str]) -> bool:
+    unlisted = set(paths).difference(snapshot.images.listings_at(paths))
+    return all(snapshot.examples.row_at(path) is not None for path in unlisted)
+
+
+def _is_intact(draft: Store) -> bool:
+    try:
+        draft.check_catalogue()
+        draft.read(lambda now: [*map(now.verify, now.file_names())])
+    except (DamagedCatalogueError, DamagedFileError):
+        return False
+    return True
+
+
+def _discard(drafts: Iterable[Path]) -> None:
+    for folder in list(drafts):
+        # Renamed first, so that no later run continues a draft that is half deleted.
+        with contextlib.suppress(FileNotFoundError):
+            shutil.rmtree(folder.rename(folder.with_name(uuid.uuid4().hex)))

@@ -8,16 +8,17 @@ import numpy as np
 
 from comparelearn import backbones
 from comparelearn.arrays import Ints, View
+from comparelearn.backbones import Identity
 from comparelearn.engine.concepts.fit import refit
 from comparelearn.engine.concepts.probabilities import Scorer
 from comparelearn.engine.concepts.recording import Recorder
-from comparelearn.engine.context import Context
+from comparelearn.engine.context import Context, stored_precision
 from comparelearn.engine.index.compare import as_stored
 from comparelearn.engine.index.embed_files import Embed, embed_files
-from comparelearn.engine.index.reindex.carry_over import CarryOver, same_backbone
+from comparelearn.engine.index.reindex.carry_over import CarryOver, if_moved, same_backbone
 from comparelearn.engine.index.reindex.draft import Draft, Wanted
 from comparelearn.engine.results.indexing import DroppedExample, ReindexReport, Skipped
-from comparelearn.errors import ComparelearnError
+from comparelearn.errors import ComparelearnError, StoreError
 from comparelearn.inputs.images.folders import stamp_if_reachable
 from comparelearn.store import BackboneRecord, ExampleChange, Listing, Snapshot
 from comparelearn.store.history import warn_of_expiry
@@ -40,6 +41,7 @@ def reindex(
     draft = Draft(context, old, backbone, precision)
 
     def carry_over(snapshot: Snapshot, new: Snapshot) -> CarryOver:
+        _refuse_if_overtaken(snapshot, old)
         plan = CarryOver.of(snapshot, new)
         # An example that another writer has just added is not lost, but still to be embedded.
         if not drop_missing and not draft.lacking(new, _example_files(snapshot)):
@@ -53,16 +55,43 @@ def reindex(
         draft.context.extra_views = _extra_views(plan)
         draft.add(store.read(_files), embed)
         with store.write() as snapshot, draft.store.write() as new:
+            _refuse_if_overtaken(snapshot, old)
             plan = CarryOver.of(snapshot, new)
             has_views = all(new.images.rows_in(v) == len(new.images) for v in _extra_views(plan))
             if draft.lacking(new, _files(snapshot)) or not has_views:
                 continue  # Another writer has added something.
             if not drop_missing:
                 plan.refuse_any_loss()
+            _refuse_to_drop_all(snapshot, new, plan)
             report = _replace(draft, snapshot, new, plan)
         context.switch(backbone, precision)
         draft.discard()
         return report
+
+
+def _refuse_if_overtaken(snapshot: Snapshot, old: BackboneRecord) -> None:
+    now = snapshot.images.backbone()
+    assert now is not None
+    is_same = Identity(old.name, old.fingerprint).matches(Identity(now.name, now.fingerprint))
+    if not is_same or stored_precision(old) != stored_precision(now):
+        raise StoreError(
+            f"Another command moved the workspace to {now.name} in {stored_precision(now)} while "
+            "this one ran, so this one changed nothing."
+        )
+
+
+def _refuse_to_drop_all(snapshot: Snapshot, new: Snapshot, plan: CarryOver) -> None:
+    """That is what a moved folder or an unplugged drive looks like."""
+    listed = [each.path for each in snapshot.images.all_listings() if each.row is not None]
+    if listed:
+        is_any_found = any(e.row is not None for e in new.images.listings_at(listed).values())
+    else:
+        is_any_found = bool(plan.examples) or not plan.lost_examples
+    if not is_any_found:
+        raise ComparelearnError(
+            "Nothing was changed, since none of the workspace's images is where it was. "
+            f"{if_moved()}"
+        )
 
 
 def _files(snapshot: Snapshot) -> Wanted:

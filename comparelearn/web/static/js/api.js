@@ -1,5 +1,10 @@
 // Calls to the server. /openapi.json describes them.
 
+// The server's cookie counts only with this key, which no other port of the host can read.
+const token = new URLSearchParams(location.search).get("token");
+if (token) localStorage.setItem("key", token.slice(0, Math.floor(token.length / 2)));
+const key = () => localStorage.getItem("key") ?? "";
+
 export class Refusal extends Error {
   /** `status` is that of the response, or 0 if there was none. */
   constructor(problem, status) {
@@ -24,9 +29,12 @@ export function encode(parameters) {
   return new URLSearchParams(pairs.filter(([, value]) => value != null && value !== "")).toString();
 }
 
-export const address = (path, parameters = {}) => `/api/${path}?${encode(parameters)}`;
+/** The address of a picture or a download, which the browser fetches by itself. */
+export const address = (path, parameters = {}) =>
+  `/api/${path}?${encode({ ...parameters, key: key() })}`;
 
-export const get = async (path, parameters) => (await request(address(path, parameters))).json();
+export const get = async (path, parameters = {}) =>
+  (await request(`/api/${path}?${encode(parameters)}`)).json();
 
 export const post = async (path, body) => (await send(path, body)).json();
 
@@ -41,8 +49,9 @@ export const send = (path, body) =>
   });
 
 /** Gives a successful response, or throws a Refusal. */
-export async function request(url, options) {
-  const response = await fetch(url, options).catch(() => null);
+export async function request(url, options = {}) {
+  const headers = { ...options.headers, "Comparelearn-Key": key() };
+  const response = await fetch(url, { ...options, headers }).catch(() => null);
   if (response?.ok) return response;
   const refusal = new Refusal(await problemOf(response), response?.status ?? 0);
   if (refusal.isDisconnection) connection.dispatchEvent(new Event("lost"));

@@ -1,11 +1,11 @@
 // An image from the server. If it cannot be loaded, the reason stands in its place.
 
-import { request } from "./api.js";
+import { address, request } from "./api.js";
 import { h, icon } from "./dom.js";
 import { events } from "./workspace.js";
 
 export const pictureAddress = (id, size = "thumbnail") =>
-  `/api/images/${encodeURIComponent(id)}/${size}`;
+  address(`images/${encodeURIComponent(id)}/${size}`);
 
 export function picture(id) {
   const image = h("img", {
@@ -50,5 +50,5 @@ function explain(image, error) {
 
 events.addEventListener("reconnect", () => {
   for (const image of document.querySelectorAll("img[hidden]"))
-    image.setAttribute("src", image.src);
+    image.setAttribute("src", address(new URL(image.src).pathname.slice("/api/".length)));
 });

@@ -55,7 +55,7 @@ export function enterOverlay() {
 
 function arrive() {
   const id = history.state?.id ?? crypto.randomUUID();
-  // This also takes the token out of the address, once the server has made it a cookie.
+  // This also takes the token out of the address, once `api.js` has read it.
   history.replaceState({ id }, "", `/${location.hash}`);
   if (id === entry) return;
   if (entry) positions.set(entry, scrollY);
