@@ -23,8 +23,8 @@ _KEPT_SIDE, _KEPT_PICTURES = 64, 64
 _MISSES = 4
 """An image's neighbours are compared with it, nearest first, until this many in a row differ."""
 _LEAST_COSINE = 0.75
-_SAME_EMBEDDING = 0.98
-"""The cosine that decides for an image without a readable file."""
+_SAME_EMBEDDING = 0.999
+"""The cosine that decides for an image without a readable file. Parts of one design reach .99."""
 
 
 class _Seen(NamedTuple):

@@ -145,12 +145,12 @@ def test_ready_embeddings_move_concepts_off_the_middle_layer(workspace, photos):
 def test_bad_embeddings_are_refused(arrays, message):
     np.savez("bad.npz", **arrays)
     with pytest.raises(ComparelearnError, match=message):
-        Workspace().index(embeddings="bad.npz")
+        Workspace(backbone="fast").index(embeddings="bad.npz")
 
 
 def test_embeddings_that_are_not_numbers_are_skipped_by_name():
     np.savez("some.npz", paths=["a", "b"], embeddings=[[1.0] * 512, [np.nan] * 512])
-    report = Workspace().index(embeddings="some.npz")
+    report = Workspace(backbone="fast").index(embeddings="some.npz")
     assert (report.embedded, [each.path.name for each in report.skipped]) == (1, ["b"])
 
 

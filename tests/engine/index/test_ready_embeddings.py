@@ -28,7 +28,7 @@ def made_up(count):
 def test_every_layout_gives_the_same_index(save, order, dtype):
     paths, vectors = made_up(30)
     save("ready.npz", paths=paths, embeddings=np.array(vectors, dtype, order=order))
-    workspace = Workspace()
+    workspace = Workspace(backbone="fast")
     assert counts(workspace.index(embeddings="ready.npz")) == (30, 0, 0, 0)
     np.testing.assert_array_equal(list(exported(workspace).values()), vectors)
     assert counts(workspace.index(embeddings="ready.npz")) == (0, 30, 0, 0)
@@ -40,7 +40,7 @@ def test_damage_near_the_end_is_found_before_anything_is_stored(tmp_path):
     content = (tmp_path / "ready.npz").read_bytes()
     (tmp_path / "ready.npz").write_bytes(content.replace(vectors[-1].tobytes(), bytes(1024)))
     with pytest.raises(ComparelearnError, match="damaged"):
-        Workspace().index(embeddings="ready.npz")
+        Workspace(backbone="fast").index(embeddings="ready.npz")
     assert not (tmp_path / ".comparelearn").exists()
 
 
@@ -49,7 +49,7 @@ def test_a_search_over_many_chunks_equals_sorting_what_describe_says(monkeypatch
     monkeypatch.setattr(import_embeddings, "_ROWS_AT_ONCE", 1000)
     paths, vectors = made_up(2500)
     np.savez("ready.npz", paths=paths, embeddings=vectors)
-    workspace = Workspace()
+    workspace = Workspace(backbone="fast")
     workspace.index(embeddings="ready.npz")
     workspace.teach("wanted", like=paths[:5])
     chances = {each.path: each.concepts["wanted"] for each in workspace.describe(paths)}
@@ -66,7 +66,7 @@ def test_a_search_over_many_chunks_equals_sorting_what_describe_says(monkeypatch
 def test_the_last_row_of_a_repeated_path_wins_every_time():
     paths, vectors = made_up(20)
     np.savez("ready.npz", paths=[paths[1], *paths[1:-1], paths[1]], embeddings=vectors)
-    workspace = Workspace()
+    workspace = Workspace(backbone="fast")
     for embedded in (18, 0):
         assert workspace.index(embeddings="ready.npz").embedded == embedded
         np.testing.assert_array_equal(exported(workspace)[paths[1]], vectors[-1])
@@ -107,10 +107,10 @@ def test_a_wrong_middle_layer_is_refused_or_skipped():
     (paths, vectors), middle = made_up(10), np.ones((10, 6))
     np.savez("short.npz", paths=paths, embeddings=vectors, middle=middle[1:])
     with pytest.raises(ComparelearnError, match=r"`middle` is float64 \(9, 6\)"):
-        Workspace().index(embeddings="short.npz")
+        Workspace(backbone="fast").index(embeddings="short.npz")
     middle[3, 0] = np.nan
     np.savez("ready.npz", paths=paths, embeddings=vectors, middle=middle)
-    assert counts(Workspace().index(embeddings="ready.npz")) == (9, 0, 0, 1)
+    assert counts(Workspace(backbone="fast").index(embeddings="ready.npz")) == (9, 0, 0, 1)
     np.savez("wide.npz", paths=["/a.png"], embeddings=np.eye(1, 512), middle=np.ones((1, 7)))
     with pytest.raises(ComparelearnError, match=r"6 numbers in .*, and 7 in the new"):
-        Workspace().index(embeddings="wide.npz")
+        Workspace(backbone="fast").index(embeddings="wide.npz")

@@ -49,7 +49,7 @@ class Page(HTMLParser):
 def test_any_name_survives_the_outputs_for_programs(odd):
     assert set(printed("--print0").split("\0")) == {*odd, ""}
     header, *rows = csv.reader(io.StringIO(printed("--csv"), newline=""))
-    assert header == ["path", "probability", f"P({ODD_WORD})"]
+    assert header == ["path", "probability", f"P({ODD_WORD})", "xmin", "ymin", "xmax", "ymax"]
     assert {row[0] for row in rows} == odd
     assert all(float(row[1]) == pytest.approx(float(row[2])) for row in rows)
     assert r"\u5199\u771f.png" in printed(PYTHONIOENCODING="cp1252")
@@ -57,7 +57,7 @@ def test_any_name_survives_the_outputs_for_programs(odd):
 
 def test_a_search_without_hits_prints_the_csv_header(command, taught):
     header = command("search", "red and blue", "--csv").out
-    assert header == '"path","probability","P(red)","P(blue)"\r\n'
+    assert header == '"path","probability","P(red)","P(blue)","xmin","ymin","xmax","ymax"\r\n'
     assert "Choose one" in command.refusal("search", "red", "--csv", "--json")
 
 

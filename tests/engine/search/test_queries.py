@@ -170,5 +170,5 @@ def test_a_search_by_likeness_shows_distances(taught, photos, command):
     distance = command.json(*like)[0]["distance"]
     assert command(*like).out.startswith(f"distance {distance:.3f}")
     header, first, _ = command(*like, "--csv").out.splitlines()
-    assert header.endswith('"distance"')
+    assert header.endswith('"distance","xmin","ymin","xmax","ymax"')
     assert first.endswith(str(distance))

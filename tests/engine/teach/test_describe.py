@@ -97,6 +97,7 @@ def test_the_table_has_each_best_value_and_every_word(command, taught, photos):
         *("path", "path_", "path probability", "P(=red)", "P(blue)", "P(green)"),
         *("shape", "shape probability", "P(bar)", "P(post)"),
         *("-warm", "-warm probability", "P(-warm)"),
+        *("path source", "shape source", "-warm source"),
     ]
     assert frame[["path_", "shape", "-warm"]].values.tolist() == [
         ["=red", "bar", "yes"],

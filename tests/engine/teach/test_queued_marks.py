@@ -115,11 +115,13 @@ def test_waiting_unlikes_follow_their_images_and_teach_no_other_value(taught, ph
     taught.queue_mark("color:pink", reds[9], False)
     taught.fit_marks()
     assert ranking(taught, "red") == before
-    taught.forget("color")
+    taught.forget(["red", "green", "blue"])
     taught.drop(photos / "blue")
     taught.reclaim()
     taught.reindex()
     assert marks(taught, "color:pink") == (set(), {id_of(reds[9])})
+    taught.forget("color")
+    assert marks(taught, "color:pink") == (set(), set())
 
 
 def test_a_forgotten_value_does_not_get_its_image_back(taught, reds):

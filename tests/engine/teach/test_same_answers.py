@@ -103,7 +103,7 @@ def test_ready_embeddings_are_taught_with_no_backbone_at_hand(
     monkeypatch.setattr("comparelearn.backbones.has_text_encoder", lambda name: False)
     for loader in ("load", "load_text_encoder"):
         monkeypatch.delattr(f"comparelearn.backbones.{loader}")
-    ready = Workspace("ready")
+    ready = Workspace("ready", backbone="fast")
     ready.index(embeddings="ready.npz")
     by_likes(ready, labelled)
     assert {hit.path for hit in ready.search("mine", top=0)} == set(photos.glob("red/*"))

@@ -192,8 +192,8 @@ def test_a_fault_in_voc_is_named():
         read(voc("a.xml", ["salt & pepper"]))
     with pytest.raises(ComparelearnError, match="without a <name>"):
         read(voc("a.xml", [""]))
-    with pytest.raises(ComparelearnError, match="not PASCAL VOC's"):
-        read(write("a.xml", "<annotations/>"))
+    with pytest.raises(ComparelearnError, match="not the XML of PASCAL VOC"):
+        read(write("a.xml", "<labels/>"))
 
 
 def test_subfolders_come_before_the_xml_files_in_them():
