@@ -68,7 +68,7 @@ def measure(folder: Path, count: int, names_repeat: bool, runs: int) -> None:
     if not names_repeat:
         vectors = np.random.default_rng(0).standard_normal((count, 512), np.float32)
         np.savez(folder / "ready.npz", paths=expected, embeddings=vectors)
-        workspace = Workspace(folder / "workspace")
+        workspace = Workspace(folder / "workspace", backbone="fast")
         workspace.index(embeddings=folder / "ready.npz")
         assert workspace.index(photos).unchanged == count
         report("rescan", best_seconds(lambda: workspace.index(photos), runs))

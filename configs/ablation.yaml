@@ -47,7 +47,7 @@ comparisons:
       strategy: der++
       scenario: disjoint
       buffer_share: 0.02
-      settings: {<<: *short, memory: &weights {alpha: 3, beta: 0.3}}
+      settings: *short
     without: {strategy: replay}
   der-wrong:
     <<: *der
@@ -55,7 +55,7 @@ comparisons:
     method:
       <<: *replayed
       buffer_share: 0.05
-      settings: {<<: *short, memory: *weights, wrong_labels: 0.2}
+      settings: {<<: *short, wrong_labels: 0.2}
   skills:
     part: skills, not hypernet
     where: joint, 36 latents

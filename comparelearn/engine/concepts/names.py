@@ -36,15 +36,15 @@ class Names:
         self._outdated: dict[str, Name] = {}
         self._has_warned = False
 
-    def take_from(self, tree: Mapping[str, Any]) -> None:
-        """Those of another index serve only if there is no text encoder to read them again."""
+    def take_from(self, tree: Mapping[str, Any], of_any_index: bool = False) -> None:
+        """By default, those of another index serve only if no text encoder can read them again."""
         if (saved := tree.get(_NAMES)) is None:
             return
         if isinstance(saved, np.ndarray):
             whole = _OLD_SLOPE * saved
             parts = whole, _OLD_REGION_WEIGHT * whole, np.full(len(whole), _OLD_BIAS)
             saved = {"index": None, "parts": parts}
-        known = self._current if saved["index"] == self._index else self._outdated
+        known = self._current if of_any_index or saved["index"] == self._index else self._outdated
         words = (word for _, word in tree["concepts"])
         known.update(zip(words, map(Name, *saved["parts"]), strict=True))
 

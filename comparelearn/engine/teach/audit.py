@@ -1,5 +1,6 @@
 """Find the examples whose labels are most likely wrong."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from comparelearn.engine.context import Context
 from comparelearn.engine.results.predictions import Suspect
 from comparelearn.engine.teach.examples_file import present_paths
 from comparelearn.engine.teach.names import outcome_names
-from comparelearn.errors import ComparelearnError
+from comparelearn.errors import ComparelearnError, DamagedFileError
 from comparelearn.learners import DEFAULT_LEARNER, LEARNERS
 from comparelearn.logic import NO, Concept, Vocabulary
 from comparelearn.scoring.discriminant.fitting import Fit
@@ -43,6 +44,9 @@ def audit(context: Context, snapshot: Snapshot, names: Sequence[str]) -> list[Su
     data, suspects = TrainingData(context, snapshot, LEARNERS[DEFAULT_LEARNER]), list[Suspect]()
     for done, attribute in enumerate(attributes):
         context.progress("Auditing", done, len(attributes))
+        with contextlib.suppress(DamagedFileError):  # Its stored names only spare the text encoder.
+            tree = snapshot.concepts.load_model(attribute.model_file)
+            data.names.take_from(tree, of_any_index=True)
         suspects += _suspects(snapshot, data, attribute, chosen)
     context.progress("Auditing", len(attributes), len(attributes))
     return sorted(suspects, key=lambda each: (-each.probability, each.path))

@@ -102,14 +102,19 @@ def _counts(rows: Sequence[Objects | None]) -> Counter[str]:
 
 def _expanded(table: Table, column: str, rows: Sequence[Objects | None]) -> Table:
     """Replace a column by one for each of its tags. None is a row without labels."""
-    tags = sorted(_counts(rows))
+    written, spellings = sorted(_counts(rows)), dict[str, list[str]]()
+    for each, word in zip(written, as_words(written), strict=True):  # `dog.` among `dog`.
+        spellings.setdefault(word or each, []).append(each)
+    tags = sorted(spellings)
     refuse_past(f"The column {column!r} of {table.source}", len(tags), MAX_VALUES, "tags")
     refuse_past(table.source, len(rows) * (len(table.cells) - 1 + len(tags)), MAX_CELLS, "cells")
     cells = {name: own for name, own in table.cells.items() if name != column}
     earlier = {tag for own in table.tags.values() for tag in own}
-    for tag in tags:
-        answers = ["" if objects is None else objects.answer(tag) for objects in rows]
-        if tag in earlier:  # Two columns share it. Sorted, "yes" beats "no", and "no" beats "".
+    for tag in tags:  # Sorted, "yes" beats "no", and "no" beats "".
+        answers = [
+            "" if objects is None else max(map(objects.answer, spellings[tag])) for objects in rows
+        ]
+        if tag in earlier:  # Two columns share it.
             answers = [*map(max, answers, as_words(cells[tag]))]
         elif tag in cells:
             raise ComparelearnError(

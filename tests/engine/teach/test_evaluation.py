@@ -159,3 +159,12 @@ def test_audit_leaves_out_what_it_cannot_judge(taught, photos):
     taught.load_pack(taught.save_pack("pack", "shape").pack, replace=True)
     with pytest.raises(ComparelearnError, match="from a pack have no examples"):
         taught.audit("shape")
+
+
+def test_an_audit_in_parts_finds_a_wrong_label(workspace, photos, monkeypatch):
+    monkeypatch.setattr("comparelearn.engine.teach.audit._EXAMPLES_AT_ONCE", 25)
+    workspace.teach(labels=photos / "train.csv")
+    workspace.teach(labels=photos / "test.csv")
+    workspace.teach("blue", like=photos / "red/bar-0.png")
+    (worst,) = workspace.audit("color")
+    assert (worst.path, worst.given, worst.suggested) == (photos / "red/bar-0.png", "blue", "red")

@@ -193,3 +193,24 @@ def test_mistakes_store_nothing_and_damage_is_named(indexed, photos, reds):
     assert Workspace(indexed.folder).search('"16:9"')
     with pytest.raises(StoreError, match=r"marks\.sqlite is damaged"):
         indexed.teach("rosy", like=reds[0])
+
+
+def test_a_mark_reads_no_more_examples_for_coming_after_many(indexed, photos, monkeypatch):
+    def examples_read(files):
+        read.clear()
+        for number, file in enumerate(files):
+            indexed.queue_mark("rosy", file, number % 2 == 0)
+        indexed.queue_undo("rosy")
+        with monkeypatch.context() as patch:  # The one fit reads them all.
+            patch.setattr("comparelearn.engine.teach.fit_marks.refit", lambda *_, **__: None)
+            indexed.fit_marks()
+        return len(read)
+
+    files, read = sorted(photos.glob("*/*.png")), []
+    indexed.teach("rosy", like=files[0])
+    monkeypatch.setattr(
+        "comparelearn.store.examples.from_text", lambda text: read.append(text) or ()
+    )
+    first = examples_read(files[1:5])
+    examples_read(files[5:56])
+    assert examples_read(files[56:]) == first

@@ -267,3 +267,6 @@ def test_stray_punctuation_makes_no_new_value():
         "pet:st. bernard jr.": "----?+",
     }
     assert notes(source) == ""
+    labelme()
+    (file := Path("set/batch b/b.json")).write_text(file.read_text().replace('"dog"', '"dog."'))
+    assert labels("set") == EXPECTED
