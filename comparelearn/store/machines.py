@@ -18,6 +18,9 @@ from comparelearn.errors import StoreError
 from comparelearn.store import database
 from comparelearn.store.privacy import MACHINES
 
+_WAIT_SECONDS = 0.5
+"""A process of this machine may be trying the same file."""
+
 
 @contextlib.contextmanager
 def only_this_machine(workspace: Path) -> Iterator[None]:
@@ -29,8 +32,10 @@ def only_this_machine(workspace: Path) -> Iterator[None]:
             with contextlib.suppress(apsw.CantOpenError, apsw.IOError, OSError):
                 db = stack.enter_context(database.connect(str(folder / own)))
                 db.execute("BEGIN; PRAGMA schema_version").fetchall()
-                for name in {*os.listdir(folder)} - {own}:
-                    _check_is_idle(folder / name)
+                if own not in (names := {*os.listdir(folder)}):  # Another has just removed it.
+                    raise apsw.BusyError
+                for name in names - {own}:
+                    _remove_if_idle(folder / name)
         except apsw.BusyError:
             raise StoreError(
                 f"Another machine is using the workspace {workspace}. Two at once would corrupt "
@@ -39,12 +44,14 @@ def only_this_machine(workspace: Path) -> Iterator[None]:
         yield
 
 
-def _check_is_idle(file: Path) -> None:
+def _remove_if_idle(file: Path) -> None:
+    """Raises `apsw.BusyError` otherwise. Each restart of a machine leaves such a file."""
     with (
-        contextlib.suppress(apsw.ReadOnlyError, apsw.NotADBError, apsw.CantOpenError),
-        database.connect(str(file), wait_seconds=0) as db,
+        contextlib.suppress(apsw.ReadOnlyError, apsw.NotADBError, apsw.CantOpenError, OSError),
+        database.connect(str(file), _WAIT_SECONDS) as db,
     ):
         db.execute("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE").fetchall()
+        file.unlink()
 
 
 @functools.cache

@@ -23,7 +23,7 @@ def make_private(workspace: Path) -> None:
 
     The folder itself is closed too, unless it also holds something else, as a project's folder may.
     """
-    with contextlib.suppress(FileNotFoundError):
+    with contextlib.suppress(FileNotFoundError, PermissionError):
         names = set(os.listdir(workspace))
         own = {name for pattern in _OWN for name in fnmatch.filter(names, pattern)}
         for name in own:

@@ -179,6 +179,7 @@ def test_a_second_machine_is_refused_while_the_first_is_at_work(taught, monkeypa
         with pytest.raises(StoreError, match="Another machine"):
             taught.search("red")
     assert taught.search("red")
+    assert len([*taught.folder.glob("*.machines/*")]) == 1
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")

@@ -9,6 +9,7 @@ from comparelearn.inputs.tables.cells import CLASSES, Cell, as_words
 from comparelearn.inputs.tables.class_names import listed_names, names_file_near
 from comparelearn.inputs.tables.header import Sheet
 from comparelearn.inputs.tables.limits import MAX_ROWS, refuse_past
+from comparelearn.logic import normalise
 from comparelearn.utils.text_files import read_text
 
 _SUFFIXES = "|".join(map(re.escape, IMAGE_SUFFIXES))
@@ -16,7 +17,10 @@ _LINE = re.compile(rf"(?i)([^,;|\t]{{1,4096}}?(?:{_SUFFIXES}))[ \t]+([^,;|\t]+)"
 
 
 def read_image_list(path: Path) -> Sheet | None:
-    """None unless the first line has that form."""
+    """None unless the first line has that form. The folder names the attribute."""
+    with path.open("rb") as file:  # Other text may be in any encoding.
+        if not re.search(_SUFFIXES.encode(), file.read(8192).replace(b"\0", b"").lower()):
+            return None
     lines = (line.replace('"', "").strip(" \t\0\x1a") for line in read_text(path).splitlines())
     filled = [(number, line) for number, line in enumerate(lines, 1) if line]
     if not (filled and _LINE.fullmatch(filled[0][1])):
@@ -28,7 +32,9 @@ def read_image_list(path: Path) -> Sheet | None:
             raise ComparelearnError(f"Row {number} of {path} is not an image and its one class.")
         files.append(found[1])
         labels.append(found[2])
-    return Sheet(files, {CLASSES: _named(path, files, as_words(labels))})
+    return Sheet(
+        files, {normalise(path.parent.name) or CLASSES: _named(path, files, as_words(labels))}
+    )
 
 
 def _named(path: Path, files: list[str], labels: list[str]) -> list[Cell]:

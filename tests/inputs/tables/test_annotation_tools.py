@@ -208,10 +208,10 @@ def test_verified_absent_is_an_unlike_and_unverified_is_unknown():
 def test_a_list_of_images_with_their_classes():
     touch("set/dog/a 1.jpg", "set/cat/b.jpg", "set/cat/c.jpg")
     source = write("set/train_list.txt", "./dog/a 1.jpg 0", "./cat/b.jpg 1")
-    assert taught(source) == {"class:cat": "-+", "class:dog": "+-"}
+    assert taught(source) == {"set:cat": "-+", "set:dog": "+-"}
     write("set/val_list.txt", "./cat/c.jpg 1")
     write("set/label_list.txt", "Hound", "Tabby")
-    assert taught("set") == {"class:hound": "+-", "class:tabby": "-+"}
+    assert taught("set") == {"set:hound": "+-", "set:tabby": "-+"}
 
 
 @pytest.mark.parametrize(
