@@ -55,7 +55,7 @@ comparisons:
     method:
       <<: *replayed
       buffer_share: 0.05
-      settings: {<<: *short, wrong_labels: 0.2}
+      settings: {wrong_labels: 0.2}  # Full lessons, in which the wrong labels get learned.
   skills:
     part: skills, not hypernet
     where: joint, 36 latents

@@ -13,6 +13,8 @@ methods:
   hypernet-joint: {learner: hypernet}
   skills-joint: {learner: skills}
   orthogonal-joint: {learner: orthogonal}
+  unpooled: {<<: *stream, learner: orthogonal, variant: unpooled, settings: {pooled: false}}
+  replay: {<<: *stream, learner: orthogonal, strategy: replay}
   even-replay: {<<: *stream, learner: orthogonal, strategy: even-replay}
   er-ace: {<<: *stream, learner: orthogonal, strategy: er-ace}
   lwf: {<<: *stream, learner: orthogonal, strategy: lwf}

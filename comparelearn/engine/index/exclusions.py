@@ -65,7 +65,9 @@ def pattern_under(folder: str, pattern: str) -> list[str]:
     is_path = rest and os.path.isdir(os.path.expanduser(f"{start}/"))
     if is_path and Path(folder) in path.parents:
         return [f"/{path.relative_to(folder).as_posix()}"]
-    is_elsewhere = pattern.startswith(("../", "~/")) or (os.path.isabs(pattern) and path.exists())
+    is_elsewhere = pattern.startswith(("../", "~/")) or (
+        os.path.isabs(pattern) and os.path.exists(path)
+    )
     if is_elsewhere and not os.path.lexists(f"{folder}/{pattern}"):
         return []
     return [pattern.removeprefix(".") if pattern.startswith("./") else pattern]
