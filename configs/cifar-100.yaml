@@ -14,6 +14,6 @@ methods:
   random-ridge: {learner: random-ridge, strategy: sequential}
   # A hundred classes need about as many latents, and more than pooling has axes for.
   even-replay: {learner: orthogonal, strategy: even-replay, settings: {latent: 128, pooled: false}}
-  orthogonal-der: {learner: orthogonal, strategy: der++, seeds: [0]}
-  hypernet-der: {learner: hypernet, strategy: der++, seeds: [0]}
-  skills-der: {learner: skills, strategy: der++, seeds: [0]}
+  orthogonal-der: {learner: orthogonal, strategy: der++, seeds: 1}
+  hypernet-der: {learner: hypernet, strategy: der++, seeds: 1}
+  skills-der: {learner: skills, strategy: der++, seeds: 1}

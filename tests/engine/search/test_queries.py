@@ -171,4 +171,4 @@ def test_a_search_by_likeness_shows_distances(taught, photos, command):
     assert command(*like).out.startswith(f"distance {distance:.3f}")
     header, first, _ = command(*like, "--csv").out.splitlines()
     assert header.endswith('"distance","xmin","ymin","xmax","ymax"')
-    assert first.endswith(str(distance))
+    assert first.split(",")[-5] == str(distance)
