@@ -11,7 +11,7 @@ from comparelearn.arrays import arrays_in
 from comparelearn.settings import Settings
 from comparelearn.training.buffer import Buffer
 from comparelearn.training.network import Batch, Network
-from comparelearn.training.sampler import BatchSampler
+from comparelearn.training.sampler import BatchSampler, by_attribute
 from comparelearn.utils.registry import Registry
 
 STRATEGIES = Registry["Strategy"](
@@ -45,8 +45,8 @@ class MemorySettings(Settings):
     """Whether each earlier task gets an even share of the buffer, and alpha and beta weigh it
     against one new task. Otherwise the buffer is uniform, and they weigh it against the lesson."""
     mix: float = pydantic.Field(default=0.5, ge=0, le=1)
-    """A replayed true image is moved up to this share of the way to an image of the lesson. The
-    few stored images of an earlier word would otherwise lose the ground between to a new one."""
+    """A replayed image of a rival value is moved up to this share of the way to an image of the
+    lesson. Its few stored images would otherwise lose the ground between to the new value."""
     penalty: pydantic.NonNegativeFloat = 1e7
     """The weight of a strategy's penalty on moving the parameters, such as EWC's lambda."""
 
@@ -150,7 +150,10 @@ class Replay(Strategy):
     keeps_buffer = True
 
     def before_lesson(self, network: Network, lesson: BatchSampler) -> None:
-        self._lesson = lesson
+        self._lesson, new = lesson, {*lesson.tasks}
+        groups = by_attribute(lesson.formulas.values()).values()
+        self._rivals = [task for own in groups if new & {*own} for task in own if task not in new]
+        """The earlier values that those of this lesson exclude."""
 
     def extra_loss(self, network: Network, rng: np.random.Generator) -> Tensor | float:
         if not (self.settings.beta and len(self.buffer)):
@@ -168,7 +171,7 @@ class Replay(Strategy):
         if not self.settings.mix:
             return past
         lesson, count = self._lesson, len(past.tasks)
-        is_rare = past.truth * ~torch.isin(past.tasks, torch.tensor(lesson.tasks))[:, None]
+        is_rare = past.truth * torch.isin(past.tasks, torch.tensor(self._rivals))[:, None]
         shares = self.settings.mix * is_rare * torch.from_numpy(rng.random((count, 1), np.float32))
         partners = lesson.inputs[rng.integers(len(lesson.inputs), size=count), None]
         return past._replace(inputs=past.inputs.lerp(partners, shares[..., None]))

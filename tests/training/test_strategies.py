@@ -89,8 +89,11 @@ class Doubling(Network):
 PLAIN = {"even": False, "mix": 0}
 
 
-def lesson_after(earlier, new, inputs):
-    return SimpleNamespace(earlier=[None] * earlier, tasks=new, inputs=torch.tensor(inputs))
+def lesson_after(earlier, new, inputs, attribute="color"):
+    formulas = {n: Concept("color", str(n)) for n in range(earlier)}
+    formulas |= {n: Concept(attribute, str(n)) for n in new}
+    inputs = torch.tensor(inputs)
+    return SimpleNamespace(earlier=[None] * earlier, tasks=new, formulas=formulas, inputs=inputs)
 
 
 def test_even_replay_weighs_each_earlier_task_against_one_new_task():
@@ -104,12 +107,18 @@ def test_even_replay_weighs_each_earlier_task_against_one_new_task():
 
 
 @pytest.mark.parametrize(
-    ("truth", "new", "ends"), [(1, [1], (0, 2)), (0, [1], (0, 0)), (1, [0], (0, 0))]
+    ("truth", "new", "attribute", "ends"),
+    [
+        (1, 1, "color", (0, 2)),
+        (0, 1, "color", (0, 0)),
+        (1, 0, "color", (0, 0)),
+        (1, 1, "size", (0, 0)),
+    ],
 )
-def test_only_a_true_image_of_an_absent_word_is_mixed(truth, new, ends):
+def test_only_a_true_image_of_an_absent_rival_is_mixed(truth, new, attribute, ends):
     strategy, seen = STRATEGIES["replay"](MemorySettings(mix=0.25, draw=500)), []
     offer(strategy.buffer, [0], [[truth]])
-    strategy.before_lesson(None, lesson_after(1, new, [[8.0]]))
+    strategy.before_lesson(None, lesson_after(1, [new], [[8.0]], attribute))
     network = Doubling()
     network.register_forward_pre_hook(lambda _, given: seen.extend(given[0].ravel().tolist()))
     strategy.extra_loss(network, np.random.default_rng(0))
