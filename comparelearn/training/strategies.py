@@ -168,7 +168,7 @@ class Replay(Strategy):
 
     def _mixed(self, past: Batch, rng: np.random.Generator) -> Batch:
         """Remix (Chou et al., 2020): a blend of a rare class and a common one is the rare one."""
-        if not self.settings.mix:
+        if not (self.settings.mix and self._rivals):
             return past
         lesson, count = self._lesson, len(past.tasks)
         is_rare = past.truth * torch.isin(past.tasks, torch.tensor(self._rivals))[:, None]

@@ -73,7 +73,7 @@ def test_the_table_is_the_command_lines(taught, api, command):
     rows = list(csv.reader(io.StringIO(answer.content.decode("utf-8-sig"))))
     assert [row[:-2] for row in rows] == list(csv.reader(io.StringIO(printed)))
     cells = [cell for row in csv.reader(io.StringIO(printed)) for cell in row]
-    assert len(cells) == 61 * 4
+    assert len(cells) == 61 * 8
     assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
 
 
