@@ -82,7 +82,7 @@ class EvenReplay(Replay):
             )
         self._with_lesson = self._statistics | dict(self._added(lesson))
         # In a first lesson, the real images are as even as drawn ones would be.
-        drawn = self._with_lesson.items() if lesson.earlier else ()
+        drawn = self._with_lesson.items() if self._statistics else ()
         self._offsets = {name: each.offsets() for name, each in drawn}
 
     def extra_loss(self, network: Network, rng: np.random.Generator) -> Tensor | float:

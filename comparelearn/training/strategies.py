@@ -164,7 +164,8 @@ class Replay(Strategy):
     @property
     def _weight(self) -> float:
         """The loop adds the extra loss to each new task's, so an even one is divided among them."""
-        return len(self._lesson.earlier) / len(self._lesson.tasks) if self.settings.even else 1.0
+        earlier = self.buffer.truth.shape[1]  # A resumed lesson's own count includes its tasks.
+        return earlier / len(self._lesson.tasks) if self.settings.even else 1.0
 
     def _mixed(self, past: Batch, rng: np.random.Generator) -> Batch:
         """Remix (Chou et al., 2020): a blend of a rare class and a common one is the rare one."""

@@ -100,7 +100,7 @@ def test_even_replay_weighs_each_earlier_task_against_one_new_task():
     losses = []
     for even in (False, True):
         strategy = STRATEGIES["der++"](MemorySettings(even=even, mix=0))
-        offer(strategy.buffer, [0.5], [[1]])
+        offer(strategy.buffer, [0.5], [[1] * 6], outputs=lambda inputs: inputs.expand(-1, 6))
         strategy.before_lesson(None, lesson_after(6, [6, 7], [[0.0]]))
         losses.append(float(strategy.extra_loss(Doubling(), np.random.default_rng(0))))
     assert losses[1] == pytest.approx(6 / 2 * losses[0])
