@@ -7,12 +7,14 @@ from comparelearn.utils.version import __version__
 
 if TYPE_CHECKING:
     from comparelearn.api.classifier import ConceptClassifier
+    from comparelearn.engine.results.checking import Check, Interval, ProposedThreshold
     from comparelearn.engine.results.indexing import (
         DroppedExample,
         IndexReport,
         ReclaimReport,
         ReindexReport,
         Repair,
+        Skipped,
     )
     from comparelearn.engine.results.marking import (
         MarkedImage,
@@ -54,6 +56,7 @@ if TYPE_CHECKING:
         CannotUndoError,
         ComparelearnError,
         QueryError,
+        RemovalError,
         StoreError,
         UnknownImageError,
     )
@@ -65,6 +68,7 @@ __all__ = [
     "BackboneError",
     "CannotUndoError",
     "Change",
+    "Check",
     "ComparelearnError",
     "ConceptClassifier",
     "ConceptDetails",
@@ -80,12 +84,14 @@ __all__ = [
     "ImageInfo",
     "IndexReport",
     "Interpretation",
+    "Interval",
     "MarkReport",
     "MarkedImage",
     "Marks",
     "Origin",
     "PackReport",
     "Page",
+    "ProposedThreshold",
     "Quality",
     "QualityEstimate",
     "QueryError",
@@ -97,7 +103,9 @@ __all__ = [
     "ReindexReport",
     "Relation",
     "Relations",
+    "RemovalError",
     "Repair",
+    "Skipped",
     "Status",
     "StoreError",
     "Suggestion",
@@ -108,7 +116,7 @@ __all__ = [
     "__version__",
 ]
 
-_RESULTS = "searching", "teaching", "indexing", "marking", "predictions", "relations"
+_RESULTS = "searching", "teaching", "indexing", "marking", "predictions", "relations", "checking"
 _HOMES = (
     "errors",
     *(f"engine.results.{each}" for each in _RESULTS),

@@ -66,6 +66,23 @@ class CannotUndoError(ComparelearnError):
     """An undo with nothing to take back, or of a change that has expired or been overtaken."""
 
 
+class RemovalError(ComparelearnError):
+    """A change that was not made, as it would remove concepts that `may_remove` does not name.
+
+    Attributes:
+        removed: All the concepts that it would remove.
+        added: Those that it would add.
+    """
+
+    def __init__(self, removed: Sequence[str], added: Sequence[str]) -> None:
+        super().__init__(removed, added)
+        self.removed, self.added = [*removed], [*added]
+
+    def __str__(self) -> str:
+        added = f", and add {', '.join(self.added)}" if self.added else ""
+        return f"That would remove {', '.join(self.removed)}{added}."
+
+
 class BackboneError(ComparelearnError):
     """A backbone that is unknown, cannot be loaded, or is not the workspace's own."""
 

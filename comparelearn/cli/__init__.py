@@ -14,7 +14,7 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.utils.arguments import on_command_line
 
 _MODULES = (
-    *("browser", "cluster", "indexing", "predicting", "recovering"),
+    *("browser", "checking", "cluster", "indexing", "predicting", "recovering"),
     *("research", "searching", "sharing", "teaching"),
 )
 """Importing one adds its commands to the app."""

@@ -38,7 +38,7 @@ def serve(
         port: The port to listen on, at 127.0.0.1; 0 for any that is free.
         in_browser: Also open the app in the default browser.
     """
-    for module in ("fastapi", "uvicorn"):
+    for module in ("fastapi", "uvicorn", "python_multipart"):
         import_extra(module, "The browser app", "serve")
     from comparelearn.web.launch import opened_in_browser
     from comparelearn.web.server import Server
@@ -50,12 +50,15 @@ def serve(
     server = Server(workspace, port)
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
         thread = stack.enter_context(server.running())
-        with server.indexing() if sources else contextlib.nullcontext() as in_page:
-            _announce(server, workspace, common)
-            if in_browser:
-                stack.enter_context(opened_in_browser(server.url))
-            if in_page:  # On this thread, so that Ctrl-C stops it as it stops `index`.
-                _index(sources, in_page, embedding, common)
+        try:
+            with server.indexing() if sources else contextlib.nullcontext() as in_page:
+                _announce(server, workspace, common)
+                if in_browser:
+                    stack.enter_context(opened_in_browser(server.url))
+                if in_page:  # On this thread, so that Ctrl-C stops it as it stops `index`.
+                    _index(sources, in_page, embedding, common)
+        except (ComparelearnError, OSError) as error:
+            tell(f"error: {error}\nThe app goes on with what is indexed.")
         while thread.is_alive():
             thread.join(0.5)  # On Windows, Ctrl-C cannot interrupt a wait without a limit.
 

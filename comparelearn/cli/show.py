@@ -36,16 +36,19 @@ def concepts(infos: Sequence[ConceptInfo]) -> None:
     if not infos:
         tell("No concept is taught.")
         return
+    shown = 5 + any(each.threshold for each in infos)
     rows = [
         (
             c.name,
             c.attribute,
             *(("(pack)", None) if c.loaded else (c.examples, c.counter_examples)),
             c.learner,
+            c.threshold,
         )
         for c in infos
     ]
-    print_table([("concept", "attribute", "examples", "counter-examples", "learner"), *rows])
+    heading = "concept", "attribute", "examples", "counter-examples", "learner", "threshold"
+    print_table([row[:shown] for row in (heading, *rows)])
 
 
 def relations(found: Relations) -> None:

@@ -12,12 +12,14 @@ from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources
 from comparelearn.learners.per_lesson import restore_learner
 from comparelearn.logic import Vocabulary
+from comparelearn.scoring import thresholds
 from comparelearn.scoring.discriminant.fitting import Fit
 from comparelearn.scoring.discriminant.settings import DiscriminantSettings
 from comparelearn.scoring.familiarity import fit_subspaces
 from comparelearn.scoring.locating import fit_locator
 from comparelearn.scoring.locators import LOCATORS, Locator, locators_in
 from comparelearn.scoring.subspace import SUBSPACES, Familiarity, Subspace, subspaces_in
+from comparelearn.scoring.thresholds import Thresholds
 from comparelearn.training.lessons import Lesson
 from comparelearn.utils.parallel import one_blas_thread
 
@@ -29,6 +31,8 @@ class Model:
     """Attribute -> where its familiar images lie. With no subspace, every image is familiar."""
     locators: dict[str, Locator] = field(default_factory=dict)
     """Attribute -> which regions show its values. Only for examples that had regions."""
+    thresholds: Thresholds = field(default_factory=dict)
+    """Those that `check` has saved."""
 
     @classmethod
     def fit(cls, learner: Learner, examples: Examples, locate: bool = True) -> "Model":
@@ -58,7 +62,8 @@ class Model:
         learners = {name: model.learner for name, model in models.items()}
         learner = next(iter(learners.values())).joined(learners)
         subspaces = {name: model.subspaces[name] for name, model in models.items()}
-        return cls(learner, subspaces) if learner else None
+        saved = {c: t for model in models.values() for c, t in model.thresholds.items()}
+        return cls(learner, subspaces, thresholds=saved) if learner else None
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -82,6 +87,11 @@ class Model:
             table = tables[attribute]
             table[rows] *= familiar[:, np.newaxis]
             table[rows, -1] += 1 - familiar
+        for concept, threshold in self.thresholds.items():
+            if concept in self.vocabulary:
+                name = concept.attribute
+                column = self.vocabulary.attributes[name].index(concept)
+                tables[name] = thresholds.rescaled(tables[name], column, threshold)
         return tables
 
     @cached_property
@@ -91,12 +101,13 @@ class Model:
     def to_tree(self) -> dict[str, Any]:
         saved = [[name, [*map(Subspace.to_tree, own)]] for name, own in self.subspaces.items()]
         locators = [[name, locator.to_tree()] for name, locator in self.locators.items()]
-        return self.learner.to_tree() | {SUBSPACES: saved, LOCATORS: locators}
+        own = {SUBSPACES: saved, LOCATORS: locators} | thresholds.to_tree(self.thresholds)
+        return self.learner.to_tree() | own
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], resources: Resources | None = None) -> "Model":
         learner = restore_learner(tree, resources or Resources())
-        return cls(learner, subspaces_in(tree), locators_in(tree))
+        return cls(learner, subspaces_in(tree), locators_in(tree), thresholds.thresholds_in(tree))
 
 
 def _without_regions(examples: Examples) -> Examples:

@@ -39,7 +39,9 @@ def narrowed(model: Model, kept: Vocabulary) -> Model | None:
     )
     learner.forget_training()
     locators = {name: each for name, each in model.locators.items() if name in kept.attributes}
-    return Model(learner, {name: model.subspaces[name] for name in kept.attributes}, locators)
+    subspaces = {name: model.subspaces[name] for name in kept.attributes}
+    thresholds = {each: value for each, value in model.thresholds.items() if each in kept}
+    return Model(learner, subspaces, locators, thresholds)
 
 
 def has_thin_subspace(model: Model) -> bool:

@@ -33,7 +33,7 @@ class Attribute:
     view: View | None = None
     """The view that a pack's attribute was taught in. None for one that is taught here."""
     options: str = ""
-    """A JSON object with any of the learner's "strategy", "settings" and "seed", or empty."""
+    """A JSON object with any of "strategy", "settings", "seed" and "thresholds", or empty."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class Change:
     Attributes:
         number: Its place in the history, by which `undo` names it.
         time: When it was made, as ISO text with the time zone.
-        action: "teach", "mark", "forget", "rename", "load", "reindex" or "undo".
+        action: "teach", "mark", "forget", "rename", "load", "reindex", "check" or "undo".
         summary: What it did, in a sentence.
         added: The number of labels that it added. A relabelled image is both added and removed.
         removed: The number that it removed.
@@ -138,9 +138,9 @@ class History:
             )
         return Change(number, *fields)
 
-    def changes(self) -> list[Change]:
-        """Every change, oldest first."""
-        return self._changes("ORDER BY change")
+    def changes(self, last: int | None = None) -> list[Change]:
+        """Every change, or this many of the newest, oldest first."""
+        return self._changes("ORDER BY change DESC LIMIT ?", last or -1)[::-1]
 
     def change(self, number: int) -> Change | None:
         is_possible = 0 <= number <= self.last_number()
@@ -154,6 +154,17 @@ class History:
             values,
         )
         return [replace(Change(*row), expired=bool(row[-1])) for row in rows]
+
+    def of_attributes(self, after: int) -> list[Change]:
+        """The changes after this number that altered an attribute's words or its options."""
+        touched = "SELECT change FROM history_attributes WHERE change > ? AND NOT added"
+        return self._changes(f"WHERE change IN ({touched}) ORDER BY change", after)
+
+    def first_action(self, change: Change) -> str:
+        """The change's action, or that of the one that it undoes or redoes."""
+        while change.undoes and (undone := self.change(change.undoes)):
+            change = undone
+        return change.action
 
     def last_number(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(change), 0) FROM history").get)

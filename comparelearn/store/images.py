@@ -23,6 +23,7 @@ DEFAULT_VIEW: View = "frame"
 _INSERT = "INSERT INTO images (row, digest, taken, picture, final_only) VALUES (?, ?, ?, ?, ?)"
 _ALL_LAYERS, _FINAL_ONLY, _FINAL_AND_MIDDLE = 0, 1, 2
 """The values of the column `final_only`. An imported embedding has one of the last two."""
+_SKIPPED = "problem NOT NULL AND present"
 _VALUES_AT_ONCE = 4096
 _SKETCH_IMAGES, _SKETCH_BYTES = 256, 4
 
@@ -294,6 +295,13 @@ class Images:
     def all_listings(self) -> Iterator[Listing]:
         """Every file that `index` has seen, also the missing and broken ones, by path."""
         return self._listings("TRUE")
+
+    def skipped(self) -> Iterator[Listing]:
+        """The files that could not be used, by path."""
+        return self._listings(_SKIPPED)
+
+    def count_skipped(self) -> int:
+        return int(self._db.execute(f"SELECT count(*) FROM files WHERE {_SKIPPED}").get)
 
     def listings_of(self, rows: Sequence[int]) -> Iterator[Listing]:
         """The files that had these rows' content at their last scan, also the missing ones."""

@@ -19,8 +19,9 @@ from comparelearn.logic import Concept
 from comparelearn.store import database
 from comparelearn.store.database import Database
 from comparelearn.store.privacy import MARKS, make_private
+from comparelearn.utils.boxes import Box, from_text, to_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _KEPT = 10_000
 _LOCK_SECONDS = 30
@@ -40,9 +41,11 @@ _SCHEMA = (
         problem TEXT
     )""",
     "CREATE INDEX queued ON marks (number) WHERE path NOT NULL",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
 )
+_UPGRADES = _SCHEMA, ("ALTER TABLE marks ADD COLUMN boxes TEXT NOT NULL DEFAULT ''",)
+"""The statements that lead to each format from the one before."""
 _INDEXES = (
+    "CREATE INDEX IF NOT EXISTS by_key ON marks (key)",
     "CREATE INDEX IF NOT EXISTS by_digest ON marks (digest)",
     "CREATE INDEX IF NOT EXISTS by_undone ON marks (undoes) WHERE undoes NOT NULL",
 )
@@ -68,6 +71,7 @@ class Entry:
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     """The catalogue's history stores it, which shows whether the entry has been fitted."""
     number: int = 0
+    boxes: tuple[Box, ...] = ()
 
 
 class Entries:
@@ -81,6 +85,12 @@ class Entries:
 
     def queued_of(self, digest: bytes) -> list[Entry]:
         return self._where("digest = ? AND +path NOT NULL ORDER BY number", digest)
+
+    def with_key(self, key: str) -> Entry | None:
+        return next(iter(self._where("key = ?", key)), None)
+
+    def undo_of(self, key: str) -> Entry | None:
+        return next(iter(self._where("undoes = ?", key)), None)
 
     def dropped(self, concept: Concept, author: str) -> list[Entry]:
         return self._of(concept, "author = ? AND problem NOT NULL ORDER BY number", author)
@@ -100,8 +110,8 @@ class Entries:
         subject = entry.concept.attribute, entry.concept.word, entry.digest, os.fsencode(entry.path)
         change = entry.holds, entry.held, entry.other_value, entry.undoes
         self._db.execute(
-            "INSERT INTO marks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
-            (entry.key, entry.author, *subject, *change),
+            "INSERT INTO marks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?)",
+            (entry.key, entry.author, *subject, *change, to_text(entry.boxes)),
         )
         return replace(entry, number=self._db.last_insert_rowid())
 
@@ -146,7 +156,7 @@ class MarkQueue:
         """A queue that does not exist yet reads as an empty one, and reading creates none."""
         with self._connect(self._path if os.path.isfile(self._path) else ":memory:") as db:
             db.execute("BEGIN")
-            if not self._has_schema(db):
+            if not self._version(db):
                 db.execute(_SCHEMA[0].replace("TABLE", "TEMP TABLE"))
             yield Entries(db)
 
@@ -157,16 +167,17 @@ class MarkQueue:
             database.prepare_to_write(db)
             make_private(self._workspace)
             db.execute("BEGIN IMMEDIATE")
-            for statement in _INDEXES if self._has_schema(db) else (*_SCHEMA, *_INDEXES):
-                db.execute(statement)
+            for version in range(self._version(db), FORMAT_VERSION):
+                db.execute(";".join([*_UPGRADES[version], f"PRAGMA user_version = {version + 1}"]))
+            db.execute(";".join(_INDEXES))
             yield Entries(db)
             db.execute("COMMIT")
 
-    def _has_schema(self, db: Database) -> bool:
+    def _version(self, db: Database) -> int:
         version = db.execute("PRAGMA user_version").get
         if version > FORMAT_VERSION:
             raise StoreError(f"{self._path} is from a newer comparelearn. Upgrade to open it.")
-        return bool(version)
+        return int(version)
 
     @contextlib.contextmanager
     def _connect(self, address: Path | str) -> Iterator[Database]:
@@ -185,7 +196,9 @@ class MarkQueue:
 
 
 def _entry(row: tuple[Any, ...]) -> Entry:
-    number, key, author, attribute, word, digest, path, *marks, other_value, undoes, problem = row
+    number, key, author, attribute, word, digest, path, *marks = row[:9]
+    other_value, undoes, problem, *boxes = row[9:]  # Format 1 has no boxes.
     holds, held = (None if each is None else bool(each) for each in marks)
     subject = author or "", Concept(attribute, word), digest, path and os.fsdecode(path)
-    return Entry(*subject, holds, held, other_value, undoes, problem, key, number)
+    own = from_text("".join(boxes))
+    return Entry(*subject, holds, held, other_value, undoes, problem, key, number, own)

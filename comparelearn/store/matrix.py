@@ -1,5 +1,8 @@
 """A matrix on disk that only grows at its end."""
 
+import io
+import threading
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -28,6 +31,11 @@ class Matrix:
     regions: int | None = None
     """The number of vectors in a row, if it has one for each region."""
     checksums: Checksums | None = field(default=None, compare=False, repr=False)
+    held_file: "_HeldFile | None" = field(default=None, compare=False, repr=False)
+
+    def held(self) -> "Matrix":
+        """The same, with its file kept open, so that it can be read after that is deleted."""
+        return self if self.held_file else replace(self, held_file=_HeldFile(self.path))
 
     @property
     def row_shape(self) -> tuple[int, ...]:
@@ -51,7 +59,7 @@ class Matrix:
         values = np.empty((sum(count for _, count in runs), *self.row_shape), self.dtype)
         unfilled, row_bytes = values.reshape(-1).view(np.uint8).data, self.row_bytes
         passed: set[int] = set()
-        with open_data_file(self.path) as file:
+        with self.held_file or open_data_file(self.path) as file:
             for start, count in runs:
                 run, unfilled = unfilled[: count * row_bytes], unfilled[count * row_bytes :]
                 file.seek(start * row_bytes)
@@ -101,6 +109,21 @@ class Matrix:
 
     def _cut_short(self) -> DamagedFileError:
         return DamagedFileError(self.path, "is cut short" if self.path.exists() else "is missing")
+
+
+class _HeldFile:
+    """Lends an open file to one thread at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self._file, self._lock = open_data_file(path), threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def __enter__(self) -> io.BufferedReader:
+        self._lock.acquire()
+        return self._file
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
 
 
 def _widened(halves: Floats) -> Floats:

@@ -28,7 +28,8 @@ class SourceTable:
                 query = "DELETE FROM sources WHERE path >= ? AND path < ? AND NOT dropped"
                 self._db.execute(query, path_range(path))
             self._db.execute(
-                "INSERT OR REPLACE INTO sources VALUES (?, ?, NULL)", (os.fsencode(path), dropped)
+                "INSERT OR REPLACE INTO sources (path, dropped) VALUES (?, ?)",
+                (os.fsencode(path), dropped),
             )
 
     def forget(self, paths: Iterable[str]) -> None:
@@ -37,6 +38,14 @@ class SourceTable:
     def paths(self, *, dropped: bool) -> list[str]:
         query = "SELECT path FROM sources WHERE dropped = ? ORDER BY path"
         return [os.fsdecode(path) for (path,) in self._db.execute(query, (dropped,))]
+
+    def some_indexed(self, most: int, only_unfinished: bool = False) -> list[str]:
+        query = "SELECT path FROM sources WHERE NOT dropped AND unfinished >= ? ORDER BY 1 LIMIT ?"
+        return [os.fsdecode(path) for (path,) in self._db.execute(query, (only_unfinished, most))]
+
+    def set_unfinished(self, paths: Iterable[str], unfinished: bool) -> None:
+        query = "UPDATE sources SET unfinished = ?1 WHERE path = ?2 AND unfinished != ?1"
+        self._db.executemany(query, ((unfinished, os.fsencode(path)) for path in paths))
 
     def has_rules(self) -> bool:
         query = "SELECT 1 FROM sources WHERE dropped UNION ALL SELECT 1 FROM exclusions LIMIT 1"

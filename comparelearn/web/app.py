@@ -16,17 +16,30 @@ from comparelearn.errors import (
     BackboneError,
     ComparelearnError,
     QueryError,
+    RemovalError,
     StoreError,
     UnknownImageError,
 )
 from comparelearn.utils.arguments import on_command_line
 from comparelearn.utils.printable import printable
 from comparelearn.web.guard import Guard
-from comparelearn.web.routes import concepts, hits, images, teaching
+from comparelearn.web.routes import checks, concepts, hits, images, teaching
 from comparelearn.web.schemas import Problem
 from comparelearn.web.state import AppState
 
 _STATIC = Path(__file__).parent / "static"
+_LABELS = {
+    "within": "“In the folder”",
+    "since": "“Taken since”",
+    "until": "“Taken until”",
+    "distinct": "“One hit for copies”",
+    "top": "a smaller download",
+    "changes": "“Like this, but”",
+    "like": "an image",
+    "threshold": "The threshold",
+    "save": "Saving a threshold",
+    "keep": "Keeping the answers",
+}
 
 # Windows may have .js registered as plain text, which a browser refuses to run.
 mimetypes.add_type("text/javascript", ".js")
@@ -44,7 +57,7 @@ def create_app(state: AppState, token: str) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.served = state
-    for part in (concepts, hits, images, teaching):
+    for part in (checks, concepts, hits, images, teaching):
         app.include_router(part.router, prefix="/api")
     app.add_api_route("/", _page, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
@@ -56,10 +69,10 @@ def create_app(state: AppState, token: str) -> FastAPI:
 
 
 def _worded_for_command_line(app: ASGIApp) -> ASGIApp:
-    """Have messages name commands and flags: the app's users start it from a shell."""
+    """Have messages name the page's fields, or else commands: the app is started from a shell."""
 
     async def worded(scope: Scope, receive: Receive, send: Send) -> None:
-        with on_command_line():
+        with on_command_line(_LABELS):
             await app(scope, receive, send)
 
     return worded
@@ -70,10 +83,12 @@ async def _page() -> FileResponse:
 
 
 async def _refuse(request: Request, error: Exception) -> JSONResponse:
-    status, message, in_query = 400, str(error), dict[str, Any]()
+    status, message, details = 400, str(error), dict[str, Any]()
     if isinstance(error, QueryError):
         message = error.problem
-        in_query = {"position": error.position, "as_text": error.as_text, "meant": error.meant}
+        details = {"position": error.position, "as_text": error.as_text, "meant": error.meant}
+    elif isinstance(error, RemovalError):
+        status, details = 409, {"removed": error.removed}
     elif isinstance(error, StoreError | BackboneError):
         status = 503
     elif isinstance(error, UnknownImageError):
@@ -84,4 +99,4 @@ async def _refuse(request: Request, error: Exception) -> JSONResponse:
         first = error.errors()[0]
         status, message = 422, f"{first['loc'][-1]}: {first['msg']}."
     message = "\n".join(map(printable, message.split("\n")))
-    return JSONResponse(Problem(message=message, **in_query).model_dump(), status)
+    return JSONResponse(Problem(message=message, **details).model_dump(), status)

@@ -17,6 +17,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 16_384
+_LARGER_BODIES = {"/api/check": 1_000_000, "/api/describe": 100_000_000}
 
 # Any port, since an SSH tunnel may use a different one.
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
@@ -85,8 +86,9 @@ class Guard:
             return 401, _NEEDS_TOKEN
         if "transfer-encoding" in headers:
             return 411, "A request must state its length."
-        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return 413, f"A request may have up to {MAX_BODY_BYTES:,} bytes."
+        most = _LARGER_BODIES.get(path, MAX_BODY_BYTES)
+        if int(headers.get("content-length", 0)) > most:
+            return 413, f"This request may have up to {most:,} bytes."
         return None
 
     def _is_printed_address(self, request: HTTPConnection) -> bool:

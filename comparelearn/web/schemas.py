@@ -4,12 +4,17 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from comparelearn import Change, Interval, ProposedThreshold
 from comparelearn.logic.grammar import MAX_QUERY_LENGTH
 
 MAX_PAGE = 1000
+MAX_ANSWERS = 5000
 
 ImageId = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 """An image's digest, in hexadecimal."""
+Key = Annotated[str, Field(pattern="^[0-9A-Za-z_-]{16,64}$")]
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, as fractions of the upright image."""
 
 
 class _Schema(BaseModel):
@@ -24,6 +29,8 @@ class Problem(_Schema):
     """A malformed query in quotation marks, which makes it one phrase."""
     meant: list[str] = []
     """Concepts that may be meant by the name at `position`, as a query spells them."""
+    removed: list[str] = []
+    """The concepts that the change would remove. To make it, send them as `may_remove`."""
 
 
 class Task(_Schema):
@@ -45,25 +52,47 @@ class Status(_Schema):
     """How far `serve FOLDER` has come. Null once it is done."""
     index_command: str
     """A command that fills this workspace, from any folder."""
+    folder: str
+    """The workspace's own."""
+    sources: list[str]
+    """The first 20 of the folders and files that were given to `index`."""
+    unfinished: list[str]
+    """Those whose indexing is under way, or was interrupted."""
+    skipped: int
+    """Files that could not be indexed."""
+    index_problem: str | None
+    """Why `serve FOLDER` could not index, such as a model that failed to load."""
 
 
-class Search(_Schema):
-    q: str = ""
-    """A query. Without it and `like`, every image is listed."""
+class SkippedFile(_Schema):
+    path: str
+    reason: str
+
+
+class _Narrowed(_Schema):
     threshold: float = Field(default=0.5, ge=0, le=1)
-    like: ImageId | None = None
-    """Rank by similarity to this image."""
-    set: list[str] = Field(default=[], max_length=50)
-    """Like that image, but with ATTRIBUTE=VALUE."""
     within: list[str] = Field(default=[], max_length=50)
-    """Only images in these folders."""
+    """Only images in these folders. An indexed folder's own name will do for its path."""
     since: str | None = None
     """Only images taken in or after this year, month or day: 2024, 2024-06 or 2024-06-15."""
     until: str | None = None
+
+
+class Search(_Narrowed):
+    q: str = ""
+    """A query. Without it and `like`, every image is listed."""
+    like: ImageId | None = None
+    """Rank by similarity to this image."""
+    box: str | None = None
+    """The part of that image that is meant, as LEFT,TOP,RIGHT,BOTTOM in fractions of it."""
+    set: list[str] = Field(default=[], max_length=50)
+    """Like that image, but with ATTRIBUTE=VALUE."""
     distinct: bool = False
     """One hit for copies and near-copies."""
     showing: list[str] = Field(default=[], max_length=50)
     """Only images for which each of these concepts reaches 0.5, as relations count them."""
+    list_id: Key | None = None
+    """That of an earlier page of this search, to get the same hits under the same names."""
 
 
 class _Range(_Schema):
@@ -89,10 +118,12 @@ class Picture(_Schema):
 class Hit(Picture):
     files: int
     """The number of identical files that it stands for."""
+    paths: list[str]
+    """The first 20 of those. They pass the filters."""
     probability: float
     terms: dict[str, float]
     distance: float | None
-    box: tuple[float, float, float, float] | None
+    box: Box | None
     """Where the match is: left, top, right and bottom, as fractions of the upright image."""
 
 
@@ -110,6 +141,8 @@ class Page(_Schema):
     untaught: list[str]
     """The terms that CLIP reads as text."""
     hits: list[Hit]
+    list_id: str
+    """It differs from the one that was asked for if that list is no longer kept."""
 
 
 class Image(_Schema):
@@ -119,6 +152,16 @@ class Image(_Schema):
     taught_from: list[str]
     """The files that it was given as an example under."""
     concepts: dict[str, float]
+    taken: str | None
+    """When it was taken, as the filters count it."""
+
+
+class Description(_Schema):
+    concepts: dict[str, float]
+    values: dict[str, str | None]
+    """Each attribute's likeliest value. Null for none of them."""
+    unknown: list[str]
+    """The attributes that cannot be answered, as the image is unlike all that they know."""
 
 
 class Concept(_Schema):
@@ -133,15 +176,22 @@ class Concept(_Schema):
     unlikes: int
     examples: list[ImageId]
     """A few of its likes."""
+    threshold: float | None
+    """The one that a check has saved."""
 
 
-class Renaming(_Schema):
+class _Guarded(_Schema):
+    may_remove: list[str] | None = None
+    """If given, a change that would remove other concepts is refused with 409, which names them."""
+
+
+class Renaming(_Guarded):
     old: str
     new: str
     """A name, or `attribute:word`. If it is taken, the two are merged."""
 
 
-class ChangeNumber(_Schema):
+class ChangeNumber(_Guarded):
     change: int = Field(ge=1, le=10**12)
 
 
@@ -154,6 +204,13 @@ class Subject(_Schema):
     """A phrase or a query, which ranks the images until the first like."""
     author: str = Field(default="", pattern="^[0-9A-Za-z_-]{0,64}$")
     """Any name for the client, such as one browser tab. Undo takes back its own marks alone."""
+    since: int | None = Field(default=None, ge=0, le=10**12)
+    """The `change` of an earlier answer. Marks then follow the concept if it was renamed since."""
+
+
+class Forgetting(Subject):
+    whole: bool = False
+    """Forget all the values of its attribute, as those from a pack must be."""
 
 
 class ExampleRequest(Subject, _Range):
@@ -164,6 +221,8 @@ class ExampleRequest(Subject, _Range):
 class Example(Picture):
     other_value: str | None
     """For an unlike, the other value of the attribute that it is a like of."""
+    box: Box | None
+    """The first part that a like is of, if it is not of the whole picture."""
 
 
 class ExamplePage(_Schema):
@@ -174,6 +233,8 @@ class ExamplePage(_Schema):
 class Suspect(Example):
     suggested: str
     """What the other examples say that it shows."""
+    suggested_word: str | None
+    """That value's word. Null if it seems to show none of the attribute's values."""
     probability: float
 
 
@@ -214,10 +275,77 @@ class ConceptMarks(_Schema):
     """This author's marks that another command made impossible before they were fitted."""
     can_undo: bool
     revision: str
+    change: int
+    """The number of the history's last change."""
+    sole_likes: dict[ImageId, str]
+    """Images that are another value's only like, so that a like here would remove that value."""
 
 
 class MarkAnswer(ConceptMarks):
     mark: StoredMark
+
+
+class Step(_Schema):
+    """A mark, or the undo of one. However often it is sent, it is carried out once."""
+
+    key: Key
+    """Any unique name for the mark. An undo has that of the mark that it takes back."""
+    is_undo: bool = False
+    image: ImageId
+    holds: bool | None = None
+    box: Box | None = None
+    """The part that a like is of."""
+    word: str | None = None
+    """Marks this other value of the attribute instead."""
+    give_back: bool = True
+    """Whether the end of a like gives the image back to the value that it was taken from."""
+
+
+class Steps(Subject):
+    steps: list[Step]
+
+
+class Outcome(_Schema):
+    mark: StoredMark | None = None
+    refusal: str | None = None
+
+
+class StepsAnswer(ConceptMarks):
+    outcomes: list[Outcome]
+    """One for each step."""
+
+
+class CheckRequest(_Narrowed):
+    q: str
+    answers: dict[ImageId, bool | None] = {}
+    """Whether each image matches. Null skips it."""
+    count: int = Field(default=100, ge=1, le=MAX_ANSWERS)
+    seed: int = Field(default=0, ge=0, le=10**12)
+    precision_target: float | None = Field(default=None, gt=0, le=1)
+    save: bool = False
+    """Keep the threshold that reaches that precision."""
+    keep: bool = False
+    """Make examples of the answers."""
+
+
+class CheckAnswer(_Schema):
+    """As the result of `Workspace.check`. Each interval holds the truth with a chance of 95%."""
+
+    query: str
+    word: str | None
+    images: int
+    hits: int
+    matches: Interval
+    missed: Interval
+    precision: Interval
+    recall: Interval
+    answered: int
+    unanswered: list[Picture]
+    """The images to ask about next, in order."""
+    needs_more: bool
+    proposed: ProposedThreshold | None
+    notes: list[str]
+    changes: list[Change]
 
 
 class Quality(_Schema):

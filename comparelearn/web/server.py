@@ -77,7 +77,10 @@ class Server:
 
     @contextlib.contextmanager
     def indexing(self) -> Iterator[Progress]:
-        """Have the page show that images are being indexed, and the progress that it is given."""
+        """Have the page show that images are being indexed, and the progress that it is given.
+
+        The page also shows why the block has failed.
+        """
 
         def show(task: str, done: int, total: int | None) -> None:
             self._state.indexing = Task(name=printable(task), done=done, total=total)
@@ -85,6 +88,9 @@ class Server:
         show("Starting", 0, None)
         try:
             yield show
+        except (ComparelearnError, OSError) as error:
+            self._state.index_problem = str(error)
+            raise
         finally:
             self._state.indexing = None
 

@@ -16,6 +16,8 @@ class AppState:
     fitter: Fitter
     indexing: Task | None = None
     """How far `serve FOLDER` has come. None once it is done."""
+    index_problem: str | None = None
+    """Why it could not index."""
 
 
 async def _at_once(request: Request) -> AppState:

@@ -1,11 +1,13 @@
 """Browse the index from a user interface. Identical files are one image."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
-from comparelearn.engine.results.searching import ImageInfo, Page, Status
+from comparelearn.engine.results.indexing import Skipped
+from comparelearn.engine.results.searching import ImageInfo, Page, Region, Status
 from comparelearn.engine.results.teaching import ConceptDetails
 from comparelearn.engine.search.filters import Date, Filters
 from comparelearn.engine.search.matches import Search
@@ -13,8 +15,8 @@ from comparelearn.engine.search.similar import Reference
 from comparelearn.errors import ComparelearnError
 from comparelearn.utils.arguments import argument
 from comparelearn.utils.paths import PathLike, Paths
+from comparelearn.workspace.arguments import Names, check_at_least, check_changes, listed_names
 from comparelearn.workspace.base import WorkspaceBase
-from comparelearn.workspace.checks import Names, check_at_least, check_changes, listed_names
 
 
 class Browsing(WorkspaceBase):
@@ -23,7 +25,20 @@ class Browsing(WorkspaceBase):
         from comparelearn.engine.search.status import status
 
         queued = len(self._store.marks.queued())
-        return dataclasses.replace(self._read(status), queued_marks=queued)
+        return self._read(lambda now: status(now, queued))
+
+    def skipped(self, *, most: int = 100) -> list[Skipped]:
+        """List the files that `index` could not use, by path.
+
+        Args:
+            most: The most to list.
+
+        Returns:
+            Each file, with the reason.
+        """
+        check_at_least(1, most=most)
+        files = self._read(lambda now: [*itertools.islice(now.images.skipped(), most)])
+        return [Skipped(Path(each.path), each.problem or "") for each in files]
 
     def folders(self, *, most: int = 500) -> list[Path]:
         """List the folders that hold indexed images, directly or further down.
@@ -49,7 +64,7 @@ class Browsing(WorkspaceBase):
         self,
         query: str = "",
         *,
-        like: PathLike | None = None,
+        like: PathLike | Region | None = None,
         changes: Mapping[str, str | bool] | None = None,
         threshold: float = 0.5,
         within: Paths | None = None,
@@ -59,18 +74,23 @@ class Browsing(WorkspaceBase):
         showing: Names = (),
         offset: int = 0,
         limit: int = 100,
+        list_id: str | None = None,
     ) -> Page:
         """Return one page of a search. The ranking is cached, so further pages are quick.
 
         Args:
             query: As for `search`. Without it and `like`, every image is listed.
-            like: The id or path of an indexed image. The hits are then the nearest other images.
+            like: The id or path of an indexed image, or a `Region` of one. The hits are then the
+                nearest other images.
             changes: Attribute -> value: like that image, but with these values.
             threshold: The lowest probability of a hit; 0 ranks everything.
             within, since, until, distinct: As for `search`.
             showing: Concepts, each of which must reach 0.5 by itself, as `relations` counts them.
             offset: The number of hits to skip.
             limit: The most hits to return.
+            list_id: That of an earlier page of the same search. This page is then from the same
+                list, whatever was taught or added since. The latest eight lists are kept, until
+                an image leaves the index. After that, the page has a new `list_id`.
 
         Returns:
             The page's images, the total number of hits, and how the query was read.
@@ -82,14 +102,14 @@ class Browsing(WorkspaceBase):
         filters = Filters.of(within, since, until, distinct)
         search = _search(query, like, changes, threshold, filters, showing)
         self._open()
-        return self._searcher.page(search, offset, limit)
+        return self._searcher.page(search, list_id, offset, limit)
 
     def stream_hits(
         self,
         kind: Literal["csv", "zip"],
         query: str = "",
         *,
-        like: PathLike | None = None,
+        like: PathLike | Region | None = None,
         changes: Mapping[str, str | bool] | None = None,
         threshold: float = 0.5,
         within: Paths | None = None,
@@ -98,6 +118,7 @@ class Browsing(WorkspaceBase):
         distinct: bool = False,
         showing: Names = (),
         top: int = 0,
+        list_id: str | None = None,
     ) -> Iterator[bytes]:
         """Stream all the hits of a search as one file.
 
@@ -108,6 +129,7 @@ class Browsing(WorkspaceBase):
                 names those that are gone or changed.
             query, like, changes, threshold, within, since, until, distinct, showing: As for `page`.
             top: The most images to include; 0 for all.
+            list_id: That of a page, to get exactly its list. It is refused if that is not kept.
 
         Returns:
             The file's content, in chunks.
@@ -119,7 +141,7 @@ class Browsing(WorkspaceBase):
         search = _search(query, like, changes, threshold, filters, showing)
         self._open()
         stream = self._searcher.table if kind == "csv" else self._searcher.archive
-        return stream(search, top or None)
+        return stream(search, list_id, top or None)
 
     def image(self, image: PathLike) -> ImageInfo:
         """Look up a stored image, without reading its file.
@@ -128,7 +150,7 @@ class Browsing(WorkspaceBase):
             image: Its id, or the path of an indexed file.
 
         Returns:
-            Its id, its indexed files, and its probability of every concept.
+            Its id, its indexed files, its date, and its probability of every concept.
         """
         from comparelearn.engine.search.image_ids import image_info
 
@@ -152,7 +174,7 @@ class Browsing(WorkspaceBase):
 
 def _search(
     query: str,
-    like: PathLike | None,
+    like: PathLike | Region | None,
     changes: Mapping[str, str | bool] | None,
     threshold: float,
     filters: Filters,
@@ -160,5 +182,6 @@ def _search(
 ) -> Search:
     check_changes(like, changes)
     filters = dataclasses.replace(filters, showing=tuple(listed_names(showing)))
-    reference = None if like is None else Reference(like, (*(changes or {}).items(),))
+    image, box = (like.image, like.box) if isinstance(like, Region) else (like, None)
+    reference = None if image is None else Reference(image, (*(changes or {}).items(),), box=box)
     return Search(query, threshold, reference, filters)

@@ -8,11 +8,12 @@ from comparelearn.engine.results.marking import (
     QueuedMark,
     Suggestion,
 )
+from comparelearn.engine.results.searching import Region
 from comparelearn.errors import ComparelearnError
 from comparelearn.utils.arguments import argument
 from comparelearn.utils.paths import PathLike, Paths, listed
+from comparelearn.workspace.arguments import check_at_least
 from comparelearn.workspace.base import WorkspaceBase
-from comparelearn.workspace.checks import check_at_least
 
 
 class Marking(WorkspaceBase):
@@ -89,11 +90,13 @@ class Marking(WorkspaceBase):
     def queue_mark(
         self,
         name: str,
-        image: PathLike,
+        image: PathLike | Region,
         holds: bool | None,
         *,
         attribute: str | None = None,
         author: str = "",
+        key: str | None = None,
+        give_back: bool = True,
     ) -> QueuedMark:
         """Store one mark at once, as a click in the browser app does, and leave its fit for later.
 
@@ -103,10 +106,12 @@ class Marking(WorkspaceBase):
 
         Args:
             name: The concept, which need not be taught yet, or `attribute:word`.
-            image: Its id or path.
+            image: Its id or path, or for a like a `Region` of it.
             holds: True for a like, False for an unlike, and None to clear the image's mark.
             attribute: Makes the concept one of this attribute's values.
             author: Any name for who marks, such as one window. `queue_undo` goes by it.
+            key: A unique name for the mark. A mark that is sent again is then stored only once.
+            give_back: Whether the end of a like gives the image back to its former value.
 
         Returns:
             The mark, which is on disk by then.
@@ -116,17 +121,21 @@ class Marking(WorkspaceBase):
             ...     queued = ws.queue_mark("rusty", each.id, "rust" in each.path.name)
             >>> fitted = ws.fit_marks()
         """
-        from comparelearn.engine.teach.queue_marks import queue_mark
+        from comparelearn.engine.teach.queue_marks import Asked, queue_mark
 
         if holds not in (True, False, None):
             raise ComparelearnError(
                 f"{argument('holds')} must be True, False or None, not {holds!r}."
             )
         holds = None if holds is None else bool(holds)  # It may be numpy's.
-        return self._run(queue_mark, self._store, name, attribute, image, holds, author)
+        whole, boxes = (image.image, (image.box,)) if isinstance(image, Region) else (image, ())
+        if boxes and not holds:
+            raise ComparelearnError("A box says which part shows the concept, so it is for a like.")
+        asked = Asked(whole, holds, author, boxes, key, give_back)
+        return self._run(queue_mark, self._store, name, attribute, asked)
 
     def queue_undo(
-        self, name: str, *, attribute: str | None = None, author: str = ""
+        self, name: str, *, attribute: str | None = None, author: str = "", key: str | None = None
     ) -> QueuedMark:
         """Take back an author's last queued mark of a concept, whether or not it is fitted yet.
 
@@ -134,6 +143,7 @@ class Marking(WorkspaceBase):
 
         Args:
             name, attribute, author: As for `queue_mark`.
+            key: That of the mark to take back, in place of the last. It is undone only once.
 
         Returns:
             The image, with the mark that it has again.
@@ -143,7 +153,7 @@ class Marking(WorkspaceBase):
         """
         from comparelearn.engine.teach.queue_marks import queue_undo
 
-        return self._run(queue_undo, self._store, name, attribute, author)
+        return self._run(queue_undo, self._store, name, attribute, author, key)
 
     def fit_marks(self) -> int:
         """Make examples of all queued marks, and fit their concepts once.
@@ -156,7 +166,13 @@ class Marking(WorkspaceBase):
         return self._fit_marks()
 
     def marks(
-        self, name: str, *, attribute: str | None = None, start: str | None = None, author: str = ""
+        self,
+        name: str,
+        *,
+        attribute: str | None = None,
+        start: str | None = None,
+        author: str = "",
+        since: int | None = None,
     ) -> Marks:
         """List a concept's likes and unlikes, whether they are marked, queued or taught.
 
@@ -165,13 +181,15 @@ class Marking(WorkspaceBase):
             attribute: The attribute that it is a value of.
             start: As for `suggest`. It decides the result's `query` until the first like.
             author: As for `queue_mark`. It decides the result's `dropped` and `can_undo`.
+            since: The `change` of an earlier result. If the concept has been renamed since, the
+                result is for its new name.
 
         Returns:
             The images' ids, and the query that ranks the index for the concept.
         """
         from comparelearn.engine.teach.marks import list_marks
 
-        return self._run(list_marks, self._store, name, attribute, start, author)
+        return self._run(list_marks, self._store, name, attribute, start, author, since)
 
     def marked_images(self, name: str, *, attribute: str | None = None) -> list[MarkedImage]:
         """List the same images as `marks`, each with its file, in order of path.
@@ -188,6 +206,8 @@ class Marking(WorkspaceBase):
 
     def estimate_quality(self, name: str, *, attribute: str | None = None) -> QualityEstimate:
         """Estimate how well a concept is learned, by five-fold cross-validation on its examples.
+
+        Suggested examples are the hard ones, so for the index as a whole use `check`.
 
         Args:
             name: The concept.

@@ -7,18 +7,17 @@ from typing import Any
 from comparelearn.engine.index.given_images import without_copying
 from comparelearn.engine.index.sources import Images
 from comparelearn.engine.results.predictions import Descriptions, Evaluation, Suspect
-from comparelearn.errors import ComparelearnError
 from comparelearn.inputs.tables.options import TableOptions
-from comparelearn.utils.arguments import argument
 from comparelearn.utils.paths import PathLike, absolute
-from comparelearn.workspace.base import WorkspaceBase
-from comparelearn.workspace.checks import (
+from comparelearn.workspace.arguments import (
     Names,
     check_at_least,
+    check_precision_target,
     chosen_columns,
     column_names,
     flat_names,
 )
+from comparelearn.workspace.base import WorkspaceBase
 
 
 class Predicting(WorkspaceBase):
@@ -87,11 +86,7 @@ class Predicting(WorkspaceBase):
         from comparelearn.engine.teach import evaluation
         from comparelearn.engine.teach.label_pages import EvaluationReport
 
-        if precision_target is not None and not 0 < precision_target <= 1:
-            raise ComparelearnError(
-                f"{argument('precision_target')} must be above 0 and at most 1, such as 0.9, not "
-                f"{precision_target}."
-            )
+        check_precision_target(precision_target)
         columns = chosen_columns(attributes)
         page = None if report is None else EvaluationReport(Path(absolute(report)))
         table = self._sources.table(labels, TableOptions(images, file_column, column_names(tags)))

@@ -9,7 +9,7 @@ from comparelearn.errors import CannotUndoError, ComparelearnError
 from comparelearn.store.history import Change
 from comparelearn.store.privacy import CATALOGUE
 from comparelearn.utils.arguments import argument
-from comparelearn.workspace.checks import check_at_least
+from comparelearn.workspace.arguments import Names, check_at_least, names_if_given
 from comparelearn.workspace.indexing import Indexing
 
 _Report: TypeAlias = TeachReport | MarkReport | PackReport | ConceptList
@@ -30,9 +30,14 @@ class Recovering(Indexing):
         """
         if last is not None:
             check_at_least(1, last=last)
-        return self._read(lambda now: now.history.changes())[-(last or 0) :]
+        return self._read(lambda now: now.history.changes(last))
 
-    def undo(self, change: int | Change | _Report | Literal["last"] = "last") -> Change:
+    def undo(
+        self,
+        change: int | Change | _Report | Literal["last"] = "last",
+        *,
+        may_remove: Names | None = None,
+    ) -> Change:
         """Take back a change to the examples or concepts, and fit those again.
 
         Whatever was taught from other images since then stays. Each call without an argument goes
@@ -41,6 +46,8 @@ class Recovering(Indexing):
         Args:
             change: A change or its number, from `history`; or what `teach`, `mark`, `forget`,
                 `rename` or `load_pack` returned. To redo a change, name its undo.
+            may_remove: If given, the only concepts that the undo may remove. For any other it
+                raises `RemovalError`, and changes nothing.
 
         Returns:
             The undo, which is a change in the history too.
@@ -56,7 +63,7 @@ class Recovering(Indexing):
         from comparelearn.engine.teach.undo import undo
 
         self._fit_marks()
-        return self._run(undo, self._context, _number_of(change))
+        return self._run(undo, self._context, _number_of(change), names_if_given(may_remove))
 
     def repair(self) -> list[Repair]:
         """Check every file against its checksums, and make the damaged ones again.

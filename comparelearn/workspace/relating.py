@@ -5,8 +5,8 @@ from typing import Any
 
 from comparelearn.engine.results.relations import Relations
 from comparelearn.utils.paths import PathLike, absolute
+from comparelearn.workspace.arguments import Names, flat_names
 from comparelearn.workspace.base import WorkspaceBase
-from comparelearn.workspace.checks import Names, flat_names
 
 
 class Relating(WorkspaceBase):

@@ -12,8 +12,8 @@ from comparelearn.engine.search.similar import Reference
 from comparelearn.errors import ComparelearnError
 from comparelearn.utils.arguments import argument
 from comparelearn.utils.paths import PathLike, Paths, absolute
+from comparelearn.workspace.arguments import check_changes
 from comparelearn.workspace.base import WorkspaceBase
-from comparelearn.workspace.checks import check_changes
 
 if TYPE_CHECKING:
     from comparelearn.engine.index.sources import OneImage

@@ -4,8 +4,8 @@ import os
 
 from comparelearn.engine.results.teaching import PackReport
 from comparelearn.utils.paths import PathLike
+from comparelearn.workspace.arguments import Names, flat_names
 from comparelearn.workspace.base import WorkspaceBase
-from comparelearn.workspace.checks import Names, flat_names
 
 
 class Sharing(WorkspaceBase):

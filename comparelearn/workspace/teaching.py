@@ -10,15 +10,16 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.inputs.tables.options import NO_OPTIONS, TableOptions
 from comparelearn.utils.arguments import argument
 from comparelearn.utils.paths import PathLike
-from comparelearn.workspace.base import WorkspaceBase
-from comparelearn.workspace.checks import (
+from comparelearn.workspace.arguments import (
     Names,
     check_names_are_text,
     chosen_columns,
     column_names,
     flat_names,
     listed_names,
+    names_if_given,
 )
+from comparelearn.workspace.base import WorkspaceBase
 
 _OPTIONS_OF_LABELS = "attributes", "split", "images", "file_column", "tags", "replace"
 
@@ -156,7 +157,7 @@ class Teaching(WorkspaceBase):
         chosen = flat_names(names)
         return self._read(lambda now: "\n".join(example_records(now, chosen)) + "\n")
 
-    def rename(self, old: str, new: str) -> ConceptList:
+    def rename(self, old: str, new: str, *, may_remove: Names | None = None) -> ConceptList:
         """Rename a concept or an attribute, merge it into another, or move it to an attribute.
 
         The concept is fitted again, since its name is part of what it is learned from.
@@ -165,6 +166,8 @@ class Teaching(WorkspaceBase):
             old: A concept or an attribute.
             new: Its new name. If that is taken, the two are merged. `attribute:word` makes a
                 concept a value of that attribute, and `word:word` makes it stand alone.
+            may_remove: If given, the only concepts that may be merged away or lose their last
+                like. For any other it raises `RemovalError`, and changes nothing.
 
         Returns:
             The concepts that are now taught. The list's `change` has the numbers of labels.
@@ -176,7 +179,7 @@ class Teaching(WorkspaceBase):
 
         check_names_are_text(old, new)
         self._fit_marks()
-        return self._run(rename, self._context, old, new)
+        return self._run(rename, self._context, old, new, names_if_given(may_remove))
 
     def forget(
         self,

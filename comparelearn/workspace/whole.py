@@ -1,8 +1,8 @@
 """The class that joins all the subjects."""
 
 from comparelearn.workspace.browsing import Browsing
+from comparelearn.workspace.checking import Checking
 from comparelearn.workspace.indexing import Indexing
-from comparelearn.workspace.marking import Marking
 from comparelearn.workspace.predicting import Predicting
 from comparelearn.workspace.recovering import Recovering
 from comparelearn.workspace.relating import Relating
@@ -12,7 +12,7 @@ from comparelearn.workspace.teaching import Teaching
 
 
 class Workspace(
-    Recovering, Indexing, Teaching, Searching, Predicting, Relating, Sharing, Marking, Browsing
+    Recovering, Indexing, Teaching, Searching, Predicting, Relating, Sharing, Checking, Browsing
 ):
     """An index of images and the concepts taught on it, kept in one folder.
 

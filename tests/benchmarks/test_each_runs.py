@@ -16,6 +16,7 @@ IN_ONE_PROCESS = {
     "active_learning": (f"{COMMON} --out out --concepts 1", "after .* marks, mAP"),
     "audit": (f"{COMMON} --sets trashnet --seeds 1", "cleanlab, all layers"),
     "baselines": (COMMON, "whole table: AND NOT +mAP"),
+    "checks": (f"{COMMON} --sets trashnet --seeds 1", "as it is, all .* holds count"),
     "checksums": ("--images 100", "ratio"),
     "cluster_driver": ("--images 250 --backbone {backbone}", "images/s"),
     "libraries": ("--files 200 --runs 1", "rescan"),

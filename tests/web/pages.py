@@ -44,6 +44,26 @@ def expect_marks(page, likes, unlikes):
     expect(page.locator(".learning")).to_have_count(0)
 
 
+def delay_answers(page, seed, most_seconds):
+    """Hold back each call to the API, both on its way out and on its way back."""
+    page.add_init_script(f"({_DELAYS})({seed}, {1000 * most_seconds})")
+
+
+_DELAYS = """(state, most) => {
+    const send = fetch;
+    const wait = () => {
+        state = (state * 48271 + 11) % 2147483647;
+        return new Promise((done) => setTimeout(done, (state % 1000) * most / 2000));
+    };
+    window.fetch = async (...request) => {
+        await wait();
+        const response = await send(...request);
+        await wait();
+        return response;
+    };
+}"""
+
+
 def stored_marks(workspace, name):
     marks = workspace.marks(name)
     return dict.fromkeys(marks.likes, "like") | dict.fromkeys(marks.unlikes, "unlike")

@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from comparelearn import Workspace
+from comparelearn import BackboneError, Workspace
 from comparelearn.inputs.tables.read import read_table
 from comparelearn.web.launch import opened_in_browser
 from comparelearn.web.server import Server
@@ -39,7 +39,7 @@ def test_search_teach_undo_and_reload_on_photographs(page, shared_data, tmp_path
         page.get_by_role("link", name="Teach from this").click()
         page.get_by_role("textbox", name="Name", exact=True).fill("Pointy")
         page.get_by_role("button", name="Start teaching").click()
-        expect(page.locator(".quality")).to_contain_text("after 5 more likes and 5 more unlikes")
+        expect(page.locator(".estimate")).to_have_text("No like yet")
         marked = []
         for by_mouse in (True, False, True):
             for each in fresh_round(page):
@@ -50,7 +50,8 @@ def test_search_teach_undo_and_reload_on_photographs(page, shared_data, tmp_path
                 else:
                     page.keyboard.press("y" if is_like else "n")
         expect_marks(page, marked.count(True), marked.count(False))
-        expect(page.locator(".quality")).to_contain_text("right on held-out marks")
+        passing = f"{len(workspace.search('pointy', top=0))} of {len(shapes)} images pass"
+        expect(page.locator(".estimate")).to_contain_text(passing)
         taught = workspace.search("pointy", top=0, threshold=0)
         page.mouse.move(0, 0)
         expect_ranking(page, taught[:8])
@@ -240,11 +241,13 @@ def test_only_the_printed_address_opens_the_app(indexed, page):
 
 
 def test_open_leads_to_the_app_without_the_token_on_a_command_line(indexed, page, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := Path.cwd()))
     opened = queue.Queue()
     monkeypatch.setattr("webbrowser.open", opened.put)
     with serving(indexed.folder) as url, opened_in_browser(url):
         address = opened.get(timeout=60)
         assert token_in(url) not in address
+        assert address.startswith(f"{home.as_uri()}/comparelearn-")  # A snap can read it there.
         assert Path(urlsplit(address).path).parent.stat().st_mode & 0o077 == 0
         page.goto(address, wait_until="commit")
         expect(page.locator(".summary")).to_have_text("60 images")
@@ -420,6 +423,8 @@ def test_no_page_is_wider_than_a_small_phone(browser, taught, photos):
             ("search", {"q": f"{name} without bar"}, ".advice"),
             ("search", like, ".likeness .chip"),
             ("concepts", {}, ".relations li"),
+            ("history", {}, ".history li"),
+            ("check", {"q": name}, ".figures h2"),
             ("teach", {}, ".start .chip"),
             ("teach", {"name": name}, ".suggestions .tile"),
             ("teach", {"name": name, "tab": "likes"}, ".remove"),
@@ -428,3 +433,76 @@ def test_no_page_is_wider_than_a_small_phone(browser, taught, photos):
             expect(page.locator(last).first).to_be_visible()
             assert page.evaluate("document.documentElement.scrollWidth") <= 320, parameters
         expect(page.locator(".grid .tile").first).to_be_in_viewport(ratio=0.99)
+
+
+def test_what_a_new_query_and_a_likeness_keep_of_the_last_search(taught, photos, app):
+    visit(app, "search", q="red", threshold=0, within=photos / "blue")
+    expect(app.locator(".summary")).to_have_text("20 hits")
+    box = app.get_by_role("combobox", name="Query")
+    box.fill("")
+    for typed in ("blu", "po"):
+        box.press_sequentially(typed)
+        box.press("Tab")
+    expect(box).to_have_value("blue post ")
+    box.press("Enter")
+    expect(app.get_by_role("slider")).to_have_value("0.5")
+    expect(app.locator(".summary")).to_have_text("10 hits")
+    app.locator(".tile .picture").first.click()
+    app.get_by_role("link", name="More like this").click()
+    expect(app.locator(".summary")).to_have_text("19 hits")
+
+
+def test_the_large_view_and_the_download_are_of_the_list_on_the_screen(taught, photos, app):
+    shutil.copy(photos / "red/bar-9.png", photos / "blue/a-copy.png")
+    taught.index(photos)
+    visit(app, "search", q="bar", within=photos / "red")
+    button = app.get_by_role("button", name="bar-9.png")
+    button.click()
+    expect(app.locator(".path")).to_have_text([str(photos / "red/bar-9.png")])
+    app.get_by_role("link", name="Only this folder").click()
+    expect(app.locator(".filters .chip")).to_have_text(["in red"])
+    button.hover()
+    shown = ids(app.locator(".tile"))
+    taught.teach("post", like=[*photos.glob("red/bar-[0-4].png")])
+    expect(app.get_by_role("button", name="Update list")).to_be_visible()
+    app.get_by_text("Download").press("Enter")
+    with app.expect_download() as started:
+        app.get_by_role("link", name="CSV").press("Enter")
+    rows = csv.DictReader(started.value.path().read_text("utf-8-sig").splitlines())
+    assert [id_of(Path(row["path"])) for row in rows] == shown == ids(app.locator(".tile"))
+
+
+def test_on_a_phone_nothing_leaves_the_screen_or_covers_the_query(taught, app):
+    app.set_viewport_size({"width": 320, "height": 600})
+    visit(app, "search", q="red")
+    app.get_by_text("Download").click()
+    expect(app.get_by_role("link", name="CSV")).to_be_in_viewport(ratio=0.99)
+    field, update = (app.locator(each).bounding_box() for each in (".field", ".update"))
+    assert update["y"] >= field["y"] + field["height"]
+
+
+def test_the_first_start_says_what_has_gone_wrong(page, workspace, photos, monkeypatch):
+    def fail(*arguments):
+        raise BackboneError("The model cannot be loaded. See `comparelearn --help`.")
+
+    server, notices = Server(Workspace(workspace.folder), 0), page.locator("#notices")
+    Path("empty").mkdir()
+    workspace.index("empty")
+    with server.running():
+        page.goto(server.url)
+        expect(page.get_by_role("heading", name="No image was found")).to_be_visible()
+        with monkeypatch.context() as patch:
+            patch.setattr("comparelearn.engine.index.embed_files.embed_files", fail)
+            with pytest.raises(BackboneError):
+                workspace.index(photos)
+        page.reload()
+        expect(notices).to_contain_text(f"The indexing of {photos} has not finished")
+        (photos / "broken.png").write_text("no image")
+        workspace.index()
+        with pytest.raises(BackboneError), server.indexing():
+            fail()
+        page.reload()
+        expect(notices.locator("code")).to_have_text(["comparelearn --help"])
+        expect(notices).not_to_contain_text("not finished")
+        notices.get_by_role("button", name="Show which").click()
+        expect(page.get_by_role("dialog")).to_contain_text("broken.png")

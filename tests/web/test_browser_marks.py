@@ -198,13 +198,13 @@ def test_a_name_that_is_taken_is_asked_about(taught, photos, app):
 
 def test_the_estimate_says_when_it_lags(taught, app):
     visit(app, "teach", name="red")
-    expect(app.locator(".quality")).to_contain_text("Finds 12 of 12 likes")
+    expect(app.locator(".estimate")).to_contain_text("20 of 60 images pass")
     fresh_round(app)
     with Store(taught.folder).write():
         app.keyboard.press("n")
         expect(app.locator(".tabs .badge").last).to_have_text("25")
-        expect(app.locator(".quality")).to_contain_text("Without your latest marks")
-    expect(app.locator(".quality")).to_contain_text("Finds")
+        expect(app.locator(".estimate")).to_contain_text("Without your latest marks")
+    expect(app.locator(".estimate")).to_contain_text("A check says")
 
 
 def test_examples_are_reviewed_with_pictures_and_names(workspace, photos, tmp_path, app):

@@ -2,12 +2,15 @@
 
 import random
 import shutil
+import uuid
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from comparelearn import StoreError, Workspace
+from comparelearn import Region, StoreError, Workspace
 from comparelearn.store import ExampleChange, Store
+from tests.drawings import draw
 from tests.web.conftest import client_of, eventually, id_of, serving
 
 
@@ -182,3 +185,72 @@ def test_marks_are_kept_while_fitting_fails(indexed, photos, api, monkeypatch):
     assert len(api.mark("rosy", photos / "red/bar-1.png", True)["likes"]) == 2
     assert eventually(lambda: not api.get("status")["problem"])
     assert indexed.concepts()[0].examples == 2
+
+
+def step(path, holds, **more):
+    return {"key": uuid.uuid4().hex, "image": id_of(path), "holds": holds, **more}
+
+
+def test_steps_that_are_sent_again_count_once(indexed, photos, api):
+    first, second, third = (step(photos / "red/bar-0.png", each) for each in (True, False, None))
+    steps = [first, second, second | {"is_undo": True}, step(photos / "train.csv", True)]
+    for sent in (steps[:2], steps, steps[:1], steps[2:3]):
+        answer = api.post("lesson/steps", name="rosy", steps=sent)
+        api.wait_for_fit()
+        assert [bool(each["refusal"]) for each in answer["outcomes"]] == [
+            s is steps[3] for s in sent
+        ]
+    assert (answer["likes"], len(indexed.history())) == ([first["image"]], 3)
+    assert api.post("lesson/steps", name="rosy", steps=[third])["likes"] == []
+
+
+def test_a_box_is_taught_as_the_command_line_would(indexed, photos, api, tmp_path):
+    twin = Workspace(shutil.copytree(indexed.folder, tmp_path / "twin"))
+    path, box = photos / "red/bar-0.png", (0.1, 0.2, 0.6, 0.7)
+    steps = [step(path, True), step(path, True, box=box)]
+    api.post("lesson/steps", name="rosy", steps=steps)
+    api.wait_for_fit()
+    twin.teach("rosy", like=Region(path, box))
+    assert stored(indexed) == stored(twin)
+    api.post("lesson/steps", name="rosy", steps=[steps[1] | {"is_undo": True}])
+    api.wait_for_fit()
+    assert [each.boxes for each in indexed.examples()] == [()]
+
+
+def test_marks_follow_a_concept_through_renames_and_their_undo(taught, photos, api):
+    since = api.get("lesson", name="red")["change"]
+    taught.rename("red", "rosy")
+    taught.rename("color", "hue")
+    old = {"name": "red", "attribute": "color", "since": since}
+    answer = api.mark(**old, path=photos / "red/bar-9.png", holds=True)
+    assert (answer["attribute"], answer["word"], len(answer["likes"])) == ("hue", "rosy", 13)
+    assert len(taught.concepts()) == 5
+    assert not api.get("lesson", name="red", since=answer["change"])["taught"]
+    taught.undo(taught.rename("rosy", "pink"))
+    assert api.get("lesson", **old)["word"] == "rosy"
+
+
+def test_a_change_that_would_remove_concepts_names_them_and_changes_nothing(taught, api):
+    before = stored(taught)
+    refusal = api.post("rename", 409, old="color", new="shape", may_remove=[])
+    assert refusal["removed"] == ["bar", "post"]
+    assert api.post("rename", 409, old="red", new="blue", may_remove=[])["removed"] == ["red"]
+    assert len(api.post("undo", 409, change=1, may_remove=["red"])["removed"]) == 5
+    assert (stored(taught), len(api.get("history"))) == (before, 1)
+    api.post("rename", old="red", new="rosy", may_remove=[])
+    api.post("rename", old="color", new="shape", may_remove=refusal["removed"])
+    assert [each["number"] for each in api.get("history", last=2)] == [3, 2]
+
+
+@pytest.mark.parametrize("as_form", [False, True])
+def test_an_upload_is_described_and_not_stored(taught, photos, api, as_form):
+    def upload(content):
+        sent = {"files": {"image": ("new.png", content)}} if as_form else {"content": content}
+        return api.http.post("/api/describe", **sent)
+
+    draw("blue", "post", "new").resize((900, 900)).save("new.bmp")
+    before, (expected,) = taught.status(), taught.describe("new.bmp")
+    found = upload(Path("new.bmp").read_bytes()).json()
+    assert (found["values"], found["concepts"]) == (expected.values, expected.concepts)
+    assert taught.status() == before
+    assert [upload(each).status_code for each in (b"", b"no image")] == [400, 400]

@@ -19,8 +19,9 @@ def concept_details(snapshot: Snapshot) -> list[ConceptDetails]:
                 likes[example.concept].append(example.row)
 
     def sample(rows: list[int]) -> list[str]:
-        """Evenly spaced, since neighbours look alike. Only indexed images have thumbnails."""
-        rows = [row for row in rows if indexed[row]] or rows
+        """Evenly spaced, since neighbours look alike. An indexed file is likelier to be there."""
+        if len(listed := [row for row in rows if indexed[row]]) >= _LIKES_SHOWN:
+            rows = listed
         spaced = rows[:: max(1, len(rows) // _LIKES_SHOWN)][:_LIKES_SHOWN]
         return [snapshot.images.digest_of(row).hex() for row in spaced]
 

@@ -12,6 +12,7 @@ from comparelearn.arrays import FINAL
 from comparelearn.data.labels import Examples
 from comparelearn.engine.concepts import revision
 from comparelearn.engine.concepts.learner_choice import new_learner
+from comparelearn.engine.concepts.options import thresholds_of, with_thresholds
 from comparelearn.engine.concepts.probabilities import Scorer
 from comparelearn.engine.concepts.training_data import TrainingData, example_checksums
 from comparelearn.engine.context import Context
@@ -83,12 +84,13 @@ def _fit_apart(
         earlier: Those whose stored names and probabilities may save work.
     """
 
-    def with_examples(group: list[Attribute]) -> tuple[Attribute, Examples]:
-        return group[0], data.examples(group)
+    def with_examples(group: list[Attribute]) -> tuple[list[Attribute], Examples]:
+        return group, data.examples(group)
 
-    def fit(task: tuple[Attribute, Examples]) -> tuple[Model, Examples]:
-        attribute, examples = task
-        return Model.fit(new_learner(attribute, resources), examples), examples
+    def fit(task: tuple[list[Attribute], Examples]) -> tuple[Model, Examples]:
+        group, examples = task
+        model = Model.fit(new_learner(group[0], resources), examples)
+        return replace(model, thresholds=thresholds_of(*group)), examples
 
     trees = {name: snapshot.concepts.load_model(each.model_file) for name, each in earlier.items()}
     for tree in trees.values():
@@ -123,7 +125,8 @@ def fit_on_final_layer(context: Context, snapshot: Snapshot, attribute: Attribut
     """Fit a model that reads the final layer alone, without storing it."""
     kind = LEARNERS[attribute.learner]
     examples = TrainingData(context, snapshot, kind, [FINAL]).examples([attribute])
-    return Model.fit(new_learner(attribute, Resources(encode_texts=context.encode_texts)), examples)
+    learner = new_learner(attribute, Resources(encode_texts=context.encode_texts))
+    return replace(Model.fit(learner, examples), thresholds=thresholds_of(attribute))
 
 
 def _teach_shared(
@@ -143,7 +146,8 @@ def _teach_shared(
 
     There is one network, so the options that an attribute is given become those of all.
     """
-    options = next((each.options for each in [*changed, *others] if each.options), "")
+    thresholds = thresholds_of(*changed, *others)
+    options = next(filter(None, (with_thresholds(a, {}).options for a in [*changed, *others])), "")
     everything = [replace(each, options=options) for each in [*others, *changed]]
     learner = new_learner(everything[0], resources)
     checksums = example_checksums(e for a in everything for e in snapshot.examples.of(a.name))
@@ -163,6 +167,8 @@ def _teach_shared(
         model, changed = Model(learner), everything
     for group in _fitted_together(changed):
         model.teach(data.examples(group))
+    model = replace(model, thresholds=thresholds)
+    everything = [with_thresholds(each, thresholds) for each in everything]
     return _save(snapshot, model, everything, taught=checksums, too_few=too_few, options=options)
 
 

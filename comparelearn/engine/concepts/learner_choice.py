@@ -2,10 +2,11 @@
 
 import json
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import pydantic
 
+from comparelearn.engine.concepts.options import as_options
 from comparelearn.errors import ComparelearnError
 from comparelearn.settings import Settings, explain
 from comparelearn.store import Attribute
@@ -22,6 +23,8 @@ class LearnerChoice(Settings):
     strategy: str | None = None
     settings: dict[str, pydantic.JsonValue] | None = None
     seed: pydantic.NonNegativeInt | None = None
+    thresholds: dict[str, Annotated[float, pydantic.Field(gt=0, lt=1)]] | None = None
+    """Word -> the threshold that `check` has saved."""
 
     @classmethod
     def checked(cls, **given: Any) -> "LearnerChoice":
@@ -46,8 +49,7 @@ class LearnerChoice(Settings):
     def applied_to(self, attribute: Attribute) -> Attribute:
         """-> a new attribute of that name, with no words yet."""
         chosen = self.over(self.parsed(attribute.learner, attribute.options))
-        options = chosen.model_dump(exclude={"learner"}, exclude_none=True)
-        text = json.dumps(options, sort_keys=True) if options else ""
+        text = as_options(chosen.model_dump(exclude={"learner"}, exclude_none=True))
         return Attribute(attribute.name, [], chosen.learner or attribute.learner, options=text)
 
 

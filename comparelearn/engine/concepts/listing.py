@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from comparelearn.arrays import Floats, Ints
+from comparelearn.engine.concepts.options import thresholds_of
 from comparelearn.engine.results.predictions import Description
 from comparelearn.engine.results.teaching import ConceptInfo
 from comparelearn.logic import Concept, Vocabulary, grammar, normalise
@@ -33,6 +34,7 @@ def list_concepts(snapshot: Snapshot, only: Vocabulary | None = None) -> list[Co
         if only is not None and name not in only.attributes:
             continue
         rows, words, holds = snapshot.examples.labels_of(name, attribute.words)
+        thresholds = thresholds_of(attribute)
         with_value, count = np.unique(rows[holds]), len(attribute.words)
         likes = np.bincount(words[holds], minlength=count)
         unlikes = np.bincount(words[~np.isin(rows, with_value)], minlength=count)
@@ -41,7 +43,8 @@ def list_concepts(snapshot: Snapshot, only: Vocabulary | None = None) -> list[Co
             if only is None or concept in only:
                 label, is_loaded = vocabulary.name(concept), not holds.any()
                 against = 0 if is_loaded else against
-                infos.append(ConceptInfo(label, name, liked, against, attribute.learner, is_loaded))
+                rest = attribute.learner, is_loaded, thresholds.get(concept)
+                infos.append(ConceptInfo(label, name, liked, against, *rest))
     return infos
 
 

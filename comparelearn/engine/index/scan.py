@@ -54,6 +54,7 @@ def index(context: Context, request: Request, embed: "Embed | None" = None) -> I
         snapshot.images.put_listings([*changes.returned, *changes.gone])
         missing += _unlist_old_paths(snapshot, changes.returned)
         plan.remember(snapshot)
+        snapshot.sources.set_unfinished(plan.roots, bool(changes.changed))
         _note_identities(snapshot)
         if snapshot.images.backbone():
             context.record(snapshot, name)
@@ -72,6 +73,8 @@ def index(context: Context, request: Request, embed: "Embed | None" = None) -> I
         from comparelearn.engine.index.embed_files import embed_files
 
         embedded = embed_files(context, changes.changed, record)
+    if changes.changed:
+        store.update(lambda snapshot: snapshot.sources.set_unfinished(plan.roots, False))
     if store.read(lambda snapshot: snapshot.images.outdated()):
         from comparelearn.engine.index.read_again import read_outdated
 

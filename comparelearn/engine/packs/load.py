@@ -12,6 +12,7 @@ from comparelearn.arrays import FINAL, REGIONS, Features
 from comparelearn.backbones import Identity
 from comparelearn.backbones.names import location
 from comparelearn.engine.concepts.listing import chosen_concepts, list_concepts
+from comparelearn.engine.concepts.options import with_thresholds
 from comparelearn.engine.concepts.probabilities import Scorer
 from comparelearn.engine.concepts.recording import Recorder, some_of, with_way_back
 from comparelearn.engine.context import Context, stored_precision
@@ -125,7 +126,8 @@ def _store(
             file = files[each.model] = files.get(each.model) or snapshot.concepts.save_model(tree)
         snapshot.concepts.remove_attribute(each.name)
         attribute = Attribute(each.name, each.words, each.learner, view=each.view)
-        snapshot.concepts.put_attribute(attribute, file)
+        thresholds = models[each.model].thresholds
+        snapshot.concepts.put_attribute(with_thresholds(attribute, thresholds), file)
     Scorer().score(snapshot, [each.name for each in attributes], progress=context.progress)
     return on_final_layer
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from comparelearn.store.history import Change
+from comparelearn.utils.boxes import Box
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,14 @@ class MarkedImage:
         path: The file that it was taught from, or the indexed file that this has moved to.
         holds: Whether it shows the concept.
         other_value: The other value of the attribute that it is a like of, if any.
+        boxes: The parts of a like that show the concept. Empty if the whole picture is meant.
     """
 
     id: str
     path: Path
     holds: bool
     other_value: str | None
+    boxes: tuple[Box, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,9 @@ class Marks:
         queued: The number of its attribute's marks that count above, but are not fitted yet.
         dropped: The author's queued marks that another command made impossible before their fit.
         can_undo: Whether the author has a mark for `queue_undo`.
+        change: The number of the history's last change, for the `since` of a later call.
+        sole_likes: Id -> the other value of the attribute whose only like that image is. A like
+            here would remove that value.
     """
 
     attribute: str
@@ -80,6 +86,8 @@ class Marks:
     queued: int
     dropped: list[QueuedMark]
     can_undo: bool
+    change: int = 0
+    sole_likes: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,17 @@ class Status:
         images: The number of indexed images. Identical files count once.
         revision: A string that changes whenever the indexed images or a concept do.
         queued_marks: The number of marks that are stored, but not fitted yet.
+        skipped: The number of files that `index` could not use. `skipped` lists them.
+        sources: The first 20 of the folders and files that were given to `index`.
+        unfinished: The first 20 of those whose indexing is under way, or was interrupted.
     """
 
     images: int
     revision: str
     queued_marks: int = 0
+    skipped: int = 0
+    sources: list[Path] = field(default_factory=list)
+    unfinished: list[Path] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,7 @@ class RankedImage:
 
     Attributes:
         id: The SHA-256 of its content, in hexadecimal.
-        paths: Its indexed files.
+        paths: Its indexed files that pass the filters. A copy that is gone is left out.
         probability: The probability that it matches the query.
         terms: The probability of each term of the query.
         distance: With `like`, its distance from that image.
@@ -111,11 +117,13 @@ class Page:
         total: The number of hits on all pages.
         interpretation: How the query was read.
         hits: This page's images, best first.
+        list_id: Names this list of hits, for its further pages and for `stream_hits`.
     """
 
     total: int
     interpretation: Interpretation
     hits: list[RankedImage]
+    list_id: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -127,12 +135,14 @@ class ImageInfo:
         paths: Its indexed files. Empty for an example that is not indexed.
         concepts: Its probability of every taught concept.
         taught_from: The files that it was given as an example under.
+        taken: When it was taken, as ISO text and as `since` and `until` count it, if that is known.
     """
 
     id: str
     paths: list[Path]
     concepts: dict[str, float]
     taught_from: list[Path]
+    taken: str | None = None
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ class ConceptInfo:
         counter_examples: The number that were given as not showing it, or as another value.
         learner: The learner of its attribute.
         loaded: Whether it came from a pack, and so has no examples here.
+        threshold: The model's own probability that counts as 0.5, if `check` has saved one.
     """
 
     name: str
@@ -27,6 +28,7 @@ class ConceptInfo:
     counter_examples: int
     learner: str
     loaded: bool = False
+    threshold: float | None = None
 
 
 class ConceptList(list[ConceptInfo]):

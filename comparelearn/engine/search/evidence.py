@@ -1,6 +1,7 @@
 """Read what a query's variables are worth for some rows: stored probabilities, text, regions."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -67,6 +68,10 @@ class EvidenceSource:
         if query.phrases:
             sample = self.exact(np.sort(snapshot.images.sample(SAMPLE_SIZE))).features
             self.phrases = {p: context.text_reader().phrase(p.text, sample) for p in query.phrases}
+
+    def hold_files(self) -> None:
+        for scores in [*self.scores.values(), *(each for each, _ in self._of_parts.values())]:
+            scores.stored = replace(scores.stored, matrix=scores.stored.matrix.held())
 
     def of_part(self, concept: Concept, rows: Ints | slice) -> tuple[Floats, int]:
         """For a concept in a phrase: the table of all its attribute's values, and its column."""

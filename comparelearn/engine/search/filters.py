@@ -4,7 +4,7 @@ import contextlib
 import datetime
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -83,14 +83,7 @@ class Filters:
         listings = snapshot.images.listings_of(rows)
         listings = (each for each in listings if each.present and each.path.startswith(prefixes))
         if self.since or self.until:
-            taken = snapshot.images.dates_taken(rows)
-            # Format 1 stored no dates, and neither do ready embeddings.
-            may_lack_dates = REGIONS not in snapshot.images.common_layers()
-            listings = (
-                each
-                for each in listings
-                if self._covers(taken[each.row or 0] or _date_of(each, may_lack_dates))
-            )
+            listings = (each for each, date in dated(snapshot, [*listings]) if self._covers(date))
         files: dict[int, list[Listing]] = {}
         for listing in sorted(listings):
             files.setdefault(listing.row or 0, []).append(listing)
@@ -102,6 +95,14 @@ class Filters:
 
 
 NO_FILTERS = Filters()
+
+
+def dated(snapshot: Snapshot, files: Sequence[Listing]) -> Iterator[tuple[Listing, str | None]]:
+    """Each file with the time at which it was taken."""
+    taken = snapshot.images.dates_taken([*{each.row or 0 for each in files}])
+    # Format 1 stored no dates, and neither do ready embeddings.
+    may_lack_dates = REGIONS not in snapshot.images.common_layers()
+    return ((each, taken[each.row or 0] or _date_of(each, may_lack_dates)) for each in files)
 
 
 def _date_of(listing: Listing, read_exif: bool) -> str | None:

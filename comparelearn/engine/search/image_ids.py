@@ -11,6 +11,7 @@ import numpy as np
 
 from comparelearn.engine.concepts import listing
 from comparelearn.engine.results.searching import ImageInfo
+from comparelearn.engine.search.filters import dated
 from comparelearn.engine.search.indexed_files import indexed_files, open_indexed
 from comparelearn.errors import UnknownImageError
 from comparelearn.store import Listing, Snapshot, Store
@@ -45,7 +46,10 @@ def image_info(snapshot: Snapshot, image: PathLike) -> ImageInfo:
     (described,) = listing.describe(snapshot, [""], np.array([row]))
     paths = [*map(Path, snapshot.images.paths_of(row))]
     taught_from = [Path(path) for _, path in snapshot.examples.paths_of({row})]
-    return ImageInfo(snapshot.images.digest_of(row).hex(), paths, described.concepts, taught_from)
+    files = snapshot.images.listings_of([row])
+    taken = next(filter(None, (date for _, date in dated(snapshot, [*files]))), None)
+    digest = snapshot.images.digest_of(row)
+    return ImageInfo(digest.hex(), paths, described.concepts, taught_from, taken)
 
 
 def thumbnail(store: Store, image: PathLike, side: int) -> bytes:

@@ -3,13 +3,15 @@
 import functools
 import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from comparelearn.arrays import FINAL, Ints, sigmoid
+from comparelearn.arrays import FINAL, Floats, Ints, sigmoid
 from comparelearn.engine.context import Context
+from comparelearn.engine.results.searching import Hit, RankedImage
 from comparelearn.engine.search.evidence import Evidence
 from comparelearn.engine.search.explaining import Explainer
 from comparelearn.engine.search.filters import NO_FILTERS, Filters
@@ -50,6 +52,11 @@ class Match(NamedTuple):
     copies: list[str]
     """With `distinct`, the other files that show its picture."""
 
+    def as_ranked_image(self) -> RankedImage:
+        paths = [Path(each.path) for each in self.files]
+        figures = self.probability, self.terms, self.distance, self.box
+        return RankedImage(self.digest.hex(), paths, *figures)
+
 
 class Matches:
     """Filters look only as far down the ranking as is asked for. Threads may share it."""
@@ -65,7 +72,7 @@ class Matches:
         """With `top`, only that many of the first matches may be asked for, and no count."""
         query, threshold, like, filters = search
         like_row = like.row(snapshot) if like else None
-        self.query = Query(context, snapshot, query, with_boxes)
+        self.query = Query(context, snapshot, query, with_boxes, dict(like.changes) if like else {})
         among = snapshot.images.searchable()
         if not among.any():
             raise ComparelearnError(
@@ -107,11 +114,32 @@ class Matches:
                 self._progress("Filtering", done, end)
             return np.array(self._kept[offset:end], np.intp)
 
-    def entries(
-        self, snapshot: Snapshot, offset: int = 0, limit: int | None = None
-    ) -> Iterator[Match]:
+    def log_odds(self, rows: Ints) -> Floats:
+        return self._ranking.log_odds[rows]
+
+    def hold_files(self) -> None:
+        """Keep the stored probabilities readable after a later fit has replaced their files."""
+        self._ranking.evidence.hold_files()
+
+    def hits_of(self, snapshot: Snapshot, match: Match) -> list[Hit]:
+        """One for each of its files."""
+        return [
+            Hit(
+                Path(file.path),
+                match.probability,
+                dict(match.terms),
+                [*self.query.interpretation.untaught],
+                match.distance,
+                box=match.box,
+                stale=staleness(snapshot, file),
+                copies=[*map(Path, match.copies)],
+            )
+            for file in match.files
+        ]
+
+    def of_rows(self, snapshot: Snapshot, wanted: Iterable[int]) -> Iterator[Match]:
         ranking = self._ranking
-        for rows in batched(self.rows(snapshot, offset, limit).tolist(), _ROWS_AT_ONCE):
+        for rows in batched(wanted, _ROWS_AT_ONCE):
             # The best of some near-copies gives the figures, and the largest names them.
             groups = [self._groups.get(row, [row]) for row in rows]
             shown = [group[0] for group in groups]

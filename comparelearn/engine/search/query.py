@@ -1,13 +1,14 @@
 """Read and compile a query for one workspace, and note what its user should know."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from comparelearn.arrays import REGIONS
 from comparelearn.engine.context import Context
 from comparelearn.engine.results.searching import Interpretation
 from comparelearn.engine.search import free_text
+from comparelearn.engine.search.changed_query import with_changes
 from comparelearn.engine.search.taught_parts import as_phrase, taught_parts
 from comparelearn.logic import And, Circuit, Concept, Phrase, Something, Vocabulary, advice, terms
 from comparelearn.logic.formula import Formula, parts, rewritten
@@ -35,12 +36,20 @@ class Query:
     """
 
     def __init__(
-        self, context: Context, snapshot: Snapshot, text: str, with_boxes: bool = True
+        self,
+        context: Context,
+        snapshot: Snapshot,
+        text: str,
+        with_boxes: bool = True,
+        changes: Mapping[str, str | bool] | None = None,
     ) -> None:
+        """`changes` are those of a search by likeness, which overrule the query."""
         self._context, self._text = context, text
         self.vocabulary = snapshot.concepts.vocabulary()
         is_idiom = functools.partial(free_text.is_idiom, context)
-        self._reading = read(text, self.vocabulary, is_idiom) if text.strip() else _ANY_IMAGE
+        typed = read(text, self.vocabulary, is_idiom) if text.strip() else _ANY_IMAGE
+        self._reading = with_changes(typed, changes, self.vocabulary) if changes else typed
+        self._is_changed = self._reading != typed
         has_regions = REGIONS in snapshot.images.common_layers()
         self._reading = (
             _with_phrases(context, snapshot, self._reading) if has_regions else self._reading
@@ -72,6 +81,9 @@ class Query:
         return Interpretation(spell(self.formula, self.vocabulary), untaught, [*self._notes()])
 
     def _notes(self) -> Iterator[QueryNote]:
+        if self._is_changed:
+            changed = spell(self.formula, self.vocabulary)
+            yield QueryNote(f"The query contradicts the change, so it is read as {changed}.")
         if self.circuit.is_impossible():
             yield advice.why_impossible(self.formula, self.vocabulary, bool(self.regions))
         yield from advice.other_readings(self._text, self._reading, self.vocabulary, self.parts)

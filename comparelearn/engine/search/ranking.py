@@ -13,6 +13,11 @@ from comparelearn.store import Snapshot
 from comparelearn.utils.arguments import argument
 
 
+def check_threshold(threshold: float) -> None:
+    if not 0 <= threshold <= 1:
+        raise ComparelearnError(f"{argument('threshold')} must be from 0 to 1, not {threshold}.")
+
+
 class Ranking:
     """The images `among` the index whose probability reaches a threshold, best first.
 
@@ -38,10 +43,7 @@ class Ranking:
         like: Reference | None = None,
         top: int | None = None,
     ) -> None:
-        if not 0 <= threshold <= 1:
-            raise ComparelearnError(
-                f"{argument('threshold')} must be from 0 to 1, not {threshold}."
-            )
+        check_threshold(threshold)
         top = top if query.reads_images and not like else None
         self.evidence = EvidenceSource(context, snapshot, query, estimates=top is not None)
         self.distances = distances(snapshot, like) if like else None

@@ -5,19 +5,18 @@ import logging
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from comparelearn.engine.context import Context
 from comparelearn.engine.index.repair import repairing
-from comparelearn.engine.results.searching import Hit, Page, RankedImage
+from comparelearn.engine.results.searching import Hit, Page
 from comparelearn.engine.search.filters import NO_FILTERS
-from comparelearn.engine.search.indexed_files import staleness
+from comparelearn.engine.search.kept_list import KeptList
 from comparelearn.engine.search.matches import Match, Matches, Search
 from comparelearn.engine.search.origins import with_origins
 from comparelearn.engine.search.spool import spooled
-from comparelearn.engine.search.status import status
-from comparelearn.errors import QueryError, StoreError
+from comparelearn.engine.search.status import revision
+from comparelearn.errors import ComparelearnError, QueryError, StoreError
 from comparelearn.store import Snapshot
 from comparelearn.store.copies import Copies
 from comparelearn.utils.printable import printable
@@ -33,6 +32,7 @@ class Searcher:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._cache: OrderedDict[tuple[str, Search], Matches] = OrderedDict()
+        self._lists: OrderedDict[str, KeptList] = OrderedDict()
         self._lock = threading.Lock()
 
     def hits(self, search: Search, top: int | None, boxes: bool) -> Iterator[Hit]:
@@ -42,66 +42,71 @@ class Searcher:
 
         def read(snapshot: Snapshot, with_boxes: bool) -> Iterator[Hit]:
             matches = Matches(self._context, snapshot, search, with_boxes, top)
-            interpretation = matches.query.interpretation
-            hits = (
-                Hit(
-                    Path(file.path),
-                    match.probability,
-                    dict(match.terms),
-                    [*interpretation.untaught],
-                    match.distance,
-                    box=match.box,
-                    stale=staleness(snapshot, file),
-                    copies=[*map(Path, match.copies)],
-                )
-                for match in matches.entries(snapshot, limit=top)
-                for file in match.files
-            )
+            found = matches.of_rows(snapshot, matches.rows(snapshot, limit=top).tolist())
+            hits = (hit for match in found for hit in matches.hits_of(snapshot, match))
             kept = spooled(itertools.islice(hits, top))
-            for note in interpretation.notes:
+            for note in matches.query.interpretation.notes:
                 _LOG.warning("%s", printable(note))
             return kept
 
         return with_origins(self._read(read, boxes), Copies(self._context.store.folder))
 
-    def page(self, search: Search, offset: int, limit: int) -> Page:
+    def page(self, search: Search, list_id: str | None, offset: int, limit: int) -> Page:
+        """A page of the kept list, or of a new one if that is not kept."""
+
         def read(snapshot: Snapshot, with_boxes: bool) -> Page:
-            matches = self.cached_matches(snapshot, search, with_boxes)
-            images = [*map(_ranked_image, matches.entries(snapshot, offset, limit))]
-            return Page(matches.count(snapshot), matches.query.interpretation, images)
+            kept = self._kept(snapshot, search, list_id)
+            if not kept:
+                kept = KeptList(snapshot, search, self.cached_matches(snapshot, search, with_boxes))
+            images = [each.as_ranked_image() for each in kept.page(snapshot, offset, limit)]
+            self._remember(self._lists, kept.id, kept)
+            matches = kept.matches
+            return Page(matches.count(snapshot), matches.query.interpretation, images, kept.id)
 
         return self._read(read)
 
-    def table(self, search: Search, top: int | None) -> Iterator[bytes]:
+    def table(self, search: Search, list_id: str | None, top: int | None) -> Iterator[bytes]:
         from comparelearn.engine.search.csv_records import csv_file
 
-        return csv_file(*self._all(search, top), with_distance=search.like is not None)
+        return csv_file(*self._all(search, list_id, top), with_distance=search.like is not None)
 
-    def archive(self, search: Search, top: int | None) -> Iterator[bytes]:
+    def archive(self, search: Search, list_id: str | None, top: int | None) -> Iterator[bytes]:
         from comparelearn.engine.search.zip_archive import zipped
 
-        matches, _ = self._all(search, top)
+        matches, _ = self._all(search, list_id, top)
         return zipped([(match.digest, match.files) for match in matches])
 
     def cached_matches(self, snapshot: Snapshot, search: Search, boxes: bool = True) -> Matches:
         """The whole, exact ranking. The latest few are kept, so that paging ranks only once."""
         if not boxes:
             return Matches(self._context, snapshot, search, with_boxes=False)
-        key = status(snapshot).revision, search
+        key = revision(snapshot), search
         matches = self._cache.get(key) or Matches(self._context, snapshot, search)
-        with self._lock:
-            self._cache[key] = matches
-            self._cache.move_to_end(key)
-            if len(self._cache) > _CACHED:
-                self._cache.popitem(last=False)
+        self._remember(self._cache, key, matches)
         return matches
 
-    def _all(self, search: Search, top: int | None) -> tuple[Iterator[Match], list[str]]:
+    def _remember(self, cache: OrderedDict[Any, _Result], key: object, value: _Result) -> None:
+        with self._lock:
+            cache[key] = value
+            cache.move_to_end(key)
+            if len(cache) > _CACHED:
+                cache.popitem(last=False)
+
+    def _kept(self, snapshot: Snapshot, search: Search, list_id: str | None) -> KeptList | None:
+        kept = self._lists.get(list_id or "")
+        return kept if kept and kept.search == search and kept.is_readable(snapshot) else None
+
+    def _all(
+        self, search: Search, list_id: str | None, top: int | None
+    ) -> tuple[Iterator[Match], list[str]]:
         """The matches that the pages show, and the names of their terms."""
 
         def read(snapshot: Snapshot, with_boxes: bool) -> tuple[Iterator[Match], list[str]]:
-            matches = self.cached_matches(snapshot, search, with_boxes)
-            return spooled(matches.entries(snapshot, limit=top)), matches.term_names
+            if not (kept := self._kept(snapshot, search, list_id)):
+                if list_id:
+                    raise ComparelearnError("That list of hits is out of date. Search again.")
+                kept = KeptList(snapshot, search, self.cached_matches(snapshot, search, with_boxes))
+            return spooled(kept.first(snapshot, top)), kept.matches.term_names
 
         return self._read(read)
 
@@ -121,9 +126,3 @@ class Searcher:
             found = attempt(False)
             _LOG.warning("The hits have no boxes. %s", damage)
             return found
-
-
-def _ranked_image(match: Match) -> RankedImage:
-    digest, files, probability, terms, distance, box, _ = match
-    paths = [Path(each.path) for each in files]
-    return RankedImage(digest.hex(), paths, probability, terms, distance, box)

@@ -15,6 +15,7 @@ from comparelearn.engine.teach.labelling import Labelling
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept, Vocabulary
 from comparelearn.store import Example, Snapshot
+from comparelearn.utils.boxes import Box
 
 
 class Mark(NamedTuple):
@@ -24,6 +25,7 @@ class Mark(NamedTuple):
     """True for a like, False for an unlike, and None to clear the image's mark."""
     returns_to: str | None = None
     """The attribute's value that the image is a like of again, now that its like here has ended."""
+    boxes: tuple[Box, ...] = ()
 
 
 def check_markable(snapshot: Snapshot, concept: Concept) -> None:
@@ -69,9 +71,9 @@ def apply_marks(
         raise ComparelearnError("The image has been removed from the workspace.")
     check_markable(snapshot, concept)
     added = []
-    for digest, path, holds, returns_to in marks:
+    for digest, path, holds, returns_to, boxes in marks:
         if holds is not None:
-            added.append(Example(concept, rows[digest], holds, path))
+            added.append(Example(concept, rows[digest], holds, path, boxes))
         if returns_to:
             added.append(Example(Concept(concept.attribute, returns_to), rows[digest], True, path))
     recorder, marked = Recorder(snapshot), set(rows.values())

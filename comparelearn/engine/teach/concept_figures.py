@@ -47,7 +47,11 @@ def threshold_for(chances: Floats, shows: Bools, target: float) -> float | None:
     if not reaches.any():
         return None
     last = int(np.where(reaches, found, -1).argmax())
-    lowest_hit, next_image = -float(levels[last]), -float(np.append(levels, 0)[last + 1])
+    return threshold_between(-float(np.append(levels, 0)[last + 1]), -float(levels[last]))
+
+
+def threshold_between(next_image: float, lowest_hit: float) -> float:
+    """A number with few digits that separates two probabilities."""
     middle = (lowest_hit + next_image) / 2
     shortest = (round(middle, digits) for digits in range(1, _MOST_DIGITS))
     return next((each for each in shortest if next_image < each < lowest_hit), lowest_hit)

@@ -14,6 +14,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import TypeAlias
 
+from comparelearn.engine.concepts.options import thresholds_of, with_thresholds
 from comparelearn.engine.context import Context
 from comparelearn.engine.teach.names import check_names
 from comparelearn.errors import ComparelearnError
@@ -63,7 +64,7 @@ def edit_examples(
     kept = []
     for attribute in attributes:
         if words := snapshot.examples.liked_words(attribute.name):
-            kept.append(replace(attribute, words=words))
+            kept.append(with_thresholds(replace(attribute, words=words), thresholds_of(attribute)))
         else:
             snapshot.concepts.remove_attribute(attribute.name)
     taught = snapshot.concepts.attributes()

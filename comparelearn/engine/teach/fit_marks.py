@@ -78,7 +78,7 @@ def _carry_out(context: Context, snapshot: Snapshot, entries: Sequence[Entry]) -
         if entry.undoes is None:
             assert entry.path is not None
             returns_to = None if entry.holds else entry.other_value
-            mark = Mark(entry.digest, entry.path, entry.holds, returns_to)
+            mark = Mark(entry.digest, entry.path, entry.holds, returns_to, entry.boxes)
             apply_marks(context, snapshot, entry.concept, [mark], entry.key, unfitted)
         elif number := snapshot.history.changes_by([entry.undoes]).get(entry.undoes):
             undo_in(context, snapshot, number, entry.key, unfitted)

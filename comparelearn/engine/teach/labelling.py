@@ -25,6 +25,7 @@ class Labelling:
         queued: The number of the attribute's marks that count here, but are not fitted yet.
         values: Digest -> the word that the image is a like of.
         paths: Digest -> the file that it was labelled under.
+        boxes: Digest -> the parts that a like is of, if it is not of the whole picture.
     """
 
     def __init__(
@@ -45,6 +46,7 @@ class Labelling:
         digests = snapshot.images.digests_of([*{each.row for each in self.examples}])
         self.values = {digests[e.row]: e.concept.word for e in self.examples if e.holds}
         self.paths = {digests[each.row]: each.path for each in self.examples}
+        self.boxes = {digests[each.row]: each.boxes for each in self.examples if each.boxes}
         self._unlikes = {digests[each.row] for each in self.examples if not each.holds}
         self.queued = 0
         for entry in not_yet_fitted(snapshot, queued):
@@ -69,6 +71,8 @@ class Labelling:
         assert entry.path is not None
         digest, word = entry.digest, entry.concept.word
         self.queued += 1
+        if entry.holds:
+            self.boxes[digest] = entry.boxes
         self.paths.setdefault(digest, entry.path)
         if self.values.get(digest) == word:
             del self.values[digest]

@@ -3,13 +3,14 @@
 Images are named by their digests, which stay right when `reclaim` renumbers the rows.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
 from comparelearn.engine.context import Context
 from comparelearn.engine.results.marking import MarkedImage, MarkReport, Marks
 from comparelearn.engine.search.image_ids import digest_of
-from comparelearn.engine.search.status import status
+from comparelearn.engine.search.status import revision
 from comparelearn.engine.teach.apply_marks import (
     Mark,
     apply_marks,
@@ -20,22 +21,32 @@ from comparelearn.engine.teach.examples_file import present_paths
 from comparelearn.engine.teach.labelling import Labelling
 from comparelearn.engine.teach.names import marked_concept, query_for
 from comparelearn.engine.teach.queue_marks import described
+from comparelearn.engine.teach.rename import after_renames
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept
 from comparelearn.store import Snapshot, Store
 
 
 def list_marks(
-    store: Store, name: str, attribute: str | None, start: str | None, author: str
+    store: Store,
+    name: str,
+    attribute: str | None,
+    start: str | None,
+    author: str,
+    since: int | None,
 ) -> Marks:
-    concept = store.read(lambda now: marked_concept(name, attribute, now.concepts.vocabulary()))
+    def named(snapshot: Snapshot) -> Concept:
+        concept = marked_concept(name, attribute, snapshot.concepts.vocabulary())
+        return concept if since is None else after_renames(snapshot, concept, since)
+
+    concept = store.read(named)
     with store.marks.read() as entries:
         queued, dropped = entries.queued(), entries.dropped(concept, author)
         can_undo = entries.last_to_undo(concept, author) is not None
 
     def read(snapshot: Snapshot) -> Marks:
         taught, labelling = snapshot.concepts.vocabulary(), Labelling(snapshot, concept, queued)
-        marks = labelling.marks()
+        marks, likes = labelling.marks(), Counter(labelling.values.values())
         return Marks(
             attribute=concept.attribute,
             word=concept.word,
@@ -44,10 +55,16 @@ def list_marks(
             likes=[digest.hex() for digest, holds in marks.items() if holds],
             unlikes=[digest.hex() for digest, holds in marks.items() if not holds],
             refusal=_refusal(snapshot, concept),
-            revision=status(snapshot).revision,
+            revision=revision(snapshot),
             queued=labelling.queued,
             dropped=[*map(described, dropped)],
             can_undo=can_undo,
+            change=snapshot.history.last_number(),
+            sole_likes={
+                digest.hex(): word
+                for digest, word in labelling.values.items()
+                if likes[word] == 1 and word != concept.word
+            },
         )
 
     return store.read(read)
@@ -64,7 +81,9 @@ def marked_images(store: Store, name: str, attribute: str | None) -> list[Marked
         present = zip(digests, present_paths(snapshot, labelling.examples), strict=True)
         paths, values = labelling.paths | dict(present), labelling.values
         return [
-            MarkedImage(each.hex(), Path(paths[each]), holds, None if holds else values.get(each))
+            MarkedImage(each.hex(), Path(paths[each]), True, None, labelling.boxes.get(each, ()))
+            if holds
+            else MarkedImage(each.hex(), Path(paths[each]), False, values.get(each))
             for each, holds in labelling.marks().items()
         ]
 

@@ -1,8 +1,9 @@
 """Resolve and check the names of concepts that are to be taught."""
 
 import re
+from collections.abc import Collection
 
-from comparelearn.errors import ComparelearnError, QueryError
+from comparelearn.errors import ComparelearnError, QueryError, RemovalError
 from comparelearn.inputs.tables.table import MAX_VALUES
 from comparelearn.logic import Concept, Vocabulary, grammar, normalise, parse
 from comparelearn.logic.vocabulary import MAX_CONCEPTS
@@ -88,6 +89,13 @@ def check_names(new: Vocabulary, taught: Vocabulary) -> None:
             f"That would make {len(after):,} concepts. The limit is {MAX_CONCEPTS:,} in a "
             f"workspace, and {MAX_VALUES:,} in an attribute."
         )
+
+
+def check_removals(before: Vocabulary, after: Vocabulary, allowed: Collection[str] | None) -> None:
+    """Refuse, before its commit, an edit that removes other concepts than the allowed ones."""
+    removed = [before.name(each) for each in before if each not in after]
+    if allowed is not None and not {*removed} <= {*allowed}:
+        raise RemovalError(removed, [after.name(each) for each in after if each not in before])
 
 
 def _is_unicode(name: str) -> bool:

@@ -1,6 +1,8 @@
 """Store a mark, or its undo, at once. `fit_marks` makes examples of them afterwards."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from comparelearn.engine.results.marking import QueuedMark
 from comparelearn.engine.search.image_ids import digest_of
@@ -16,12 +18,24 @@ from comparelearn.errors import CannotUndoError
 from comparelearn.logic import Concept
 from comparelearn.store import Snapshot, Store
 from comparelearn.store.mark_queue import Entries, Entry
+from comparelearn.utils.boxes import Box
 from comparelearn.utils.paths import PathLike
 
 
-def queue_mark(
-    store: Store, name: str, attribute: str | None, image: PathLike, holds: bool | None, author: str
-) -> QueuedMark:
+class Asked(NamedTuple):
+    """A mark as its author gives it."""
+
+    image: PathLike
+    holds: bool | None
+    author: str
+    boxes: tuple[Box, ...] = ()
+    key: str | None = None
+    give_back: bool = True
+
+
+def queue_mark(store: Store, name: str, attribute: str | None, asked: Asked) -> QueuedMark:
+    image, holds, author, boxes, key, give_back = asked
+
     def resolve(snapshot: Snapshot) -> tuple[Concept, bytes]:
         concept = marked_concept(name, attribute, snapshot.concepts.vocabulary())
         check_markable(snapshot, concept)
@@ -35,35 +49,44 @@ def queue_mark(
         held, other_value = labelling.own_mark(digest), None
         if holds and not held:
             other_value = labelling.values.get(digest)
-        elif held and not holds:
+        elif held and not holds and give_back:
             other_value = _former_value(snapshot, entries.last_like(concept, digest))
-        return Entry(author, concept, digest, path, holds, held, other_value)
+        entry = Entry(author, concept, digest, path, holds, held, other_value, boxes=boxes)
+        return replace(entry, key=key or entry.key)
 
     concept, digest = store.read(resolve)  # Refuse first, since a write would create the queue.
     with store.marks.write() as entries:
-        return described(entries.add(store.read(lambda now: new_entry(now, entries))))
+        stored = entries.with_key(key) if key else None
+        return described(stored or entries.add(store.read(lambda now: new_entry(now, entries))))
 
 
-def queue_undo(store: Store, name: str, attribute: str | None, author: str) -> QueuedMark:
+def queue_undo(
+    store: Store, name: str, attribute: str | None, author: str, key: str | None
+) -> QueuedMark:
+    """Undo the mark with this key, or else the author's last."""
     concept = store.read(lambda now: marked_concept(name, attribute, now.concepts.vocabulary()))
 
     def last_mark(entries: Entries) -> Entry:
-        if (last := entries.last_to_undo(concept, author)) is None:
+        last = entries.with_key(key) if key else entries.last_to_undo(concept, author)
+        if last is None or last.problem or last.undoes:
             raise CannotUndoError("There is nothing to undo.")
         return last
 
     def reverse(snapshot: Snapshot, entries: Entries, last: Entry) -> Entry | None:
-        labelling = Labelling(snapshot, concept, entries.queued_of(last.digest), [last.digest])
+        queued = entries.queued_of(last.digest)
+        labelling = Labelling(snapshot, last.concept, queued, [last.digest])
         path = path_if_markable(snapshot, labelling, last.digest)
         if not path or labelling.own_mark(last.digest) != last.holds:
             return None
         marks = last.held, last.holds
-        return Entry(author, concept, last.digest, path, *marks, last.other_value, last.key)
+        return Entry(author, last.concept, last.digest, path, *marks, last.other_value, last.key)
 
     with store.marks.read() as entries:
         last_mark(entries)  # Refuse first, as above.
     with store.marks.write() as entries:
         last = last_mark(entries)
+        if undone := entries.undo_of(last.key):
+            return described(undone)
         if undo := store.read(lambda now: reverse(now, entries, last)):
             return described(entries.add(undo))
         entries.disown(last)

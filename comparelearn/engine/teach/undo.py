@@ -14,6 +14,7 @@ from comparelearn.engine.teach.edit_examples import (
     edited,
     same_pictures,
 )
+from comparelearn.engine.teach.names import check_removals
 from comparelearn.errors import CannotUndoError, ComparelearnError, StoreError
 from comparelearn.learners import DEFAULT_LEARNER
 from comparelearn.logic import Concept, Vocabulary
@@ -28,13 +29,20 @@ class _OvertakenError(ComparelearnError):
     """A later change stands in the way. The message says what it did."""
 
 
-def undo(context: Context, number: int | None) -> Change:
+def undo(context: Context, number: int | None, may_remove: Collection[str] | None) -> Change:
     """Undo the change of this number, or with None the last one that is in effect."""
     # Refuse first, since a write would create the workspace.
     edit = context.store.read(lambda now: now.history.edit_of(_chosen(now, number).number))
     for view in {state.view for state in edit.before.values() if state.view}:
         embed_second_view(context, view)  # It was deleted with the last pack that needed it.
-    return context.store.update(lambda now: undo_in(context, now, number))
+
+    def write(snapshot: Snapshot) -> Change:
+        before = snapshot.concepts.vocabulary()
+        undone = undo_in(context, snapshot, number)
+        check_removals(before, snapshot.concepts.vocabulary(), may_remove)
+        return undone
+
+    return context.store.update(write)
 
 
 def _chosen(snapshot: Snapshot, number: int | None) -> Change:
@@ -70,7 +78,8 @@ def undo_in(
     edit, now = snapshot.history.edit_of(change.number), attribute_states(snapshot)
     recorder = Recorder(snapshot)
     # A mark's unlikes can wait for a like. So can the last change's, which did so before it.
-    may_wait = _is_about_a_mark(snapshot, change) or [change] == snapshot.history.in_effect()[-1:]
+    is_mark = snapshot.history.first_action(change) == "mark"
+    may_wait = is_mark or [change] == snapshot.history.in_effect()[-1:]
     try:
         _check_attributes(_with_likes_only(edit) if may_wait else edit, now)
         for name in (name for name, state in edit.after.items() if state.is_from_pack):
@@ -92,13 +101,6 @@ def undo_in(
     undone = recorder.record("undo", _title(change), examples, change.number, author)
     assert undone is not None
     return undone
-
-
-def _is_about_a_mark(snapshot: Snapshot, change: Change) -> bool:
-    """Whether the change is a mark, or undoes or redoes one."""
-    while change.undoes and (undone := snapshot.history.change(change.undoes)):
-        change = undone
-    return change.action == "mark"
 
 
 def _with_likes_only(edit: Edit) -> Edit:
@@ -188,7 +190,7 @@ def _restore_pack(snapshot: Snapshot, state: AttributeState) -> None:
         raise _OvertakenError(f"{state.name!r} has been taught here.")
     if state.view and images.rows_in(state.view) < len(images):
         raise StoreError("Another command added images while this one ran. Run it again.")
-    attribute = Attribute(state.name, state.words, state.learner, view=state.view)
+    attribute = Attribute(state.name, state.words, state.learner, None, state.view, state.options)
     snapshot.concepts.put_attribute(attribute, state.model_file)
     layers = {*scorer.model(snapshot, state.model_file).layers}
     if not len(images) or layers <= {*images.common_layers(state.view)}:

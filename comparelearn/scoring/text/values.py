@@ -91,6 +91,12 @@ def described(text: str, has_article: bool) -> Described:
     return Described(noun, [_compared([*words[:count], *noun.split()], n) for n in range(count)])
 
 
+def are_siblings(first: str, second: str) -> bool:
+    """Whether both words are colours, or materials, or shapes."""
+    usual = {_RARER.get(word, word) for word in (_SPELLINGS.get(w, w) for w in (first, second))}
+    return any(usual.issubset(each) for each in (COLOURS, MATERIALS, SHAPES))
+
+
 def _siblings(word: str) -> tuple[Kind, list[str]] | None:
     """A number's siblings are its neighbours: far ones only blur the count. Shapes have no labelled
     examples, so they take the materials' curve."""

@@ -13,9 +13,10 @@ from comparelearn.store.migrations import (
     format_5,
     format_6,
     format_7,
+    format_8,
 )
 
-_LATER = {2: format_2, 3: format_3, 4: format_4, 5: format_5, 6: format_6, 7: format_7}
+_LATER = dict(enumerate([format_2, format_3, format_4, format_5, format_6, format_7, format_8], 2))
 _UPGRADES = {1: format_1.upgrade} | {version: each.upgrade for version, each in _LATER.items()}
 _OVERLAYS = {version: each.overlay for version, each in _LATER.items()}
 

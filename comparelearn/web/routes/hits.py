@@ -6,13 +6,17 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from comparelearn import Workspace
+from comparelearn import Region, Workspace
 from comparelearn.errors import ComparelearnError
+from comparelearn.utils.boxes import as_box
 from comparelearn.utils.printable import printable
+from comparelearn.web.folders import folders_named
 from comparelearn.web.schemas import Download, Hit, Note, Page, Paging, Search
 from comparelearn.web.state import Fitted
 
 router = APIRouter(tags=["hits"])
+
+_MOST_PATHS = 20
 
 
 def _gives(media_type: str) -> dict[str, Any]:
@@ -29,6 +33,7 @@ def search(served: Fitted, asked: Annotated[Paging, Query()]) -> Page:
             id=hit.id,
             name=printable(hit.paths[0].name),
             files=len(hit.paths),
+            paths=[*map(printable, hit.paths[:_MOST_PATHS])],
             probability=hit.probability,
             terms=hit.terms,
             distance=hit.distance,
@@ -39,7 +44,12 @@ def search(served: Fitted, asked: Annotated[Paging, Query()]) -> Page:
     read = page.interpretation
     notes = [Note(text=note.text, query=note.query) for note in read.notes]
     return Page(
-        total=page.total, reading=read.reading, notes=notes, untaught=read.untaught, hits=hits
+        total=page.total,
+        reading=read.reading,
+        notes=notes,
+        untaught=read.untaught,
+        hits=hits,
+        list_id=page.list_id,
     )
 
 
@@ -63,15 +73,16 @@ def download_images(served: Fitted, asked: Annotated[Download, Query()]) -> Stre
 
 def _arguments(workspace: Workspace, search: Search) -> dict[str, Any]:
     """The request's search, as arguments of `Workspace.page`."""
-    if search.set and search.like is None:
-        raise ComparelearnError("`set` changes an image: give one with `like`.")
+    if (search.set or search.box) and search.like is None:
+        raise ComparelearnError("`set` and `box` are for an image: give one with `like`.")
     changes = dict(_split(workspace, change) for change in search.set)
     return {
         "query": search.q,
-        "like": search.like,
+        "like": Region(search.like, as_box(search.box)) if search.box else search.like,
+        "list_id": search.list_id,
         "changes": changes,
         "threshold": search.threshold,
-        "within": search.within or None,
+        "within": folders_named(workspace, search.within),
         "since": search.since,
         "until": search.until,
         "distinct": search.distinct,

@@ -38,13 +38,13 @@ export const get = async (path, parameters = {}) =>
 
 export const post = async (path, body) => (await send(path, body)).json();
 
-/** Like `post`, but gives the whole response. The request outlives the page. */
-export const send = (path, body) =>
+/** Like `post`, but gives the whole response. With `keepalive`, the request outlives the page. */
+export const send = (path, body, keepalive = false) =>
   request(`/api/${path}`, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
-    keepalive: true,
+    keepalive,
     priority: "high",
   });
 

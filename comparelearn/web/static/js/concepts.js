@@ -6,6 +6,7 @@ import { askToForget, askToRename } from "./editing.js";
 import { picture } from "./picture.js";
 import { relationsView } from "./relations.js";
 import { link, teachingLink } from "./route.js";
+import { checkLink } from "./searches.js";
 import { coalesced } from "./tasks.js";
 import { openViewer } from "./viewer.js";
 import { standsAlone, workspace } from "./workspace.js";
@@ -58,6 +59,7 @@ function card(concept) {
   };
   const isOwn = concept.likes > 0;
   const marks = `${count(concept.likes, "like")}, ${count(concept.unlikes, "unlike")}`;
+  const threshold = concept.threshold && ` · threshold ${Number(concept.threshold.toPrecision(3))}`;
   return h(
     "article.card",
     { "aria-label": name },
@@ -65,7 +67,7 @@ function card(concept) {
       "div.bar",
       {},
       h("h3", { title: concept.word }, named(concept.word)),
-      h("small.quiet", {}, isOwn ? marks : "From a pack"),
+      h("small.quiet", {}, isOwn ? marks : "From a pack", threshold),
     ),
     isOwn
       ? h("div.examples", {}, examples.map(example))
@@ -74,6 +76,7 @@ function card(concept) {
       "div.links",
       {},
       h("a", { href: link("search", { q: concept.spelling }) }, "Search"),
+      h("a", { href: checkLink({ q: concept.spelling }) }, "Check"),
       isOwn && [
         h("a", { href: teachingLink(concept) }, "Teach"),
         h("a", { href: teachingLink(concept, { tab: "likes" }) }, "Examples"),

@@ -1,30 +1,41 @@
 // Modal dialogs.
 
-import { catchFocus, fill, h } from "./dom.js";
+import { catchFocus, fill, h, prose } from "./dom.js";
 import { submitting } from "./tasks.js";
 
-/** A dialog that is removed when it closes, or when the address changes. */
+/**
+ * A dialog that is removed when it closes, or when the address changes. Returns it with `close()`,
+ * and with a `signal` that is aborted then. The dialog's own event would come after the next key.
+ */
 export function modal(selector, label, content) {
   const dialog = h(`dialog${selector}`, { "aria-label": label, tabindex: -1 }, content);
   const life = new AbortController();
-  dialog.addEventListener("close", () => {
-    life.abort();
+  function close() {
+    dialog.close();
     dialog.remove();
+    life.abort();
     catchFocus();
-  });
-  addEventListener("popstate", () => dialog.close(), { signal: life.signal });
+  }
+  dialog.addEventListener("close", close, { signal: life.signal });
+  addEventListener("popstate", close, { signal: life.signal });
   document.body.appendChild(dialog).showModal();
-  return dialog;
+  return { dialog, close, signal: life.signal };
 }
 
-/** Asks before `act` is called. The dialog stays open, with the reason, if that is refused. */
+/**
+ * Asks before `act(signal)` is called. The signal is aborted if the user cancels meanwhile.
+ * The dialog stays open if `act` gives false, or with the reason if it is refused.
+ */
 export function ask({ heading, body, submit, cancel = "Cancel", act }) {
   const problem = h("div.problem", { role: "alert" });
   const onsubmit = submitting(
-    () => act().then(() => dialog.close()),
-    (error) => fill(problem, h("p", {}, error.message)),
+    async () => {
+      fill(problem);
+      if ((await act(signal)) !== false) close();
+    },
+    (error) => fill(problem, h("p", {}, prose(error.message))),
   );
-  const back = h("button", { type: "button", onclick: () => dialog.close() }, cancel);
+  const back = h("button.cancel", { type: "button", onclick: () => close() }, cancel);
   const title = h("h2", {}, heading);
   const form = h(
     "form.sheet",
@@ -34,5 +45,5 @@ export function ask({ heading, body, submit, cancel = "Cancel", act }) {
     problem,
     h("div.tools", {}, back, submit),
   );
-  const dialog = modal(".confirm", title.textContent, form);
+  const { close, signal } = modal(".confirm", title.textContent, form);
 }

@@ -78,13 +78,38 @@ export const count = (number, noun) =>
 /** The key in lower case, or null if it is being typed into a field or is a browser's shortcut. */
 export function keyOf(event) {
   const isTaken = event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented;
-  return isTaken || event.target.matches("input[type=text]") ? null : event.key.toLowerCase();
+  return isTaken || event.target.matches("input[type=text], select")
+    ? null
+    : event.key.toLowerCase();
 }
 
+/** A message in which backticks enclose code. */
+export const prose = (text) =>
+  text.split(/`([^`]+)`/).map((part, place) => (place % 2 ? h("code", {}, part) : part));
+
+const stickyHeader = () => document.querySelector(".sticky");
+
+/** The height of the page's sticky header. */
+export const coveredHeight = () => (stickyHeader()?.offsetHeight ?? 0) + 6;
+
+/** Whether the middle of the element is in the window, and not behind the header. */
 export function isInView(element) {
-  const { top, bottom } = element.getBoundingClientRect();
-  return bottom > 0 && top < innerHeight;
+  const { top, height } = element.getBoundingClientRect();
+  const middle = top + height / 2;
+  return middle > (stickyHeader()?.getBoundingClientRect().bottom ?? 0) && middle < innerHeight;
 }
+
+export function reveal(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  scrollBy(0, Math.min(top - coveredHeight(), Math.max(0, bottom + 12 - innerHeight)));
+}
+
+export const keyHints = (...hints) =>
+  h(
+    "span.keys.quiet",
+    {},
+    hints.map(([keys, text]) => [[...keys].map((key) => h("kbd", {}, key)), ` ${text} `]),
+  );
 
 /** A double click acts once. Its second half would meet whatever the first has put there. */
 export function ignoreSecondClicks() {

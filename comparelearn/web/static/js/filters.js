@@ -16,7 +16,7 @@ export function askForFilters(search) {
   const option = (value) => h("option", { value });
   get("folders").then((paths) => fill(folders, paths.map(option)), report);
 
-  async function act() {
+  async function act(signal) {
     const filtered = {
       ...search,
       within: folder.value.trim() ? [folder.value.trim()] : [],
@@ -25,13 +25,13 @@ export function askForFilters(search) {
       distinct: distinct.checked,
     };
     await get("search", { ...apiParameters(filtered), limit: 1 }); // A mistake is shown in the form.
-    go(searchLink(filtered));
+    if (!signal.aborted) go(searchLink(filtered));
   }
 
   ask({
     heading: "Filters",
     body: [
-      labelled("In the folder", folder, "With its subfolders."),
+      labelled("In the folder", folder, "Its name or its path. Subfolders are included."),
       folders,
       h("div.pair", {}, labelled("Taken since", since), labelled("Taken until", until)),
       h(

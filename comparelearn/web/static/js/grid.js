@@ -3,7 +3,7 @@
 // Images never move while the user may be about to act on one. A new order waits until the pointer
 // and the focus have left the grid, or until the user asks for it.
 
-import { h, icon, isInView, keyOf } from "./dom.js";
+import { coveredHeight, h, icon, keyOf } from "./dom.js";
 import { HitList } from "./hitlist.js";
 import { Scroller } from "./scroller.js";
 import { coalesced } from "./tasks.js";
@@ -78,6 +78,20 @@ export class Grid {
     if (source) await this.#fetch({ source, options: this.#latest.options }, ...this.#range());
   }
 
+  /** Shows nothing until the next list is there. */
+  clear() {
+    [this.#list, this.#waiting, this.#latest] = [new HitList(), null, undefined];
+    this.#draw();
+    this.#release();
+  }
+
+  /** Puts the focus on an image. Returns whether the list has it. */
+  returnTo(id) {
+    const index = this.#list.indexOf(id);
+    if (index !== undefined) this.#moveTo(index);
+    return index !== undefined;
+  }
+
   showMarks() {
     for (const tile of this.#tiles.values()) tile.showMark();
   }
@@ -115,7 +129,8 @@ export class Grid {
 
   #isInUse() {
     // A finger gives no warning before it lands.
-    const isNear = usesTouch ? isInView(this.element) : this.element.matches(":hover");
+    const { top, bottom } = this.element.getBoundingClientRect();
+    const isNear = usesTouch ? bottom > 0 && top < innerHeight : this.element.matches(":hover");
     return isNear || this.#isViewing || this.element.contains(document.activeElement);
   }
 
@@ -151,6 +166,7 @@ export class Grid {
   #fetchMissing = coalesced(async () => {
     await this.#list.load(...this.#range());
     this.#draw();
+    if (this.#list.isOutdated && !this.#waiting) await this.refresh();
   });
 
   #draw({ reuses = true, glides = false } = {}) {
@@ -229,25 +245,20 @@ export class Grid {
     const index = this.#indexOf(event.target);
     if (this.#tiles.get(index)?.markByKey(event)) return;
     const { columns, pitch } = this.#shape;
-    const rowsInView = Math.max(1, Math.floor((innerHeight - this.#covered) / pitch));
+    const rowsInView = Math.max(1, Math.floor((innerHeight - coveredHeight()) / pitch));
     const target = step(event, this.#cursor, this.#list.total, columns, rowsInView);
     if (target === undefined) return;
     event.preventDefault();
     const isLost = index === undefined && !this.#awaitsFocus && !/Home|End/.test(event.key);
-    const firstInView = Math.max(0, Math.ceil((this.#scroller.top + this.#covered) / pitch));
+    const firstInView = Math.max(0, Math.ceil((this.#scroller.top + coveredHeight()) / pitch));
     this.#moveTo(isLost ? Math.min(firstInView * columns, this.#list.total - 1) : target);
-  }
-
-  /** The height of the page's sticky header. */
-  get #covered() {
-    return parseFloat(getComputedStyle(this.element).scrollMarginTop);
   }
 
   #moveTo(index) {
     const { columns, pitch } = this.#shape;
     const y = Math.floor(index / columns) * pitch;
     const top = this.#scroller.top;
-    if (y < top + this.#covered) this.#scroller.moveTo(y - this.#covered);
+    if (y < top + coveredHeight()) this.#scroller.moveTo(y - coveredHeight());
     else if (y + pitch > top + innerHeight) this.#scroller.moveTo(y + pitch - innerHeight);
     [this.#cursor, this.#awaitsFocus] = [index, true];
     this.#draw();
@@ -259,8 +270,10 @@ export class Grid {
     openViewer({
       index: this.#indexOf(tile.element),
       total: list.total,
-      hitAt: async (index) => list.at(index) ?? (await list.load(index, index + 1)).at(index),
+      hitAt: (index) => list.at(index) ?? list.load(index, index + 1).then(() => list.at(index)),
+      find: ({ id }) => list.indexOf(id),
       marks: this.#options.marks,
+      isRemovable: this.#options.isRemovable,
       onReturn: (index) => list === this.#list && this.#moveTo(index),
       onClose: () => (this.#isViewing = false),
     });

@@ -3,6 +3,7 @@
 import { get } from "./api.js";
 import { chance, h, named } from "./dom.js";
 import { chanceLines } from "./tile.js";
+import { workspace } from "./workspace.js";
 
 const line = (title, ...content) => h("div.line", { title }, content);
 
@@ -31,9 +32,12 @@ export const LISTS = new Map([
       label: "Teach",
       source:
         (subject, { query }) =>
-        (offset, limit) =>
-          get("search", { q: query, threshold: 0, offset, limit }),
+        (offset, limit, list_id) =>
+          workspace.images
+            ? get("search", { q: query, threshold: 0, offset, limit, list_id })
+            : { total: 0, hits: [] },
       options: { caption: chanceLines },
+      ifEmpty: "No image is indexed",
     },
   ],
   [
@@ -62,6 +66,7 @@ export const LISTS = new Map([
       options: {
         caption: (hit) => [nameLine(hit), chance(`Seems ${hit.suggested}`, hit.probability)],
         isRemovable: true,
+        isSuspect: true,
       },
       ifEmpty: "No example contradicts the others",
     },

@@ -7,9 +7,11 @@
 //   refresh()         Called when the workspace has changed.
 //   onKey(event)      Called for keys that are pressed outside any dialog.
 
+import { checkPage } from "./check.js";
 import { conceptsPage } from "./concepts.js";
-import { fill, ignoreSecondClicks } from "./dom.js";
-import { current, follow } from "./route.js";
+import { fill, ignoreSecondClicks, keyOf } from "./dom.js";
+import { historyPage } from "./history.js";
+import { current, follow, go, link } from "./route.js";
 import { searchPage } from "./search.js";
 import { startPage } from "./start.js";
 import { showStatus } from "./status.js";
@@ -29,10 +31,12 @@ function wanted() {
     key: JSON.stringify([make.name, ...names.map((name) => parameters.get(name))]),
   });
   if (workspace.revision && page === "concepts") return keyed(conceptsPage);
+  if (workspace.revision && page === "history") return keyed(historyPage);
+  if (workspace.revision && page === "teach" && parameters.has("name"))
+    return keyed(teachingPage, "name", "attribute", "start");
   if (!workspace.images) return keyed(welcomePage);
-  if (page !== "teach") return keyed(searchPage);
-  if (!parameters.has("name")) return keyed(startPage, "image", "start");
-  return keyed(teachingPage, "name", "attribute", "start");
+  if (page === "check") return keyed(checkPage, "q", "threshold", "within", "since", "until");
+  return page === "teach" ? keyed(startPage, "image", "box", "start") : keyed(searchPage);
 }
 
 async function show(position) {
@@ -60,10 +64,11 @@ events.addEventListener("status", showStatus);
 events.addEventListener("change", () =>
   wanted().key === shown.key ? shown.refresh?.() : show(visit.position),
 );
-addEventListener(
-  "keydown",
-  (event) => document.querySelector("dialog[open]") || shown.onKey?.(event),
-);
+addEventListener("keydown", (event) => {
+  if (event.target.closest?.("dialog") || document.querySelector("dialog[open]")) return;
+  if (keyOf(event) === "h") go(link("history"));
+  else shown.onKey?.(event);
+});
 addEventListener("visibilitychange", () => document.hidden || sync());
 ignoreSecondClicks();
 follow(show);

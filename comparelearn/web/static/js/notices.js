@@ -3,16 +3,21 @@
 import { h, named } from "./dom.js";
 import { picture } from "./picture.js";
 import { markName } from "./tile.js";
-import { toast } from "./toast.js";
+import { report, toast } from "./toast.js";
 
-/** Most marks need no message. One that also changes another concept does. */
-export function tellOfMark(mark) {
-  if (mark.other_value) tell(mark, otherValue(mark));
+/** A mark needs a message only if it is refused, or does more or less than it seems to. */
+export function tellOfOutcome({ step }, { mark, refusal }, { word, likes, unlikes }) {
+  if (refusal) report({ message: step.is_undo ? refusal : `That mark was not stored. ${refusal}` });
+  else if (mark.other_value) tell(mark, otherValue(mark));
+  else if (step.is_undo) return;
+  else if (mark.before && !mark.holds && !likes.length)
+    tell(mark, "That was the last like, so ", named(word), " is not taught any more.");
+  else if (mark.holds == null && mark.before == null && unlikes.includes(mark.id))
+    tell(mark, "It is a like of another value, and stays an unlike until it is removed there.");
 }
 
-export function tellOfUndo(mark) {
-  const undone = mark.before == null ? "removal" : markName(mark.before);
-  tell(mark, `Undid the ${undone}. `, mark.other_value && otherValue(mark));
+export function tellOfUndo({ step, shown }) {
+  tell(shown, `Undid the ${markName(step.holds) || "removal"}.`);
 }
 
 export function tellOfDropped(mark) {

@@ -20,6 +20,13 @@ export function picture(id) {
   return image;
 }
 
+/** The thumbnail is usually at hand, and stands in until the larger picture has arrived. */
+export function largePicture(id) {
+  const image = picture(id);
+  preload(id, "preview").then((isThere) => isThere && (image.src = pictureAddress(id, "preview")));
+  return image;
+}
+
 /** Resolves once the picture is in the browser's cache, or has failed. */
 export const preload = (id, size) =>
   h("img", { src: pictureAddress(id, size) })

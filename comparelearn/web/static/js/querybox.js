@@ -1,12 +1,13 @@
 // The search field: it completes the names of concepts, and highlights the position of an error.
 
-import { fill, h, icon, named } from "./dom.js";
+import { fill, h, icon, named, prose } from "./dom.js";
 import { standsAlone, workspace } from "./workspace.js";
 
 const MOST_CHOICES = 8;
 // The word before the caret, which may be inside quotation marks that are still open.
 const UNFINISHED = /^(?:[^"]|"[^"]*")*?((?:[^\s()!&|"]*"[^"]*)|[^\s()!&|"]*)$/;
-const ENDS_IN_OPERATOR = /(?:^|[(!&|]|(?:^|\s)(?:and|or|not|without)\s)\s*$/i;
+const ENDS_IN_OPERATOR =
+  /(?:^|[(!&|,]|(?:^|\s)(?:and|or|not|but|with|without|except|excluding)\s)\s*$/i;
 // A name with its attribute, or else one word or sign.
 const FAULT = /^(?:(?:"[^"]*"|[^\s()!&|"])+|.|)/su;
 
@@ -67,7 +68,7 @@ export class QueryBox {
     };
     const field = h("div.field", {}, icon("search"), this.input, this.#list);
     const row = h("div.row", {}, field, h("button.primary", {}, "Search"));
-    this.element = h("form.query", { role: "search", onsubmit }, row, this.#problem);
+    this.element = h("form.query.sticky", { role: "search", onsubmit }, row, this.#problem);
   }
 
   /** Shows the address's query. What the user is typing stays while that is the same. */
@@ -97,7 +98,7 @@ export class QueryBox {
     fill(
       this.#problem,
       position != null && h("code", {}, before, h("mark", {}, fault || "\u00a0"), after),
-      h("p", {}, message),
+      h("p", {}, prose(message)),
       fixes.length > 0 && h("div.tools", {}, fixes),
     );
   }
@@ -115,7 +116,10 @@ export class QueryBox {
     const before = this.input.value.slice(0, this.input.selectionStart - typed.length);
     const names = this.#choices.flatMap(({ word, attribute }) => [word, `${attribute}:${word}`]);
     const fitting = names.map(bare).filter((name) => name.startsWith(bare(typed)));
-    return ENDS_IN_OPERATOR.test(before) && fitting.length > 0 && !fitting.includes(bare(typed));
+    const last = ` ${bare(before).trimEnd()}`.replaceAll(/[(!&|:]/g, " ");
+    const followsName = workspace.concepts.some(({ word }) => last.endsWith(` ${bare(word)}`));
+    const isInPlace = followsName || ENDS_IN_OPERATOR.test(before);
+    return isInPlace && fitting.length > 0 && !fitting.includes(bare(typed));
   }
 
   #typed() {

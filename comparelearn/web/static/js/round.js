@@ -3,14 +3,17 @@
 // A round does not change while it is being marked. The next one takes its place only once its
 // pictures are there and the keys have paused, so no key lands on an image that nobody has seen.
 
-import { fill, h, keyOf } from "./dom.js";
+import { coveredHeight, fill, h, keyHints, keyOf, reveal } from "./dom.js";
 import { preload } from "./picture.js";
 import { coalesced, sleep } from "./tasks.js";
 import { Tile, markOf, step } from "./tile.js";
 import { openViewer } from "./viewer.js";
 
+const SIZE = 8;
 const MOST_SKIPPED = 96;
 const PAUSE_MILLISECONDS = 400;
+// Time to see that a click was wrong, and to click again.
+const PAUSE_AFTER_CLICK_MILLISECONDS = 1500;
 const PICTURES_MILLISECONDS = 3000;
 
 export class Round {
@@ -20,7 +23,7 @@ export class Round {
   #tiles = [];
   #earlier = [];
   #skipped = [];
-  #lastInput = -Infinity;
+  #pausedUntil = 0;
   #isViewing = false;
   #list = h(
     "div.suggestions",
@@ -29,7 +32,7 @@ export class Round {
       tabindex: -1,
       "aria-label": "Images to mark",
       onkeydown: (event) => this.#onKeyInside(event),
-      onpointerdown: () => (this.#lastInput = performance.now()),
+      onpointerdown: () => this.#pause(PAUSE_AFTER_CLICK_MILLISECONDS),
     },
     h(
       "p.waiting",
@@ -42,10 +45,9 @@ export class Round {
   /** `source(skip)` gives the hits of a round. */
   constructor(source, marks) {
     [this.#source, this.#marks] = [source, marks];
-    const hint = (keys, text) => [[...keys].map((key) => h("kbd", {}, key)), ` ${text} `];
-    const hints = [hint("Y", "like"), hint("N", "unlike"), hint("Z", "undo"), hint("←→", "move")];
+    const hints = keyHints(["Y", "like"], ["N", "unlike"], ["Z", "undo"], ["←→", "move"]);
     const others = h("button", { onclick: () => this.#skip() }, "Show others");
-    const bar = h("div.bar", {}, this.heading, h("span.keys.quiet", {}, hints), others);
+    const bar = h("div.bar", {}, this.heading, hints, others);
     this.element = h("section.card.round", {}, bar, this.#list);
   }
 
@@ -56,22 +58,34 @@ export class Round {
   }
 
   /** Puts the focus on an image whose mark was undone, even if its round is over. */
-  returnTo(id) {
-    const has = (hits) => hits.some((hit) => hit.id === id);
-    const place = this.#earlier.findLastIndex(has);
-    if (this.#isViewing || this.element.hidden) return;
-    if (this.#marks.intended(id) === null && place >= 0 && !has(this.#hits))
-      this.#show(this.#earlier.splice(place)[0]);
-    const tile = this.#tiles.find((each) => each.hit.id === id);
-    if (tile && !document.activeElement.closest(".grid")) this.#focus(tile);
+  returnTo(hit) {
+    this.#pause();
+    const index = this.#bringBack(hit);
+    this.#focus(this.#tiles[index]);
   }
 
   /** For keys that are pressed anywhere on the page. Outside any image, Y and N only lead here. */
   onKey(event) {
     if (/^[yn]$/.test(keyOf(event)) && !this.element.hidden && !event.target.closest(".grid")) {
-      this.#lastInput = performance.now();
+      this.#pause();
       this.#focus(this.#unmarked()[0]);
     }
+  }
+
+  /** Shows the image's round, or else makes it the first of this one. Returns its position. */
+  #bringBack(hit) {
+    const has = (hits) => hits.some(({ id }) => id === hit.id);
+    if (!has(this.#hits)) {
+      const place = this.#earlier.findLastIndex(has);
+      const rest = this.#hits.slice(0, SIZE - 1);
+      this.#show(place >= 0 ? this.#earlier.splice(place)[0] : [hit, ...rest]);
+    }
+    this.#skipped = this.#skipped.filter((id) => id !== hit.id);
+    return this.#hits.findIndex(({ id }) => id === hit.id);
+  }
+
+  #pause(milliseconds = PAUSE_MILLISECONDS) {
+    this.#pausedUntil = Math.max(this.#pausedUntil, performance.now() + milliseconds);
   }
 
   get #hits() {
@@ -94,10 +108,10 @@ export class Round {
       const hits = await this.#source(this.#skipped);
       const pictures = Promise.all(hits.map((hit) => preload(hit.id)));
       await Promise.race([pictures, sleep(PICTURES_MILLISECONDS)]);
-      while (performance.now() - this.#lastInput < PAUSE_MILLISECONDS) await sleep(50);
+      while (performance.now() < this.#pausedUntil) await sleep(50);
       if (!this.#isOver()) return; // A mark was undone meanwhile.
       this.#earlier.push(this.#hits);
-      this.#show(hits);
+      this.#show(hits.filter(({ id }) => this.#marks.intended(id) === null));
     } catch (error) {
       if (this.#tiles.length) throw error;
       this.#show([], error.message);
@@ -126,7 +140,8 @@ export class Round {
     fill(this.#list, hits.length ? elements : h("p.waiting", {}, ifEmpty));
     if (!hits.length) return;
     this.#tiles[0].opener.tabIndex = 0;
-    if (hadFocus) this.element.scrollIntoView({ block: "start" });
+    if (hadFocus)
+      scrollBy(0, Math.min(0, this.element.getBoundingClientRect().top - coveredHeight()));
     if (hadFocus || document.activeElement.matches("body, main"))
       this.#focus(this.#tiles[0], false);
   }
@@ -146,11 +161,11 @@ export class Round {
     if (!target) return this.#list.focus({ preventScroll: true });
     for (const tile of this.#tiles) tile.opener.tabIndex = tile === target ? 0 : -1;
     target.opener.focus({ preventScroll: true });
-    if (scrolls) target.element.scrollIntoView({ block: "nearest" });
+    if (scrolls) reveal(target.element);
   }
 
   #onKeyInside(event) {
-    if (markOf(event) !== undefined) this.#lastInput = performance.now();
+    if (markOf(event) !== undefined) this.#pause();
     const index = this.#tiles.findIndex((tile) => tile.element.contains(event.target));
     if (this.#tiles[index]?.markByKey(event)) return;
     const total = this.#tiles.length;
@@ -162,17 +177,21 @@ export class Round {
   }
 
   #open(tile) {
-    const hits = this.#hits;
+    const round = this;
     this.#isViewing = true;
     openViewer({
       index: this.#tiles.indexOf(tile),
-      total: hits.length,
-      hitAt: (index) => hits[index],
+      get total() {
+        return round.#tiles.length;
+      },
+      hitAt: (index) => this.#hits[index],
+      find: (hit) => this.#bringBack(hit),
       marks: this.#marks,
       afterMark: (index) => this.#nextUnmarked(index),
       onReturn: (index) => this.#moveOn(index),
       onClose: () => {
-        [this.#isViewing, this.#lastInput] = [false, performance.now()];
+        this.#isViewing = false;
+        this.#pause();
         this.#advance();
       },
     });

@@ -43,6 +43,16 @@ export function amend(href) {
   listener(null);
 }
 
+/** Adds parameters to the address, unnoticed by the page. */
+export function remember(more) {
+  const { page, parameters } = current();
+  history.replaceState(
+    history.state,
+    "",
+    link(page, { ...Object.fromEntries(parameters), ...more }),
+  );
+}
+
 /** Adds the entry of a view that lies over the page. Returns the function that leaves it. */
 export function enterOverlay() {
   history.pushState({ id: entry, isOverlay: true }, "");

@@ -1,7 +1,8 @@
 // The search page. It keeps no search of its own: every control goes to another address.
 
 import { address, get } from "./api.js";
-import { count, empty, fill, h, icon, keyOf, named } from "./dom.js";
+import { Outline } from "./box.js";
+import { count, empty, fill, h, icon, keyOf, named, prose } from "./dom.js";
 import { askForFilters, filterChips, removableChip } from "./filters.js";
 import { Grid } from "./grid.js";
 import { changeChoices, changeLabel } from "./likeness.js";
@@ -9,7 +10,7 @@ import { Menu } from "./menu.js";
 import { picture } from "./picture.js";
 import { QueryBox } from "./querybox.js";
 import { amend, go, link } from "./route.js";
-import { apiParameters, currentSearch, searchLink, withQuery } from "./searches.js";
+import { apiParameters, checkLink, currentSearch, searchLink, withQuery } from "./searches.js";
 import { coalesced } from "./tasks.js";
 import { chanceLines } from "./tile.js";
 import { viewImage } from "./viewer.js";
@@ -24,6 +25,12 @@ export function searchPage(parameters, signal) {
   const summary = h("p.summary", { role: "status" });
   const [likeness, filters, note] = [h("div.likeness"), h("div.chips.filters"), h("div.note")];
   const teach = h("a.button", {}, icon("plus"), "Teach from this");
+  const check = h(
+    "a.button",
+    { title: "How many are right, and how many are missed?" },
+    icon("like"),
+    "Check",
+  );
   const level = h("output", { "aria-hidden": "true" });
   const showLevel = () => fill(level, slider.valueAsNumber.toFixed(2));
   const slider = h("input", {
@@ -43,6 +50,15 @@ export function searchPage(parameters, signal) {
     "Filters",
   );
   let hasFailed = false;
+  let listed;
+
+  // The downloads are of the list on the screen. If the server has dropped it, both are renewed.
+  const keepListed = coalesced(async () => {
+    if (!downloads.element.open) return;
+    const { list_id: kept } = await get("search", { ...listed, limit: 1 });
+    if (kept !== listed.list_id) await show();
+  });
+  downloads.element.addEventListener("toggle", keepListed);
 
   async function show() {
     const search = currentSearch();
@@ -55,10 +71,11 @@ export function searchPage(parameters, signal) {
       href: link("teach", { start: search.q }),
       hidden: threshold.hidden || Boolean(search.like),
     });
+    Object.assign(check, { href: checkLink(search), hidden: teach.hidden });
     fill(likeness, search.like && likenessView(search));
     fill(filters, filterChips(search));
     fill(summary, h("span.spinner"), "Searching…");
-    const source = (offset, limit) => get("search", { ...asked, offset, limit });
+    const source = (offset, limit, list_id) => get("search", { ...asked, offset, limit, list_id });
     const onList = (answer) => showAnswer(search, answer);
     await grid.show(source, { caption: chanceLines, onList }).catch(showFailure);
   }
@@ -67,7 +84,8 @@ export function searchPage(parameters, signal) {
     hasFailed = false;
     box.showProblem(null);
     fill(summary, summaryView(search, answer));
-    downloads.show([icon("download"), "Download"], downloadChoices(search, answer.total));
+    downloads.show([icon("download"), "Download"], downloadChoices(search, answer));
+    listed = { ...apiParameters(search), list_id: answer.list_id };
     fill(note, notesView(search, answer));
   }
 
@@ -75,7 +93,7 @@ export function searchPage(parameters, signal) {
     hasFailed = true;
     box.showProblem(error.problem ?? error);
     grid.show(async () => ({ total: 0, hits: [] }), {});
-    threshold.hidden = teach.hidden = downloads.element.hidden = true;
+    threshold.hidden = teach.hidden = check.hidden = downloads.element.hidden = true;
     fill(summary);
     fill(note);
   }
@@ -93,8 +111,8 @@ export function searchPage(parameters, signal) {
     box.input.focus();
   }
 
-  const tools = h("div.tools", {}, teach, filter, downloads.element);
-  box.element.querySelector(".row").append(grid.updateButton);
+  const tools = h("div.tools", {}, teach, check, filter, downloads.element);
+  box.element.append(grid.updateButton);
   const element = h(
     "div.search",
     {},
@@ -139,7 +157,9 @@ function notesView(search, { total, reading, untaught, notes = [] }) {
       );
   return [
     !isPlain && h("p.advice", {}, "Read as", h("code", {}, named(reading))),
-    notes.map(({ text, query }) => h("p.advice", {}, text, query && queryChip(query))),
+    notes.map(({ text, query }) =>
+      h("p.advice", {}, h("span", {}, prose(text)), query && queryChip(query)),
+    ),
     total === 0 ? nothingFound(search) : isBrowsing(search) && invitation,
   ];
 }
@@ -154,9 +174,9 @@ function nothingFound(search) {
   );
 }
 
-function downloadChoices(search, total) {
+function downloadChoices(search, { total, list_id }) {
   const choice = (kind, top, label) => {
-    const href = address(`hits.${kind}`, { ...apiParameters(search), top });
+    const href = address(`hits.${kind}`, { ...apiParameters(search), list_id, top });
     return h("a", { href, download: `hits.${kind}` }, label);
   };
   if (!total) return [];
@@ -171,15 +191,19 @@ function downloadChoices(search, total) {
 
 function likenessView(search) {
   const { like, set } = search;
+  const box = search.box?.split(",").map(Number);
+  const image = picture(like);
+  const outline = new Outline(image);
+  outline.show(box);
   const chip = (change) =>
     removableChip(changeLabel(change), { ...search, set: set.filter((each) => each !== change) });
-  const onclick = () => viewImage(like);
-  const href = searchLink({ ...search, like: null, set: [] });
+  const onclick = () => viewImage({ id: like, box });
+  const href = searchLink({ ...search, like: null, box: null, set: [] });
   return [
-    h("button.picture", { "aria-label": "Open the image", onclick }, picture(like)),
-    h("b", {}, set.length ? "Like this, but" : "Like this"),
+    h("button.picture", { "aria-label": "Open the image", onclick }, image, outline.element),
+    h("b", {}, set.length ? "Like this, but" : box ? "Like this part" : "Like this"),
     set.map(chip),
-    new Menu().show(set.length ? "and…" : "but…", changeChoices(search)),
+    !box && new Menu().show(set.length ? "and…" : "but…", changeChoices(search)),
     h("a.button.close", { href, "aria-label": "Stop comparing with this image" }, icon("cross")),
   ];
 }

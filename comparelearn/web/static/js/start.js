@@ -1,16 +1,16 @@
 // The form that starts teaching a concept, from a phrase or from one image.
 
-import { get, post } from "./api.js";
-import { count, fill, h, labelled, named, textField } from "./dom.js";
-import { AUTHOR } from "./marks.js";
-import { tellOfMark } from "./notices.js";
+import { Outline } from "./box.js";
+import { count, fill, h, labelled, named, prose, textField } from "./dom.js";
+import { Marks } from "./marks.js";
 import { picture } from "./picture.js";
 import { go, teachingLink } from "./route.js";
 import { submitting } from "./tasks.js";
-import { standsAlone, sync, workspace } from "./workspace.js";
+import { standsAlone, workspace } from "./workspace.js";
 
-export function startPage(parameters) {
+export function startPage(parameters, signal) {
   const image = parameters.get("image");
+  const box = parameters.get("box")?.split(",").map(Number);
   const name = textField({ required: true, placeholder: "rusty", "data-focus": true });
   const start = textField({
     value: parameters.get("start"),
@@ -30,14 +30,15 @@ export function startPage(parameters) {
 
   async function begin() {
     const typed = { name: name.value, attribute: attribute.value.trim() || null };
-    const concept = await get("lesson", typed);
+    const marks = new Marks(typed, signal);
+    await marks.load();
+    if (signal.aborted) return;
+    const { concept } = marks;
     if (image && concept.likes.length && !isTakenNameKnown) return askAboutTakenName(concept);
-    const like = { ...typed, image, holds: true, author: AUTHOR };
-    if (image) tellOfMark((await post("lesson/mark", like)).mark);
-    sync();
-    go(
-      teachingLink(concept, { start: concept.taught ? null : start.value.trim() || concept.word }),
-    );
+    const phrase = concept.taught ? null : start.value.trim() || concept.word;
+    const goOn = () => go(teachingLink(concept, { start: phrase }));
+    if (image) marks.set({ id: image, name: "The first example" }, true, { box }, goOn);
+    else goOn();
   }
 
   function askAboutTakenName({ word, likes }) {
@@ -50,7 +51,7 @@ export function startPage(parameters) {
   const attributes = new Set(
     workspace.concepts.filter((each) => !standsAlone(each)).map((each) => each.attribute),
   );
-  const onsubmit = submitting(begin, (error) => fill(problem, h("p", {}, error.message)));
+  const onsubmit = submitting(begin, (error) => fill(problem, h("p", {}, prose(error.message))));
   const form = h(
     "form.card",
     { onsubmit, oninput: reset },
@@ -60,8 +61,7 @@ export function startPage(parameters) {
       {},
       "You mark some images as like it or unlike it. It learns from each mark, and asks about the images that it is least sure of.",
     ),
-    image &&
-      h("div.seed", {}, h("div.picture", {}, picture(image)), "This image is its first example."),
+    image && seedView(image, box),
     labelled("Name", name, "What you will call it in queries."),
     !image &&
       labelled(
@@ -97,4 +97,12 @@ export function startPage(parameters) {
     h("section", {}, h("h2", {}, "Or go on teaching"), h("div.chips", {}, chips));
   reset();
   return { element: h("div.start", {}, form, more), title: "Teach" };
+}
+
+function seedView(id, box) {
+  const image = picture(id);
+  const outline = new Outline(image);
+  outline.show(box);
+  const text = `This ${box ? "part" : "image"} is its first example.`;
+  return h("div.seed", {}, h("div.picture", {}, image, outline.element), text);
 }

@@ -1,7 +1,8 @@
 // One image, with a caption and, while teaching, its marks.
 
 import { Outline } from "./box.js";
-import { chance, fill, h, icon, isInView, keyOf } from "./dom.js";
+import { chance, fill, h, icon, isInView, keyOf, reveal } from "./dom.js";
+import { outbox } from "./outbox.js";
 import { picture } from "./picture.js";
 
 const MARK_KEYS = new Map([
@@ -32,6 +33,10 @@ export const markOf = (event) => MARK_KEYS.get(keyOf(event));
 
 export const markName = (holds) => (holds == null ? "" : holds ? "like" : "unlike");
 
+/** Removing an example brings back no label that it had replaced. */
+export const removal = (holds, isRemovable) =>
+  holds === null && isRemovable ? { give_back: false } : {};
+
 export class Tile {
   #options;
   #outline;
@@ -39,10 +44,12 @@ export class Tile {
   #files = h("span.files");
   #buttons = [];
   #remover;
+  #accepter;
 
   /**
    * Options: `onOpen(tile)`; `caption(hit)`, which gives the lines under the picture; `marks`, to
-   * make it markable; `onMark(tile, {isByKey})`; and `isRemovable`, for a button that clears a mark.
+   * make it markable; `onMark(tile, {isByKey})`; `isRemovable`, for a button that removes an
+   * example; and `isSuspect`, for one that accepts what the hit seems to show.
    */
   constructor(hit, options) {
     this.#options = options;
@@ -60,7 +67,13 @@ export class Tile {
       const remove = () => this.#mark(null);
       this.#remover = h("button.remove", { tabindex: -1, title, onclick: remove }, "Remove");
     }
-    const frame = h("div.frame", {}, this.opener, this.#files, this.#buttons, this.#remover);
+    if (options.isSuspect) {
+      const title = "Label it as what it seems to be (A)";
+      const accept = () => this.#accept();
+      this.#accepter = h("button.accept", { tabindex: -1, title, onclick: accept }, "Accept");
+    }
+    const buttons = [this.#buttons, this.#accepter, this.#remover];
+    const frame = h("div.frame", {}, this.opener, this.#files, buttons);
     this.element = h("div.tile", { role: "listitem", "data-id": hit.id }, frame, this.#caption);
     this.show(hit);
   }
@@ -79,8 +92,10 @@ export class Tile {
     const holds = marks?.get(this.hit.id);
     const mark = markName(holds);
     this.element.dataset.mark = mark;
-    this.element.classList.toggle("sending", marks?.intended(this.hit.id) !== holds);
-    this.#buttons.forEach((button, number) => (button.ariaPressed = holds === (number === 0)));
+    const intended = marks?.intended(this.hit.id);
+    this.element.dataset.intended = markName(intended);
+    this.element.classList.toggle("sending", intended !== holds && !outbox.isStuck);
+    this.#buttons.forEach((button, number) => (button.ariaPressed = intended === (number === 0)));
     // A like of another value is that value's example, and is removed there.
     if (this.#remover) this.#remover.hidden = !mark || (!holds && Boolean(this.hit.other_value));
     this.opener.ariaLabel = `${this.hit.name}${mark && `, marked as ${mark}`}`;
@@ -89,17 +104,26 @@ export class Tile {
   /** Returns whether the key is one that marks. An image that is out of view is shown instead. */
   markByKey(event) {
     const holds = markOf(event);
-    if (!this.#options.marks || holds === undefined) return false;
+    const accepts = keyOf(event) === "a" && this.#accepter;
+    if (!this.#options.marks || (holds === undefined && !accepts)) return false;
     event.preventDefault();
-    if (!isInView(this.opener)) this.element.scrollIntoView({ block: "nearest" });
-    else if (!event.repeat) this.#mark(holds, true);
+    if (!isInView(this.opener)) reveal(this.element);
+    else if (!event.repeat) accepts ? this.#accept() : this.#mark(holds, true);
     return true;
   }
 
   #mark(holds, isByKey = false) {
+    const { marks, onMark, isRemovable } = this.#options;
     this.opener.focus({ preventScroll: true });
-    this.#options.marks.set(this.hit.id, holds);
-    this.#options.onMark?.(this, { isByKey });
+    marks.set(this.hit, holds, removal(holds, isRemovable), () => onMark?.(this, { isByKey }));
+  }
+
+  #accept() {
+    const { marks } = this.#options;
+    const word = this.hit.suggested_word;
+    this.opener.focus({ preventScroll: true });
+    const isOwn = word === marks.concept.word;
+    marks.set(this.hit, Boolean(word), word && !isOwn ? { word } : {});
   }
 
   #button(holds, label, symbol) {

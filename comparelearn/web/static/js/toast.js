@@ -1,6 +1,6 @@
 // A short message at the bottom of the window, above any dialog.
 
-import { fill } from "./dom.js";
+import { fill, h, prose } from "./dom.js";
 
 const element = document.querySelector("#toast");
 let timer;
@@ -10,7 +10,7 @@ export function toast(...children) {
 }
 
 export function report(error) {
-  show("error", [error.message]);
+  show("error", h("span", {}, prose(error.message)));
 }
 
 function show(className, children) {

@@ -1,6 +1,6 @@
 // The page that stands in for the others while there is no image, or no connection yet.
 
-import { empty, fill, h } from "./dom.js";
+import { empty, fill, h, named, prose } from "./dom.js";
 import { progressView } from "./status.js";
 import { events, workspace } from "./workspace.js";
 
@@ -19,12 +19,12 @@ export function welcomePage(parameters, signal) {
 }
 
 function view() {
-  const { failure, revision, indexing, index_command: command } = workspace;
+  const { failure, revision, indexing, sources, unfinished, index_command: command } = workspace;
   if (!revision && !failure) return h("span.spinner");
   if (!revision)
     return empty(
       failure.status === 401 ? "This app is private" : "Not connected",
-      h("p", {}, failure.message),
+      h("p", {}, prose(failure.message)),
     );
   if (indexing)
     return empty(
@@ -36,8 +36,10 @@ function view() {
         "They appear here as they are read. The very first start also prepares the model, which takes a few minutes.",
       ),
     );
+  const wasEmpty = sources.length > 0 && !unfinished.length;
   return empty(
-    "No image is indexed yet",
+    wasEmpty ? "No image was found" : "No image is indexed yet",
+    wasEmpty && h("p", {}, "There is none that can be read in ", named(sources.join(", ")), "."),
     h(
       "p",
       {},

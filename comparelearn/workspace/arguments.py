@@ -21,6 +21,14 @@ def check_at_least(least: int, **numbers: int) -> None:
             raise ComparelearnError(f"{argument(name)} must be {least} or more, not {number}.")
 
 
+def check_precision_target(target: float | None) -> None:
+    if target is not None and not 0 < target <= 1:
+        raise ComparelearnError(
+            f"{argument('precision_target')} must be above 0 and at most 1, such as 0.9, not "
+            f"{target}."
+        )
+
+
 def check_names_are_text(*names: object) -> None:
     for name in names:
         if not isinstance(name, str):
@@ -32,6 +40,10 @@ def listed_names(names: Names) -> list[str]:
     listed = [*names] if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     check_names_are_text(*listed)
     return listed
+
+
+def names_if_given(names: Names | None) -> list[str] | None:
+    return None if names is None else listed_names(names)
 
 
 def flat_names(names: Sequence[Names]) -> list[str]:
