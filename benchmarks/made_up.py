@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from comparelearn import Workspace
+from benchmarks.labelled import Library, Split
 from comparelearn.arrays import BOXES, FINAL, MIDDLE, REGIONS, Features, cosines, unit_rows
 from comparelearn.engine.context import Context
 from comparelearn.engine.index.update_codes import update_codes
@@ -37,19 +37,21 @@ class MadeUp:
 
     Args:
         data: Holds voc/, grocery/ and trashnet/.
-        folder: Where the photographs are embedded, and the images are said to be.
+        folder: Where the images are said to be.
     """
 
     def __init__(self, data: Path, folder: Path, backbone: str | None) -> None:
         self._folder = folder
-        photographs = Workspace(folder / "photographs", backbone=backbone)
-        photographs.index(*(data / name / "images" for name in _DATA_SETS))
-        record, self._real = Store(photographs.folder).read(
-            lambda now: (
-                now.images.backbone(),
-                now.images.features(slice(0, len(now.images)), now.images.matrices()),
-            )
-        )
+        library = Library.open(data, backbone)
+        parts = [
+            library.features_of(name, Split.read(data / name / table).paths.tolist())
+            for name in _DATA_SETS
+            for table in ("train.csv", "test.csv")
+        ]
+        self._real: Features = {n: np.concatenate([each[n] for each in parts]) for n in parts[0]}
+        with library.lock():
+            store = Store(library.home / library.features / _DATA_SETS[0])
+            record = store.read(lambda now: now.images.backbone())
         assert record is not None
         self._backbone, rng = record, np.random.default_rng(0)
         self._real = {**self._real, **{n: unit_rows(self._real[n]) for n in (FINAL, MIDDLE)}}

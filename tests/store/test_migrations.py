@@ -77,7 +77,7 @@ def test_a_write_migrates_to_what_a_read_saw():
     for each in (folder, Path("new")):
         with Store(each).write():
             pass
-    assert released.version(folder) == 7
+    assert released.version(folder) == 8
     assert columns(folder) == columns(Path("new"))
     assert (Store(folder).read(facts), contents(folder / "data")) == (before, data)
     released.assert_answers(Workspace(folder), 2e-6)

@@ -146,9 +146,10 @@ def test_the_next_index_embeds_again_what_an_earlier_release_misread(
     with released.catalogue(workspace.folder) as db:
         for statement in ("DROP TABLE commits", "DROP TABLE outdated", "PRAGMA user_version = 6"):
             db.execute(statement)
-        for name in ("likes_by_word", "history_by_author", "history_by_undone"):
+        for name in ("likes_by_word", "history_by_author", "history_by_undone", "skipped_files"):
             db.execute(f"DROP INDEX {name}")
-        db.execute("ALTER TABLE sources DROP COLUMN identity")
+        for column in ("identity", "unfinished"):
+            db.execute(f"ALTER TABLE sources DROP COLUMN {column}")
     (workspace.folder / "catalogue.sqlite.commit").unlink()
     assert distance() > 0.01
     assert workspace.index().embedded == 1
