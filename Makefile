@@ -1,14 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := avalanche,benchmarks,datasets,dev,lora,multitask,nash-mtl,ray,relations,render,serve,tensorboard,transformers
+EXTRAS := avalanche,benchmarks,datasets,dev,docs,lora,multitask,nash-mtl,ray,relations,render,serve,tensorboard,transformers
 FUZZ_SECONDS ?= 600
 GROUPS := slow accuracy browser cluster install
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4
 
-.PHONY: demo test $(GROUPS:%=test-%) lint fuzz fuzz-query fuzz-readers
+.PHONY: demo docs test $(GROUPS:%=test-%) lint fuzz fuzz-query fuzz-readers
 
 demo: .venv/.core
 	$(BIN)/comparelearn demo --out demo
+
+docs: .venv/.docs
+	$(BIN)/mkdocs build
 
 test: .venv/.complete
 	$(PYTEST)
@@ -42,6 +45,10 @@ fuzz-readers: .venv/.fuzz
 
 .venv/.complete: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[$(EXTRAS)]'
+	touch $@ .venv/.docs
+
+.venv/.docs: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[docs]'
 	touch $@
 
 .venv/.fuzz: pyproject.toml constraints.txt | $(BIN)/pip
