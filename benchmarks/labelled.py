@@ -19,7 +19,7 @@ from PIL import Image
 
 from benchmarks.samples import sample_photographs
 from comparelearn import Workspace
-from comparelearn.arrays import Bools, Features, Floats, Ints
+from comparelearn.arrays import BOXES, REGIONS, Bools, Features, Floats, Ints
 from comparelearn.store import Store
 from comparelearn.utils.cache import cache_folder
 from sola_data import bundle
@@ -140,12 +140,14 @@ class Library:
         Workspace(folder, backbone=self.backbone, precision=self.precision).index([*paths, *shared])
         return folder
 
-    def features_of(self, name: str, paths: Sequence[str]) -> Features:
+    def features_of(self, name: str, paths: Sequence[str], with_boxes: bool = False) -> Features:
         with self.lock():
             store = Store(self.embedded(name, paths))
             listed = store.read(lambda now: now.images.listings_at(paths))
             rows = np.array([listed[path].row for path in paths])
-            return store.read(lambda now: now.images.features(rows, now.images.common_layers()))
+            layers = store.read(lambda now: now.images.common_layers())
+            layers += [BOXES] * (with_boxes and REGIONS in layers)
+            return store.read(lambda now: now.images.features(rows, layers))
 
     def digits(self, count: int) -> list[str]:
         """Files of MNIST digits, if the data has them."""

@@ -43,11 +43,11 @@ class MadeUp:
     def __init__(self, data: Path, folder: Path, backbone: str | None) -> None:
         self._folder = folder
         library = Library.open(data, backbone)
-        parts = [
-            library.features_of(name, Split.read(data / name / table).paths.tolist())
-            for name in _DATA_SETS
-            for table in ("train.csv", "test.csv")
-        ]
+        parts = []
+        for name in _DATA_SETS:
+            tables = (Split.read(data / name / table) for table in ("train.csv", "test.csv"))
+            paths = [path for each in tables for path in each.paths.tolist()]
+            parts.append(library.features_of(name, paths, with_boxes=True))
         self._real: Features = {n: np.concatenate([each[n] for each in parts]) for n in parts[0]}
         with library.lock():
             store = Store(library.home / library.features / _DATA_SETS[0])

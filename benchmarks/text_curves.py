@@ -27,7 +27,7 @@ from benchmarks.options import data_parser
 from benchmarks.scorecard import questions
 from benchmarks.scorecard.lines import Answer, Line
 from comparelearn import backbones
-from comparelearn.arrays import FINAL, REGIONS, Features, Floats
+from comparelearn.arrays import FINAL, REGIONS, Features, Floats, unit_rows
 from comparelearn.engine.context import Context
 from comparelearn.logic import english
 from comparelearn.scoring.text import fitted, values
@@ -110,8 +110,12 @@ class Fitting:
         prompts = CLIP_PROMPTS if context.name() == backbones.PAPERS_BACKBONE else fitted.PROMPTS
         vectors = fitted.everyday_vectors(context.encode_texts, prompts).astype(np.float16)
         fingerprint = context.text_encoder().fingerprint
+        texts = values.fixed_prompts() if context.name() == backbones.DEFAULT_BACKBONE else []
+        fixed = (
+            dict(zip(texts, unit_rows(context.encode_texts(texts)), strict=True)) if texts else {}
+        )
         self.unfitted = fitted.Fitted(
-            fingerprint, fitted.words_digest(), prompts, {}, {}, vectors.astype(np.float32)
+            fingerprint, fitted.words_digest(), prompts, {}, {}, vectors.astype(np.float32), fixed
         )
         self.reader = TextReader(context.encode_texts, self.unfitted)
 
@@ -239,7 +243,9 @@ def main() -> None:
         with_regions={**fitting.word_curves(True), **fitting.value_curves(True)},
         without_regions={**fitting.word_curves(False), **fitting.value_curves(False)},
     )
-    fields = {name: value for name, value in vars(result).items() if name != "vectors"}
+    fields = {
+        name: value for name, value in vars(result).items() if name not in ("vectors", "fixed")
+    }
     print(
         text := re.sub(
             r"\[[^][]*\]", lambda m: " ".join(m[0].split()), json.dumps(fields, indent=2)
@@ -249,6 +255,9 @@ def main() -> None:
         stem = fitting.context.name().replace("/", "-")
         (fitted.FOLDER / f"{stem}.json").write_text(f"{text}\n")
         np.save(fitted.FOLDER / f"{stem}.npy", result.vectors.astype(np.float16))
+        if result.fixed:
+            fixed = np.array([*result.fixed.values()], np.float16)
+            np.save(fitted.FOLDER / f"{stem}{fitted.FIXED_SUFFIX}", fixed)
 
 
 if __name__ == "__main__":

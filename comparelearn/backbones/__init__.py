@@ -3,6 +3,7 @@
 import os
 
 from comparelearn.backbones.base import PRECISIONS, Backbone, TextEncoder
+from comparelearn.backbones.download import download_if_missing
 from comparelearn.backbones.downloaded import has_text_encoder
 from comparelearn.backbones.identity import Identity
 from comparelearn.backbones.loading import fingerprint, load, load_text_encoder
@@ -22,6 +23,7 @@ __all__ = [
     "Backbone",
     "Identity",
     "TextEncoder",
+    "download_if_missing",
     "embedding_width",
     "fingerprint",
     "folder_stamp",

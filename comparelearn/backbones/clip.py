@@ -10,6 +10,7 @@ from typing import Any
 
 import huggingface_hub
 import open_clip
+import safetensors.torch
 import tokenizers
 import torch
 from torch.nn import functional
@@ -19,9 +20,13 @@ from comparelearn.backbones import siglip, tokens
 from comparelearn.backbones.base import PATCHES, RegionHead
 from comparelearn.backbones.hub import cache_first, how_to_fetch
 from comparelearn.backbones.names import (
+    BUILT_IN,
+    DEFAULT_BACKBONE,
     FOLDER_PREFIX,
     HUB_PREFIX,
+    OPEN_CLIP_WEIGHTS,
     SIGLIP_TOKENIZERS,
+    TOKENIZER_FILES,
     base_of,
     is_folder,
     location,
@@ -54,6 +59,11 @@ class OpenClipBackbone(TorchBackbone):
     @property
     def region_head(self) -> RegionHead | None:
         return self._head
+
+    def free_memory(self) -> None:
+        if self.name == DEFAULT_BACKBONE and self.device.type == "cpu":
+            cache_first(lambda: _map_weights(self.model, BUILT_IN[self.name].repository))
+        super().free_memory()
 
     def text_tower(self, tokens: torch.Tensor) -> torch.Tensor:
         if self.end_token is not None:
@@ -162,7 +172,13 @@ def _create_model(name: str) -> Any:
     logging.getLogger("open_clip").addHandler(logging.NullHandler())
 
     def create() -> Any:
-        model = open_clip.create_model(_open_clip_name(name), require_pretrained=True, **options)
+        if name == DEFAULT_BACKBONE:
+            model = _without_weights(_open_clip_name(name), options)
+            _map_weights(model, source)
+        else:
+            model = open_clip.create_model(
+                _open_clip_name(name), require_pretrained=True, **options
+            )
         if not huggingface_hub.is_offline_mode():
             # Fetch the tokenizer now: there may be no network at the first search for a phrase.
             with contextlib.suppress(Exception):
@@ -178,6 +194,18 @@ def _create_model(name: str) -> Any:
             else how_to_fetch(source)
         )
         raise BackboneError(f"Cannot load the backbone {name}. {advice}\nCause: {error}") from error
+
+
+def _without_weights(architecture: str, options: dict[str, Any]) -> Any:
+    """open_clip would fill the model at random, and then copy the file into it."""
+    with torch.device("meta"):
+        return open_clip.create_model(architecture, **options | {"pretrained": None}, device="meta")
+
+
+def _map_weights(model: Any, repository: str) -> None:
+    """Make the file the model's memory, so that only what is used of it is read."""
+    file = huggingface_hub.hf_hub_download(repository, OPEN_CLIP_WEIGHTS)
+    model.load_state_dict(safetensors.torch.load_file(file), assign=True)
 
 
 def _with_lora(model: Any, folder: str) -> Any:
@@ -215,7 +243,7 @@ class _FromFile:
             Path(source, file)
             if os.path.isabs(source)
             else huggingface_hub.hf_hub_download(source, file)
-            for file in ("tokenizer.json", "tokenizer_config.json")
+            for file in TOKENIZER_FILES
         )
         cleaning = config.get("tokenizer_kwargs", {}).get("clean", "whitespace")
         padding = json.loads(Path(settings).read_bytes())["pad_token"]

@@ -22,12 +22,16 @@ class BuiltIn(NamedTuple):
     repository: str
     width: int
     has_own_tokenizer: bool
+    megabytes: int
+    """Of its download."""
 
 
 BUILT_IN = {
-    DEFAULT_BACKBONE: BuiltIn("timm/ViT-B-16-SigLIP2", 768, has_own_tokenizer=True),
-    PAPERS_BACKBONE: BuiltIn("timm/vit_base_patch32_clip_224.openai", 512, has_own_tokenizer=False),
+    DEFAULT_BACKBONE: BuiltIn("timm/ViT-B-16-SigLIP2", 768, True, 1535),
+    PAPERS_BACKBONE: BuiltIn("timm/vit_base_patch32_clip_224.openai", 512, False, 605),
 }
+OPEN_CLIP_WEIGHTS = "open_clip_model.safetensors"
+TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
 SIGLIP_TOKENIZERS = "timm/"
 """The start of the repositories whose tokenizer is read without transformers."""
 FOLDER_PREFIX = "local-dir:"

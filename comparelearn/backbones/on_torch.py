@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import hashlib
 import threading
 from abc import ABC, abstractmethod
@@ -104,6 +105,11 @@ class TorchBackbone(ABC):
     @property
     def region_head(self) -> RegionHead | None:
         return None
+
+    def free_memory(self) -> None:
+        """Let go of what can be read again when it is needed."""
+        vars(self).pop("tokenize", None)
+        gc.collect()
 
     def image_tower(self, pixels: torch.Tensor) -> dict[str, torch.Tensor]:
         """(images, height, width, 3) bytes -> each layer, and PATCHES if it has them"""

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import ftfy
 import numpy as np
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
 
@@ -34,9 +33,17 @@ _CLEANING = {
 
 
 def token_ids(tokenizer: Tokenizer, texts: Sequence[str]) -> Ints:
-    """Return ids of shape (texts, context length), after fixing encodings and HTML as CLIP does."""
-    repaired = (html.unescape(html.unescape(ftfy.fix_text(text))) for text in texts)
-    return np.array([tokenizer.encode(text).ids for text in repaired], np.int64)
+    """-> (texts, context length)"""
+    return np.array([tokenizer.encode(repaired(text)).ids for text in texts], np.int64)
+
+
+def repaired(text: str) -> str:
+    """Fix encodings and HTML, as CLIP does. Plain ASCII needs no ftfy, which is slow to import."""
+    if text.isascii() and text.isprintable() and "&" not in text:
+        return text
+    import ftfy
+
+    return html.unescape(html.unescape(ftfy.fix_text(text)))
 
 
 def from_open_clip(original: Any) -> Tokenizer:

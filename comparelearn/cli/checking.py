@@ -85,7 +85,8 @@ def check(
     if result.changes:
         tell("`comparelearn undo` takes back one change at a time.")
     if result.needs_more:
-        tell(f"More answers are needed for a firm result. Try --count {2 * count}.")
+        again = "" if labels else " The terminal then asks anew; the app keeps its answers."
+        tell(f"More answers are needed for a firm result. Try --count {2 * count}.{again}")
 
 
 def _interview(run: Callable[..., Check], count: int) -> tuple[dict[str, bool | None], int]:

@@ -199,6 +199,7 @@ class Context:
 
     @contextlib.contextmanager
     def _loading(self, name: str) -> Iterator[None]:
+        backbones.download_if_missing(name, self.progress)
         self.progress(f"Loading {name}", 0, None)
         yield
         self.progress(f"Loading {name}", 1, 1)

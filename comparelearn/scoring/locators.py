@@ -5,7 +5,7 @@ needs only numpy, so that a search starts quickly. `locating` does the fitting.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,17 +93,6 @@ class Locator:
         shares = (np.array([by_whole, present - by_whole]) / present)[..., None, None]
         in_region = _near_best(scores) * shares[0] + alone * shares[1]
         return Located(np.array([0 * present, absent, present]).T, in_region, scores)
-
-    def estimate(self, whole: Floats, images: Projections, columns: Sequence[int]) -> Located:
-        """As `locate`, but only good enough to choose candidates, and several times as quick.
-
-        It scores no rival value, and lets the whole image and the regions decide half each.
-        """
-        if len(self.biases) == 1:
-            return self.locate(whole, images, columns)
-        named = replace(self, directions=self.directions[:, columns], biases=self.biases[columns])
-        scores, throughout = named.scores(images), np.vstack([whole.T, np.ones(len(whole))]).T / 2
-        return Located(throughout, _with_none(_SLOPE * (scores - _THRESHOLD)), scores)
 
     def to_tree(self) -> dict[str, Any]:
         return vars(self) | {"examples": self.examples.to_tree()}

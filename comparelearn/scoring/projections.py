@@ -6,6 +6,8 @@ Phrases and locators read an image only through these, so both kinds are scored 
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from comparelearn.arrays import FINAL, REGIONS, Features, Floats, project_unit_rows, region_scores
 from comparelearn.scoring.codebooks import Codebook
 
@@ -37,3 +39,15 @@ class Estimated(NamedTuple):
 
     def regions(self, directions: Floats) -> Floats:
         return self.codebooks[REGIONS].products(self.codes[REGIONS], directions)
+
+
+class WholeOnly(NamedTuple):
+    """Takes the whole image for its only region, which is a tenth of the work."""
+
+    images: Projections
+
+    def whole(self, directions: Floats) -> Floats:
+        return self.images.whole(directions)
+
+    def regions(self, directions: Floats) -> Floats:
+        return self.whole(directions)[:, np.newaxis]

@@ -17,19 +17,17 @@ _KEY = "thresholds"
 
 
 def rescaled(table: Floats, column: int, threshold: float) -> Floats:
-    """What a value loses goes to "none of these", so that no other value gains from it.
+    """What a value loses goes to "none of these", and what it gains comes from there first.
 
-    What it gains is taken from all the others. `table` is (images, values + 1).
+    So the other values stay as they are, as far as they can. `table` is (images, values + 1).
     """
     own, others = table[:, column].astype(np.float64), np.array(table, np.float64)
     others[:, column] = 0
-    factor, rest = (1 - threshold) / threshold, others.sum(axis=1)
-    total = factor * own + rest
-    if factor < 1:
-        others[:, -1] += rest / total - rest / (own + rest)
-    else:
-        others /= total[:, np.newaxis]
-    others[:, column] = factor * own / total
+    factor, rivals = (1 - threshold) / threshold, others[:, :-1].sum(axis=1)
+    total = factor * own + rivals + others[:, -1]
+    left = (rivals + others[:, -1]) / total
+    others[:, :-1] *= np.minimum(1, left / (rivals + 1e-300))[:, np.newaxis]
+    others[:, -1], others[:, column] = np.maximum(left - rivals, 0), factor * own / total
     return others.astype(table.dtype)
 
 

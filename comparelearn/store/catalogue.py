@@ -305,6 +305,7 @@ class Store:
             ChecksumTable(db),
             Relocation(db, self.folder),
             files,
+            lambda: migrations.commits(db),
         )
         seen = self._thread.numberings
         if seen is not None and (numbering := snapshot.images.numbering()):

@@ -50,6 +50,15 @@ class Listing(NamedTuple):
     present: bool = True
 
 
+class Period(NamedTuple):
+    """From a start up to an end: as ISO text for a picture's date, and in seconds for a file's."""
+
+    since: str
+    before: str
+    first_second: int
+    end_second: int
+
+
 def digest_of_vector(vector: Floats) -> bytes:
     """The digest of an imported embedding, which stands in for that of its file."""
     return hashlib.sha256(vector.astype("<f2", copy=False).data).digest()
@@ -310,6 +319,26 @@ class Images:
     def listings_under(self, folder: str) -> Iterator[Listing]:
         return self._listings("path >= ? AND path < ?", *path_range(folder))
 
+    def rows_with_files(self, folder: str | None, period: Period | None) -> Ints:
+        """The rows with a file in this folder and this period. Some may be listed twice."""
+        listed, values = "present AND row NOT NULL", list[Any]()
+        if folder:
+            listed, values = f"{listed} AND path >= ? AND path < ?", [*path_range(folder)]
+        if not period:
+            return self._rows(f"files WHERE {listed}", *values)
+        modified = "CAST(substr(stamp, instr(stamp, ' ')) AS INTEGER) / 1000000000"
+        by_file = f"files WHERE {listed} AND {modified} >= ? AND {modified} < ?"
+        found = self._rows(by_file, *values, *period[2:])
+        found = (
+            found[~np.isin(found, self._rows("images WHERE taken NOT NULL"))]
+            if len(found)
+            else found
+        )
+        by_picture = self._rows("images WHERE taken >= ? AND taken < ?", *period[:2])
+        if folder:
+            by_picture = by_picture[np.isin(by_picture, self.rows_with_files(folder, None))]
+        return np.concatenate([found, by_picture])
+
     def put_listings(self, listings: Iterable[Listing]) -> None:
         self._db.executemany(
             """INSERT INTO files VALUES (?, ?, ?, ?, ?) ON CONFLICT (path) DO UPDATE SET
@@ -334,10 +363,14 @@ class Images:
             for matrix in self.matrices(view).values()
         }
 
+    def _rows(self, source: str, *values: Any) -> Ints:
+        """Read as one text, which is ten times as quick as a record for each."""
+        text = self._db.execute(f"SELECT group_concat(row) FROM {source}", values).get
+        return np.fromstring(text or "", np.intp, sep=",")
+
     def _all_but(self, condition: str) -> Bools:
         mask = np.ones(len(self), bool)
-        found = self._db.execute(f"SELECT row FROM images WHERE {condition}")
-        mask[np.fromiter((row for (row,) in found), np.intp)] = False
+        mask[self._rows(f"images WHERE {condition}")] = False
         return mask
 
     def _first_by_digest(self, count: int) -> Iterator[tuple[int, bytes]]:

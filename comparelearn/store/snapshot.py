@@ -1,7 +1,7 @@
 """The contents of a workspace at one commit."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from comparelearn.arrays import View
@@ -33,6 +33,8 @@ class Snapshot:
     checksums: ChecksumTable
     relocation: Relocation
     files: DataFiles
+    commits: Callable[[], int]
+    """Counts the transactions that have been committed."""
 
     def views(self) -> list[View]:
         """The views that every image has: the workspace's own, then any that a pack needs."""

@@ -101,7 +101,8 @@ class _Range(_Schema):
 
 
 class Paging(Search, _Range):
-    pass
+    estimate: bool = False
+    """Search a large index coarse to fine, which is far quicker, and estimate the total."""
 
 
 class Download(Search):
@@ -141,6 +142,7 @@ class Page(_Schema):
     untaught: list[str]
     """The terms that CLIP reads as text."""
     hits: list[Hit]
+    is_total_exact: bool
     list_id: str
     """It differs from the one that was asked for if that list is no longer kept."""
 
@@ -277,8 +279,8 @@ class ConceptMarks(_Schema):
     revision: str
     change: int
     """The number of the history's last change."""
-    sole_likes: dict[ImageId, str]
-    """Images that are another value's only like, so that a like here would remove that value."""
+    scarce_likes: dict[ImageId, str]
+    """The likes of other values that have few. A value goes when marks have taken them all."""
 
 
 class MarkAnswer(ConceptMarks):

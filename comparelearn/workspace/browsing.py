@@ -75,6 +75,7 @@ class Browsing(WorkspaceBase):
         offset: int = 0,
         limit: int = 100,
         list_id: str | None = None,
+        estimate: bool = False,
     ) -> Page:
         """Return one page of a search. The ranking is cached, so further pages are quick.
 
@@ -91,6 +92,7 @@ class Browsing(WorkspaceBase):
             list_id: That of an earlier page of the same search. This page is then from the same
                 list, whatever was taught or added since. The latest eight lists are kept, until
                 an image leaves the index. After that, the page has a new `list_id`.
+            estimate: Search a large index coarse to fine, as `search` does, and estimate the total.
 
         Returns:
             The page's images, the total number of hits, and how the query was read.
@@ -102,7 +104,7 @@ class Browsing(WorkspaceBase):
         filters = Filters.of(within, since, until, distinct)
         search = _search(query, like, changes, threshold, filters, showing)
         self._open()
-        return self._searcher.page(search, list_id, offset, limit)
+        return self._searcher.page(search, list_id, offset, limit, estimate)
 
     def stream_hits(
         self,

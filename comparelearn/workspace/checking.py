@@ -68,6 +68,7 @@ class Checking(Marking):
             precision_target: Also find the lowest threshold that reaches this precision.
             save: For a taught word, rescale its probabilities so that this threshold becomes 0.5.
             keep: For a taught word, make examples of the answers, after the figures are found.
+                A saved threshold is then moved, so that as many images pass as before.
             attributes, split, images, file_column, tags: How `labels` is read, as for `evaluate`.
 
         Returns:
@@ -108,22 +109,29 @@ class Checking(Marking):
         return concept
 
     def _acting_on(self, result: Check, concept: Concept, save: bool, keep: bool) -> Check:
-        from comparelearn.engine.check.save_threshold import save_threshold
+        from comparelearn.engine.check import save_threshold as saving
 
         changes, notes = [], [*result.notes]
-        if save and result.answered and (proposed := result.proposed):
-            at = proposed.threshold
-            changes.append(self._run(save_threshold, self._context, concept, at))
-        elif save:
+        threshold = (
+            result.proposed.threshold if save and result.answered and result.proposed else None
+        )
+        if save and threshold is None:
             notes.append("No threshold was saved.")
         if keep and result.answered:
             like, unlike = (
                 [file for file, holds in result.answers.items() if holds is side]
                 for side in (True, False)
             )
+            passing = self._read(
+                lambda now: saving.count_passing(now, concept, threshold, [*like, *unlike])
+            )
             word, attribute = concept.word, concept.attribute
             changes.append(self.mark(word, like=like, unlike=unlike, attribute=attribute).change)
             notes.append("The figures are from before the answers were taught.")
+            if passing is not None:  # The new model's probabilities are on another scale.
+                threshold = self._read(lambda now: saving.threshold_passing(now, concept, passing))
+        if threshold is not None:
+            changes.append(self._run(saving.save_threshold, self._context, concept, threshold))
         return replace(result, notes=notes, changes=[*filter(None, changes)])
 
 

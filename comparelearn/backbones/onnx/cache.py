@@ -15,12 +15,12 @@ from comparelearn.utils.cache import digest, models_folder
 from comparelearn.utils.saving import replacing, sync_files
 from comparelearn.utils.version import __version__
 
-MODEL, REGION_HEAD, TOKENIZER = "model.onnx", "regions.onnx", "tokenizer.json"
+MODEL, REGION_HEAD = "model.onnx", "regions.onnx"
 CANNOT_LOAD = 2
 """The exporter's exit status for a backbone that does not load on torch either."""
 
 _MANIFEST = "about.json"
-_EXPORT_VERSION = 5
+_EXPORT_VERSION = 6
 """Raise this to have existing exports made again."""
 _EXPORT_LIBRARIES = (
     *("torch", "torchvision", "open-clip-torch", "timm", "transformers", "tokenizers", "ftfy"),

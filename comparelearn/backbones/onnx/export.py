@@ -1,7 +1,7 @@
 """Write a backbone's towers as ONNX files, and check them against the original."""
 
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,16 +12,19 @@ import torch
 from numpy.typing import NDArray
 
 from comparelearn.arrays import FINAL, Floats, unit_rows
-from comparelearn.backbones import siglip, tokens
+from comparelearn.backbones import siglip
 from comparelearn.backbones.base import PATCHES
 from comparelearn.backbones.on_torch import TorchBackbone
 from comparelearn.backbones.onnx import plain_towers, siglip_towers
-from comparelearn.backbones.onnx.cache import MODEL, REGION_HEAD, TOKENIZER
+from comparelearn.backbones.onnx.cache import MODEL, REGION_HEAD
 from comparelearn.backbones.onnx.probes import TEXTS, dead_leaves
-from comparelearn.backbones.onnx.quantise import quantise
+from comparelearn.backbones.onnx.quantise import quantise, quantise_in_blocks
 from comparelearn.backbones.onnx.runtime import open_session, run_text_tower
+from comparelearn.backbones.stored_tokenizer import StoredTokenizer, save_tokenizer
 
 _CALIBRATION_PICTURES, _CHECK_PICTURES = 16, 8
+_LEAST_TEXT_COSINE = {False: 0.9999, True: 0.999}
+"""With the original, by whether the tower is in int8."""
 
 
 def export(backbone: TorchBackbone, tower: str, folder: Path) -> dict[str, Any]:
@@ -31,6 +34,7 @@ def export(backbone: TorchBackbone, tower: str, folder: Path) -> dict[str, Any]:
     later commands skip the attempt. A failure of the machine, such as a full disk, is raised.
     """
     export_tower = _export_image_tower if tower == "image" else _export_text_tower
+    backbone.free_memory()
     try:
         manifest = export_tower(backbone, folder)
     except (torch.onnx.OnnxExporterError, ValueError, LookupError, AttributeError) as error:
@@ -80,24 +84,27 @@ def _export_image_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]
 
 
 def _export_text_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]:
-    tokenizer, end_token = backbone.portable_tokenizer(), backbone.end_token
-    if graph := plain_towers.text_graph(backbone):
+    save_tokenizer(backbone.portable_tokenizer(), folder)
+    expected = backbone.encode_texts(TEXTS)
+    backbone.free_memory()
+    ids, end_token = StoredTokenizer(folder).token_ids(TEXTS), backbone.end_token
+    is_causal, graph = end_token is not None, plain_towers.text_graph(backbone)
+    # A tower that needs its padding does ten times the work for a short text.
+    is_int8 = graph is not None and not is_causal
+    if graph:
+        if is_int8:
+            quantise_in_blocks(graph)
         graph.save(folder / MODEL)
     else:
-        ids, is_causal = tokens.token_ids(tokenizer, TEXTS), end_token is not None
         # torch would fix a dimension that is 1, or the whole context, in the example.
         example = ids[:2, :-1].copy() if is_causal else ids[:1]
         _trace(backbone, backbone.text_tower, example, [FINAL], folder / MODEL, is_causal)
-    session = open_session(folder / MODEL)
-
-    def encode_texts(texts: Sequence[str]) -> Floats:
-        return run_text_tower(session, tokens.token_ids(tokenizer, texts), end_token)
-
-    if not _cosines(encode_texts(TEXTS), backbone.encode_texts(TEXTS)).min() > 0.9999:
+    vectors = run_text_tower(open_session(folder / MODEL, packed=is_int8), ids, end_token)
+    if not _cosines(vectors, expected).min() > _LEAST_TEXT_COSINE[is_int8]:
         raise ValueError("the exported text tower gives other vectors")
-    (folder / TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
     return {
         "end_token": end_token,
+        "is_int8": is_int8,
         "is_multilingual": backbone.is_multilingual,
     }
 

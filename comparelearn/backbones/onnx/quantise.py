@@ -6,7 +6,7 @@ third: channels are balanced against the weights (as in SmoothQuant), the MLP's 
 scaled token by token, and the bias corrects the mean error of the rounded weights.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +23,9 @@ _LARGEST_WEIGHT = 63
 """Seven bits: with eight, the sums overflow on CPUs that have AVX2 but not VNNI."""
 _BALANCE = 0.4
 """The share of a channel's range that moves from the activation to the weights."""
+_BLOCK = 32
+_IN_INT8 = 4
+"""The accuracy level at which onnxruntime rounds the activations too."""
 
 
 class _Channels(NamedTuple):
@@ -40,16 +43,41 @@ def quantise(source: Path, samples: Sequence[Mapping[str, Any]], target: Path) -
     """
     channels, graph = _measure(source, samples), Graph(ir.load(source))
     graph.model.opset_imports[CONTRIB] = 1
+    _replace_linear_layers(
+        graph, lambda given, *layer: _add_int8_layer(graph, given, *layer, channels[given.name])
+    )
+    graph.save(target)
+
+
+def quantise_in_blocks(graph: Graph) -> None:
+    """Give every 32 weights, and every 32 activations, a scale of their own.
+
+    That is half as fast as `quantise`, but a text tower's outliers need it.
+    """
+
+    def add_layer(given: Value, weights: Floats, bias: Any) -> Value:
+        inputs, outputs = weights.shape
+        blocks = np.pad(weights.T, ((0, 0), (0, -inputs % _BLOCK))).reshape(outputs, -1, _BLOCK)
+        steps = np.maximum(np.abs(blocks).max(axis=2), 1e-12) / 127
+        rounded = (np.round(blocks / steps[..., np.newaxis]) + 128).astype(np.uint8)
+        shape = {"K": inputs, "N": outputs, "bits": 8, "block_size": _BLOCK}
+        operands = given, rounded, steps, None, None, bias
+        return graph.add("MatMulNBits", *operands, domain=CONTRIB, accuracy_level=_IN_INT8, **shape)
+
+    _replace_linear_layers(graph, add_layer)
+
+
+def _replace_linear_layers(graph: Graph, add_layer: Callable[[Value, Floats, Any], Value]) -> None:
+    """`add_layer` takes the input, the weights as (inputs, outputs), and the bias."""
     for node in [*filter(_is_linear, graph.model.graph)]:
         given, (weights, *bias) = _given(node), map(_array, node.inputs[1:])
         weights = weights.T if node.attributes.get_int("transB") else weights
         graph.place = node
-        output = _add_int8_layer(graph, given, weights, sum(bias), channels[given.name])
+        output = add_layer(given, weights, sum(bias))
         ir.convenience.replace_nodes_and_values(
             graph.model.graph, node, [node], [], node.outputs, [output]
         )
     RemoveUnusedNodesPass()(graph.model)
-    graph.save(target)
 
 
 def _rounded_columns(weights: Floats) -> tuple[NDArray[Any], Floats]:

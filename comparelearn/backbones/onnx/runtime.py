@@ -1,6 +1,5 @@
 """Exported towers on onnxruntime, without torch."""
 
-import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from comparelearn.arrays import Features, Floats, Ints
 from comparelearn.backbones.base import PATCHES, RegionHead
-from comparelearn.backbones.onnx.cache import MODEL, REGION_HEAD, TOKENIZER, obtain
+from comparelearn.backbones.onnx.cache import MODEL, REGION_HEAD, obtain
 from comparelearn.backbones.text_batches import EndToken, encode_trimmed
 
 _TEXT_BATCH = 64
@@ -54,26 +53,18 @@ class Int8Backbone:
 
 class OnnxTextEncoder:
     def __init__(self, name: str) -> None:
+        from comparelearn.backbones.stored_tokenizer import StoredTokenizer
+
         folder, manifest = obtain(name, "text")
         # Unpacked weights are mapped from their file, so that the first text comes sooner.
-        self._session = open_session(folder / MODEL, packed=False)
+        self._session = open_session(folder / MODEL, packed=manifest["is_int8"])
         self.name, self.fingerprint = name, manifest["fingerprint"]
         self.is_multilingual = manifest["is_multilingual"]
         self._end_token = manifest["end_token"]
-        self._tokenizer = _read_tokenizer(folder / TOKENIZER, self.fingerprint)
+        self._tokenizer = StoredTokenizer(folder)
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
-        from comparelearn.backbones.tokens import token_ids
-
-        return run_text_tower(self._session, token_ids(self._tokenizer, texts), self._end_token)
-
-
-@functools.lru_cache(maxsize=1)
-def _read_tokenizer(file: Path, fingerprint: str) -> Any:
-    """Parsing takes longer than a search, so the workspaces of one process share the last one."""
-    from tokenizers import Tokenizer
-
-    return Tokenizer.from_file(str(file))
+        return run_text_tower(self._session, self._tokenizer.token_ids(texts), self._end_token)
 
 
 def run_text_tower(session: Any, ids: Ints, end_token: EndToken) -> Floats:

@@ -8,7 +8,7 @@ from comparelearn.arrays import FINAL, MIDDLE
 from comparelearn.backbones.base import PATCHES
 from comparelearn.backbones.on_torch import middle_block
 from comparelearn.backbones.onnx.graph import Graph
-from comparelearn.backbones.onnx.layers import Block, Layers, Rows, timm_mlp
+from comparelearn.backbones.onnx.layers import Block, Layers, timm_mlp
 from comparelearn.backbones.onnx.patch_embedding import embed_pixels
 from comparelearn.backbones.preprocess import Preprocess
 
@@ -40,16 +40,18 @@ def region_head_graph(trunk: Any) -> Graph:
 
 
 def text_graph(tower: Any) -> Graph:
-    """For texts that are padded to the whole context. The last token holds the result."""
-    graph = Graph.reading(ir.DataType.INT64, ["texts", tower.context_length])
-    places = graph.add("Range", 0, graph.add("Size", graph.input), 1)
-    rows = Rows(graph.add("Reshape", places, graph.add("Shape", graph.input)), places)
-    layers, projection = Layers(graph, rows), tower.text_projection
+    """For one text that is padded to the whole context. The last token holds the result."""
+    graph = Graph.reading(ir.DataType.INT64, [1, tower.context_length])
+    layers, projection = Layers(graph), tower.text_projection
     words = graph.add("Gather", tower.token_embedding.weight, graph.input)
     states = graph.add("Flatten", graph.add("Add", words, tower.positional_embedding), axis=2)
-    for block in tower.transformer.resblocks:
-        states = layers.block(states, Block.of_open_clip(block))
-    ends = graph.add("Gather", states, graph.add("Gather", rows.of_tokens, -1, axis=1))
+    *blocks, last = map(Block.of_open_clip, tower.transformer.resblocks)
+    for block in blocks:
+        states = layers.block(states, block)
+    ends = graph.add("Gather", states, [-1])  # Only this token's state is needed of the last block.
+    queries, keys, values = layers.projections(last, ends, states, states)
+    ends = graph.add("Add", ends, layers.attend(queries, keys, values, last.heads, last.output))
+    ends = layers.with_mlp(ends, last.second_norm, last.mlp)
     final = layers.linear(layers.norm(ends, tower.ln_final), projection.weight, projection.bias)
     graph.give({FINAL: final})
     return graph

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from comparelearn.arrays import Ints
+from comparelearn.engine.check.own_labels import own_labels
 from comparelearn.engine.check.survey import Figures, Survey
 from comparelearn.engine.results.checking import Check, ProposedThreshold
 from comparelearn.engine.results.searching import Hit
@@ -16,7 +17,7 @@ from comparelearn.engine.search.image_ids import digest_of
 from comparelearn.engine.search.matches import Matches, Search
 from comparelearn.engine.search.searcher import Searcher
 from comparelearn.errors import ComparelearnError, UnknownImageError
-from comparelearn.logic import NO, UNKNOWN, YES, Concept
+from comparelearn.logic import UNKNOWN, Concept
 from comparelearn.store import Snapshot
 
 if TYPE_CHECKING:
@@ -132,7 +133,7 @@ class Checker:
         if not len(rows := matches.rows(snapshot)):
             raise ComparelearnError("No indexed image passes the filters.")
         waits = np.random.default_rng(self.seed).standard_exponential(stored)[rows]
-        labels = _labels(snapshot, self.concept(snapshot))[rows]
+        labels = own_labels(snapshot, self.concept(snapshot))[rows]
         survey = Survey(matches.log_odds(rows), self.search.threshold, waits, labels)
         given, notes = _by_row(snapshot, answers), list[str]()
         skipped = np.full(stored, self.table is not None)
@@ -170,18 +171,6 @@ def _by_row(snapshot: Snapshot, answers: Answers) -> dict[int, bool | None]:
         with contextlib.suppress(UnknownImageError):
             by_digest[digest_of(snapshot, image)] = _checked(answer)
     return {row: by_digest[each] for each, row in snapshot.images.rows_with([*by_digest]).items()}
-
-
-def _labels(snapshot: Snapshot, concept: Concept | None) -> Ints:
-    """(rows,): what the concept's own examples say."""
-    labels = np.full(len(snapshot.images), UNKNOWN, np.int8)
-    if concept:
-        words = snapshot.concepts.attributes()[concept.attribute].words
-        rows, places, holds = snapshot.examples.labels_of(concept.attribute, words)
-        is_own = places == words.index(concept.word)
-        labels[rows[is_own | holds]] = NO
-        labels[rows[is_own & holds]] = YES
-    return labels
 
 
 def _is_vague(figures: Figures) -> bool:

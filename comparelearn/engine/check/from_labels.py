@@ -16,24 +16,25 @@ from comparelearn.logic.reading import parse
 from comparelearn.store import Snapshot
 from comparelearn.utils.arguments import argument
 
+_ANSWER_COLUMNS = {
+    *("answer", "correct", "holds", "label", "match", "matches"),
+    *("ok", "relevant", "right", "true", "truth"),
+}
+
 
 def answers_in(
     snapshot: Snapshot, table: Table, columns: Sequence[str] | None, text: str, formula: Formula
 ) -> tuple[dict[int, bool], list[str]]:
     """Row -> whether it matches the query, where the table says so; and notes on the reading."""
     table = as_columns(table) if is_examples_file(table) else table
-    labelled = Vocabulary(
-        each
-        for name in table.require(columns or [*table.columns])
-        for each in _concepts(table, name)
-    )
-    taught, notes = snapshot.concepts.vocabulary(), []
+    names, notes = table.require(columns or [*table.columns]), []
+    labelled = Vocabulary(each for name in names for each in _concepts(table, name, formula))
     in_labels = rewritten(formula, lambda node: _in_labels(node, labelled))
     lacking = [each for each in terms(in_labels) if each not in labelled]
     if len(whole := labelled.find(normalise(text))) == 1:
         in_labels = whole[0]
     elif lacking:
-        if len(labelled) != 1 or (not columns and _names_another(labelled, in_labels, taught)):
+        if not _answers_any_query(labelled, is_named=bool(columns)):
             raise ComparelearnError(
                 f"{table.source} has no column or value for {some_of(map(str, lacking))}. Its "
                 f"columns are: {some_of(table.columns)}. If one of them answers the whole query "
@@ -45,15 +46,17 @@ def answers_in(
     return _by_row(snapshot, table, truth(in_labels, table.labels(used).of)), notes
 
 
-def _names_another(labelled: Vocabulary, formula: Formula, taught: Vocabulary) -> bool:
-    """Whether the one column is for a part of the query, or for another concept."""
-    (only,) = labelled
-    return only in terms(formula) or only.word != only.attribute or bool(taught.find(only.word))
+def _answers_any_query(labelled: Vocabulary, is_named: bool) -> bool:
+    """Whether there is one yes/no column, which the user has named or which is about no word."""
+    names = [each.word for each in labelled if each.word == each.attribute]
+    return len(labelled) == len(names) == 1 and (is_named or names[0] in _ANSWER_COLUMNS)
 
 
-def _concepts(table: Table, column: str) -> list[Concept]:
+def _concepts(table: Table, column: str, formula: Formula) -> list[Concept]:
+    """A taught value of the query is among them, even if no cell has it."""
     counts = Counter(filter(None, table.columns[column]))
-    words = [column] if is_yes_or_no(counts) else sorted(values_among(counts))
+    asked = {t.word for t in terms(formula) if isinstance(t, Concept) and t.attribute == column}
+    words = [column] if is_yes_or_no(counts) else sorted(asked.union(values_among(counts)))
     return [Concept(column, word) for word in words]
 
 

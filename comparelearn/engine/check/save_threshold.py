@@ -1,11 +1,19 @@
 """Save a taught word's threshold, without fitting its model again."""
 
-from comparelearn.engine.concepts.options import with_thresholds
+from collections.abc import Sequence
+
+import numpy as np
+
+from comparelearn.arrays import Floats
+from comparelearn.engine.check.own_labels import own_labels
+from comparelearn.engine.concepts.options import thresholds_of, with_thresholds
 from comparelearn.engine.concepts.probabilities import Scorer
 from comparelearn.engine.concepts.recording import Recorder
 from comparelearn.engine.context import Context
+from comparelearn.engine.search.image_ids import row_of
+from comparelearn.engine.teach.concept_figures import threshold_between
 from comparelearn.errors import ComparelearnError
-from comparelearn.logic import Concept
+from comparelearn.logic import UNKNOWN, Concept
 from comparelearn.scoring import thresholds
 from comparelearn.store import ExampleChange, Snapshot
 from comparelearn.store.concepts import FINAL_LAYER_MODELS
@@ -17,6 +25,32 @@ _MARGIN = 1e-12
 def save_threshold(context: Context, concept: Concept, threshold: float) -> Change | None:
     """`threshold` is one of the word's present probabilities, which becomes 0.5."""
     return context.store.update(lambda now: _save(context, now, concept, threshold))
+
+
+def count_passing(
+    snapshot: Snapshot, concept: Concept, threshold: float | None, leaving_out: Sequence[str]
+) -> int | None:
+    """How many unlabelled images reach this threshold, or else a saved one. None without either."""
+    if threshold is None and concept not in thresholds_of(*snapshot.concepts.attributes().values()):
+        return None
+    rows = [row_of(snapshot, each) for each in leaving_out]
+    return int((_of_unlabelled(snapshot, concept, rows) >= (threshold or 0.5)).sum())
+
+
+def threshold_passing(snapshot: Snapshot, concept: Concept, count: int) -> float | None:
+    """The threshold that this many unlabelled images reach. None if there are none."""
+    if not len(chances := np.sort(_of_unlabelled(snapshot, concept, []))[::-1]):
+        return None
+    lowest_hit, next_image = np.pad(chances, 1, constant_values=(1, 0))[count : count + 2].tolist()
+    return threshold_between(next_image, lowest_hit)
+
+
+def _of_unlabelled(snapshot: Snapshot, concept: Concept, leaving_out: list[int]) -> Floats:
+    is_open = snapshot.images.searchable() & (own_labels(snapshot, concept) == UNKNOWN)
+    is_open[leaving_out] = False
+    attribute = snapshot.concepts.attributes()[concept.attribute]
+    column = [attribute.words.index(concept.word)]
+    return attribute.scores.read(slice(0, len(is_open)), column)[is_open, 0].astype(np.float64)
 
 
 def _save(

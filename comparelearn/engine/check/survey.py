@@ -71,7 +71,8 @@ class Survey:
             return at_threshold, None
         ends = self._open[strata.sizes.cumsum() - 1] + 1
         found, following = in_strata[:, 1:] + in_labels[ends], np.append(self._chances, 0)[ends]
-        reaches = (found >= target * ends).mean(axis=0) >= SURE
+        # Examples are left out here: they would pay for errors on the images that are predicted.
+        reaches = (in_strata[:, 1:] >= target * strata.sizes.cumsum()).mean(axis=0) >= SURE
         reaches &= answers.cumsum() >= np.minimum(strata.sizes.cumsum(), _FEWEST_ANSWERS)
         if not len(cuts := np.flatnonzero(reaches & (following < self._chances[ends - 1]))):
             return at_threshold, None

@@ -71,8 +71,8 @@ class Marks:
         dropped: The author's queued marks that another command made impossible before their fit.
         can_undo: Whether the author has a mark for `queue_undo`.
         change: The number of the history's last change, for the `since` of a later call.
-        sole_likes: Id -> the other value of the attribute whose only like that image is. A like
-            here would remove that value.
+        scarce_likes: Id -> word, for the likes of the attribute's other values that have at most
+            30. A value is removed when likes here have taken them all.
     """
 
     attribute: str
@@ -87,7 +87,7 @@ class Marks:
     dropped: list[QueuedMark]
     can_undo: bool
     change: int = 0
-    sole_likes: dict[str, str] = field(default_factory=dict)
+    scarce_likes: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

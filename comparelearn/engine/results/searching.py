@@ -118,12 +118,14 @@ class Page:
         interpretation: How the query was read.
         hits: This page's images, best first.
         list_id: Names this list of hits, for its further pages and for `stream_hits`.
+        is_total_exact: False if `total` is an estimate, which later pages may correct.
     """
 
     total: int
     interpretation: Interpretation
     hits: list[RankedImage]
     list_id: str = field(default="", compare=False)
+    is_total_exact: bool = True
 
 
 @dataclass(frozen=True)

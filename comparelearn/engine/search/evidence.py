@@ -1,6 +1,7 @@
 """Read what a query's variables are worth for some rows: stored probabilities, text, regions."""
 
-from collections.abc import Callable
+import enum
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
@@ -11,16 +12,17 @@ from comparelearn.arrays import BOXES, FINAL, REGIONS, Floats, Ints, narrowed, y
 from comparelearn.engine.context import Context
 from comparelearn.engine.search.labelled import LabelledScores
 from comparelearn.engine.search.query import Query
-from comparelearn.engine.search.taught_parts import log_odds_on_noun
+from comparelearn.engine.search.taught_parts import log_odds_against_others, log_odds_on_noun
 from comparelearn.logic import Concept, Phrase
 from comparelearn.logic.variables import InRegion, Subject, Throughout, Variable
 from comparelearn.scoring import locators
 from comparelearn.scoring.codebooks import Codebook
-from comparelearn.scoring.projections import Estimated, Exact, Projections
+from comparelearn.scoring.projections import Estimated, Exact, Projections, WholeOnly
 from comparelearn.scoring.text.phrases import SAMPLE_SIZE, of_all
 from comparelearn.store import Snapshot
 
 _Value = TypeVar("_Value")
+_HINT = 0.5
 
 
 class _kept(Generic[_Value]):
@@ -32,6 +34,28 @@ class _kept(Generic[_Value]):
     def __get__(self, owner: object, _: type) -> _Value:
         vars(owner)[self._compute.__name__] = value = self._compute(owner)
         return value
+
+
+class Detail(enum.Enum):
+    """What an image is judged by. Each is about ten times as much work as the one before."""
+
+    WHOLE_CODE = enum.auto()
+    CODES = enum.auto()
+    FEATURES = enum.auto()
+
+
+class _Layers(dict[str, Any]):
+    """Layer -> its values for some rows. Each is read when it is first asked for."""
+
+    def __init__(self, read: Callable[[str], Any], layers: Collection[str]) -> None:
+        self._read, self._layers = read, layers
+
+    def __missing__(self, layer: str) -> Any:
+        self[layer] = self._read(layer)
+        return self[layer]
+
+    def __contains__(self, layer: object) -> bool:
+        return layer in self._layers
 
 
 class EvidenceSource:
@@ -66,7 +90,8 @@ class EvidenceSource:
         self.coded_rows = min((each.rows if each else 0 for each in codes.values()), default=0)
         self.phrases = {}
         if query.phrases:
-            sample = self.exact(np.sort(snapshot.images.sample(SAMPLE_SIZE))).features
+            rows = np.sort(snapshot.images.sample(SAMPLE_SIZE))
+            sample = {layer: matrix.read(rows) for layer, matrix in self._layers.items()}
             self.phrases = {p: context.text_reader().phrase(p.text, sample) for p in query.phrases}
 
     def hold_files(self) -> None:
@@ -78,14 +103,12 @@ class EvidenceSource:
         scores, column = self._of_parts[concept]
         return scores.read(rows), column
 
-    def exact(self, rows: Ints | slice) -> Exact:
-        return Exact({layer: matrix.read(rows) for layer, matrix in self._layers.items()})
-
-    def estimated(self, rows: Ints | slice) -> Projections:
-        return Estimated(
-            {layer: each.matrix.read(rows) for layer, each in self._codes.items()},
-            {layer: Codebook(each.codebook) for layer, each in self._codes.items()},
-        )
+    def images(self, rows: Ints | slice, detail: Detail) -> Projections:
+        if detail is Detail.FEATURES:
+            return Exact(_Layers(lambda layer: self._layers[layer].read(rows), self._layers))
+        codes = _Layers(lambda layer: self._codes[layer].matrix.read(rows), self._codes)
+        estimated = Estimated(codes, {n: Codebook(e.codebook) for n, e in self._codes.items()})
+        return estimated if detail is Detail.CODES else WholeOnly(estimated)
 
 
 class Evidence(dict[Variable, Floats]):
@@ -94,9 +117,10 @@ class Evidence(dict[Variable, Floats]):
     An attribute's table has only the values that the query names. The others count as none.
     """
 
-    def __init__(self, source: EvidenceSource, rows: Ints | slice, estimated: bool = False) -> None:
-        self._source, self._rows, self._query = source, rows, source.query
-        self._is_estimated = estimated
+    def __init__(
+        self, source: EvidenceSource, rows: Ints | slice, detail: Detail = Detail.FEATURES
+    ) -> None:
+        self._source, self._rows, self._query, self._detail = source, rows, source.query, detail
         self._located: dict[Subject, locators.Located] = {}
 
     def __missing__(self, variable: Variable) -> Floats:
@@ -111,14 +135,22 @@ class Evidence(dict[Variable, Floats]):
             self[variable] = source.scores[variable].read(self._rows)
         return self[variable]
 
+    def log_odds(self) -> Floats:
+        """Of matching the query."""
+        if self._detail is not Detail.WHOLE_CODE:
+            return self._query.circuit.log_odds(self)
+        circuit, bound = self._query.circuit_without_regions, self._query.bound
+        # A region may show what the whole image does not, so that only gives a hint.
+        tables = {v: self[v] ** _HINT if v in bound else self[v] for v in circuit.variables}
+        return circuit.log_odds({v: t / t.sum(axis=1, keepdims=True) for v, t in tables.items()})
+
     def located(self, subject: Subject) -> locators.Located:
         if subject not in self._located:
             if isinstance(subject, Phrase):
-                cosines = self._source.phrases[subject].places(self._images)
+                cosines = self._source.phrases[subject].places(self.images)
                 found = locators.locate_phrase(self[subject], cosines)
             elif locator := self._query.locators.get(subject):
-                locate = locator.estimate if self._is_estimated else locator.locate
-                found = locate(self[subject], self._images, self._source.columns[subject])
+                found = locator.locate(self[subject], self.images, self._source.columns[subject])
             else:
                 found = locators.everywhere(self[subject], self._query.regions)
             self._located[subject] = found
@@ -129,7 +161,7 @@ class Evidence(dict[Variable, Floats]):
         return self._source.boxes.read(self._rows)
 
     def _factors(self, phrase: Phrase) -> list[Floats]:
-        scored, images = self._source.phrases[phrase], self._images
+        scored, images = self._source.phrases[phrase], self.images
         factors = scored.factors(images)
         if not (parts := self._query.parts.get(phrase)):
             return factors
@@ -140,11 +172,14 @@ class Evidence(dict[Variable, Floats]):
         for place, value in parts.values.items():
             if (locator := self._query.locators.get(value.attribute)) and locator.skill:
                 table, column = self._source.of_part(value, self._rows)
-                located = locator.locate(table, images, range(table.shape[1] - 1))
-                found = log_odds_on_noun(located, column, scored.noun_cosines(images))
+                if self._detail is Detail.WHOLE_CODE:
+                    found = log_odds_against_others(table, column)
+                else:
+                    located = locator.locate(table, images, range(table.shape[1] - 1))
+                    found = log_odds_on_noun(located, column, scored.noun_cosines(images))
                 factors[place] = factors[place] + locator.skill**2 * found
         return factors
 
     @_kept
-    def _images(self) -> Projections:
-        return (self._source.estimated if self._is_estimated else self._source.exact)(self._rows)
+    def images(self) -> Projections:
+        return self._source.images(self._rows, self._detail)

@@ -1,5 +1,6 @@
 """Narrow a search to some folders, a period, or the images that show some concepts."""
 
+import bisect
 import contextlib
 import datetime
 import os
@@ -15,6 +16,7 @@ from comparelearn.engine.search.labelled import LabelledScores
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic.grammar import look_up
 from comparelearn.store import Listing, Snapshot
+from comparelearn.store.images import Period
 from comparelearn.utils.arguments import argument
 from comparelearn.utils.paths import Paths, absolute_paths
 
@@ -26,6 +28,8 @@ _DATE = re.compile(
 )
 _ISO_LENGTHS = (4, 7, 10, None, 16, 19)
 _ROWS_AT_ONCE = 16_384
+_SECONDS = -(2**31), 2**33
+"""The times that a file can have."""
 
 
 @dataclass(frozen=True)
@@ -52,16 +56,25 @@ class Filters:
             )
         return cls(folders, first, last, distinct)
 
-    def rows_in_folders(self, snapshot: Snapshot) -> Bools:
-        """(rows,): whether the image has a file in one of the folders, if any are given."""
-        mask = np.full(len(snapshot.images), not self.folders)
+    @property
+    def has_period(self) -> bool:
+        return bool(self.since or self.until)
+
+    def rows_with_files(self, snapshot: Snapshot) -> Bools:
+        """(rows,): whether the image has a file in one of the folders, and in the period.
+
+        The period is left to `files` where the catalogue may lack dates.
+        """
+        images, period = snapshot.images, None
+        if self.has_period and not may_lack_dates(snapshot):
+            period = Period(self.since or "", f"{self.until or ''}~", *self._seconds())
+        mask = np.full(len(images), not (self.folders or period))
         for folder in self.folders:
-            listings = snapshot.images.listings_under(folder)
-            if not (
-                rows := [each.row for each in listings if each.present and each.row is not None]
-            ):
+            if not any(e.present and e.row is not None for e in images.listings_under(folder)):
                 raise ComparelearnError(f"No indexed image is in the folder {folder}.")
-            mask[rows] = True
+            mask[images.rows_with_files(folder, period)] = True
+        if period and not self.folders:
+            mask[images.rows_with_files(None, period)] = True
         return mask
 
     def rows_showing(self, snapshot: Snapshot) -> Bools:
@@ -82,12 +95,21 @@ class Filters:
         prefixes = tuple(os.path.join(folder, "") for folder in self.folders) or ""
         listings = snapshot.images.listings_of(rows)
         listings = (each for each in listings if each.present and each.path.startswith(prefixes))
-        if self.since or self.until:
+        if self.has_period:
             listings = (each for each, date in dated(snapshot, [*listings]) if self._covers(date))
         files: dict[int, list[Listing]] = {}
         for listing in sorted(listings):
             files.setdefault(listing.row or 0, []).append(listing)
         return files
+
+    def _seconds(self) -> tuple[int, int]:
+        """The period's first second since the epoch, and the one after its last."""
+
+        def first_at(text: str) -> int:
+            seconds = range(*_SECONDS)
+            return seconds.start + bisect.bisect_left(seconds, text, key=_local_time)
+
+        return first_at(self.since or ""), first_at(f"{self.until or ''}~")
 
     def _covers(self, time: str | None) -> bool:
         until = self.until or ""
@@ -100,9 +122,20 @@ NO_FILTERS = Filters()
 def dated(snapshot: Snapshot, files: Sequence[Listing]) -> Iterator[tuple[Listing, str | None]]:
     """Each file with the time at which it was taken."""
     taken = snapshot.images.dates_taken([*{each.row or 0 for each in files}])
-    # Format 1 stored no dates, and neither do ready embeddings.
-    may_lack_dates = REGIONS not in snapshot.images.common_layers()
-    return ((each, taken[each.row or 0] or _date_of(each, may_lack_dates)) for each in files)
+    read_exif = may_lack_dates(snapshot)
+    return ((each, taken[each.row or 0] or _date_of(each, read_exif)) for each in files)
+
+
+def may_lack_dates(snapshot: Snapshot) -> bool:
+    """Format 1 stored no dates, and neither do ready embeddings."""
+    return REGIONS not in snapshot.images.common_layers()
+
+
+def _local_time(seconds: int) -> str:
+    """As ISO text. It is empty for a time that the system cannot express."""
+    with contextlib.suppress(OverflowError, OSError, ValueError):
+        return datetime.datetime.fromtimestamp(seconds).isoformat()
+    return ""
 
 
 def _date_of(listing: Listing, read_exif: bool) -> str | None:
@@ -115,9 +148,7 @@ def _date_of(listing: Listing, read_exif: bool) -> str | None:
     if listing.stamp is None:
         return None
     _, nanoseconds, *_ = listing.stamp.split()
-    with contextlib.suppress(OverflowError, OSError, ValueError):
-        return datetime.datetime.fromtimestamp(int(nanoseconds) // 10**9).isoformat()
-    return None
+    return _local_time(int(nanoseconds) // 10**9) or None
 
 
 def _iso_start(name: str, date: Date | None) -> str | None:

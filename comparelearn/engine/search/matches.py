@@ -14,7 +14,7 @@ from comparelearn.engine.context import Context
 from comparelearn.engine.results.searching import Hit, RankedImage
 from comparelearn.engine.search.evidence import Evidence
 from comparelearn.engine.search.explaining import Explainer
-from comparelearn.engine.search.filters import NO_FILTERS, Filters
+from comparelearn.engine.search.filters import NO_FILTERS, Filters, may_lack_dates
 from comparelearn.engine.search.indexed_files import staleness
 from comparelearn.engine.search.query import Query
 from comparelearn.engine.search.ranking import Ranking
@@ -67,9 +67,9 @@ class Matches:
         snapshot: Snapshot,
         search: Search,
         with_boxes: bool = True,
-        top: int | None = None,
+        is_lazy: bool = False,
     ) -> None:
-        """With `top`, only that many of the first matches may be asked for, and no count."""
+        """`is_lazy` is as for a `Ranking`."""
         query, threshold, like, filters = search
         like_row = like.row(snapshot) if like else None
         self.query = Query(context, snapshot, query, with_boxes, dict(like.changes) if like else {})
@@ -82,11 +82,13 @@ class Matches:
             )
         self._filters, self._progress = filters, context.progress
         self._like_row, self._like_path = like_row, like.path if like else None
-        among &= filters.rows_in_folders(snapshot) & filters.rows_showing(snapshot)
+        among &= filters.rows_with_files(snapshot) & filters.rows_showing(snapshot)
         if like_row is not None and not self._files(snapshot, [like_row]):
             among[like_row] = False
-        top = None if self._is_filtered() else top  # A filter may reject any number of the best.
-        self._ranking = Ranking(context, snapshot, self.query, threshold, among, like, top)
+        # Dates that only the files hold are read for the hits alone.
+        self._reads_dates = filters.has_period and may_lack_dates(snapshot)
+        is_lazy &= not self._is_filtered()  # A filter may reject any number of the best.
+        self._ranking = Ranking(context, snapshot, self.query, threshold, among, like, is_lazy)
         self._explainer = Explainer(self.query)
         self.term_names = self._explainer.term_names
         self._kept: list[int] = []
@@ -96,14 +98,15 @@ class Matches:
         if filters.distinct:
             self._start_grouping(snapshot)
 
-    def count(self, snapshot: Snapshot) -> int:
-        return len(self.rows(snapshot)) if self._is_filtered() else len(self._ranking)
+    def count(self, snapshot: Snapshot) -> tuple[int, bool]:
+        """The number of matches, and whether that is exact."""
+        return (len(self.rows(snapshot)), True) if self._is_filtered() else self._ranking.count()
 
     def rows(self, snapshot: Snapshot, offset: int = 0, limit: int | None = None) -> Ints:
         if not self._is_filtered():
             return self._ranking.rows(offset, limit)
         is_distinct = self._filters.distinct
-        count = len(self._compared if is_distinct else self._ranking)
+        count = len(self._compared) if is_distinct else self._ranking.count()[0]
         end = count if limit is None else min(count, offset + limit)
         if is_distinct and end > MAX_DISTINCT:
             raise _too_many_to_compare()
@@ -115,7 +118,7 @@ class Matches:
             return np.array(self._kept[offset:end], np.intp)
 
     def log_odds(self, rows: Ints) -> Floats:
-        return self._ranking.log_odds[rows]
+        return self._ranking.scan.log_odds[rows]
 
     def hold_files(self) -> None:
         """Keep the stored probabilities readable after a later fit has replaced their files."""
@@ -154,17 +157,17 @@ class Matches:
                 Match,
                 map(snapshot.images.digests_of(shown).__getitem__, shown),
                 (own[:named] for own in listed),
-                sigmoid(ranking.log_odds[rows]).tolist(),
+                sigmoid(ranking.scan.log_odds[rows]).tolist(),
                 self._explainer.terms(evidence, len(rows)),
                 [None] * len(rows)
-                if ranking.distances is None
-                else ranking.distances[rows].tolist(),
+                if ranking.scan.distances is None
+                else ranking.scan.distances[rows].tolist(),
                 self._explainer.boxes(of_shown, len(rows)),
                 ([each.path for each in own[named or len(own) :]] for own in listed),
             )
 
     def _is_filtered(self) -> bool:
-        return bool(self._filters.since or self._filters.until or self._filters.distinct)
+        return self._reads_dates or self._filters.distinct
 
     def _files(self, snapshot: Snapshot, rows: list[int]) -> dict[int, list[Listing]]:
         files = self._filters.files(snapshot, rows)
@@ -186,7 +189,7 @@ class Matches:
         from comparelearn.engine.search.near_copies import Grouping  # Pillow is slow to import.
 
         ranked = batched(self._ranking.rows(0, None).tolist(), _ROWS_AT_ONCE)
-        if self._filters.since or self._filters.until:
+        if self._reads_dates:
             ranked = (self._in_period(snapshot, own) for own in ranked)
         self._compared = [
             *itertools.islice(itertools.chain.from_iterable(ranked), _MOST_COMPARED + 1)

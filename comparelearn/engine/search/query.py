@@ -73,6 +73,15 @@ class Query:
         self.reads_images = self.binds or bool(self.phrases)
 
     @functools.cached_property
+    def circuit_without_regions(self) -> Circuit:
+        return Circuit(self.formula, self.named)
+
+    @functools.cached_property
+    def bound(self) -> list[str]:
+        """The attributes that are inside `something`."""
+        return _bound_in(self.formula)
+
+    @functools.cached_property
     def interpretation(self) -> Interpretation:
         free = (
             self.parts[each].untaught if each in self.parts else [each] for each in self.phrases
@@ -93,25 +102,28 @@ class Query:
                 f"{phrase} uses what is taught of {used}, unless it is typed in quotes."
             )
         yield from free_text.notes(self._context, self.phrases)
-        inside = [t for p, _ in parts(self.formula) if isinstance(p, Something) for t in terms(p)]
-        named = dict.fromkeys(term.attribute for term in inside if isinstance(term, Concept))
+        inside = any(isinstance(part, Something) for part, _ in parts(self.formula))
         if inside and not self.regions:
             yield QueryNote(
                 "Not all the indexed images have regions, so something(...) is answered for the "
                 f"whole image. `{method('reindex')}` adds them, if the backbone has patches."
             )
-        elif lacking := [name for name in named if name not in self.locators]:
+        elif lacking := [name for name in self.bound if name not in self.locators]:
             yield QueryNote(
                 f"{', '.join(lacking)} was taught without regions, so it is answered for the whole "
                 "image, also inside something(...). To locate it, teach it again here."
             )
 
 
+def _bound_in(formula: Formula) -> list[str]:
+    inside = (t for part, _ in parts(formula) if isinstance(part, Something) for t in terms(part))
+    return [*dict.fromkeys(term.attribute for term in inside if isinstance(term, Concept))]
+
+
 def _with_phrases(context: Context, snapshot: Snapshot, reading: Reading) -> Reading:
     """Read a taught noun with a poorly taught value as a phrase, which still uses both."""
     things = [part for part, _ in parts(reading.formula) if isinstance(part, Something)]
-    named = [t.attribute for each in things for t in terms(each) if isinstance(t, Concept)]
-    locators = _locators(snapshot, named)
+    locators = _locators(snapshot, _bound_in(reading.formula))
     found: dict[Formula, Phrase] = {t: p for t in things if (p := as_phrase(t, locators))}
     if not (found and context.has_text_encoder()):
         return reading

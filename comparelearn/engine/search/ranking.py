@@ -1,13 +1,15 @@
 """Order the index by a query. Outside `something`, taught words need only stored probabilities."""
 
+import threading
+
 import numpy as np
 
 from comparelearn.arrays import Bools, Ints
 from comparelearn.engine.context import Context
 from comparelearn.engine.search.evidence import EvidenceSource
 from comparelearn.engine.search.query import Query
-from comparelearn.engine.search.scan import best_first, best_log_odds, exact_log_odds
-from comparelearn.engine.search.similar import Reference, distances
+from comparelearn.engine.search.scan import Scan, best_first
+from comparelearn.engine.search.similar import Likeness, Reference
 from comparelearn.errors import ComparelearnError
 from comparelearn.store import Snapshot
 from comparelearn.utils.arguments import argument
@@ -25,12 +27,8 @@ class Ranking:
     It holds no connection, so it may be kept for as long as the workspace does not change.
 
     Args:
-        top: If only this many are wanted, a large index is searched coarse to fine. The ranking
-            then lacks most of the later images.
-
-    Attributes:
-        log_odds: (rows,), of matching the query.
-        distances: (rows,), from `like`.
+        is_lazy: Whether a large index is searched coarse to fine, as far as hits are asked for.
+            Hits that were given out keep their places, even if a better one is found later.
     """
 
     def __init__(
@@ -41,32 +39,41 @@ class Ranking:
         threshold: float,
         among: Bools,
         like: Reference | None = None,
-        top: int | None = None,
+        is_lazy: bool = False,
     ) -> None:
         check_threshold(threshold)
-        top = top if query.reads_images and not like else None
-        self.evidence = EvidenceSource(context, snapshot, query, estimates=top is not None)
-        self.distances = distances(snapshot, like) if like else None
-        if not query.circuit.variables:
-            self.log_odds = np.full(len(among), np.inf)
-        elif top is None:
-            self.log_odds = exact_log_odds(self.evidence, len(among))
-        else:
-            self.log_odds = best_log_odds(self.evidence, among, top)
+        is_lazy &= not like.changes if like else query.reads_images
+        self.evidence = EvidenceSource(context, snapshot, query, estimates=is_lazy)
         with np.errstate(divide="ignore"):
             least = np.log(threshold) - np.log1p(-threshold)
-        self._passing = np.flatnonzero(among & (self.log_odds >= least))
-        self._sorted: Ints = self._passing[:0]
+        self.scan = Scan(self.evidence, Likeness(snapshot, like) if like else None, among, least)
+        self._given: Ints = np.zeros(0, np.intp)
+        self._count: int | None = None
+        self._lock = threading.Lock()
+        if not self.evidence.coded_rows:
+            self.scan.complete()
 
-    def __len__(self) -> int:
-        return len(self._passing)
+    def count(self) -> tuple[int, bool]:
+        """The number of hits, and whether that is exact. Ask for some rows first."""
+        with self._lock:
+            found = len(self.scan.passing())
+            if self.scan.is_complete:
+                return found, True
+            if self._count is None:
+                self._count = found + round(self.scan.unscored_hits())
+            return max(self._count, found), self.scan.passes_all
 
     def rows(self, offset: int = 0, limit: int | None = None) -> Ints:
         """A slice of the ranked rows. Only as many are sorted as have been asked for."""
-        end, known = min(len(self), len(self) if limit is None else offset + limit), self._sorted
-        if end > len(known):
-            key = self.log_odds
-            if self.distances is not None:  # Among the images that match, only distance counts.
-                key = np.minimum(key, 0) - self.distances
-            known = self._sorted = best_first(key, self._passing, max(end, 2 * len(known)))
-        return known[offset:end]
+        end = len(self.scan.log_odds) if limit is None else offset + limit
+        with self._lock:
+            if end > len(self._given):
+                self._extend(end)
+            return self._given[offset:end]
+
+    def _extend(self, end: int) -> None:
+        self.scan.deepen(end)
+        passing, given = self.scan.passing(), self._given
+        rest = passing[~np.isin(passing, given, kind="table")] if len(given) else passing
+        wanted = max(end - len(given), len(given) if self.scan.is_complete else 0)
+        self._given = np.concatenate([given, best_first(self.scan.keys(), rest, wanted)])

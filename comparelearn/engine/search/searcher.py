@@ -31,7 +31,7 @@ class Searcher:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._cache: OrderedDict[tuple[str, Search], Matches] = OrderedDict()
+        self._cache: OrderedDict[object, Matches] = OrderedDict()
         self._lists: OrderedDict[str, KeptList] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -41,7 +41,7 @@ class Searcher:
             raise QueryError("The query is empty. Try a concept, or a phrase such as 'a dog'.")
 
         def read(snapshot: Snapshot, with_boxes: bool) -> Iterator[Hit]:
-            matches = Matches(self._context, snapshot, search, with_boxes, top)
+            matches = Matches(self._context, snapshot, search, with_boxes, is_lazy=top is not None)
             found = matches.of_rows(snapshot, matches.rows(snapshot, limit=top).tolist())
             hits = (hit for match in found for hit in matches.hits_of(snapshot, match))
             kept = spooled(itertools.islice(hits, top))
@@ -51,17 +51,20 @@ class Searcher:
 
         return with_origins(self._read(read, boxes), Copies(self._context.store.folder))
 
-    def page(self, search: Search, list_id: str | None, offset: int, limit: int) -> Page:
+    def page(
+        self, search: Search, list_id: str | None, offset: int, limit: int, is_lazy: bool
+    ) -> Page:
         """A page of the kept list, or of a new one if that is not kept."""
 
         def read(snapshot: Snapshot, with_boxes: bool) -> Page:
             kept = self._kept(snapshot, search, list_id)
             if not kept:
-                kept = KeptList(snapshot, search, self.cached_matches(snapshot, search, with_boxes))
+                matches = self.cached_matches(snapshot, search, with_boxes, is_lazy)
+                kept = KeptList(snapshot, search, matches)
             images = [each.as_ranked_image() for each in kept.page(snapshot, offset, limit)]
             self._remember(self._lists, kept.id, kept)
-            matches = kept.matches
-            return Page(matches.count(snapshot), matches.query.interpretation, images, kept.id)
+            total, is_exact = kept.matches.count(snapshot)
+            return Page(total, kept.matches.query.interpretation, images, kept.id, is_exact)
 
         return self._read(read)
 
@@ -76,12 +79,20 @@ class Searcher:
         matches, _ = self._all(search, list_id, top)
         return zipped([(match.digest, match.files) for match in matches])
 
-    def cached_matches(self, snapshot: Snapshot, search: Search, boxes: bool = True) -> Matches:
-        """The whole, exact ranking. The latest few are kept, so that paging ranks only once."""
+    def cached_matches(
+        self, snapshot: Snapshot, search: Search, boxes: bool = True, is_lazy: bool = False
+    ) -> Matches:
+        """The latest few are kept, so that paging ranks only once."""
         if not boxes:
-            return Matches(self._context, snapshot, search, with_boxes=False)
-        key = revision(snapshot), search
-        matches = self._cache.get(key) or Matches(self._context, snapshot, search)
+            return Matches(self._context, snapshot, search, False, is_lazy)
+        # A file that moves changes no revision, but may leave a filter's folder.
+        key = (
+            revision(snapshot),
+            search,
+            is_lazy,
+            search.filters != NO_FILTERS and snapshot.commits(),
+        )
+        matches = self._cache.get(key) or Matches(self._context, snapshot, search, True, is_lazy)
         self._remember(self._cache, key, matches)
         return matches
 

@@ -1,6 +1,6 @@
 """Measure each image's distance from a reference image, optionally with changed attributes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,20 +11,18 @@ from comparelearn.arrays import (
     REGIONS,
     Floats,
     Ints,
-    best_region_scores,
-    cosines,
+    best_of_regions,
     unit_rows,
 )
 from comparelearn.engine.search.image_ids import row_of
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept, Vocabulary, grammar, normalise
+from comparelearn.scoring.projections import Exact, Projections
 from comparelearn.store import Example, Snapshot
 from comparelearn.utils.arguments import argument, method
 from comparelearn.utils.boxes import Box, region_shares
-from comparelearn.utils.parallel import map_rows
 from comparelearn.utils.paths import PathLike
 
-_ROWS_AT_ONCE = 1024
 _ENOUGH_EXAMPLES, _MOST_EXAMPLES = 50, 5000
 
 
@@ -63,37 +61,60 @@ def outcomes_of(changes: Mapping[str, str | bool], vocabulary: Vocabulary) -> di
     return outcomes
 
 
-def distances(snapshot: Snapshot, like: Reference) -> Floats:
-    """Each row's distance: between unit-length embeddings, or with changes, orthogonal latents."""
-    if like.box:
-        return _distances_from_part(snapshot, like, like.box)
-    attributes, embeddings = snapshot.concepts.attributes(), snapshot.images.matrices()[FINAL]
+class Likeness:
+    """Measures distances from a reference image. It holds no connection, so any thread may use it.
+
+    They are between unit-length embeddings; from a box, to the nearest region; and with changes,
+    between orthogonal latents.
+    """
+
+    def __init__(self, snapshot: Snapshot, like: Reference) -> None:
+        self._has_box, self._edited = bool(like.box), None
+        if like.box:
+            self._direction = _of_part(snapshot, like, like.box)
+            return
+        row = np.array([like.row(snapshot)])
+        self._direction = unit_rows(snapshot.images.matrices()[FINAL].read(row)).T
+        if changes := outcomes_of(dict(like.changes), snapshot.concepts.vocabulary()):
+            self._edited = _from_edited(snapshot, row, changes)
+
+    def distances(self, rows: Ints | slice, images: Projections) -> Floats:
+        if self._edited:
+            return self._edited(rows)
+        if self._has_box:
+            cosines = best_of_regions(images.regions(self._direction))
+        else:
+            cosines = images.whole(self._direction)
+        squares = 2 - 2 * cosines[:, 0]
+        # An estimated cosine can pass 1, and must still rank.
+        return np.sqrt(np.maximum(squares, 0)) if isinstance(images, Exact) else squares
+
+
+def _from_edited(
+    snapshot: Snapshot, row: Ints, changes: Mapping[str, int]
+) -> Callable[[Ints | slice], Floats]:
+    from comparelearn.latent.editing import EditableLatent
+
+    embeddings = snapshot.images.matrices()[FINAL]
+    scores = {name: each.scores for name, each in snapshot.concepts.attributes().items()}
 
     def inputs(rows: Ints | slice) -> tuple[Floats, dict[str, Floats]]:
-        return embeddings.read(rows), {n: each.scores.read(rows) for n, each in attributes.items()}
+        return embeddings.read(rows), {name: each.read(rows) for name, each in scores.items()}
 
-    own = inputs(np.array([like.row(snapshot)]))
-    if changes := outcomes_of(dict(like.changes), snapshot.concepts.vocabulary()):
-        from comparelearn.latent.editing import EditableLatent
+    latent = EditableLatent.fit(*inputs(_example_rows(snapshot)))
+    target = latent.encode(*inputs(row))
+    for attribute, outcome in changes.items():
+        target = latent.assign(target, attribute, outcome)
 
-        latent = EditableLatent.fit(*inputs(_example_rows(snapshot)))
-        target = latent.encode(*own)
-        for attribute, outcome in changes.items():
-            target = latent.assign(target, attribute, outcome)
-
-    def squares(rows: slice) -> Floats:
-        if not changes:
-            return np.maximum(2 - 2 * cosines(embeddings.read(rows), own[0])[:, 0], 0)
+    def distances(rows: Ints | slice) -> Floats:
         offsets = latent.encode(*inputs(rows)) - target
-        return np.asarray(np.vecdot(offsets, offsets))
+        return np.asarray(np.sqrt(np.vecdot(offsets, offsets)))
 
-    return np.concatenate(
-        [*map(np.sqrt, map_rows(squares, 0, len(snapshot.images), _ROWS_AT_ONCE))]
-    )
+    return distances
 
 
-def _distances_from_part(snapshot: Snapshot, like: Reference, box: Box) -> Floats:
-    """From the regions in the box to each row's nearest region."""
+def _of_part(snapshot: Snapshot, like: Reference, box: Box) -> Floats:
+    """(width, 1): the direction of the regions in the box."""
     if like.changes:
         raise ComparelearnError(f"{argument('changes')} changes a whole image, so it takes no box.")
     if REGIONS not in snapshot.images.common_layers():
@@ -103,13 +124,7 @@ def _distances_from_part(snapshot: Snapshot, like: Reference, box: Box) -> Float
         )
     matrices, row = snapshot.images.matrices(), np.array([like.row(snapshot)])
     shares = region_shares(matrices[BOXES].read(row)[0], [box])
-    part = unit_rows(shares @ matrices[REGIONS].read(row)[0])[:, np.newaxis]
-
-    def of_rows(rows: slice) -> Floats:
-        nearest = best_region_scores(matrices[REGIONS].read(rows), part)[:, 0]
-        return np.sqrt(np.maximum(2 - 2 * nearest, 0))
-
-    return np.concatenate([*map_rows(of_rows, 0, len(snapshot.images), _ROWS_AT_ONCE)])
+    return unit_rows(shares @ matrices[REGIONS].read(row)[0])[:, np.newaxis]
 
 
 def _example_rows(snapshot: Snapshot) -> Ints:

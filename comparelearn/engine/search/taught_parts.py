@@ -71,6 +71,11 @@ def log_odds_on_noun(located: Located, column: int, noun_cosines: Floats) -> Flo
     """
     logits = _NOUN_TEMPERATURE * noun_cosines
     on_noun = np.einsum("ir,irv->iv", np.exp(logits - log_sum_exp(logits)), located.in_region)
-    table = located.throughout[:, :-1] + located.throughout[:, -1:] * on_noun + 1e-12
+    table = located.throughout[:, :-1] + located.throughout[:, -1:] * on_noun
+    return log_odds_against_others(table, column)
+
+
+def log_odds_against_others(table: Floats, column: int) -> Floats:
+    table = table + 1e-12
     others = np.delete(table[:, : max(2, table.shape[1] - 1)], column, axis=1).mean(axis=1)
     return np.asarray(np.log(table[:, column] / others).clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS))

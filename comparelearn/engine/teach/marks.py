@@ -26,6 +26,8 @@ from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept
 from comparelearn.store import Snapshot, Store
 
+_SCARCE = 30
+
 
 def list_marks(
     store: Store,
@@ -60,10 +62,10 @@ def list_marks(
             dropped=[*map(described, dropped)],
             can_undo=can_undo,
             change=snapshot.history.last_number(),
-            sole_likes={
+            scarce_likes={
                 digest.hex(): word
                 for digest, word in labelling.values.items()
-                if likes[word] == 1 and word != concept.word
+                if likes[word] <= _SCARCE and word != concept.word
             },
         )
 

@@ -33,10 +33,9 @@ def rename(context: Context, old: str, new: str, may_remove: Collection[str] | N
             target: Attribute(target, [], taught[source].learner, options=taught[source].options)
         }
         attributes |= {name: taught[name] for name in (source, target) if name in taught}
+        only_renamed = {each for each, name in targets.items() if name not in vocabulary}
         kept = thresholds_of(*attributes.values())
-        thresholds = {
-            targets[each]: value for each, value in kept.items() if each in targets
-        } | kept
+        thresholds = kept | {targets[each]: kept[each] for each in only_renamed if each in kept}
         words = [*attributes[target].words, *(each.word for each in targets.values())]
         attributes[target] = with_thresholds(replace(attributes[target], words=words), thresholds)
         renamed = _renamed(snapshot, moved, targets, target)
@@ -45,7 +44,6 @@ def rename(context: Context, old: str, new: str, may_remove: Collection[str] | N
         )
         if target not in taught and source not in snapshot.concepts.attributes():
             snapshot.concepts.reorder([target if name == source else name for name in taught])
-        only_renamed = {each for each, name in targets.items() if name not in vocabulary}
         staying = Vocabulary(each for each in vocabulary if each not in only_renamed)
         check_removals(staying, snapshot.concepts.vocabulary(), may_remove)
         is_merge = any(each in vocabulary for each in targets.values())

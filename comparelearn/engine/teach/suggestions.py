@@ -48,7 +48,7 @@ def suggest(
     else:
         search = Search(query_for(concept, start, taught), threshold=0)
         best = (
-            searcher.cached_matches(snapshot, search)
+            searcher.cached_matches(snapshot, search, is_lazy=True)
             .rows(snapshot, 0, len(skipped) + count)
             .tolist()
         )

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
+from comparelearn.engine.concepts.options import thresholds_of, with_thresholds
 from comparelearn.engine.concepts.probabilities import Scorer, use_final_layer_model
 from comparelearn.engine.concepts.recording import Recorder, attribute_states, some_of
 from comparelearn.engine.context import Context
@@ -139,18 +140,36 @@ def _removed_concepts(edit: Edit) -> list[Concept]:
 
 
 def _attributes(edit: Edit, now: _States) -> list[Attribute]:
-    """The attributes to fit again, each with its earlier learner unless it has a newer one."""
+    """The attributes to fit again, each with its earlier learner and thresholds, or newer ones."""
     attributes = []
     taught = [name for name, state in edit.before.items() if not state.is_from_pack]
     for name in dict.fromkeys([*taught, *_names(edit.removed), *_names(edit.added)]):
         before, left, current = edit.before.get(name), edit.after.get(name), now.get(name)
-        is_as_left = not current or (
-            left and (left.learner, left.options) == (current.learner, current.options)
-        )
+        is_as_left = not current or (left and _learning(left) == _learning(current))
         state = before if before and is_as_left else current
-        learner, options = (state.learner, state.options) if state else (DEFAULT_LEARNER, "")
-        attributes.append(Attribute(name, [], learner, options=options))
+        learner, options = _learning(state) if state else (DEFAULT_LEARNER, "")
+        earlier, later, present = (
+            thresholds_of(*_as_attribute(s)) for s in (before, left, current)
+        )
+        unchanged = {c for c in earlier | later | present if later.get(c) == present.get(c)}
+        thresholds = {c: t for c, t in earlier.items() if c in unchanged}
+        thresholds |= {
+            c: t for c, t in present.items() if c not in unchanged or not (before or left)
+        }
+        attribute = Attribute(name, [each.word for each in thresholds], learner, options=options)
+        attributes.append(with_thresholds(attribute, thresholds))
     return attributes
+
+
+def _as_attribute(state: AttributeState | None) -> list[Attribute]:
+    return (
+        [Attribute(state.name, state.words, state.learner, options=state.options)] if state else []
+    )
+
+
+def _learning(state: AttributeState) -> tuple[str, str]:
+    """Its learner, and its options without the thresholds."""
+    return state.learner, with_thresholds(_as_attribute(state)[0], {}).options
 
 
 def _reverse(

@@ -7,8 +7,8 @@ the papers' CLIP, and has the words embedded once.
 import contextlib
 import functools
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
@@ -16,6 +16,7 @@ import numpy as np
 
 from comparelearn.arrays import Floats, unit_rows
 from comparelearn.scoring.text.phrases import Curves
+from comparelearn.scoring.text.values import fixed_prompts
 from comparelearn.scoring.text.vocabulary import Everyday
 from comparelearn.utils.cache import digest, models_folder
 from comparelearn.utils.parallel import batched
@@ -25,6 +26,7 @@ from comparelearn.utils.saving import replacing
 EncodeTexts: TypeAlias = Callable[[Sequence[str]], Floats]
 
 FOLDER = Path(__file__).with_name("data")
+FIXED_SUFFIX = ".fixed.npy"
 LENDER = "ViT-B-32-quickgelu-openai"
 PROMPTS = "a photo of a {}", "{}"
 """Few, since some text towers take a tenth of a second for each."""
@@ -47,6 +49,8 @@ class Fitted:
     without_regions: Curves
     vectors: Floats
     """(everyday words + 1, width): their embeddings, and last the mean of random letters'."""
+    fixed: Mapping[str, Floats] = field(default_factory=dict)
+    """The embeddings of `fixed_prompts`, for a text tower that is too slow to do without."""
 
 
 def of_backbone(fingerprint: str, encode_texts: EncodeTexts, progress: Progress = silent) -> Fitted:
@@ -57,8 +61,15 @@ def of_backbone(fingerprint: str, encode_texts: EncodeTexts, progress: Progress 
 def shipped(fingerprint: str) -> Fitted | None:
     for file in FOLDER.glob("*.json"):
         if (fields := json.loads(file.read_bytes()))["fingerprint"] == fingerprint:
-            return Fitted(**fields, vectors=np.load(file.with_suffix(".npy")).astype(np.float32))
+            vectors = np.load(file.with_suffix(".npy")).astype(np.float32)
+            return Fitted(**fields, vectors=vectors, fixed=_fixed(file.with_suffix(FIXED_SUFFIX)))
     return None
+
+
+def _fixed(file: Path) -> dict[str, Floats]:
+    if not file.exists():
+        return {}
+    return dict(zip(fixed_prompts(), unit_rows(np.load(file)), strict=True))
 
 
 def borrowed(fingerprint: str, encode_texts: EncodeTexts, progress: Progress) -> Fitted:

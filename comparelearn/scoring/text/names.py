@@ -34,7 +34,9 @@ def linear_name(phrase: ScoredPhrase, sample: Features) -> Name:
     direction, exact = phrase.direction(), phrase.log_odds(sample)
     yes, no = sigmoid(exact), sigmoid(-exact)
     weights = np.asarray(yes * no + _WEIGHT_OF_TRUE * yes + _WEIGHT_OF_FALSE * no, np.float32)
-    columns = phrase.columns(Exact(sample), direction)
+    columns = np.ascontiguousarray(
+        phrase.columns(Exact(sample), direction[:, np.newaxis])[..., 0].T
+    )
     *slopes, bias = line = _rising_line(columns, exact, weights)
     whitening, points = work_on(sample).once("for names", lambda: _whitened(sample))
     errors, rest = (exact - columns @ line).astype(np.float32), np.zeros_like(points[0])

@@ -16,7 +16,7 @@ from comparelearn.arrays import (
     sigmoid,
     unit_rows,
 )
-from comparelearn.scoring.projections import Exact, Projections
+from comparelearn.scoring.projections import Exact, Projections, WholeOnly
 from comparelearn.scoring.text.evidence import InIndex, Siblings, Word
 from comparelearn.scoring.text.values import Kind
 
@@ -68,7 +68,8 @@ class ScoredPhrase:
         """
         if isinstance(images, Exact):
             return [factor.log_odds(images.features) for factor in self._factors]
-        return [self.columns(images, direction) @ line for direction, line in self._lines]
+        directions, lines = self._lines[isinstance(images, WholeOnly)]
+        return [*np.einsum("cif,fc->fi", self.columns(images, directions), lines)]
 
     def noun_cosines(self, images: Projections) -> Floats:
         """-> (images, regions), and 0 without a noun."""
@@ -91,20 +92,27 @@ class ScoredPhrase:
 
     @functools.cached_property
     def _lines(self) -> list[tuple[Floats, Floats]]:
-        """Each factor's direction, and the line from its products to its log-odds in the sample."""
-        lines = []
-        for factor in self._factors:
-            direction, exact = factor.contrast(), factor.log_odds(self._sample)
-            columns = self.columns(Exact(self._sample), direction)
-            weights = np.sqrt(sigmoid(exact) + _WEIGHT_OF_UNLIKELY)
-            lines.append((direction, np.linalg.lstsq((columns.T * weights).T, exact * weights)[0]))
-        return lines
+        """The factors' directions, and the lines from their products to their log-odds in the
+        sample: with regions, and then from the whole image alone."""
+        directions = np.column_stack([factor.contrast() for factor in self._factors])
+        exact, sample = np.array(self.factors(Exact(self._sample))), Exact(self._sample)
+        weights = np.sqrt(sigmoid(exact) + _WEIGHT_OF_UNLIKELY)
 
-    def columns(self, images: Projections, direction: Floats) -> Floats:
-        """The products with the whole image and with any best region, and a column of ones."""
-        whole = images.whole(direction[:, np.newaxis])
-        regions = [images.regions(direction[:, np.newaxis])] if REGIONS in self._sample else []
-        return np.hstack([whole, *map(best_of_regions, regions), np.ones_like(whole)])
+        def lines(images: Projections) -> Floats:
+            columns = self.columns(images, directions).T * weights[..., np.newaxis]
+            return np.array(
+                [np.linalg.lstsq(*each)[0] for each in zip(columns, exact * weights, strict=True)]
+            )
+
+        return [(directions, lines(each)) for each in (sample, WholeOnly(sample))]
+
+    def columns(self, images: Projections, directions: Floats) -> Floats:
+        """-> (columns, images, factors): the products with the whole image and with any best
+        region, and ones."""
+        whole, has_regions = images.whole(directions), REGIONS in self._sample
+        has_regions &= not isinstance(images, WholeOnly)
+        regions = [best_of_regions(images.regions(directions))] if has_regions else []
+        return np.array([whole, *regions, np.ones_like(whole)])
 
 
 def on_curve(evidence: Floats, curve: Sequence[float]) -> Floats:

@@ -10,7 +10,7 @@ from comparelearn.logic import words
 from comparelearn.scoring.text.evidence import Siblings, Word
 from comparelearn.scoring.text.fitted import EncodeTexts, Fitted, embed
 from comparelearn.scoring.text.phrases import ScoredPhrase
-from comparelearn.scoring.text.values import Described, Kind, described
+from comparelearn.scoring.text.values import COLOURS, Described, Kind, colour_prompts, described
 from comparelearn.scoring.text.vocabulary import Everyday
 
 _ARTICLE = re.compile(r"^(an?|the) +(?=\S)")
@@ -48,10 +48,7 @@ class TextReader:
         # The whole may name a kind that looks unlike the usual one, as "red panda" does.
         word = self.word(noun, also=[bare] * (noun != bare and not is_listed)) if noun else None
         direction = word.direction if word else None
-        found = [
-            (kind, Siblings(unit_rows(self._encode_texts(texts)), direction))
-            for kind, texts in comparisons
-        ]
+        found = [(kind, Siblings(self._siblings(texts), direction)) for kind, texts in comparisons]
         named = self._everyday.entries_in(noun) if noun and not is_listed else []
         if word and named:  # "dog on a sofa" must fit better than "dog" and "sofa" do.
             texts = np.vstack([word.own[0], self._vectors[self._everyday.mask(named)]])
@@ -86,6 +83,18 @@ class TextReader:
     def offsets(self, texts: Sequence[str]) -> Floats:
         """-> (texts, width): what sets each apart from the everyday words, at unit length."""
         return unit_rows(self._embed(texts) - self._centre)
+
+    def _siblings(self, texts: Sequence[str]) -> Floats:
+        """A colour moves the embedding of any noun alike, so one text gives all the colours'."""
+        fixed = self._fitted.fixed
+        if fixed.keys() >= {*texts}:
+            return np.array([fixed[text] for text in texts])
+        differing = zip(*(text.split() for text in texts), strict=False)
+        values = next((each for each in differing if len({*each}) > 1), ())
+        if not (fixed and {*values} == {*COLOURS}):
+            return unit_rows(self._encode_texts(texts))
+        means = np.array([[fixed[text] for text in colour_prompts(c)] for c in values]).mean(axis=1)
+        return np.asarray(unit_rows(self._encode_texts(texts[:1])) + means - means[0])
 
     def _sense(self, vector: Floats) -> float:
         """1 for real words, and less for what is close to random letters."""

@@ -17,6 +17,7 @@ SHAPES = "round square rectangular oval triangular".split()  # noqa: SIM905
 NUMBERS = "one two three four five six seven".split()  # noqa: SIM905
 ANY_NOUN = "object"
 
+_COLOURED_NOUNS = "shirt truck table flower rabbit house cup bag door ball".split()  # noqa: SIM905
 _SPELLINGS = {"gray": "grey", "wood": "wooden", "circular": "round"}
 _SPELLINGS |= {str(number): word for number, word in enumerate(NUMBERS, 1)}
 _RARER = {
@@ -89,6 +90,18 @@ def described(text: str, has_article: bool) -> Described:
     if count <= 0 or _JOINS.match(noun):
         return Described(text, [])
     return Described(noun, [_compared([*words[:count], *noun.split()], n) for n in range(count)])
+
+
+def fixed_prompts() -> list[str]:
+    """The prompts of comparisons that have no noun, and then each colour on a few nouns."""
+    lone = [described(word, False) for word in (*COLOURS, *MATERIALS, *SHAPES, *NUMBERS[:-1])]
+    prompts = [text for each in lone for _, texts in each.comparisons for text in texts]
+    prompts += [prompt for siblings in _PICTURES for prompt in siblings]
+    return [*dict.fromkeys([*prompts, *(text for c in COLOURS for text in colour_prompts(c))])]
+
+
+def colour_prompts(colour: str) -> list[str]:
+    return [f"a photo of a {colour} {noun}" for noun in _COLOURED_NOUNS]
 
 
 def are_siblings(first: str, second: str) -> bool:

@@ -27,7 +27,9 @@ def _gives(media_type: str) -> dict[str, Any]:
 def search(served: Fitted, asked: Annotated[Paging, Query()]) -> Page:
     """One page of the indexed images that pass the threshold, best first."""
     arguments = _arguments(served.workspace, asked)
-    page = served.workspace.page(**arguments, offset=asked.offset, limit=asked.limit)
+    page = served.workspace.page(
+        **arguments, offset=asked.offset, limit=asked.limit, estimate=asked.estimate
+    )
     hits = [
         Hit(
             id=hit.id,
@@ -50,6 +52,7 @@ def search(served: Fitted, asked: Annotated[Paging, Query()]) -> Page:
         untaught=read.untaught,
         hits=hits,
         list_id=page.list_id,
+        is_total_exact=page.is_total_exact,
     )
 
 

@@ -51,7 +51,7 @@ def marks(served: Served, subject: Annotated[Subject, Query()]) -> ConceptMarks:
         can_undo=found.can_undo,
         revision=found.revision,
         change=found.change,
-        sole_likes=found.sole_likes,
+        scarce_likes=found.scarce_likes,
     )
 
 

@@ -12,9 +12,9 @@ from comparelearn import Workspace, backbones
 from comparelearn.arrays import unit_rows
 from comparelearn.engine.context import Context
 from comparelearn.engine.index.update_codes import _BITS_A_NUMBER, update_codes
-from comparelearn.engine.search.evidence import EvidenceSource
 from comparelearn.scoring.codebooks import Codebook
 from comparelearn.store import BackboneRecord, Listing, Store
+from comparelearn.store.matrix import Matrix
 from comparelearn.utils.progress import silent
 
 COUNT, WIDTH, REGIONS, TOP = 140_000, 48, 4, 100
@@ -78,14 +78,14 @@ def large(original):
 @pytest.fixture
 def rows_read(monkeypatch):
     """How many images' features each read has taken."""
-    counts, exact = [], EvidenceSource.exact
+    counts, read = [], Matrix.read
 
-    def counting(source, rows):
-        found = exact(source, rows)
-        counts.append(len(found.features["final"]))
+    def counting(matrix, rows):
+        found = read(matrix, rows)
+        counts.append(len(found) * (matrix.path.suffix == ".f16"))
         return found
 
-    monkeypatch.setattr(EvidenceSource, "exact", counting)
+    monkeypatch.setattr(Matrix, "read", counting)
     return counts
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from comparelearn.backbones import Identity
+from comparelearn.engine.concepts.options import thresholds_of, with_thresholds
 from comparelearn.engine.index.file_features import identify, shows_picture
 from comparelearn.errors import ComparelearnError
 from comparelearn.logic import Concept, Vocabulary
@@ -39,7 +40,9 @@ class CarryOver:
         for name, attribute in taught.items():
             if snapshot.examples.exist_for(name):
                 if words := [word for word in attribute.words if Concept(name, word) in liked]:
-                    attributes.append(replace(attribute, words=words))
+                    # A threshold says nothing of another backbone's probabilities.
+                    kept = thresholds_of(attribute) if same_backbone(snapshot, draft) else {}
+                    attributes.append(with_thresholds(replace(attribute, words=words), kept))
             elif same_backbone(snapshot, draft):
                 attributes.append(attribute)
             else:

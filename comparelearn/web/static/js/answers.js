@@ -21,6 +21,12 @@ export class Answers {
     localStorage.setItem(this.#name, JSON.stringify({ ...this.state, ...changes }));
   }
 
+  /** After a rename, the answers are those of the new name, unless that has its own. */
+  moveTo(other) {
+    if (this.state.given.length && !other.state.given.length) other.update(this.state);
+    this.clear();
+  }
+
   clear() {
     localStorage.removeItem(this.#name);
   }

@@ -42,9 +42,10 @@ export function checkPage(parameters, signal) {
   let ahead = [];
   let shown;
   let isKnown = false;
+  let isRefused = false;
 
   const refresh = coalesced(async () => {
-    if (signal.aborted) return;
+    if (signal.aborted || isRefused) return;
     const sent = JSON.stringify(answers.state);
     try {
       const found = await answers.check({ ...asked, precision_target: figures.target });
@@ -55,14 +56,15 @@ export function checkPage(parameters, signal) {
       figures.show(found);
       showImage();
     } catch (error) {
-      if (error.isDisconnection) throw error;
+      if (error.status !== 400 || ahead.length) throw error;
+      isRefused = true;
       fill(element, empty("This cannot be checked", h("p", {}, prose(error.message))));
     }
   });
 
-  const figures = new Figures(answers, asked, () => {
-    ahead = [];
-    refresh();
+  const figures = new Figures(answers, asked, ({ isNewSample } = {}) => {
+    if (isNewSample) ahead = [];
+    changed();
   });
 
   function answer(holds) {
@@ -99,7 +101,7 @@ export function checkPage(parameters, signal) {
 
   function onKey(event) {
     const key = keyOf(event);
-    if (event.repeat) return;
+    if (event.repeat || isRefused) return;
     if (KEYS.has(key)) answer(KEYS.get(key));
     else if (key === "z") undo();
   }

@@ -34,7 +34,7 @@ export function askToRename(old) {
       const asked = { old, new: field.value, may_remove: removed };
       try {
         const change = await post("rename", asked);
-        if (change) finish(change.summary, change.number, signal);
+        if (change) finish(change.summary, [change.number], signal);
       } catch (error) {
         if (error.status !== WOULD_REMOVE) throw error;
         if (field.value === asked.new) warnOf(error.problem);
@@ -62,7 +62,7 @@ export function askToForget({ name, word, attribute, likes }) {
     submit: h("button.danger", {}, "Forget"),
     async act(signal) {
       const { headers } = await send("lesson/forget", { name: word, attribute, whole });
-      finish(`Forgot ${subject}.`, Number(headers.get("Change")), signal);
+      finish(`Forgot ${subject}.`, [Number(headers.get("Change"))], signal);
     },
   });
 }
@@ -71,7 +71,7 @@ export function askToForget({ name, word, attribute, likes }) {
 export async function askToUndo({ number, summary }) {
   async function undo(removed, signal) {
     const change = await post("undo", { change: number, may_remove: removed });
-    finish(change.summary, change.number, signal);
+    finish(change.summary, [change.number], signal);
   }
 
   try {
@@ -88,8 +88,13 @@ export async function askToUndo({ number, summary }) {
 }
 
 /** A request cannot be called back, so a change that was cancelled meanwhile is undone. */
-export function finish(summary, change, signal) {
-  const undo = () => post("undo", { change }).finally(sync);
+export function finish(summary, numbers, signal) {
+  async function undo() {
+    let done;
+    for (const change of numbers.toReversed()) done = await post("undo", { change }).finally(sync);
+    return done;
+  }
+
   if (signal?.aborted) return void undo().catch(report);
   const onclick = () => undo().then((done) => toast(h("span", {}, named(done.summary))), report);
   const title = "The History page (H) can also undo it";

@@ -10,7 +10,7 @@ import { workspace } from "./workspace.js";
 /** An element that follows the marks, and says so while it lags behind them. */
 export function estimateView(marks, signal) {
   const element = h("div.estimate", { role: "status" });
-  let found, basis;
+  let found, basis, lastQuery;
 
   const lags = () => marks.isSending || marks.concept.queued > 0;
 
@@ -18,6 +18,8 @@ export function estimateView(marks, signal) {
     const { revision, taught, query: q } = marks.concept;
     if (revision === basis || lags() || signal.aborted) return;
     const answers = new Answers(q);
+    if (taught && lastQuery && lastQuery !== q) new Answers(lastQuery).moveTo(answers);
+    lastQuery = taught && q;
     if (!taught || !workspace.images) found = null;
     else if (answers.state.given.length) found = await answers.check({ q });
     else found = { hits: (await get("search", { q, limit: 1 })).total };

@@ -103,8 +103,9 @@ export class Figures {
 
   #confirm(heading, text, verb, more) {
     const act = async (signal) => {
-      const [change] = (await this.#answers.check({ ...this.#asked, ...more })).changes;
-      if (change) finish(change.summary, change.number, signal);
+      const { changes } = await this.#answers.check({ ...this.#asked, ...more });
+      const numbers = changes.map((each) => each.number);
+      if (changes.length) finish(changes.map((each) => each.summary).join(" "), numbers, signal);
       this.#onChange();
     };
     ask({ heading, body: h("p", {}, text), submit: h("button.primary", {}, verb), act });
@@ -113,7 +114,7 @@ export class Figures {
   #askToClear() {
     const act = async () => {
       this.#answers.clear();
-      this.#onChange();
+      this.#onChange({ isNewSample: true });
     };
     const heading = `Discard ${count(this.#answers.state.given.length, "answer")}?`;
     ask({ heading, submit: h("button.danger", {}, "Discard"), act });

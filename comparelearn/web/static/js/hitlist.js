@@ -42,7 +42,8 @@ export class HitList {
       const answer = await this.#source(number * PAGE, PAGE, this.answer?.list_id);
       this.answer ??= answer;
       this.isOutdated ||= answer.list_id !== this.answer.list_id;
-      this.total = this.answer.total;
+      // An estimated total is corrected by later pages.
+      if (!this.isOutdated) this.total = answer.total;
       this.#pages.set(number, answer.hits);
       if (this.#pages.size > PAGES_KEPT) this.#pages.delete(this.#pages.keys().next().value);
     };

@@ -34,7 +34,7 @@ export const LISTS = new Map([
         (subject, { query }) =>
         (offset, limit, list_id) =>
           workspace.images
-            ? get("search", { q: query, threshold: 0, offset, limit, list_id })
+            ? get("search", { q: query, threshold: 0, offset, limit, list_id, estimate: true })
             : { total: 0, hits: [] },
       options: { caption: chanceLines },
       ifEmpty: "No image is indexed",

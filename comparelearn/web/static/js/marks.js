@@ -89,11 +89,11 @@ export class Marks extends EventTarget {
       }
       onMade();
     };
-    const lost = holds && !this.intended(id) && this.concept.sole_likes[id];
+    const lost = holds && this.#valueLostWith(id);
     if (!lost || lost === more.word) return act();
     ask({
       heading: ["Remove “", named(lost), "”?"],
-      body: h("p", {}, "This image is its only like, and an image has one value."),
+      body: h("p", {}, "This image is its last like, and an image has one value."),
       submit: h("button.danger", {}, "Like it, and remove that"),
       act: async () => void setTimeout(act),
     });
@@ -119,6 +119,15 @@ export class Marks extends EventTarget {
     this.#accept(concept);
     for (; this.#earlyUndos > 0; this.#earlyUndos--) this.undo();
     this.dispatchEvent(new Event("change"));
+  }
+
+  /** The other value whose last like this image is, once the unsent marks have taken theirs. */
+  #valueLostWith(id) {
+    const likes = this.concept.scarce_likes;
+    const left = Object.keys(likes).filter(
+      (each) => likes[each] === likes[id] && !this.intended(each),
+    );
+    return left.length === 1 && left[0] === id && likes[id];
   }
 
   #isOwn(item) {

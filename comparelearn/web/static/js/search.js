@@ -55,7 +55,7 @@ export function searchPage(parameters, signal) {
   // The downloads are of the list on the screen. If the server has dropped it, both are renewed.
   const keepListed = coalesced(async () => {
     if (!downloads.element.open) return;
-    const { list_id: kept } = await get("search", { ...listed, limit: 1 });
+    const { list_id: kept } = await get("search", { ...listed, limit: 1, estimate: true });
     if (kept !== listed.list_id) await show();
   });
   downloads.element.addEventListener("toggle", keepListed);
@@ -71,11 +71,12 @@ export function searchPage(parameters, signal) {
       href: link("teach", { start: search.q }),
       hidden: threshold.hidden || Boolean(search.like),
     });
-    Object.assign(check, { href: checkLink(search), hidden: teach.hidden });
+    const isUncheckable = search.distinct || search.showing.length > 0;
+    Object.assign(check, { href: checkLink(search), hidden: teach.hidden || isUncheckable });
     fill(likeness, search.like && likenessView(search));
     fill(filters, filterChips(search));
     fill(summary, h("span.spinner"), "Searching…");
-    const source = (offset, limit, list_id) => get("search", { ...asked, offset, limit, list_id });
+    const source = (offset, limit, list_id) => get("search", { ...asked, offset, limit, list_id, estimate: true });
     const onList = (answer) => showAnswer(search, answer);
     await grid.show(source, { caption: chanceLines, onList }).catch(showFailure);
   }
@@ -129,11 +130,16 @@ export function searchPage(parameters, signal) {
 
 const isBrowsing = (search) => !search.q.trim() && !search.like;
 
-function summaryView(search, { total, untaught }) {
+/** The number of hits, which may be an estimate. */
+const countHits = ({ total, is_total_exact: isExact = true }, noun) =>
+  isExact ? count(total, noun) : `about ${count(Number(total.toPrecision(2)), noun)}`;
+
+function summaryView(search, answer) {
+  const { untaught } = answer;
   const asText =
     untaught.length > 0 &&
     h("span.quiet", {}, " · read by CLIP as text: ", named(untaught.join(", ")));
-  return h("span", {}, h("b", {}, count(total, isBrowsing(search) ? "image" : "hit")), asText);
+  return h("span", {}, h("b", {}, countHits(answer, isBrowsing(search) ? "image" : "hit")), asText);
 }
 
 function notesView(search, { total, reading, untaught, notes = [] }) {
@@ -174,18 +180,19 @@ function nothingFound(search) {
   );
 }
 
-function downloadChoices(search, { total, list_id }) {
+function downloadChoices(search, answer) {
+  const { total, list_id } = answer;
   const choice = (kind, top, label) => {
     const href = address(`hits.${kind}`, { ...apiParameters(search), list_id, top });
     return h("a", { href, download: `hits.${kind}` }, label);
   };
   if (!total) return [];
   return [
-    choice("csv", 0, `Table of ${count(total, "hit")} (CSV)`),
+    choice("csv", 0, `Table of ${countHits(answer, "hit")} (CSV)`),
     ...[100, 1000]
       .filter((top) => top < total)
       .map((top) => choice("zip", top, `The first ${count(top, "image")} (zip)`)),
-    choice("zip", 0, `${total > 1 ? "All " : ""}${count(total, "image")} (zip)`),
+    choice("zip", 0, `${total > 1 ? "All " : ""}${countHits(answer, "image")} (zip)`),
   ];
 }
 

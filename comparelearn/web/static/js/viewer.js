@@ -11,6 +11,8 @@ import { Selection } from "./selection.js";
 import { markName, markOf, removal } from "./tile.js";
 import { report } from "./toast.js";
 
+const LOOK_AHEAD = 20;
+
 /** Opens an image that is in no list. */
 export const viewImage = (hit) => openViewer({ index: 0, total: 1, hitAt: () => hit });
 
@@ -74,6 +76,8 @@ export function openViewer(list) {
     const found = hitAt(wanted);
     if (found instanceof Promise) found.then((late) => index === wanted && show(late), report);
     else show(found);
+    // The next page of the list is fetched before a key needs it.
+    Promise.resolve(hitAt(Math.min(wanted + LOOK_AHEAD, list.total - 1))).catch(() => {});
   }
 
   function returnTo(undone) {
