@@ -18,7 +18,7 @@ from PIL import Image, ImageOps
 from benchmarks.options import data_parser
 from benchmarks.samples import sample_photographs
 from benchmarks.timing import COMPARELEARN, timed
-from comparelearn.backbones import DEFAULT_BACKBONE, resolve
+from comparelearn.backbones import DEFAULT_BACKBONE, PAPERS_BACKBONE, resolve
 from comparelearn.utils.parallel import cores
 
 _PEER = (sys.executable, "-m", "benchmarks.peers")
@@ -50,8 +50,11 @@ def compare(folder: Path, model: Path, backbone: str) -> None:
     peers = {
         "open_clip": ("open_clip", backbone, folder, 0),
         f"open_clip, {cores()} DataLoader workers": ("open_clip", backbone, folder, cores()),
+        "open_clip on ViT-B/32": ("open_clip", PAPERS_BACKBONE, folder, cores()),
         "onnxruntime, fp32": ("onnxruntime", folder, model),
     }
+    if backbone != DEFAULT_BACKBONE:
+        del peers["open_clip on ViT-B/32"]
     for name, arguments in peers.items():
         seconds = timed(*_PEER, *arguments).seconds
         print(f"  {name:32} {seconds:6.1f} s  {seconds / ours:.1f} times ours", flush=True)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from comparelearn import backbones
-from comparelearn.arrays import Floats, View
+from comparelearn.arrays import Features, Floats, View
 from comparelearn.backbones import Backbone, Identity, TextEncoder
 from comparelearn.backbones.base import Encoder
 from comparelearn.backbones.loading import check_precision
@@ -57,6 +57,8 @@ class Context:
         self.asked_precision = precision
         self.extra_views: list[View] = []
         """Views to embed new images in, although no concept of this store needs them."""
+        self.last_sample: tuple[object, Features] = None, {}
+        """The index's sample, with the work that fits have done on it. Most marks can reuse it."""
         self._view = view
         self._numbering: str | None = None
         self._loaded: Backbone | None = None

@@ -126,7 +126,8 @@ class Browsing(WorkspaceBase):
 
         Args:
             kind: "csv" for a table with a row for each image, and the columns `path`,
-                `probability`, each `P(term)`, `rank`, and the number of its identical `files`.
+                `probability`, each `P(term)`, its box, `rank`, and the number of its identical
+                `files`.
                 "zip" for the files, with their rank in front of their names; `left-out.txt` in it
                 names those that are gone or changed.
             query, like, changes, threshold, within, since, until, distinct, showing: As for `page`.

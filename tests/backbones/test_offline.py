@@ -157,3 +157,19 @@ def test_an_export_is_a_text_encoder_without_the_weights(
     monkeypatch.setenv("COMPARELEARN_MODELS", str(tmp_path / "models"))
     shutil.copytree(export, folder_of(backbones.DEFAULT_BACKBONE, "text"))
     assert backbones.has_text_encoder(backbones.DEFAULT_BACKBONE)
+
+
+def test_a_first_use_says_how_much_it_downloads_and_reports_the_progress(
+    cache, monkeypatch, caplog
+):
+    def download(repository, file, tqdm_class):
+        assert "605 MB" in caplog.text
+        with tqdm_class(total=605_000_000, desc=file, name="huggingface_hub.http_get") as bar:
+            for _ in range(2):
+                bar.update(302_500_000)
+
+    monkeypatch.setenv("COMPARELEARN_MODELS", str(cache / "models"))
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    steps = []
+    backbones.download_if_missing(backbones.PAPERS_BACKBONE, lambda _, *step: steps.append(step))
+    assert steps == [(302, 605), (604, 605), (605, 605)]

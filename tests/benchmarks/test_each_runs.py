@@ -31,8 +31,9 @@ LONGER = {
     "calibrator": (f"{COMMON} --lessons 3 --steps 3 --check", "Without the set: .* F1"),
     "indexing": (f"{COMMON} --images 4 --large 1", "onnxruntime, fp32 .* times ours"),
     "matrix_rate": ("", "of that rate"),
+    "phrases": ("--backbone {backbone} --beside {backbone} --repeats 1", "times as long"),
     "scale": (f"{COMMON} --sizes 200", "index, nothing changed"),
-    "searching": (f"{COMMON} --images 200 --repeats 1", "Recall of something"),
+    "searching": (f"{COMMON} --images 200 --repeats 1", "Recall on photographs"),
     "shared_networks": (
         "{data}/trashnet --backbone {backbone} --out out --orders 1 --networks orthogonal",
         "orthogonal .* gap",

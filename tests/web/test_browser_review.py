@@ -33,7 +33,9 @@ def test_a_check_by_keys_gives_pythons_figures_and_shows_on_the_teach_page(taugh
     for place, image in enumerate(sample):
         if place == 10:
             app.reload()
-        if place in (0, 10):
+        if place == 12:
+            app.route("**/api/check", lambda route: route.fulfill(status=503, body="{}"), times=1)
+        if place in (0, 10, 20):
             expect(app.locator(".question-card")).to_have_attribute("data-id", image)
         for key in "syzz" * (place == 3) + "ny"[image in bars]:
             app.keyboard.press(key)
@@ -43,13 +45,26 @@ def test_a_check_by_keys_gives_pythons_figures_and_shows_on_the_teach_page(taugh
     app.go_back()
     expect(app.locator(".estimate")).to_contain_text("16–16 true · precision 80–80%")  # noqa: RUF001
     app.go_forward()
-    app.get_by_label("Wanted precision").select_option("0.8")
-    button(app, "Save this threshold").click()
-    button(app.get_by_role("dialog"), "Save").click()
-    expect(app.locator("#toast")).to_contain_text("Saved the threshold")
     button(app, "Keep as examples").click()
     button(app, "Keep them").click()
     expect(app.locator("#toast")).to_contain_text("added 24 labels")
+
+
+def test_a_threshold_is_saved_from_the_check_page(taught, app):
+    hits = [id_of(hit.path) for hit in taught.search("red", top=0, threshold=0)]
+    sample = [each.id for each in taught.check("red", answers={}).unanswered]
+    true = set(sorted(sample, key=hits.index)[:12])  # More than pass.
+    visit(app, "check", q="red")
+    expect(app.locator(".question-card")).to_have_attribute("data-id", sample[0])
+    app.get_by_label("Wanted precision").select_option("0.9")
+    app.get_by_label("Wanted precision").focus()
+    for image in sample:
+        app.keyboard.press("ny"[image in true])
+    expect(app.get_by_text("The sample is answered")).to_be_visible()
+    button(app, "Save this threshold").click()
+    button(app.get_by_role("dialog"), "Save").click()
+    expect(app.locator("#toast")).to_contain_text("Saved the threshold")
+    assert 20 < len(taught.search("red", top=0)) <= 25
 
 
 def test_a_dragged_box_is_searched_by_and_a_typed_one_is_taught(indexed, photos, app):
@@ -144,8 +159,8 @@ def test_a_page_follows_its_concept_through_a_rename_also_after_back(taught, app
 
 
 def test_a_mark_that_changes_nothing_and_one_that_removes_a_value(taught, photos, app):
-    only = photos / "blue/bar-0.png"
-    taught.teach("aqua", attribute="color", like=only)
+    first, only = photos / "blue/bar-1.png", photos / "blue/bar-0.png"
+    taught.teach("aqua", attribute="color", like=[first, only])
     visit(app, "teach", name="green", tab="unlikes")
     tile = app.locator(f'.grid [data-id="{id_of(only)}"]')
     tile.get_by_label("Unlike (N)").click()
@@ -153,10 +168,14 @@ def test_a_mark_that_changes_nothing_and_one_that_removes_a_value(taught, photos
     app.keyboard.press("z")
     expect_marks(app, 12, 24)
     expect(app.locator(".estimate")).to_have_attribute("aria-busy", "false")
+    held = []
+    app.route("**/api/lesson/steps", lambda route: held.append(route), times=1)
+    app.locator(f'.grid [data-id="{id_of(first)}"] .mark.like').click()
     tile.get_by_label("Like (Y)", exact=True).click()
     expect(app.get_by_role("dialog")).to_contain_text("Remove “aqua”?")
     button(app, "Like it, and remove that").click()
-    expect_marks(app, 13, 23)
+    held[0].continue_()
+    expect_marks(app, 14, 22)
     assert "aqua" not in [each.name for each in taught.concepts()]
 
 

@@ -55,7 +55,7 @@ class TrainingData:
         kind: type[Learner],
         layers: Sequence[str] | None = None,
     ) -> None:
-        self._snapshot, self._kind = snapshot, kind
+        self._context, self._snapshot, self._kind = context, snapshot, kind
         self._layers = layers or snapshot.images.common_layers()
         self.names = Names(context, snapshot, self._layers)
         self._last_read: tuple[bytes, Features] = b"", {}
@@ -100,7 +100,12 @@ class TrainingData:
     @cached_property
     def _sample(self) -> tuple[Ints, Features]:
         rows = self._snapshot.images.sample(_SAMPLE_SIZE)
-        return rows, self._shared_features(rows)
+        files = self._snapshot.images.numbering(), [*self._layers]
+        key, (last_key, features) = (files, rows.tobytes()), self._context.last_sample
+        if key != last_key:
+            features = self._shared_features(rows)
+            self._context.last_sample = key, features
+        return rows, features
 
     def _features(self, rows: Ints) -> Features:
         """The columns of a table get the very same features, so that their fits share work."""

@@ -28,7 +28,8 @@ class Ranking:
 
     Args:
         is_lazy: Whether a large index is searched coarse to fine, as far as hits are asked for.
-            Hits that were given out keep their places, even if a better one is found later.
+            Hits that were given out keep their places, even if a better one is found later. Once
+            the hits have run out, it looks no further.
     """
 
     def __init__(
@@ -49,6 +50,7 @@ class Ranking:
         self.scan = Scan(self.evidence, Likeness(snapshot, like) if like else None, among, least)
         self._given: Ints = np.zeros(0, np.intp)
         self._count: int | None = None
+        self._has_ended = False
         self._lock = threading.Lock()
         if not self.evidence.coded_rows:
             self.scan.complete()
@@ -57,7 +59,7 @@ class Ranking:
         """The number of hits, and whether that is exact. Ask for some rows first."""
         with self._lock:
             found = len(self.scan.passing())
-            if self.scan.is_complete:
+            if self.scan.is_complete or self._has_ended:
                 return found, True
             if self._count is None:
                 self._count = found + round(self.scan.unscored_hits())
@@ -67,7 +69,7 @@ class Ranking:
         """A slice of the ranked rows. Only as many are sorted as have been asked for."""
         end = len(self.scan.log_odds) if limit is None else offset + limit
         with self._lock:
-            if end > len(self._given):
+            if end > len(self._given) and not self._has_ended:
                 self._extend(end)
             return self._given[offset:end]
 
@@ -77,3 +79,4 @@ class Ranking:
         rest = passing[~np.isin(passing, given, kind="table")] if len(given) else passing
         wanted = max(end - len(given), len(given) if self.scan.is_complete else 0)
         self._given = np.concatenate([given, best_first(self.scan.keys(), rest, wanted)])
+        self._has_ended = len(self._given) < end

@@ -1,6 +1,7 @@
 """`check` in Python and in the terminal."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -79,6 +80,13 @@ def test_a_words_own_examples_are_counted_but_not_asked_about(taught):
     assert (found.images, found.answered, found.matches) == (60, 24, exactly(20))
 
 
+def test_a_file_that_moves_leaves_and_enters_a_folder(rosy, photos):
+    assert rosy.check("rosy", answers={}, within=photos / "red").images == 14
+    (photos / "red/bar-9.png").rename(photos / "blue/moved.png")
+    rosy.index(photos)
+    assert len(rosy.check("rosy", answers={}, within=photos / "red").unanswered) == 13
+
+
 def test_filters_and_the_threshold_are_those_of_search(rosy, photos):
     found = rosy.check("rosy", ask=is_red, within=[photos / "red", photos / "blue"], threshold=0)
     assert (found.images, found.hits, found.precision) == (28, 28, exactly(0.5))
@@ -102,6 +110,7 @@ def test_one_column_may_answer_the_whole_query(rosy, photos, command):
     found = command.json("check", "rosy and a bar", "--labels", table("right"))
     assert (found["matches"]["high"], "'right'" in found["notes"][0]) == (7, True)
     assert '"a bar"' in command.refusal("check", "rosy and a bar", "--labels", table("rosy"))
+    assert "--attributes" in command.refusal("check", "rosy", "--labels", table("blurry"))
     printed = command("check", "rosy", "--labels", table("Rosy")).out
     assert "precision     0.50 (0.50 to 0.50)" in printed
 
@@ -189,6 +198,26 @@ class TestSavedThreshold:
         assert found == pytest.approx([each.concepts["pink"] for each in expected], abs=0.01)
         model = ConceptModel.load(tmp_path / "pack", backbone=rosy._context.name())
         assert model.predict_proba(best, ["pink"])[:, 0] == pytest.approx(found, abs=0.01)
+
+    def test_kept_answers_move_it_so_that_as_many_images_pass(self, rosy, best):
+        before = self.passing(rosy, "rosy")
+        found = rosy.check("rosy", ask=is_red, count=8, keep=True)
+        answered = {*map(Path, found.answers)}
+        assert [each.action for each in found.changes] == ["mark", "check"]
+        assert len(self.passing(rosy, "rosy") - answered) == len(before - answered)
+
+    def test_undo_and_merges_go_word_by_word(self, taught):
+        def saved():
+            return {each.name: each.threshold for each in taught.concepts() if each.threshold}
+
+        first = save_threshold(taught._context, Concept("color", "red"), 0.75)
+        save_threshold(taught._context, Concept("color", "blue"), 0.25)
+        taught.undo(first)
+        assert saved() == {"blue": 0.25}
+        taught.rename("blue", "green")
+        assert saved() == {}
+        taught.undo()
+        assert saved() == {"blue": 0.25}
 
     @pytest.mark.parametrize("learner", ["discriminant", "nearest-class-mean", "orthogonal"])
     def test_it_rescales_one_values_odds(self, workspace, photos, learner, by_model):

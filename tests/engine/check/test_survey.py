@@ -83,3 +83,13 @@ def test_a_proposed_threshold_reaches_its_precision():
     assert np.mean(np.array(reached) >= 0.7) >= 0.85
     assert np.mean(reached) < 0.85  # It gives up no more recall than it must.
     assert surveyed("useless", 0, target=0.7)[-1] is None
+
+
+def test_examples_do_not_pay_for_a_thresholds_errors():
+    rng = np.random.default_rng(0)
+    scores = np.append(np.full(2000, 14.0), np.sort(rng.normal(-2, 3, 3000))[::-1])
+    truth, labels = rng.random(5000) < expit(scores), (scores == 14).astype(int)
+    survey = Survey(scores, 0.5, rng.standard_exponential(5000), labels)
+    asked = survey.sample(300, np.zeros(5000, bool))
+    _, (_, there) = survey.figures(asked, truth[asked], 0, 0.9)
+    assert truth[2000 : there.hits].mean() >= 0.9

@@ -1,5 +1,6 @@
 """A large index is searched coarse to fine, and gives the hits of an exact scan."""
 
+import csv
 import shutil
 from itertools import islice
 from pathlib import Path
@@ -8,7 +9,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from comparelearn import Workspace, backbones
+from comparelearn import Region, Workspace, backbones
 from comparelearn.arrays import unit_rows
 from comparelearn.engine.context import Context
 from comparelearn.engine.index.update_codes import _BITS_A_NUMBER, update_codes
@@ -154,6 +155,7 @@ def test_an_image_that_has_no_code_yet_is_found(large):
 def test_codes_follow_their_images_when_space_is_reclaimed(large, rows_read):
     large.drop("/made-up/2")
     assert large.reclaim().removed == 40_000
+    rows_read.clear()
     large.search('"a dog"', threshold=0)
     assert sum(rows_read) < COUNT / 20
     assert_nearly_exact(large, '"a dog"')
@@ -165,3 +167,48 @@ def test_damaged_codes_are_made_again(large):
     file.write_bytes(bytes(file.stat().st_size))
     assert Workspace(large.folder).search('"a dog"', threshold=0) == before
     assert not file.exists()
+
+
+@pytest.mark.parametrize("box", [None, (0, 0, 1, 1)])
+def test_a_likeness_reads_the_features_of_few_images(original, rows_read, box):
+    like = Region(path(7), box) if box else path(7)
+    workspace = Workspace(original)
+    found = workspace.page(like=like, limit=TOP, estimate=True)
+    assert (sum(rows_read) < COUNT / 8, found.total, found.is_total_exact) == (
+        True,
+        COUNT - 1,
+        True,
+    )
+    exact = {hit.id: hit.distance for hit in workspace.page(like=like, limit=TOP).hits}
+    shared = [hit for hit in found.hits if hit.id in exact]
+    assert len(shared) >= 0.95 * TOP
+    assert [hit.distance for hit in shared] == pytest.approx([exact[hit.id] for hit in shared])
+
+
+@pytest.mark.parametrize("threshold", [0.5, 0.01])
+def test_pages_go_deeper_without_moving_a_hit_and_a_download_is_of_their_list(
+    original, rows_read, threshold
+):
+    workspace, asked = Workspace(original), {"query": "something(red and cube)"}
+    asked["threshold"] = threshold
+    first = workspace.page(**asked, limit=50, estimate=True)
+    assert (sum(rows_read) < COUNT / 8, first.is_total_exact) == (True, False)
+    exact = workspace.page(**asked, limit=0).total
+    assert first.total == pytest.approx(exact, rel=0.15)
+    asked["list_id"] = first.list_id
+    shown = [*first.hits, *workspace.page(**asked, offset=50, limit=250).hits]
+    table = b"".join(workspace.stream_hits("csv", **asked))
+    paths = [row["path"] for row in csv.DictReader(table.decode("utf-8-sig").splitlines())]
+    assert paths[:300] == [str(hit.paths[0]) for hit in shown]
+    last = workspace.page(**asked)
+    assert (len({*paths}), len(paths), last.is_total_exact) == (last.total, last.total, True)
+    assert 0.95 * exact <= last.total <= exact
+
+
+def test_a_period_narrows_the_candidates(large, rows_read):
+    with large._store.write() as now:
+        now.images.set_dates({row: f"{2000 + row % 3}-06-15T12:00:00" for row in range(COUNT)})
+    assert large.search('"a dog"', since=2003) == []
+    hits = large.search('"a dog"', since=2001, until="2001-06", threshold=0)
+    assert ({int(hit.path.stem) % 3 for hit in hits}, sum(rows_read) < COUNT / 20) == ({1}, True)
+    assert_nearly_exact(large, '"a dog"', since=2001)

@@ -14,6 +14,7 @@ from comparelearn.scoring.projections import Exact
 from comparelearn.scoring.text import fitted, phrases
 from comparelearn.scoring.text.evidence import TEMPERATURE, Siblings, Word
 from comparelearn.scoring.text.reader import TextReader
+from comparelearn.scoring.text.values import COLOURS
 from comparelearn.scoring.text.vocabulary import Everyday
 
 WIDTH = 1024
@@ -123,3 +124,22 @@ def test_a_blurry_part_does_not_make_a_picture_blurry(reader):
     features["regions"][1, 0] = features["regions"][0, 0]
     assert before == passing(reader, "blurry", features) == [0]
     assert not phrase.places(Exact(features)).any()
+
+
+def test_a_colours_siblings_need_one_text_and_fixed_prompts_none():
+    known = fitted.shipped(
+        json.loads(next(fitted.FOLDER.glob("*SigLIP2*.json")).read_bytes())["fingerprint"]
+    )
+    asked = []
+
+    def encode(texts):
+        asked.extend(texts)
+        return np.array([known.fixed[text] for text in texts])
+
+    reader = TextReader(encode, known)
+    reader.parts("green")
+    ((_, siblings),) = reader.parts("blue truck")[1]
+    assert asked == ["a photo of a blue truck"]
+    colours = "blue", *(each for each in COLOURS if each != "blue")
+    exact = np.array([known.fixed[f"a photo of a {colour} truck"] for colour in colours])
+    assert [*(unit_rows(siblings.texts) @ exact.T).argmax(axis=1)] == [*range(len(colours))]

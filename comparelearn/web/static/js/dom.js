@@ -78,9 +78,7 @@ export const count = (number, noun) =>
 /** The key in lower case, or null if it is being typed into a field or is a browser's shortcut. */
 export function keyOf(event) {
   const isTaken = event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented;
-  return isTaken || event.target.matches("input[type=text]")
-    ? null
-    : event.key.toLowerCase();
+  return isTaken || event.target.matches("input[type=text]") ? null : event.key.toLowerCase();
 }
 
 /** A message in which backticks enclose code. */

@@ -76,7 +76,8 @@ export function searchPage(parameters, signal) {
     fill(likeness, search.like && likenessView(search));
     fill(filters, filterChips(search));
     fill(summary, h("span.spinner"), "Searching…");
-    const source = (offset, limit, list_id) => get("search", { ...asked, offset, limit, list_id, estimate: true });
+    const source = (offset, limit, list_id) =>
+      get("search", { ...asked, offset, limit, list_id, estimate: true });
     const onList = (answer) => showAnswer(search, answer);
     await grid.show(source, { caption: chanceLines, onList }).catch(showFailure);
   }
