@@ -27,7 +27,7 @@ def download_if_missing(name: str, progress: Progress) -> None:
         "The first use of %s downloads %s MB from Hugging Face (%s), and then prepares it.",
         *(name, f"{known.megabytes:,}", known.repository),
     )
-    task, bars = f"Downloading {name}, in MB", list[Any]()
+    task, megabytes, bars = f"Downloading {name}, in MB", known.megabytes, list[Any]()
 
     class Bar(tqdm):  # type: ignore[misc]
         def __init__(self, **options: Any) -> None:
@@ -38,8 +38,8 @@ def download_if_missing(name: str, progress: Progress) -> None:
 
         def update(self, n: float | None = 1) -> None:
             self.n += n or 0
-            done = min(sum(each.n for each in bars) // 10**6, known.megabytes - 1)
-            progress(task, int(done), known.megabytes)
+            done = min(sum(each.n for each in bars) // 10**6, megabytes - 1)
+            progress(task, int(done), megabytes)
 
     try:
         for file in (OPEN_CLIP_WEIGHTS, *TOKENIZER_FILES * known.has_own_tokenizer):
@@ -47,4 +47,4 @@ def download_if_missing(name: str, progress: Progress) -> None:
     except Exception as error:  # The Hub's client passes on whatever its transports raise.
         advice = how_to_fetch(known.repository)
         raise BackboneError(f"Cannot load the backbone {name}. {advice}\nCause: {error}") from error
-    progress(task, known.megabytes, known.megabytes)
+    progress(task, megabytes, megabytes)

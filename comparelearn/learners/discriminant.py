@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from comparelearn.arrays import Features, Floats, Ints
+from comparelearn.arrays import Features, Floats, Ints, cosines
 from comparelearn.data.labels import Examples
 from comparelearn.learners.base import Learner, Resources
-from comparelearn.logic import Vocabulary
+from comparelearn.logic import Concept, Vocabulary
 from comparelearn.scoring.calibration import Calibration
 from comparelearn.scoring.discriminant.attribute import Fitted, Stack
 from comparelearn.scoring.discriminant.fitting import Fit
@@ -64,6 +64,25 @@ class Discriminant(Learner):
     def preferences(self, features: Features, columns: Ints) -> Floats:
         (only,) = self.attributes
         return (only.choice or only.detectors).chosen_outputs(features, columns)
+
+    def nearest_words(self, value: Concept, count: int) -> list[str]:
+        """For one attribute: the value, and those whose detectors are most like its own."""
+        weights = self.attributes[0].detectors.weights.T
+        likeness = cosines(weights, weights[[self.vocabulary.column(value)]])[:, 0]
+        words = [each.word for each in self.vocabulary]
+        return sorted(words[place] for place in np.argsort(-likeness, kind="stable")[:count])
+
+    def take_change(self, value: Concept, before: "Discriminant", after: "Discriminant") -> bool:
+        """Change one value as it has changed between two fits of a part of the attribute.
+
+        Returns False, and changes nothing, if those are not built as this one is.
+        """
+        fits = [each.attributes[0] for each in (self, before, after)]
+        if len({(*each.layers, len(each.regions), len(each.maps)) for each in fits}) > 1:
+            return False
+        columns = self.vocabulary.column(value), after.vocabulary.column(value)
+        self._keep([fits[0].with_change(fits[1], fits[2], *columns)])
+        return True
 
     def outcomes_in_collection(self, features: Features) -> dict[str, Floats]:
         calibration, by_name = self._calibrated(), self._by_name()

@@ -44,7 +44,10 @@ def quantise(source: Path, samples: Sequence[Mapping[str, Any]], target: Path) -
     channels, graph = _measure(source, samples), Graph(ir.load(source))
     graph.model.opset_imports[CONTRIB] = 1
     _replace_linear_layers(
-        graph, lambda given, *layer: _add_int8_layer(graph, given, *layer, channels[given.name])
+        graph,
+        lambda given, weights, bias: _add_int8_layer(
+            graph, given, weights, bias, channels[given.name]
+        ),
     )
     graph.save(target)
 

@@ -50,7 +50,7 @@ def _of_unlabelled(snapshot: Snapshot, concept: Concept, leaving_out: list[int])
     is_open[leaving_out] = False
     attribute = snapshot.concepts.attributes()[concept.attribute]
     column = [attribute.words.index(concept.word)]
-    return attribute.scores.read(slice(0, len(is_open)), column)[is_open, 0].astype(np.float64)
+    return np.asarray(attribute.scores.read(slice(0, len(is_open)), column)[is_open, 0], np.float64)
 
 
 def _save(

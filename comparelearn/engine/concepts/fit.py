@@ -11,6 +11,7 @@ import numpy as np
 from comparelearn.arrays import FINAL
 from comparelearn.data.labels import Examples
 from comparelearn.engine.concepts import revision
+from comparelearn.engine.concepts.adjustment import adjusted
 from comparelearn.engine.concepts.learner_choice import new_learner
 from comparelearn.engine.concepts.options import thresholds_of, with_thresholds
 from comparelearn.engine.concepts.probabilities import Scorer
@@ -95,6 +96,17 @@ def _fit_apart(
     trees = {name: snapshot.concepts.load_model(each.model_file) for name, each in earlier.items()}
     for tree in trees.values():
         data.names.take_from(tree)
+    edits = {
+        each.name: revision.compare(snapshot, each, trees.get(each.name, {}))
+        for each in attributes
+        if kind.has_quick_preferences
+    }
+    for each in [*attributes]:
+        changed, record = edits.get(each.name, ([], {}))
+        if changed and (model := adjusted(snapshot, data, each, trees[each.name], changed)):
+            _save(snapshot, model, [each], **trees[each.name] | model.to_tree() | record)
+            revision.rescore(snapshot, earlier[each.name], model, changed, resources.progress)
+            attributes = [other for other in attributes if other is not each]
     groups, unscored = _fitted_together(attributes), []
     resources.progress(_FITTING, 0, len(groups))
     with contextlib.ExitStack() as stack:
@@ -106,12 +118,7 @@ def _fit_apart(
             stack.callback(fits.close)
         for done, (group, (model, examples)) in enumerate(zip(groups, fits, strict=True), 1):
             first, more = group[0], data.names.to_tree(examples)
-            can_revise = len(group) == 1 and kind.has_quick_preferences
-            changed, record = (
-                revision.compare(snapshot, first, trees.get(first.name, {}))
-                if can_revise
-                else ([], {})
-            )
+            changed, record = edits.get(first.name, ([], {})) if len(group) == 1 else ([], {})
             _save(snapshot, model, group, **more, **record)
             resources.progress(_FITTING, done, len(groups))
             if changed:

@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from comparelearn.logic import Concept
 from comparelearn.scoring.thresholds import Thresholds
 from comparelearn.store import Attribute
 
 _THRESHOLDS = "thresholds"
+_Attribute = TypeVar("_Attribute", bound=Attribute)
 
 
 def as_options(options: dict[str, Any]) -> str:
@@ -23,7 +24,7 @@ def thresholds_of(*attributes: Attribute) -> dict[Concept, float]:
     }
 
 
-def with_thresholds(attribute: Attribute, thresholds: Thresholds) -> Attribute:
+def with_thresholds(attribute: _Attribute, thresholds: Thresholds) -> _Attribute:
     """The attribute, with those of the thresholds that are for its words, and no others."""
     options = json.loads(attribute.options or "{}")
     options.pop(_THRESHOLDS, None)

@@ -27,6 +27,8 @@ _SETTLED, _CHECKED_AT_ONCE = 0.004, 64
 """Any edit moves the chance of "none of these" a little, most where it is in doubt. So images are
 scored again, from the most doubtful on, until it moves less than this in a whole batch."""
 _FITTED_ON, _BY_WORD = "fitted_on", "examples_by_word"
+APPLIED = "examples"
+"""The key, in a concept file, of the checksums of the examples that its model has."""
 
 
 def compare(
@@ -40,7 +42,7 @@ def compare(
     if len(attribute.words) < _FEWEST_VALUES:
         return [], {}
     checksums, by_word = _checksums(snapshot, attribute)
-    afresh = {_FITTED_ON: checksums, _BY_WORD: by_word}
+    afresh = {_FITTED_ON: checksums, _BY_WORD: by_word, APPLIED: checksums}
     if _BY_WORD not in earlier:
         return [], afresh
     before = dict(zip((word for _, word in earlier["concepts"]), earlier[_BY_WORD], strict=True))

@@ -56,7 +56,8 @@ class Ranking:
             self.scan.complete()
 
     def count(self) -> tuple[int, bool]:
-        """The number of hits, and whether that is exact. Ask for some rows first."""
+        """The number of hits, and whether that is exact."""
+        self.rows(0, 1)
         with self._lock:
             found = len(self.scan.passing())
             if self.scan.is_complete or self._has_ended:

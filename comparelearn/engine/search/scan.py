@@ -100,8 +100,8 @@ class Scan:
         if not len(rest) or self.passes_all:
             return len(rest)
         rest = rest[np.argsort(-self._rough_keys()[rest])]
-        edges = np.unique(np.geomspace(self._depth, self._depth + len(rest), _SAMPLED).round())
-        edges = edges.astype(np.intp) - self._depth
+        places = np.geomspace(self._depth, self._depth + len(rest), _SAMPLED)
+        edges = np.unique(places.round().astype(np.intp)) - self._depth
         sample = rest[(edges[:-1] + edges[1:]) // 2]
         order = np.argsort(sample)
         log_odds, _ = self._measure(sample[order], Detail.FEATURES)

@@ -48,6 +48,27 @@ class Fitted(NamedTuple):
         which = outputs[1] + self.detector_share * detected
         return np.asarray(which + (present - log_sum_exp(which)))
 
+    def with_change(self, before: "Fitted", after: "Fitted", column: int, theirs: int) -> "Fitted":
+        """Add to one word what it has gained in another model, in which its column is `theirs`."""
+
+        def moved(own: Floats, old: Floats, new: Floats, is_relative: bool = False) -> Floats:
+            gains, own = new - old, own.copy()
+            own[..., column] += gains[..., theirs] - is_relative * np.median(gains, axis=-1)
+            return own
+
+        def moved_map(maps: Sequence[LinearMap], is_relative: bool) -> LinearMap:
+            layers, weights, biases = zip(*maps, strict=True)
+            parts = (moved(own, old, new, is_relative) for own, old, new in (weights, biases))
+            return LinearMap(layers[0], *parts)
+
+        fits = self, before, after
+        choices = [each.choice for each in fits if each.choice]
+        return self._replace(
+            detectors=moved_map([each.detectors for each in fits], is_relative=False),
+            regions=[*map(moved, self.regions, before.regions, after.regions)],
+            choice=moved_map(choices, is_relative=True) if choices else None,
+        )
+
     def to_tree(self) -> dict[str, Any]:
         return {n: [*v] if isinstance(v, tuple) else v for n, v in self._asdict().items()}
 

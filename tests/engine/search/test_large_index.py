@@ -192,7 +192,7 @@ def test_pages_go_deeper_without_moving_a_hit_and_a_download_is_of_their_list(
     workspace, asked = Workspace(original), {"query": "something(red and cube)"}
     asked["threshold"] = threshold
     first = workspace.page(**asked, limit=50, estimate=True)
-    assert (sum(rows_read) < COUNT / 8, first.is_total_exact) == (True, False)
+    assert (sum(rows_read) < COUNT / 8, first.is_total_exact) == (True, len(first.hits) < 50)
     exact = workspace.page(**asked, limit=0).total
     assert first.total == pytest.approx(exact, rel=0.15)
     asked["list_id"] = first.list_id

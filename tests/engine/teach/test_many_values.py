@@ -10,6 +10,7 @@ from comparelearn import Workspace
 from comparelearn.engine.concepts import revision
 from comparelearn.engine.concepts.probabilities import Scorer
 from comparelearn.learners import Model
+from comparelearn.learners.discriminant import Discriminant
 
 VALUES, EACH, TAUGHT = 260, 6, 4
 
@@ -70,6 +71,22 @@ def test_an_edit_gives_nearly_the_answers_of_a_whole_fit(original, edit, monkeyp
     assert words == expected_words
     np.testing.assert_allclose(found, computed, atol=0.01)
     assert np.mean(found.argmax(axis=1) == expected.argmax(axis=1)) > 0.99
+
+
+def test_a_like_fits_few_values_and_moves_its_own_as_a_whole_fit_does(original, monkeypatch):
+    quick, whole = (Workspace(shutil.copytree(original, name)) for name in ("quick", "whole"))
+    (words, _, before), fitted, learn = stored(quick), [], Discriminant.fit
+    monkeypatch.setattr(Discriminant, "fit", lambda *a: fitted.append(len(a[1])) or learn(*a))
+    quick.teach("kind7", like=path(VALUES, 0))
+    assert 0 < max(fitted) < VALUES
+    monkeypatch.setattr(revision, "_MOST_CHANGE", -1)
+    whole.teach("kind7", like=path(VALUES, 0))
+    own = words.index("kind7")
+    moves = [np.log(stored(each)[2][:, own] / before[:, own]) for each in (quick, whole)]
+    assert np.corrcoef(moves)[0, 1] > 0.7
+    assert np.linalg.norm(moves[0] - moves[1]) < np.linalg.norm(moves[1])  # Better than no change.
+    quick.undo()
+    assert stored(quick)[2] == pytest.approx(before, abs=1e-6)
 
 
 def test_only_a_large_change_scores_every_image_again(original, monkeypatch):

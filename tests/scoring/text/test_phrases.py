@@ -134,12 +134,12 @@ def test_a_colours_siblings_need_one_text_and_fixed_prompts_none():
 
     def encode(texts):
         asked.extend(texts)
-        return np.array([known.fixed[text] for text in texts])
+        return np.array([known.fixed[text.replace("van", "truck")] for text in texts])
 
     reader = TextReader(encode, known)
     reader.parts("green")
-    ((_, siblings),) = reader.parts("blue truck")[1]
-    assert asked == ["a photo of a blue truck"]
+    ((_, siblings),) = reader.parts("blue van")[1]
+    assert asked == ["a photo of a blue van"]
     colours = "blue", *(each for each in COLOURS if each != "blue")
     exact = np.array([known.fixed[f"a photo of a {colour} truck"] for colour in colours])
     assert [*(unit_rows(siblings.texts) @ exact.T).argmax(axis=1)] == [*range(len(colours))]
