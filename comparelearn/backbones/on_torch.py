@@ -108,7 +108,6 @@ class TorchBackbone(ABC):
 
     def free_memory(self) -> None:
         """Let go of what can be read again when it is needed."""
-        vars(self).pop("tokenize", None)
         gc.collect()
 
     def image_tower(self, pixels: torch.Tensor) -> dict[str, torch.Tensor]:

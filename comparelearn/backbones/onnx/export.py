@@ -84,18 +84,13 @@ def _export_image_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]
 
 
 def _export_text_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]:
+    end_token, is_plain = backbone.end_token, _write_plain_text_tower(backbone, folder)
+    is_causal = end_token is not None
+    is_int8 = is_plain and not is_causal
+    backbone.free_memory()  # The tokenizer needs as much as the weights did.
     save_tokenizer(backbone.portable_tokenizer(), folder)
-    expected = backbone.encode_texts(TEXTS)
-    backbone.free_memory()
-    ids, end_token = StoredTokenizer(folder).token_ids(TEXTS), backbone.end_token
-    is_causal, graph = end_token is not None, plain_towers.text_graph(backbone)
-    # A tower that needs its padding does ten times the work for a short text.
-    is_int8 = graph is not None and not is_causal
-    if graph:
-        if is_int8:
-            quantise_in_blocks(graph)
-        graph.save(folder / MODEL)
-    else:
+    ids, expected = StoredTokenizer(folder).token_ids(TEXTS), backbone.encode_texts(TEXTS)
+    if not is_plain:
         # torch would fix a dimension that is 1, or the whole context, in the example.
         example = ids[:2, :-1].copy() if is_causal else ids[:1]
         _trace(backbone, backbone.text_tower, example, [FINAL], folder / MODEL, is_causal)
@@ -107,6 +102,16 @@ def _export_text_tower(backbone: TorchBackbone, folder: Path) -> dict[str, Any]:
         "is_int8": is_int8,
         "is_multilingual": backbone.is_multilingual,
     }
+
+
+def _write_plain_text_tower(backbone: TorchBackbone, folder: Path) -> bool:
+    """Returns False if it is not a plain one, and so must be traced."""
+    if not (graph := plain_towers.text_graph(backbone)):
+        return False
+    if backbone.end_token is None:  # With its padding, a short text is ten times the work.
+        quantise_in_blocks(graph)
+    graph.save(folder / MODEL)
+    return True
 
 
 def _cosines(actual: Floats, expected: Floats) -> Floats:

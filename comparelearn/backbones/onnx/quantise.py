@@ -23,7 +23,7 @@ _LARGEST_WEIGHT = 63
 """Seven bits: with eight, the sums overflow on CPUs that have AVX2 but not VNNI."""
 _BALANCE = 0.4
 """The share of a channel's range that moves from the activation to the weights."""
-_BLOCK = 32
+_BLOCK = 128
 _IN_INT8 = 4
 """The accuracy level at which onnxruntime rounds the activations too."""
 
@@ -53,7 +53,7 @@ def quantise(source: Path, samples: Sequence[Mapping[str, Any]], target: Path) -
 
 
 def quantise_in_blocks(graph: Graph) -> None:
-    """Give every 32 weights, and every 32 activations, a scale of their own.
+    """Give every 128 weights, and every 128 activations, a scale of their own.
 
     That is half as fast as `quantise`, but a text tower's outliers need it.
     """
