@@ -35,10 +35,11 @@ def answers_in(
         in_labels = whole[0]
     elif lacking:
         if not _answers_any_query(labelled, is_named=bool(columns)):
+            filled = [name for name, cells in table.columns.items() if any(cells)]
             raise ComparelearnError(
                 f"{table.source} has no column or value for {some_of(map(str, lacking))}. Its "
-                f"columns are: {some_of(table.columns)}. If one of them answers the whole query "
-                f"with yes or no, name it with {argument('attributes')}."
+                f"columns with labels are: {some_of(filled) or 'none'}. If one of them answers the "
+                f"whole query with yes or no, name it with {argument('attributes')}."
             )
         (in_labels,) = labelled
         notes.append(f"Took the column {in_labels.attribute!r} to answer the whole query.")

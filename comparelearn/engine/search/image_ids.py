@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from comparelearn.engine.concepts import listing
 from comparelearn.engine.results.searching import ImageInfo
 from comparelearn.engine.search.filters import dated
 from comparelearn.engine.search.indexed_files import indexed_files, open_indexed
@@ -42,6 +41,8 @@ def row_of(snapshot: Snapshot, image: PathLike) -> int:
 
 
 def image_info(snapshot: Snapshot, image: PathLike) -> ImageInfo:
+    from comparelearn.engine.concepts import listing  # A search starts sooner without it.
+
     row = row_of(snapshot, image)
     (described,) = listing.describe(snapshot, [""], np.array([row]))
     paths = [*map(Path, snapshot.images.paths_of(row))]

@@ -4,6 +4,8 @@ The code of each whole image gives a shortlist, and the codes of its regions put
 first candidates are then scored exactly. Both lists are doubled until the top hits stop changing.
 """
 
+import functools
+
 import numpy as np
 
 from comparelearn.arrays import Bools, Floats, Ints
@@ -18,7 +20,7 @@ _MOST_ROWS = {Detail.FEATURES: 1024, Detail.CODES: 4096, Detail.WHOLE_CODE: 16_3
 _LEAST_TOP, _CANDIDATES_A_HIT = 32, 20
 _SHORTLISTED, _SHORTLISTED_A_CANDIDATE = 16, 4
 """The first shortlist has one in so many images, and at least so many for each candidate."""
-_SETTLED = 0.05, 0.03
+_SETTLED = 0.05, 0.02
 """The candidates are enough once their later half holds at most this share of the best. The same
 for the shortlist."""
 _SCATTERED_COST = 8
@@ -43,7 +45,7 @@ class Scan:
         self, source: EvidenceSource, likeness: Likeness | None, among: Bools, least: float
     ) -> None:
         self._source, self._likeness, self._least = source, likeness, least
-        self._allowed = np.flatnonzero(among)
+        self._among = among
         self.log_odds = np.full(len(among), np.nan)
         self.distances = np.full(len(among), np.nan) if likeness else None
         self.is_complete = False
@@ -53,6 +55,10 @@ class Scan:
         self._depth = self._breadth = 0
         """The lengths of the candidates and of the shortlist."""
 
+    @functools.cached_property
+    def _allowed(self) -> Ints:
+        return np.flatnonzero(self._among)
+
     def keys(self, rows: Ints | slice = slice(None)) -> Floats:
         """What orders the images, highest first."""
         distances = None if self.distances is None else self.distances[rows]
@@ -60,7 +66,7 @@ class Scan:
 
     def passing(self) -> Ints:
         """The hits among the images that have been scored."""
-        return self._allowed[self.log_odds[self._allowed] >= self._least]
+        return np.flatnonzero(self._among & (self.log_odds >= self._least))
 
     def complete(self) -> None:
         if not self.is_complete:
@@ -69,10 +75,10 @@ class Scan:
 
     def deepen(self, top: int) -> None:
         """Score nearly all of the `top` best images."""
-        top, allowed, source = max(top, _LEAST_TOP), self._allowed, self._source
+        top = max(top, _LEAST_TOP)
         if (depth := _CANDIDATES_A_HIT * top) <= self._depth or self.is_complete:
             return
-        deepest = source.coded_rows // _SCATTERED_COST
+        allowed, deepest = self._allowed, self._source.coded_rows // _SCATTERED_COST
         if len(allowed) <= min(2 * depth, deepest):
             self._score(allowed)
             self.is_complete = True

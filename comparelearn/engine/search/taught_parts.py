@@ -12,7 +12,6 @@ import numpy as np
 from comparelearn.arrays import Floats, log_sum_exp
 from comparelearn.logic import And, Concept, Formula, Phrase, Something, Vocabulary, words
 from comparelearn.scoring.locators import Located, Locator
-from comparelearn.scoring.text.reader import noun_and_values
 
 _NOUN_TEMPERATURE = 40.0
 """Log-odds for a cosine of 1, in the choice of the regions that show the noun."""
@@ -40,7 +39,7 @@ def taught_parts(phrase: Phrase, vocabulary: Vocabulary) -> TaughtParts | None:
         found = vocabulary.find(names[0]) if len(names) == 1 else []
         return found[0] if len(found) == 1 else None
 
-    texts = noun_and_values(phrase.text) if vocabulary else []
+    texts = _noun_and_values(phrase.text) if vocabulary else []
     if not any(concepts := [*map(concept, texts)]):
         return None
     values = {place: each for place, each in enumerate(concepts) if place and each}
@@ -56,7 +55,7 @@ def as_phrase(part: Formula, locators: Mapping[str, Locator]) -> Phrase | None:
         case Concept() as first, Concept() as second:
             for value, noun in ((first, second), (second, first)):
                 skill = locators[value.attribute].skill if value.attribute in locators else None
-                has_siblings = noun_and_values(text := f"{value.word} {noun.word}")[1:] == [
+                has_siblings = _noun_and_values(text := f"{value.word} {noun.word}")[1:] == [
                     value.word
                 ]
                 if has_siblings and skill is not None and skill < _SKILL_TO_STAND_ALONE:
@@ -79,3 +78,9 @@ def log_odds_against_others(table: Floats, column: int) -> Floats:
     table = table + 1e-12
     others = np.delete(table[:, : max(2, table.shape[1] - 1)], column, axis=1).mean(axis=1)
     return np.asarray(np.log(table[:, column] / others).clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS))
+
+
+def _noun_and_values(text: str) -> list[str]:
+    from comparelearn.scoring.text.reader import noun_and_values  # Taught words need none of it.
+
+    return noun_and_values(text)
