@@ -148,7 +148,7 @@ class Checker:
         if self.table is not None and not len(askable) and (labels == UNKNOWN).any():
             raise ComparelearnError(
                 f"{self.table.source} answers the query for none of the searched images, other "
-                "than its own examples. Index the images that it labels."
+                "than its own examples. Fill in its cells, and index its images."
             )
         places, is_last = askable[: self.count], len(askable) <= self.count
         is_skipped = skipped[rows] & (labels == UNKNOWN)

@@ -115,6 +115,12 @@ def test_one_column_may_answer_the_whole_query(rosy, photos, command):
     assert "precision     0.50 (0.50 to 0.50)" in printed
 
 
+def test_an_empty_column_is_not_offered_as_an_answer(rosy, photos):
+    (photos / "blank.csv").write_text("file,dog,blurry\nred/bar-9.png,,yes\nred/bar-8.png,,no\n")
+    with pytest.raises(ComparelearnError, match=r"columns with labels are: blurry\."):
+        rosy.check("dog", labels=photos / "blank.csv")
+
+
 def test_a_table_of_few_images_says_so(rosy, photos):
     (photos / "few.csv").write_text("file,rosy\nred/bar-9.png,yes\nred/bar-8.png,no\n")
     found = rosy.check("rosy", labels=photos / "few.csv")
