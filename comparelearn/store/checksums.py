@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 # Nine times as fast as zlib's, which would slow every scan.
 from zlib_ng.zlib_ng import crc32, crc32_combine
 
+from comparelearn.arrays import Bools, Ints
 from comparelearn.errors import DamagedFileError
 from comparelearn.store.database import Database
 from comparelearn.utils.progress import Progress
@@ -99,6 +100,11 @@ class Checksums:
         return (
             not inside or crc32(data[inside[0].start - start : inside[-1].end - start]) == expected
         )
+
+
+def holds_no_block(gap_bytes: Ints) -> Bools:
+    """Whether checking what is on both sides of each gap reads all of it anyway."""
+    return gap_bytes < BLOCK_BYTES
 
 
 def open_data_file(path: Path) -> io.BufferedReader:

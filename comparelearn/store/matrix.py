@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from comparelearn.arrays import Bools, Floats, Ints
 from comparelearn.errors import DamagedFileError
-from comparelearn.store.checksums import BLOCK_BYTES, Checksums, open_data_file, size_on_disk
+from comparelearn.store.checksums import Checksums, holds_no_block, open_data_file, size_on_disk
 from comparelearn.utils.saving import sync_file
 
 _BYTES_AT_ONCE = 16_000_000
@@ -70,9 +70,8 @@ class Matrix:
                 if wanted is None:
                     read_into(part, first)
                 else:
-                    part[:] = read_into(np.empty((length, *self.row_shape), self.dtype), first)[
-                        wanted
-                    ]
+                    run = np.empty((length, *self.row_shape), self.dtype)
+                    part[:] = read_into(run, first)[wanted]
         return _widened(values) if values.itemsize == 2 else values
 
     def write(self, start: int, values: NDArray[Any], *, after_gap: bool = False) -> None:
@@ -122,7 +121,7 @@ class Matrix:
             yield rows.start, rows.stop - rows.start, None
             return
         steps, parts = np.diff(rows), np.diff(rows // (1 + _BYTES_A_RUN // self.row_bytes))
-        is_near = (steps > 0) & (steps * self.row_bytes <= BLOCK_BYTES) & (parts == 0)
+        is_near = (steps > 0) & holds_no_block((steps - 1) * self.row_bytes) & (parts == 0)
         ends = [*(np.flatnonzero(~is_near & ((steps != 1) | (parts != 0))) + 1).tolist(), len(rows)]
         for start, end in itertools.pairwise([0, *ends] if len(rows) else []):
             first, length = int(rows[start]), int(rows[end - 1] - rows[start]) + 1
