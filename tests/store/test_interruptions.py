@@ -155,6 +155,7 @@ def test_kills_while_migrating():
             with Store(folder).write():
                 pass
 
+    migrate(released.copy("first"))  # What runs once in a process cannot be a point to kill at.
     versions, unbroken = set(), released.copy("unbroken")
     for number, point in enumerate(kill_points(lambda: migrate(unbroken), 80)):
         folder = released.copy(f"killed-{number}")
@@ -163,7 +164,7 @@ def test_kills_while_migrating():
         released.assert_answers(Workspace(folder), 2e-6)
         migrate(folder)
         assert released.dump(folder) == released.dump(unbroken)
-    assert versions == {1, 7}
+    assert versions == {1, 8}
 
 
 @pytest.mark.slow
