@@ -11,6 +11,7 @@ import pytest
 from benchmarks.processes import use_one_thread
 from comparelearn import Workspace
 from comparelearn.cli import run
+from comparelearn.utils.cache import cache_folder, digest
 from tests import drawings
 from tests.by_model import labels_ignored
 
@@ -20,6 +21,10 @@ hypothesis.settings.load_profile("seeded")
 
 GROUPS = "install", "cluster", "accuracy", "browser"
 """The named parts of the slow tier, the longest first."""
+EMBEDDING_CODE = (
+    *("comparelearn/backbones/**/*.py", "comparelearn/inputs/images/*.py", "constraints.txt"),
+    "comparelearn/engine/index/file_features.py",
+)
 
 
 def pytest_configure():
@@ -62,6 +67,25 @@ def _away_from_the_users_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("COMPARELEARN_WORKSPACE", raising=False)
     monkeypatch.setenv("COMPARELEARN_CACHE", str(tmp_path / ".cache"))
+
+
+@pytest.fixture(scope="session")
+def _lasting_folder():
+    """Outlives the run, until the code or the libraries that embed an image change."""
+    checkout = Path(__file__).parents[1]
+    sources = [file for pattern in EMBEDDING_CODE for file in sorted(checkout.glob(pattern))]
+    folder = cache_folder() / "tests" / digest([file.read_text("utf-8") for file in sources])
+    for earlier in {*folder.parent.glob("*")} - {folder}:
+        shutil.rmtree(earlier, ignore_errors=True)
+    return folder
+
+
+@pytest.fixture
+def lasting_cache(_away_from_the_users_files, _lasting_folder, monkeypatch):
+    """Keeps a real backbone's exports and embeddings, which take minutes, for the next run."""
+    monkeypatch.setenv("COMPARELEARN_CACHE", str(_lasting_folder))
+    monkeypatch.delenv("COMPARELEARN_MODELS")
+    return _lasting_folder
 
 
 @pytest.fixture(autouse=True)

@@ -8,23 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.labelled import Library
-
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("lasting_cache")]
 
 TUTORIALS = Path(__file__).parents[1] / "docs/tutorials"
-
-
-@pytest.fixture(scope="module")
-def lasting_cache():
-    """Beside the scorecard's embeddings, so that a change to the features starts a new one."""
-    library = Library.open(TUTORIALS, "fast")
-    return library.home / library.features / "tutorials"
-
-
-@pytest.fixture(autouse=True)
-def _embedded_once(_away_from_the_users_files, lasting_cache, monkeypatch):
-    monkeypatch.setenv("COMPARELEARN_CACHE", str(lasting_cache))
 
 
 def blocks(page, language):

@@ -12,7 +12,7 @@ import torch
 from benchmarks.samples import sample_photographs
 from comparelearn import BackboneError, ComparelearnError, Workspace, backbones
 from comparelearn.arrays import unit_rows
-from comparelearn.backbones.onnx import runtime
+from comparelearn.backbones.onnx.text_encoder import OnnxTextEncoder
 from comparelearn.inputs.images.decode import decode
 from tests.backbones.test_backbones import smooth_picture
 from tests.backbones.test_patches import key_attention
@@ -98,7 +98,7 @@ def test_both_towers_are_exported(folder):
     pixels = np.stack([smooth_picture((32, 32))])
     assert_alike(fast.encode_images(pixels, True), exact.encode_images(pixels, True), 0.99)
     encoder, texts = backbones.load_text_encoder(str(folder)), ["a long text " * 9, "", "a dog"]
-    assert isinstance(encoder, runtime.OnnxTextEncoder)
+    assert isinstance(encoder, OnnxTextEncoder)
     expected = exact.model.get_text_features(exact.tokenize(texts)).pooler_output
     np.testing.assert_allclose(encoder.encode_texts(texts), expected, atol=1e-4)
 
@@ -134,6 +134,7 @@ def test_a_repository_needs_the_extra(typed, monkeypatch):
 
 
 @pytest.mark.accuracy
+@pytest.mark.usefixtures("lasting_cache")
 def test_real_siglip_equals_transformers_and_finds_photographs():
     photographs = [p for p in sample_photographs() if p.stem in ("chelsea", "coffee", "rocket")]
     workspace = Workspace(backbone=SIGLIP)

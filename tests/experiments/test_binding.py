@@ -52,6 +52,7 @@ def test_the_config_reports_every_method(command, tiny_backbone, tmp_path):
 
 
 @pytest.mark.accuracy
+@pytest.mark.usefixtures("lasting_cache")
 def test_real_clip_binds_colours_to_shapes(command):
     results = command.json("run", "binding", "seeds=[0]", "methods=[one-region]", "--out", "out")
     figures = results["runs"][0]["splits"]["scenes"]

@@ -7,12 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix
 
 from comparelearn import ComparelearnError, backbones
 from comparelearn.api import ConceptModel
+from comparelearn.backbones.on_torch import TorchBackbone
 from comparelearn.data.batches import ComparisonBatches
 from comparelearn.experiments import load_config, run_experiment, trial
 from comparelearn.experiments.concepts.method import Method
@@ -288,7 +290,19 @@ assert run(["search", "blue", "--top", "1"]) == 0
 
 
 @pytest.mark.accuracy
-def test_the_demo_with_real_clip(command, tmp_path, monkeypatch):
+def test_the_demo_with_real_clip(command, lasting_cache, monkeypatch):
+    forward = TorchBackbone.encode_images
+
+    @joblib.Memory(lasting_cache, verbose=0).cache(ignore=["backbone"])
+    def remembered(backbone, weights, *arguments, **options):
+        return forward(backbone, *arguments, **options)
+
+    def encode(backbone, *arguments, **options):
+        return remembered(
+            backbone, (backbone.fingerprint, backbone.precision), *arguments, **options
+        )
+
+    monkeypatch.setattr(TorchBackbone, "encode_images", encode)
     monkeypatch.setenv("COMPARELEARN_WORKSPACE", "users-own")
     output = command("demo", "--out", "my demo").out
     assert not Path("users-own").exists()

@@ -457,6 +457,7 @@ def test_the_large_view_and_the_download_are_of_the_list_on_the_screen(taught, p
     taught.index(photos)
     visit(app, "search", q="bar", within=photos / "red")
     button = app.get_by_role("button", name="bar-9.png")
+    expect(button).to_have_count(1)  # The list from before the visit has several.
     button.click()
     expect(app.locator(".path")).to_have_text([str(photos / "red/bar-9.png")])
     app.get_by_role("link", name="Only this folder").click()
