@@ -49,7 +49,7 @@ def main() -> None:
         checked, unchecked = [], []
         for _ in range(_REPEATS):
             checked.append(seconds(folder))
-            with mock.patch.object(Checksums, "verify"):
+            with mock.patch.object(Checksums, "checked", lambda _, __, read: read()):
                 unchecked.append(seconds(folder))
     ours, bare = min(checked), min(unchecked)
     print(

@@ -32,6 +32,7 @@ _TOP, _FEW, _DATA_SETS = 100, 10, ("voc", "garments", "grocery", "scenery", "tra
 _QUERIES = (
     *(PHRASE, '"a dog" and not "a person"', "white bus", BOUND, "metal cone"),
     *("something(cube and not red)", 'something("a dog" and not red)'),
+    *("wooden chair", "two dogs", "bottle or cup", "sky without people"),
 )
 _OF_PHOTOGRAPHS = (
     *("a dog", "a bottle", "a potted plant", "a belt", "sunglasses", "green apples", "a clock"),

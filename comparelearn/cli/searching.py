@@ -48,7 +48,7 @@ def search(
 ) -> None:
     """Rank the indexed images by a query.
 
-    Combine words with `not`, `and`, `or` and brackets. What is not taught is read by CLIP as text.
+    Combine words with `not`, `and`, `or` and brackets. What is not taught is read as free text.
     Taught words side by side, or inside `something(...)`, describe one and the same object.
 
         comparelearn search 'bird without wings'
@@ -119,7 +119,7 @@ def search(
     if read.reading != text.strip() and [read.reading] != read.untaught:
         tell(f"Read as: {read.reading}")
     if read.untaught:
-        tell(f"Untaught, so read by CLIP as text: {', '.join(read.untaught)}")
+        tell(f"Untaught, so read as free text: {', '.join(read.untaught)}")
     if stale := tally.stale:
         tell(f"Files that are gone or changed: {stale:,}. Run `comparelearn index` to scan again.")
     if not best and (since or until):

@@ -11,7 +11,6 @@ from typing import BinaryIO, NamedTuple
 # Nine times as fast as zlib's, which would slow every scan.
 from zlib_ng.zlib_ng import crc32, crc32_combine
 
-from comparelearn.arrays import Bools, Ints
 from comparelearn.errors import DamagedFileError
 from comparelearn.store.database import Database
 from comparelearn.utils.progress import Progress
@@ -44,10 +43,20 @@ class FileChecksums(NamedTuple):
     crcs: Sequence[int] = ()
     end: int = 0
 
-    def blocks(self, start: int, end: int) -> Iterator[Block]:
-        """The blocks that hold any of these bytes."""
-        for first in range(start - start % BLOCK_BYTES, min(end, self.end), BLOCK_BYTES):
+    def blocks(self) -> Iterator[Block]:
+        for first in range(0, self.end, BLOCK_BYTES):
             yield Block(first, min(BLOCK_BYTES, self.end - first), self.crcs[first // BLOCK_BYTES])
+
+    def match(self, numbers: list[int], data: memoryview) -> bool:
+        """One pass checks them all, since each lets other threads run and then waits its turn."""
+        expected = covered = 0
+        for number in numbers:
+            if (size := min(BLOCK_BYTES, self.end - number * BLOCK_BYTES)) <= 0:
+                break
+            if self.crcs[number] == _NO_CRC:
+                return False
+            expected, covered = crc32_combine(expected, self.crcs[number], size), covered + size
+        return crc32(data[:covered]) == expected
 
 
 class Checksums:
@@ -61,13 +70,15 @@ class Checksums:
         self._loaded: FileChecksums | None = None
         self._lock = threading.Lock()
 
-    def verify(self, file: BinaryIO, start: int, data: memoryview, passed: set[int]) -> None:
-        """Check `data`, which was read at `start`. Blocks in `passed` are skipped, and it grows."""
-        if not self._matches(loaded := self._other_than(None), file, start, data, passed):
-            # A repair may have replaced the loaded ones.
+    def checked(self, numbers: list[int], read: Callable[[], memoryview]) -> memoryview:
+        """Check what `read` gives: the blocks with these rising numbers, one after the other."""
+        loaded = None
+        for _ in range(2):  # A repair may have replaced the loaded checksums.
+            # They are loaded first, or a commit in between would cover more than was read.
             loaded = self._other_than(loaded)
-            if not self._matches(loaded, file, start, data, passed):
-                raise DamagedFileError(self._path, "does not match its checksum")
+            if loaded.match(numbers, data := read()):
+                return data
+        raise DamagedFileError(self._path, "does not match its checksum")
 
     def _other_than(self, stale: FileChecksums | None) -> FileChecksums:
         with self._lock:
@@ -78,33 +89,8 @@ class Checksums:
     def verify_all(self) -> None:
         with open_data_file(self._path) as file:
             checksums = self._load(self._path)
-            if not all(each.is_intact_in(file) for each in checksums.blocks(0, checksums.end)):
+            if not all(each.is_intact_in(file) for each in checksums.blocks()):
                 raise DamagedFileError(self._path, "does not match its checksum")
-
-    @staticmethod
-    def _matches(
-        checksums: FileChecksums, file: BinaryIO, start: int, data: memoryview, passed: set[int]
-    ) -> bool:
-        end, inside, expected = start + len(data), [], 0
-        for block in checksums.blocks(start, end):
-            if start <= block.start and block.end <= end:
-                if block.crc == _NO_CRC:
-                    return False
-                inside.append(block)
-                expected = crc32_combine(expected, block.crc, block.size)
-            elif block.start not in passed:
-                if not block.is_intact_in(file):
-                    return False
-                passed.add(block.start)
-        # One call for them all: each lets other threads run, and then waits for its turn again.
-        return (
-            not inside or crc32(data[inside[0].start - start : inside[-1].end - start]) == expected
-        )
-
-
-def holds_no_block(gap_bytes: Ints) -> Bools:
-    """Whether checking what is on both sides of each gap reads all of it anyway."""
-    return gap_bytes < BLOCK_BYTES
 
 
 def open_data_file(path: Path) -> io.BufferedReader:
@@ -145,7 +131,7 @@ class ChecksumTable:
         """Read the whole file, and return the blocks that do not match."""
         checksums = self.of(path)
         with path.open("rb") as file:
-            return [b for b in checksums.blocks(0, checksums.end) if not b.is_intact_in(file)]
+            return [b for b in checksums.blocks() if not b.is_intact_in(file)]
 
     def expect(self, path: Path, size: int) -> None:
         """Record as damaged what a file lost before it had checksums, up to this size."""

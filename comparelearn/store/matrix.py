@@ -1,10 +1,9 @@
 """A matrix on disk that only grows at its end."""
 
 import io
-import itertools
 import threading
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,11 +14,15 @@ from numpy.typing import NDArray
 
 from comparelearn.arrays import Bools, Floats, Ints
 from comparelearn.errors import DamagedFileError
-from comparelearn.store.checksums import Checksums, holds_no_block, open_data_file, size_on_disk
+from comparelearn.store.checksums import (
+    Checksums,
+    open_data_file,
+    size_on_disk,
+)
+from comparelearn.store.row_reader import RowReader
 from comparelearn.utils.saving import sync_file
 
 _BYTES_AT_ONCE = 16_000_000
-_BYTES_A_RUN = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -52,26 +55,12 @@ class Matrix:
 
         Unlike a memory map, this keeps no pages resident.
         """
-        count = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
-        values, done, passed = np.empty((count, *self.row_shape), self.dtype), 0, set[int]()
         with self.held_file or open_data_file(self.path) as file:
-
-            def read_into(target: NDArray[Any], row: int) -> NDArray[Any]:
-                data = target.reshape(-1).view(np.uint8).data
-                file.seek(start := row * self.row_bytes)
-                if file.readinto(data) < len(data):
-                    raise self._cut_short()
-                if self.checksums and len(data):
-                    self.checksums.verify(file, start, data, passed)
-                return target
-
-            for first, length, wanted in self._runs(rows):
-                part = values[done : (done := done + (length if wanted is None else len(wanted)))]
-                if wanted is None:
-                    read_into(part, first)
-                else:
-                    run = np.empty((length, *self.row_shape), self.dtype)
-                    part[:] = read_into(run, first)[wanted]
+            try:
+                data = RowReader(file, self.row_bytes, self.checksums).read(rows)
+            except EOFError:
+                raise self._cut_short() from None
+        values = data.view(self.dtype).reshape(-1, *self.row_shape)
         return _widened(values) if values.itemsize == 2 else values
 
     def write(self, start: int, values: NDArray[Any], *, after_gap: bool = False) -> None:
@@ -111,21 +100,6 @@ class Matrix:
             present = slice(None) if written is None else written[part]
             values[present] = self.read(part[present])
             replace(self, path=path).write(start, values)
-
-    def _runs(self, rows: Ints | slice) -> Iterator[tuple[int, int, Ints | None]]:
-        """The first row and the length of each read, and the places in it unless all are wanted.
-
-        Rows less than a block apart are read together, since the checksums need those bytes anyway.
-        """
-        if isinstance(rows, slice):
-            yield rows.start, rows.stop - rows.start, None
-            return
-        steps, parts = np.diff(rows), np.diff(rows // (1 + _BYTES_A_RUN // self.row_bytes))
-        is_near = (steps > 0) & holds_no_block((steps - 1) * self.row_bytes) & (parts == 0)
-        ends = [*(np.flatnonzero(~is_near & ((steps != 1) | (parts != 0))) + 1).tolist(), len(rows)]
-        for start, end in itertools.pairwise([0, *ends] if len(rows) else []):
-            first, length = int(rows[start]), int(rows[end - 1] - rows[start]) + 1
-            yield first, length, None if length == end - start else rows[start:end] - first
 
     def _cut_short(self) -> DamagedFileError:
         return DamagedFileError(self.path, "is cut short" if self.path.exists() else "is missing")

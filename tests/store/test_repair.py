@@ -167,6 +167,43 @@ def test_a_workspace_without_checksums_is_repaired_too(harm):
             workspace.repair()
 
 
+@pytest.mark.parametrize("block", [6, 50, 65_536])
+def test_any_rows_are_read_as_numpy_picks_them(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(checksums, "BLOCK_BYTES", block)
+    values, store = np.arange(2000, dtype=np.float16).reshape(200, 10), Store(tmp_path / "store")
+    with store.write() as snapshot:
+        snapshot.images.append([bytes([row]) for row in range(200)], {"final": values})
+    matrix = store.read(lambda now: now.images.matrices()["final"])
+
+    @given(st.lists(st.integers(0, 199), max_size=200), st.integers(0, 100), st.integers(0, 100))
+    def check(rows, start, length):
+        for chosen in (np.array(rows, np.intp), slice(start, start + length)):
+            np.testing.assert_equal(matrix.read(chosen), values[chosen])
+
+    check()
+
+
+def test_a_commit_just_before_the_checksums_load_is_no_damage(tmp_path, monkeypatch):
+    values, load = np.arange(60, dtype=np.float16).reshape(6, 10), checksums.ChecksumTable.of
+
+    def append(rows):
+        with Store(tmp_path / "store").write() as now:
+            now.images.append([bytes([row]) for row in rows], {"final": values[rows]})
+
+    def late(table, path):
+        monkeypatch.undo()
+        append([3, 4, 5])
+        found = load(table, path)
+        assert found.end == values.nbytes
+        return found
+
+    append([0, 1, 2])
+    matrix = Store(tmp_path / "store").read(lambda now: now.images.matrices()["final"])
+    monkeypatch.setattr(checksums.ChecksumTable, "of", late)
+    np.testing.assert_equal(matrix.read(slice(0, 3)), values[:3])
+    assert matrix.path.stat().st_size == values.nbytes
+
+
 def test_a_read_fails_exactly_if_it_touches_a_changed_block(tmp_path, monkeypatch):
     monkeypatch.setattr(checksums, "BLOCK_BYTES", 50)
     values, store = np.arange(300, dtype=np.float16).reshape(30, 10), Store(tmp_path / "store")

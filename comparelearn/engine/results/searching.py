@@ -51,7 +51,7 @@ class Interpretation:
 
     Attributes:
         reading: The query, written out with every operator and with free text in quotation marks.
-        untaught: The terms that are free text, and so are read by CLIP.
+        untaught: The terms that are read as free text.
         notes: Other readings, taught names that are near, and why it may find nothing.
     """
 
@@ -69,7 +69,7 @@ class Hit:
         probability: The probability that it matches the query.
         terms: The probability of each term of the query. Free text keeps its quotation marks.
             For a term that is only inside `something`, it is that of any region showing it.
-        untaught: The terms that are free text, and so are read by CLIP.
+        untaught: The terms that are read as free text.
         distance: With `like`, its distance from that image, which then decides the order.
         origin: For a copy of a data set's image, the row that it came from.
         box: Where the match is. None without regions, or if the query only excludes things.

@@ -2,6 +2,7 @@
 
 import enum
 from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
@@ -91,8 +92,10 @@ class EvidenceSource:
         self.phrases = {}
         if query.phrases:
             rows = np.sort(snapshot.images.sample(SAMPLE_SIZE))
-            sample = {layer: matrix.read(rows) for layer, matrix in self._layers.items()}
-            self.phrases = {p: context.text_reader().phrase(p.text, sample) for p in query.phrases}
+            with ThreadPoolExecutor(1) as pool:  # The text tower loads meanwhile, on one core.
+                reads = {n: pool.submit(matrix.read, rows) for n, matrix in self._layers.items()}
+                sample, reader = _Layers(lambda n: reads[n].result(), reads), context.text_reader()
+                self.phrases = {p: reader.phrase(p.text, sample) for p in query.phrases}
 
     def hold_files(self) -> None:
         for scores in [*self.scores.values(), *(each for each, _ in self._of_parts.values())]:
@@ -162,13 +165,13 @@ class Evidence(dict[Variable, Floats]):
 
     def _factors(self, phrase: Phrase) -> list[Floats]:
         scored, images = self._source.phrases[phrase], self.images
-        factors = scored.factors(images)
         if not (parts := self._query.parts.get(phrase)):
-            return factors
+            return scored.factors(images)
+        factors = scored.factors(images, start=int(parts.noun is not None))
         if parts.noun:
             table, column = self._source.of_part(parts.noun, self._rows)
             yes, no = narrowed(table, [column]).T + 1e-30
-            factors[0] = np.log(yes) - np.log(no)
+            factors.insert(0, np.log(yes) - np.log(no))
         for place, value in parts.values.items():
             if (locator := self._query.locators.get(value.attribute)) and locator.skill:
                 table, column = self._source.of_part(value, self._rows)

@@ -1,20 +1,24 @@
 """Explain hits: the probability of each term of the query, and where the match is."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from comparelearn.arrays import Floats, Ints, sigmoid
-from comparelearn.engine.search.evidence import Evidence
+from comparelearn.engine.search.evidence import Evidence, EvidenceSource
 from comparelearn.engine.search.query import Query
 from comparelearn.logic import Circuit, Concept, Formula, Something, terms
 from comparelearn.logic.formula import Term, parts
 from comparelearn.logic.grammar import spell
 from comparelearn.logic.variables import subject_of, values_of
 from comparelearn.utils.boxes import Box
+from comparelearn.utils.parallel import map_rows
 
 _SAME_OBJECT = 0.3
 """A region that touches the best one, and scores within this of it, is part of the same box."""
 _WEIGHT_OF_LOG_PROBABILITY = 0.1
 _LEAST_LOG_ODDS = -1000.0
+_ROWS_AT_ONCE = 1024
 
 
 class Explainer:
@@ -35,18 +39,35 @@ class Explainer:
     def term_names(self) -> list[str]:
         return [*self._shown]
 
-    def terms(self, evidence: Evidence, count: int) -> list[dict[str, float]]:
-        columns = {n: sigmoid(each.log_odds(evidence)).tolist() for n, each in self._shown.items()}
-        return [{name: each[row] for name, each in columns.items()} for row in range(count)]
+    def explain(
+        self, source: EvidenceSource, rows: Ints, boxed: Ints
+    ) -> Iterator[tuple[dict[str, float], Box | None]]:
+        """For each row, its terms' probabilities and the box of the same place in `boxed`.
 
-    def boxes(self, evidence: Evidence, count: int) -> list[Box | None]:
-        """For each image, the place of the likeliest thing that the query asks for."""
-        if not self._sought:
-            return [None] * count
+        They are computed in the order on disk. In that of a ranking, a block would be read again
+        for each of its rows, and so more often in a larger index.
+        """
+        order, split = np.argsort(rows), len(self._shown)
+
+        def figures(part: slice) -> Floats:
+            own, others = rows[order[part]], boxed[order[part]]
+            evidence = Evidence(source, own)
+            columns = [sigmoid(each.log_odds(evidence)) for each in self._shown.values()]
+            if self._sought:
+                is_same = np.array_equal(own, others)
+                columns += [*self._boxes(evidence if is_same else Evidence(source, others)).T]
+            return np.reshape(columns, (len(columns), len(own))).T
+
+        table = np.vstack([*map_rows(figures, 0, len(rows), _ROWS_AT_ONCE)])
+        for place in np.argsort(order):
+            numbers = table[place].tolist()
+            yield dict(zip(self._shown, numbers, strict=False)), tuple(numbers[split:]) or None
+
+    def _boxes(self, evidence: Evidence) -> Floats:
+        """(images, 4): the place of the likeliest thing that the query asks for."""
         likeliest = np.argmax([circuit.log_odds(evidence) for circuit, _ in self._sought], axis=0)
         fits = np.array([self._fit(formula, evidence) for _, formula in self._sought])
-        found = _around_best(evidence.region_boxes(), fits[likeliest, np.arange(count)])
-        return [(left, top, right, bottom) for left, top, right, bottom in found.tolist()]
+        return _around_best(evidence.region_boxes(), fits[likeliest, np.arange(len(likeliest))])
 
     def _fit(self, formula: Formula, evidence: Evidence) -> Floats:
         """(images, regions): how well each region shows the formula, in a locator's scores."""

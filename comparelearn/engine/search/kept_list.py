@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from comparelearn.engine.search.indexed_files import staleness
 from comparelearn.engine.search.matches import Match, Matches, Search
 from comparelearn.store import Snapshot
-from comparelearn.utils.parallel import batched
 
-_ROWS_AT_ONCE = 1024
 _MOST_REMEMBERED = 20_000
 
 
@@ -39,13 +37,12 @@ class KeptList:
     def _entries(
         self, snapshot: Snapshot, offset: int, limit: int | None
     ) -> Iterator[tuple[int, Match]]:
-        for rows in batched(self.matches.rows(snapshot, offset, limit).tolist(), _ROWS_AT_ONCE):
-            new = [row for row in rows if row not in self._shown]
-            found = dict(zip(new, self.matches.of_rows(snapshot, new), strict=True))
-            for row in rows:
-                match = self._shown.get(row) or _without_lost_copies(snapshot, found[row])
-                if match.files:  # Its file may have moved out of the filter's folder.
-                    yield row, match
+        rows, shown = self.matches.rows(snapshot, offset, limit).tolist(), self._shown.copy()
+        new = self.matches.of_rows(snapshot, (row for row in rows if row not in shown))
+        for row in rows:
+            match = shown.get(row) or _without_lost_copies(snapshot, next(new))
+            if match.files:  # Its file may have moved out of the filter's folder.
+                yield row, match
 
 
 def _without_lost_copies(snapshot: Snapshot, match: Match) -> Match:

@@ -34,11 +34,16 @@ class LabelledScores:
     def read(self, rows: Ints | slice) -> Floats:
         """-> (rows, columns + 1)"""
         table = self.stored.read(rows, self._columns)
-        listed = np.arange(rows.start, rows.start + len(table)) if isinstance(rows, slice) else rows
-        if not len(places := np.flatnonzero(np.isin(listed, self._rows))):
+        if isinstance(rows, slice):
+            labelled = np.arange(*self._rows.searchsorted([rows.start, rows.stop]))
+            places = self._rows[labelled] - rows.start
+        else:
+            places = np.flatnonzero(np.isin(rows, self._rows))
+            labelled = self._rows.searchsorted(rows[places])
+        if not len(places):
             return table
         table = np.array(table)
-        allowed = (table[places] + 1e-30) * self._allowed[self._rows.searchsorted(listed[places])]
+        allowed = (table[places] + 1e-30) * self._allowed[labelled]
         by_label = allowed / allowed.sum(axis=1, keepdims=True)
         table[places] = (1 - _DOUBT) * by_label + _DOUBT * table[places]
         return table

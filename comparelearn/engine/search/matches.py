@@ -12,7 +12,6 @@ import numpy as np
 from comparelearn.arrays import FINAL, Floats, Ints, sigmoid
 from comparelearn.engine.context import Context
 from comparelearn.engine.results.searching import Hit, RankedImage
-from comparelearn.engine.search.evidence import Evidence
 from comparelearn.engine.search.explaining import Explainer
 from comparelearn.engine.search.filters import NO_FILTERS, Filters, may_lack_dates
 from comparelearn.engine.search.indexed_files import staleness
@@ -29,7 +28,7 @@ MAX_DISTINCT = 10_000
 """The most hits of a search with `distinct`."""
 
 _MOST_COMPARED = 2 * MAX_DISTINCT
-_ROWS_AT_ONCE = 1024
+_ROWS_AT_ONCE, _EXPLAINED_AT_ONCE = 1024, 1 << 20
 
 
 class Search(NamedTuple):
@@ -141,30 +140,30 @@ class Matches:
         ]
 
     def of_rows(self, snapshot: Snapshot, wanted: Iterable[int]) -> Iterator[Match]:
-        ranking = self._ranking
-        for rows in batched(wanted, _ROWS_AT_ONCE):
+        for rows in batched(wanted, _EXPLAINED_AT_ONCE):
             # The best of some near-copies gives the figures, and the largest names them.
-            groups = [self._groups.get(row, [row]) for row in rows]
-            shown = [group[0] for group in groups]
-            files = self._files(snapshot, [row for group in groups for row in group])
-            listed = [
-                [f for row in g for f in _listed(snapshot, files.get(row, []))] for g in groups
-            ]
-            evidence = Evidence(ranking.evidence, np.array(rows))
-            of_shown = evidence if shown == rows else Evidence(ranking.evidence, np.array(shown))
-            named = 1 if self._filters.distinct else None
-            yield from map(
-                Match,
-                map(snapshot.images.digests_of(shown).__getitem__, shown),
-                (own[:named] for own in listed),
-                sigmoid(ranking.scan.log_odds[rows]).tolist(),
-                self._explainer.terms(evidence, len(rows)),
-                [None] * len(rows)
-                if ranking.scan.distances is None
-                else ranking.scan.distances[rows].tolist(),
-                self._explainer.boxes(of_shown, len(rows)),
-                ([each.path for each in own[named or len(own) :]] for own in listed),
-            )
+            shown = np.array([self._groups.get(row, [row])[0] for row in rows])
+            explained = self._explainer.explain(self._ranking.evidence, np.array(rows), shown)
+            for part in batched(rows, _ROWS_AT_ONCE):
+                yield from self._with_files(snapshot, part, explained)
+
+    def _with_files(
+        self,
+        snapshot: Snapshot,
+        rows: list[int],
+        explained: Iterator[tuple[dict[str, float], Box | None]],
+    ) -> Iterator[Match]:
+        scan, groups = self._ranking.scan, [self._groups.get(row, [row]) for row in rows]
+        files = self._files(snapshot, [row for group in groups for row in group])
+        digests = snapshot.images.digests_of([group[0] for group in groups])
+        chances = sigmoid(scan.log_odds[rows]).tolist()
+        distances = [None] * len(rows) if scan.distances is None else scan.distances[rows].tolist()
+        for group, chance, distance in zip(groups, chances, distances, strict=True):
+            terms, box = next(explained)
+            listed = [file for row in group for file in _listed(snapshot, files.get(row, []))]
+            named = 1 if self._filters.distinct else len(listed)
+            copies = [each.path for each in listed[named:]]
+            yield Match(digests[group[0]], listed[:named], chance, terms, distance, box, copies)
 
     def _is_filtered(self) -> bool:
         return self._reads_dates or self._filters.distinct

@@ -83,10 +83,11 @@ class Scan:
             self._score(allowed)
             self.is_complete = True
             return
-        breadth = max(self._breadth, len(allowed) // _SHORTLISTED)
+        breadth, shortlist = max(self._breadth, len(allowed) // _SHORTLISTED), allowed[:0]
         while depth <= deepest:
             breadth = max(breadth, _SHORTLISTED_A_CANDIDATE * depth)
-            shortlist = best_first(self._rough_keys(), allowed, breadth)
+            if len(shortlist) < min(breadth, len(allowed)):
+                shortlist = best_first(self._rough_keys(), allowed, breadth)
             candidates = best_first(self._finer_keys(shortlist), shortlist, depth)
             self._score(candidates)
             best = best_first(self.keys(), candidates, top)

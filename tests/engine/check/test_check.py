@@ -11,6 +11,7 @@ from comparelearn.api import ConceptModel
 from comparelearn.engine.check.save_threshold import save_threshold
 from comparelearn.logic import Concept
 from comparelearn.scoring.thresholds import rescaled
+from tests.drawings import save_tiny_clip
 
 
 def is_red(hit):
@@ -204,6 +205,13 @@ class TestSavedThreshold:
         assert found == pytest.approx([each.concepts["pink"] for each in expected], abs=0.01)
         model = ConceptModel.load(tmp_path / "pack", backbone=rosy._context.name())
         assert model.predict_proba(best, ["pink"])[:, 0] == pytest.approx(found, abs=0.01)
+
+    def test_it_outlives_a_reindex_only_on_the_same_backbone(self, rosy, best, tmp_path):
+        threshold = rosy.concepts()[0].threshold
+        rosy.reindex()
+        assert rosy.concepts()[0].threshold == threshold > 0.5
+        rosy.reindex(backbone=save_tiny_clip(tmp_path / "other", seed=1))
+        assert rosy.concepts()[0].threshold is None
 
     def test_kept_answers_move_it_so_that_as_many_images_pass(self, rosy, best):
         before = self.passing(rosy, "rosy")

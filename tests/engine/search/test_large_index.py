@@ -15,6 +15,7 @@ from comparelearn.engine.context import Context
 from comparelearn.engine.index.update_codes import _BITS_A_NUMBER, update_codes
 from comparelearn.scoring.codebooks import Codebook
 from comparelearn.store import BackboneRecord, Listing, Store
+from comparelearn.store.checksums import FileChecksums
 from comparelearn.store.matrix import Matrix
 from comparelearn.utils.progress import silent
 
@@ -126,6 +127,13 @@ def test_the_best_hits_are_those_of_an_exact_scan(original, query):
 def test_a_phrase_reads_the_features_of_few_images(original, rows_read):
     Workspace(original).search('"a dog"', threshold=0)
     assert 0 < sum(rows_read) < COUNT / 20
+
+
+def test_listing_every_hit_reads_no_block_again_and_again(original, monkeypatch):
+    checked, match = [], FileChecksums.match
+    monkeypatch.setattr(FileChecksums, "match", lambda *a: checked.append(len(a[2])) or match(*a))
+    assert sum(1 for _ in Workspace(original).iter_search("red", top=0, threshold=0)) == COUNT
+    assert sum(checked) < 3 * sum(file.stat().st_size for file in original.glob("data/*"))
 
 
 def test_a_folder_narrows_the_candidates(original):

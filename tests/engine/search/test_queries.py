@@ -18,7 +18,7 @@ def answers(hits):
 def test_an_untaught_word_is_free_text_and_is_marked(taught, command):
     hits = command.json("search", "Dogs!", "--threshold", "0")
     assert [hit["untaught"] for hit in hits] == [['"dogs"']] * 20
-    assert 'as text: "dogs"' in command("search", "dogs", "--threshold", "0").err
+    assert 'as free text: "dogs"' in command("search", "dogs", "--threshold", "0").err
 
 
 def test_the_command_says_how_it_read_a_query(taught, command):
