@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -9,6 +10,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
+
+from comparelearn.backbones.text_cache import texts_folder
 
 COMPARELEARN = Path(sys.executable).with_name("comparelearn")
 Command: TypeAlias = tuple[object, ...]
@@ -44,6 +47,7 @@ def command_of(revision: str, folder: Path) -> Command:
 
 
 def _once(command: list[str]) -> Cost:
+    shutil.rmtree(texts_folder(), ignore_errors=True)  # Every phrase is timed as a new one.
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         assert process.stderr is not None

@@ -119,7 +119,7 @@ def narrowed(table: Floats, columns: Sequence[int]) -> Floats:
     return np.asarray(members @ table.T.reshape(count, -1)).reshape(-1, *table.shape[-2::-1]).T
 
 
-def take(features: Features, rows: Ints | Bools | slice) -> Features:
+def take(features: Features, rows: Ints | Bools | slice | int) -> Features:
     """The features of some of the images."""
     return {layer: values[rows] for layer, values in features.items()}
 

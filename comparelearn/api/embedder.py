@@ -15,7 +15,7 @@ from comparelearn.arrays import Features, Floats, View
 from comparelearn.backbones import Backbone, Identity
 from comparelearn.backbones.base import Encoder
 from comparelearn.backbones.loading import check_precision, load_on_torch
-from comparelearn.backbones.views import ViewInputs
+from comparelearn.backbones.views import ViewInputs, features_of
 from comparelearn.engine.context import Context
 from comparelearn.engine.index.embed_files import rows_of
 from comparelearn.engine.index.file_features import encode_files, identify
@@ -195,7 +195,7 @@ class Embedder:
         backbone = self._backbone()
         inputs = ViewInputs(as_displayed(image), backbone.preprocess, [self.view])
         outputs = backbone.encode_images(np.stack(inputs.pixels), self.view == "frame")
-        return inputs.features(outputs, backbone.region_head)[self.view]
+        return features_of([inputs], outputs, backbone.region_head)[0][self.view]
 
 
 def same_features(one: BackboneRecord, other: BackboneRecord) -> bool:

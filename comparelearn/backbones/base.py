@@ -42,6 +42,7 @@ class Backbone(Encoder, Protocol):
     batch_size: int
     uses_one_core: bool
     """Whether `encode_images` is to be called on as many threads as there are cores."""
+    is_on_gpu: bool
     widths: dict[str, int]
     """Layer name -> width, for the layers that describe the whole image."""
     preprocess: "Preprocess"
@@ -52,5 +53,5 @@ class Backbone(Encoder, Protocol):
     def encode_images(self, pixels: NDArray[np.uint8], patches: bool = False) -> Features:
         """Return unnormalised features of `preprocess`'s output, (images, height, width, 3).
 
-        With `patches`, a backbone that has them adds PATCHES.
+        With `patches`, a backbone that has them adds PATCHES. On CUDA they are a tensor there.
         """

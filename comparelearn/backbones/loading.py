@@ -52,7 +52,7 @@ def load(name: str, device: str | None = None, precision: str | None = "fp32") -
 
 def load_text_encoder(name: str) -> TextEncoder:
     """Load the text tower, without torch if it can be exported."""
-    from comparelearn.backbones.onnx.runtime import OnnxTextEncoder
+    from comparelearn.backbones.onnx.text_encoder import OnnxTextEncoder
 
     name = _resolved(name)
     with contextlib.suppress(ExportError):

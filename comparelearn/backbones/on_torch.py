@@ -72,9 +72,9 @@ class TorchBackbone(ABC):
 
     def _move_to(self, device: torch.device) -> None:
         self.model.to(device)
-        self.device = device
+        self.device, self.is_on_gpu = device, device.type != "cpu"
         # Most CPUs would only emulate half precision, many times slower than full.
-        self.is_half = self.precision == "fp16" and device.type != "cpu"
+        self.is_half = self.precision == "fp16" and self.is_on_gpu
         self.batch_size = 16 if device.type == "cpu" else 256 if self.is_half else 128
         mean, std = torch.tensor([self.preprocess.mean, self.preprocess.std]).to(device)
         self._scale, self._shift = (1 / (255 * std)).view(3, 1, 1), (-mean / std).view(3, 1, 1)
@@ -90,7 +90,10 @@ class TorchBackbone(ABC):
             layers = self._run(batch, half=False)  # Some models overflow in half precision.
         if not patches:
             layers.pop(PATCHES, None)
-        return {layer: values.float().cpu().numpy() for layer, values in layers.items()}
+        # MPS lacks the double precision that clustering the patches needs.
+        kept = [PATCHES] if self.device.type == "cuda" else []
+        floats: dict[str, Any] = {layer: values.float() for layer, values in layers.items()}
+        return {n: each if n in kept else each.cpu().numpy() for n, each in floats.items()}
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
         @torch.inference_mode()

@@ -1,21 +1,27 @@
 """Turn a picture into a backbone's inputs for each view, and their outputs into its features."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from array_api_compat import to_device
 from numpy.typing import NDArray
 from PIL import Image
 
 from comparelearn.arrays import BOXES, FINAL, Features, Floats, Ints, View, take
 from comparelearn.backbones.base import PATCHES, RegionHead
+from comparelearn.backbones.devices import GPU_ERRORS
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.backbones.regions import find_regions, region_count
+from comparelearn.utils.parallel import batched
 
 _LONGEST_UNTILED = 1.7
 """Just under 16:9, at whose ends one squashed input distorts small objects too much."""
 _TILE_ASPECT = 1.33
 _OVERLAP = 0.1
 _MOST_TILES = 8
+_CLUSTERED_ON_A_GPU = 128
+"""So many pictures take less memory than their forward pass did. A CPU's cache holds only one."""
 _EDGE_SQUEEZE = 2.0
 """An untiled picture's ends are squashed twice as much as its aspect ratio asks.
 That keeps its central square closer to the shape and size that the backbone was trained on."""
@@ -26,42 +32,69 @@ class ViewInputs:
 
     def __init__(self, picture: Image.Image, fit: Preprocess, views: Sequence[View]) -> None:
         self._views = views
-        self._tiles = frame_tiles(*picture.size)
+        self.tiles = frame_tiles(*picture.size)
         self.pixels: list[NDArray[np.uint8]] = []
         """Arrays of shape (height, width, 3): first the frame's tiles, and last the crop."""
         self._along = int(picture.height >= picture.width)
         self._side = (fit.width, fit.height)[self._along]
         # A backbone that was trained on evenly squashed pictures does best on those.
-        has_strips = len(self._tiles) == 1 and fit.resize_mode != "squash"
+        has_strips = len(self.tiles) == 1 and fit.resize_mode != "squash"
         self._strips = frame_strips(*picture.size, self._side) if has_strips else None
         if "frame" in views and self._strips:
             self.pixels.append(fit.squash_strips(picture, *self._strips))
         elif "frame" in views:
-            self.pixels += fit.squash(picture, self._tiles)
+            self.pixels += fit.squash(picture, self.tiles)
         if "crop" in views:
             crop = fit(picture)
             if not (self.pixels and np.array_equal(crop, self.pixels[-1])):
                 self.pixels.append(crop)
 
-    def features(self, outputs: Features, head: RegionHead | None) -> Mapping[View, Features]:
-        """Combine the backbone's outputs for `pixels` into the image's features in each view."""
+    def features(self, outputs: Features, regions: Features) -> Mapping[View, Features]:
+        """Combine the whole-image outputs for `pixels`, and any regions, into each view."""
+        if regions and self._strips:
+            (cuts, places), ends = self._strips, regions[BOXES][:, self._along :: 2]
+            ends[:] = np.rint(255 * np.interp(ends / 255, cuts / self._side, places))
         return {
-            view: self._frame(take(outputs, slice(len(self._tiles))), head)
+            view: {n: each[: len(self.tiles)].mean(axis=0) for n, each in outputs.items()}
+            | {**regions}
             if view == "frame"
-            else {layer: values[-1] for layer, values in outputs.items() if layer != PATCHES}
+            else take(outputs, -1)
             for view in self._views
         }
 
-    def _frame(self, outputs: Features, head: RegionHead | None) -> Features:
-        whole = {layer: each.mean(axis=0) for layer, each in outputs.items() if layer != PATCHES}
-        if PATCHES not in outputs:
-            return whole
-        count = region_count({layer: len(vector) for layer, vector in whole.items()}, bool(head))
-        found = find_regions(outputs[PATCHES], outputs[FINAL], self._tiles, count, head)
-        if self._strips:
-            (cuts, places), ends = self._strips, found[BOXES][:, self._along :: 2]
-            ends[:] = np.rint(255 * np.interp(ends / 255, cuts / self._side, places))
-        return {**whole, **found}
+
+def features_of(
+    pictures: Sequence[ViewInputs], outputs: Features, head: RegionHead | None
+) -> list[Mapping[View, Features]]:
+    """Turn the backbone's outputs for all the pictures' `pixels` into each picture's features."""
+    if PATCHES not in outputs or isinstance(outputs[PATCHES], np.ndarray):
+        return _features(pictures, outputs, head, at_once=1)
+    try:
+        return _features(pictures, outputs, head, _CLUSTERED_ON_A_GPU)
+    except GPU_ERRORS:
+        patches = np.asarray(to_device(outputs[PATCHES], "cpu"))
+        return features_of(pictures, {**outputs, PATCHES: patches}, head)
+
+
+def _features(
+    pictures: Sequence[ViewInputs], outputs: Features, head: RegionHead | None, at_once: int
+) -> list[Mapping[View, Features]]:
+    whole = {layer: values for layer, values in outputs.items() if layer != PATCHES}
+    starts = np.cumsum([0, *(len(each.pixels) for each in pictures)])
+    with_same_tiles = defaultdict[bytes, list[int]](list)
+    for number, each in enumerate(pictures if PATCHES in outputs else ()):
+        with_same_tiles[each.tiles.tobytes()].append(number)
+    regions: dict[int, Features] = {}
+    for numbers in (part for own in with_same_tiles.values() for part in batched(own, at_once)):
+        tiles = pictures[numbers[0]].tiles
+        rows = starts[numbers, np.newaxis] + np.arange(len(tiles))
+        count = region_count({layer: each.shape[1] for layer, each in whole.items()}, bool(head))
+        found = find_regions(outputs[PATCHES][rows], whole[FINAL][rows], tiles, count, head)
+        regions |= {number: take(found, place) for place, number in enumerate(numbers)}
+    return [
+        each.features(take(whole, slice(*starts[n : n + 2])), regions.get(n, {}))
+        for n, each in enumerate(pictures)
+    ]
 
 
 def frame_tiles(width: int, height: int) -> Floats:

@@ -18,7 +18,9 @@ import pytest
 import torch
 
 from comparelearn import BackboneError, Workspace, backbones
-from comparelearn.backbones.onnx import cache, export, plain_towers, runtime
+from comparelearn.backbones.onnx import cache, export, plain_towers
+from comparelearn.backbones.onnx.text_encoder import OnnxTextEncoder
+from comparelearn.utils.cache import digest, models_folder
 from tests.backbones.test_precision import recorded_precision
 from tests.drawings import draw
 from tests.engine.index.test_indexing import exported
@@ -59,9 +61,11 @@ def test_an_export_that_is_cut_short_is_made_again(tiny_backbone, own_exports):
     (own_exports / "image/weights").unlink()
     (own_exports / "image/weights").write_bytes(b"cut")
     (outdated := own_exports.with_name("of-earlier-weights")).mkdir()
+    (released := models_folder() / digest(4, backbones.resolve(str(tiny_backbone)))).mkdir()
     after = backbones.load(str(tiny_backbone), "cpu", "int8").encode_images(pixels)
     np.testing.assert_equal(after, before)
     assert not outdated.exists()
+    assert not released.exists()
 
 
 def test_a_backbone_that_cannot_be_traced_stays_on_torch(tiny_backbone, own_exports):
@@ -84,7 +88,7 @@ def test_a_failed_export_is_tried_again_with_other_libraries(
         fail_both_exports(tiny_backbone, own_exports)
         assert backbones.load(str(tiny_backbone), "cpu", None).precision == "fp32"
     assert backbones.load(str(tiny_backbone), "cpu", None).precision == "int8"
-    assert isinstance(backbones.load_text_encoder(str(tiny_backbone)), runtime.OnnxTextEncoder)
+    assert isinstance(backbones.load_text_encoder(str(tiny_backbone)), OnnxTextEncoder)
 
 
 def test_of_exports_that_name_no_versions_only_a_failed_one_is_redone(tmp_path):

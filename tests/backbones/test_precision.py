@@ -20,6 +20,7 @@ from comparelearn.arrays import unit_rows
 from comparelearn.backbones import tokens
 from comparelearn.backbones.onnx import runtime
 from comparelearn.backbones.onnx.quantise import quantise
+from comparelearn.backbones.onnx.text_encoder import OnnxTextEncoder
 from comparelearn.store import Store
 from tests.drawings import COLOURS, draw
 from tests.engine.index.test_indexing import exported
@@ -102,7 +103,9 @@ def test_an_impossible_precision_is_refused(command, photos, options, message):
     assert not Path(".comparelearn").exists()
 
 
-def test_once_exported_neither_indexing_nor_a_phrase_imports_torch(taught, photos, tmp_path):
+def test_once_exported_neither_indexing_nor_a_phrase_imports_torch(tiny_backbone, photos, tmp_path):
+    (taught := Workspace(backbone=tiny_backbone, device="cpu")).index(photos)
+    taught.teach(labels=photos / "train.csv")
     draw("red", "bar", 77).save(photos / "new.png")
     script = f"""
 import sys
@@ -125,7 +128,7 @@ def test_exported_texts_equal_the_originals(tiny_backbone):
         backbones.load_text_encoder(str(tiny_backbone)),
         backbones.load(str(tiny_backbone)),
     )
-    assert isinstance(fast, runtime.OnnxTextEncoder)
+    assert isinstance(fast, OnnxTextEncoder)
     np.testing.assert_allclose(fast.encode_texts(texts), exact.encode_texts(texts), atol=1e-4)
 
 

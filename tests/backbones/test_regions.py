@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 from sklearn.cluster import KMeans
 
 from comparelearn import backbones
-from comparelearn.arrays import unit_rows
+from comparelearn.arrays import take, unit_rows
 from comparelearn.backbones.preprocess import Preprocess
 from comparelearn.backbones.regions import find_regions, region_count
 from comparelearn.backbones.views import ViewInputs, frame_tiles
@@ -25,6 +26,10 @@ def encoded(backbone, pictures, views=BOTH):
     for path, picture in zip(paths, pictures, strict=True):
         picture.save(path)
     return [file.features for file in encode_files(backbone, map(identify, paths), views)]
+
+
+def regions_of_one(patches, finals, *more, **options):
+    return take(find_regions(patches[None], finals[None], *more, **options), 0)
 
 
 @pytest.fixture(params=["int8", "fp32"])
@@ -80,26 +85,39 @@ def test_regions_are_the_clusters_of_scikit_learn(seed):
     labels = KMeans(7, init=points[seeds], max_iter=3, tol=0).fit(points).labels_
     weights = np.linalg.norm(patches - patches.mean(axis=0), axis=1) ** 6
     expected = unit_rows(np.stack([(weights * (labels == n)) @ patches for n in range(7)]))
-    actual = find_regions(patches.reshape(1, 14, 14, 6), np.ones((1, 6)), WHOLE, 7)
+    actual = regions_of_one(patches.reshape(1, 14, 14, 6), np.ones((1, 6)), WHOLE, 7)
     np.testing.assert_allclose(actual["regions"], expected * 127, atol=0.501)
+
+
+@pytest.mark.parametrize("head", [None, np.tanh])
+@pytest.mark.parametrize("tiles", [WHOLE, frame_tiles(100, 400)], ids=["whole", "long"])
+def test_a_batch_on_torchs_best_device_has_each_images_own_regions(head, tiles):
+    rng = np.random.default_rng(0)
+    patches = unit_rows(rng.normal(size=(5, len(tiles), 4, 4, 6)))
+    finals = rng.normal(size=(5, len(tiles), 6))
+    tensor = torch.from_numpy(patches).to("cuda" if torch.cuda.is_available() else "cpu")
+    together = find_regions(tensor, finals, tiles, 5, head)
+    for number in range(5):
+        alone = regions_of_one(patches[number], finals[number], tiles, 5, head)
+        np.testing.assert_equal(take(together, number), alone)
 
 
 def test_a_box_bounds_its_patches():
     kinds = np.zeros((1, 3, 5), int)
     kinds[0, 1:, 3] = 1
-    found = find_regions(np.eye(2, dtype="f")[kinds], np.ones((1, 2)), WHOLE, 2)
+    found = regions_of_one(np.eye(2, dtype="f")[kinds], np.ones((1, 2)), WHOLE, 2)
     assert found["regions"].tolist() == [[127, 0], [0, 127]]
     assert found["boxes"].tolist() == [[0, 0, 255, 255], [153, 85, 204, 255]]
 
 
 def test_with_fewer_patches_than_regions_some_repeat():
-    found = find_regions(np.eye(2, dtype="f").reshape(1, 1, 2, 2), np.ones((1, 2)), WHOLE, 4)
+    found = regions_of_one(np.eye(2, dtype="f").reshape(1, 1, 2, 2), np.ones((1, 2)), WHOLE, 4)
     assert found["regions"].tolist() == 2 * [[127, 0], [0, 127]]
     assert found["boxes"].tolist() == 2 * [[0, 0, 128, 255], [127, 0, 255, 255]]
 
 
 def test_a_blank_picture_is_divided_by_place():
-    found = find_regions(np.full((1, 7, 7, 4), 0.5, "f"), np.ones((1, 4)), WHOLE, 11)
+    found = regions_of_one(np.full((1, 7, 7, 4), 0.5, "f"), np.ones((1, 4)), WHOLE, 11)
     assert found["regions"].tolist() == 11 * [[64] * 4]
     covered = np.zeros((255, 255), bool)
     for left, top, right, bottom in found["boxes"]:
@@ -112,7 +130,7 @@ def test_the_whole_plus_a_region_scores_as_its_tile_alone():
     rng = np.random.default_rng(0)
     finals, kinds = rng.normal(size=(3, 64)) + 1, unit_rows(rng.normal(size=(3, 64)))
     patches = np.broadcast_to(kinds[:, None, None], (3, 2, 2, 64))
-    found = find_regions(patches, finals, frame_tiles(100, 400), 3)
+    found = regions_of_one(patches, finals, frame_tiles(100, 400), 3)
     downwards = found["regions"][found["boxes"][:, 1].argsort()] / 127
     np.testing.assert_allclose(
         unit_rows(finals.mean(axis=0)) + downwards, unit_rows(finals) + kinds, atol=0.004
@@ -121,7 +139,7 @@ def test_the_whole_plus_a_region_scores_as_its_tile_alone():
 
 def test_a_region_beyond_int8_is_clipped():
     patches = np.broadcast_to(np.float32([1, 0]), (2, 2, 2, 2))
-    found = find_regions(patches, np.float32([[1, 0], [-9, 0]]), frame_tiles(250, 100), 4)
+    found = regions_of_one(patches, np.float32([[1, 0], [-9, 0]]), frame_tiles(250, 100), 4)
     assert found["regions"].tolist() == 4 * [[127, 0]]
 
 

@@ -17,11 +17,11 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from comparelearn import backbones
 from comparelearn.backbones import siglip
 from comparelearn.backbones.onnx import plain_towers, siglip_towers
-from comparelearn.backbones.regions import find_regions, region_count
+from comparelearn.backbones.regions import region_count
 from tests.api.test_lora import assert_that_the_frozen_blocks_and_the_tail_make_the_tower
 from tests.backbones.test_backbones import smooth_picture
 from tests.backbones.test_plain_towers import run
-from tests.backbones.test_regions import WHOLE, encoded
+from tests.backbones.test_regions import WHOLE, encoded, regions_of_one
 
 WORDS = ["<pad>", "<unk>", "a", "dog", "cat"]
 CONFIG = {
@@ -115,7 +115,7 @@ def test_a_box_bounds_the_largest_connected_part_of_its_cluster(seed):
     top, left = rng.integers(0, 3, 2)
     is_object[top : top + 3, left : left + 3], is_object[7, rng.integers(8)] = True, True
     patches = np.where(is_object[..., None], [1.0, 0], [0, 1.0]).astype(np.float32)[None]
-    found = find_regions(patches, np.ones((1, 2)), WHOLE, 2, head=lambda means: means)
+    found = regions_of_one(patches, np.ones((1, 2)), WHOLE, 2, head=lambda means: means)
     rows, columns = scipy.ndimage.find_objects(scipy.ndimage.label(is_object)[0])[0]
     expected = np.array([columns.start, rows.start, columns.stop, rows.stop]) / 8 * 255
     np.testing.assert_allclose(found["boxes"][found["regions"][:, 0].argmax()], expected, atol=1)

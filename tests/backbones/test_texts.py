@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from comparelearn import backbones
-from comparelearn.backbones.onnx import runtime
+from comparelearn.backbones.onnx.text_encoder import OnnxTextEncoder
 from comparelearn.backbones.text_batches import encode_trimmed
 from tests.backbones.test_patches import save_variant
 
@@ -44,7 +44,7 @@ def test_texts_on_torch_equal_open_clips(tmp_path, text):
 
 def test_exported_texts_equal_open_clips(tiny_backbone):
     encoder = backbones.load_text_encoder(str(tiny_backbone))
-    assert isinstance(encoder, runtime.OnnxTextEncoder)
+    assert isinstance(encoder, OnnxTextEncoder)
     expected = by_open_clip(encoder.name, TEXTS)
     np.testing.assert_allclose(encoder.encode_texts(TEXTS), expected, atol=1e-4)
     np.testing.assert_allclose(encoder.encode_texts([""]), expected[:1], atol=1e-4)

@@ -1,15 +1,21 @@
 """GPUs that are too old, full, or lack an operator. One is emulated, and computes on the CPU."""
 
 import json
+import os
 
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from comparelearn import BackboneError, Workspace, backbones
 from comparelearn.backbones import devices
 from comparelearn.backbones.clip import OpenClipBackbone
+from comparelearn.backbones.views import ViewInputs, features_of
+from comparelearn.engine.index import file_features
+from comparelearn.engine.index.file_features import encode_files, identify
 from comparelearn.experiments.multitask.experiment import MultiTaskExperiment
+from comparelearn.utils import processes
 from tests.backbones.test_precision import assert_alike, recorded_precision
 from tests.drawings import draw
 from tests.experiments.multitask import samples
@@ -103,6 +109,45 @@ def test_a_gpu_that_works_is_used_in_half_precision(gpu, workspace, photos, capl
     workspace.index(photos / "red")
     assert (recorded_precision(workspace), sum(gpu.batches)) == ("fp16", 1 + 20)
     assert "CPU" not in caplog.text
+
+
+def test_helper_processes_decode_as_threads_do(gpu, tiny_backbone, photos, monkeypatch):
+    """With a broken file, a picture too large for a helper, and one whose features are known."""
+    (photos / "broken.png").write_bytes(b"not a picture")
+    draw("red", "bar", 0).resize((90, 40)).save(photos / "large.png")
+    backbone, paths = backbones.load(str(tiny_backbone)), sorted(map(str, photos.rglob("*.png")))
+    stored = {}
+
+    def encoded(threads):
+        files = [*map(identify, paths)]
+        assert len([*encode_files(backbone, files, ["frame"], threads, stored.get)]) == len(paths)
+        return [vars(each) for each in files]
+
+    last = encoded(threads=1)[-1]
+    stored[last["picture"]] = last["features"]
+    expected = encoded(threads=1)
+    monkeypatch.setattr(file_features, "_FILES_ON_THREADS", 0)
+    monkeypatch.setattr(file_features, "PIXELS_AT_ONCE", 3 * 32 * 32)
+    here, decode = [], file_features.decode_with_date
+    monkeypatch.setattr(
+        file_features, "decode_with_date", lambda file, **o: here.append(file) or decode(file, **o)
+    )
+    np.testing.assert_equal(encoded(threads=3), expected)
+    assert sorted(file.name for file in here) == ["broken.png", "large.png"]
+    assert expected[-1]["is_reused"]
+    monkeypatch.setattr(processes, "_start", os._exit)  # Every helper dies as it starts.
+    np.testing.assert_equal(encoded(threads=3), expected)
+
+
+def test_the_cpu_clusters_the_patches_when_the_gpu_is_full(on_cpu, pixels):
+    class Full(torch.Tensor):
+        def __getitem__(self, _):
+            raise FULL
+
+    pictures = [ViewInputs(Image.fromarray(each), on_cpu.preprocess, ["frame"]) for each in pixels]
+    outputs = on_cpu.encode_images(pixels, patches=True)
+    on_gpu = outputs | {"patches": torch.from_numpy(outputs["patches"]).as_subclass(Full)}
+    np.testing.assert_equal(*(features_of(pictures, each, None) for each in (on_gpu, outputs)))
 
 
 @pytest.mark.parametrize(("stage", "error", "cause"), FAILURES)

@@ -20,7 +20,7 @@ CANNOT_LOAD = 2
 """The exporter's exit status for a backbone that does not load on torch either."""
 
 _MANIFEST = "about.json"
-_EXPORT_VERSION = 6
+_EXPORT_VERSION = 7
 """Raise this to have existing exports made again."""
 _EXPORT_LIBRARIES = (
     *("torch", "torchvision", "open-clip-torch", "timm", "transformers", "tokenizers", "ftfy"),
@@ -84,13 +84,14 @@ def locked(name: str) -> Iterator[None]:
 
 
 def remove_outdated(name: str) -> None:
-    """Delete the exports of weights that had this name before."""
-    for outdated in {*_home(name).glob("*/")} - {folder_of(name, "image").parent}:
+    """Delete the exports of weights that had this name before, and those of earlier releases."""
+    earlier = (_home(name, version) for version in range(_EXPORT_VERSION))
+    for outdated in {*_home(name).glob("*/"), *earlier} - {folder_of(name, "image").parent}:
         shutil.rmtree(outdated, ignore_errors=True)
 
 
-def _home(name: str) -> Path:
-    return models_folder() / digest(_EXPORT_VERSION, name)
+def _home(name: str, version: int = _EXPORT_VERSION) -> Path:
+    return models_folder() / digest(version, name)
 
 
 def _versions() -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Exported towers on onnxruntime, without torch."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from comparelearn.arrays import Features, Floats, Ints
 from comparelearn.backbones.base import PATCHES, RegionHead
 from comparelearn.backbones.onnx.cache import MODEL, REGION_HEAD, obtain
 from comparelearn.backbones.text_batches import EndToken, encode_trimmed
+from comparelearn.utils.parallel import map_ahead, numerical_threads
 
 _TEXT_BATCH = 64
 
@@ -24,7 +24,7 @@ class Int8Backbone:
     """
 
     precision, batch_size, uses_one_core = "int8", 1, True
-    export_failed = False
+    export_failed = is_on_gpu = False
 
     def __init__(self, name: str) -> None:
         from comparelearn.backbones.preprocess import Preprocess
@@ -51,29 +51,15 @@ class Int8Backbone:
         return {layer: np.vstack([run[n] for run in runs]) for n, layer in enumerate(layers)}
 
 
-class OnnxTextEncoder:
-    def __init__(self, name: str) -> None:
-        from comparelearn.backbones.stored_tokenizer import StoredTokenizer
-
-        folder, manifest = obtain(name, "text")
-        # Unpacked weights are mapped from their file, so that the first text comes sooner.
-        self._session = open_session(folder / MODEL, packed=manifest["is_int8"])
-        self.name, self.fingerprint = name, manifest["fingerprint"]
-        self.is_multilingual = manifest["is_multilingual"]
-        self._end_token = manifest["end_token"]
-        self._tokenizer = StoredTokenizer(folder)
-
-    def encode_texts(self, texts: Sequence[str]) -> Floats:
-        return run_text_tower(self._session, self._tokenizer.token_ids(texts), self._end_token)
-
-
 def run_text_tower(session: Any, ids: Ints, end_token: EndToken) -> Floats:
     """Encode token ids. A tower with no `end_token` was exported for one padded text at a time."""
 
     def tower(batch: Ints) -> Floats:
         return np.asarray(session.run(None, {"input": batch})[0])
 
-    return encode_trimmed(tower, ids, end_token, 1 if end_token is None else _TEXT_BATCH)
+    if end_token is None:  # One text's products are too small to keep several cores busy.
+        return np.vstack([*map_ahead(tower, ids[:, np.newaxis], numerical_threads())])
+    return encode_trimmed(tower, ids, end_token, _TEXT_BATCH)
 
 
 def open_session(model: Path, threads: int = 0, packed: bool = True) -> Any:

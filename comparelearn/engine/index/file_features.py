@@ -4,24 +4,35 @@ import contextlib
 import functools
 import hashlib
 import io
+import itertools
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from comparelearn.arrays import Features, View, take
+from comparelearn.arrays import Features, View, arrays_in
 from comparelearn.backbones import Backbone
-from comparelearn.backbones.views import ViewInputs
+from comparelearn.backbones.preprocess import Preprocess
+from comparelearn.backbones.views import ViewInputs, features_of
 from comparelearn.errors import UnreadableImageError
 from comparelearn.inputs.images import folders
-from comparelearn.inputs.images.decode import LOSSLESS_SIDE, check_header, decode_with_date
+from comparelearn.inputs.images.decode import (
+    LOSSLESS_SIDE,
+    PIXELS_AT_ONCE,
+    check_header,
+    decode_with_date,
+    pixel_count,
+)
 from comparelearn.store import Stamp
-from comparelearn.utils.parallel import batched, cores, map_ahead
+from comparelearn.utils.parallel import batched, cores, map_ahead, one_blas_thread
+from comparelearn.utils.processes import helper_processes, may_have_helpers
 
-_MOST_DECODERS = 32
+_MOST_DECODERS, _THREADS_THAT_GAIN = 32, 2
+_FILES_A_TASK, _FILES_ON_THREADS = 16, 256
 _QUEUED_FOR_EACH_THREAD = 16
 """Enough to keep the threads busy while the caller commits."""
 _FINISHED_AT_ONCE = 16
@@ -105,42 +116,96 @@ def encode_files(
     A file is decoded once for all views. Decoding, inference and finding regions overlap.
     """
     threads = threads or cores()
-    queued = _QUEUED_FOR_EACH_THREAD * threads
-    read = functools.partial(_decode, backbone, views, known)
+    queued, fit = _QUEUED_FOR_EACH_THREAD * threads, backbone.preprocess
+    # This bounds the shorter side, so it is enough for each tile of a long picture too.
+    side = round(_MARGIN * max(fit.height, fit.width))
+    side = max(side, LOSSLESS_SIDE) if backbone.precision == "fp32" else side
+    decoder = _Decoder(fit, side, views)
+    read = functools.partial(decoder.read, known=known)
     encode = functools.partial(_encode, backbone, views)
     if backbone.uses_one_core:
         singles = map_ahead(lambda file: encode([read(file)]), files, threads, queued)
         with contextlib.closing(singles):
             for several in batched(singles, _FINISHED_AT_ONCE):
-                yield from [file for single in several for file in _finish(backbone, single)]
+                yield from _finish(backbone, several)
         return
-    decoded = map_ahead(read, files, min(threads, _MOST_DECODERS), queued)
+    threads = min(threads, _MOST_DECODERS)
+    if backbone.is_on_gpu and threads > _THREADS_THAT_GAIN and may_have_helpers():
+        decoded = decoder.in_processes(files, known, threads)
+    else:
+        decoded = map_ahead(read, files, threads, queued)
     encoded = map_ahead(encode, _batches(decoded, backbone.batch_size), threads=1)
     with contextlib.closing(decoded), contextlib.closing(encoded):
         for batch in encoded:
-            yield from _finish(backbone, batch)
+            yield from _finish(backbone, [batch])
 
 
-def _decode(
-    backbone: Backbone, views: Sequence[View], known: KnownPictures | None, file: ImageFile
-) -> _Decoded:
-    """Decode and preprocess a file. It has no inputs if that fails, or its picture is known."""
-    fit = backbone.preprocess
-    # This bounds the shorter side, so it is enough for each tile of a long picture too.
-    side = round(_MARGIN * max(fit.height, fit.width))
-    if backbone.precision == "fp32":
-        side = max(side, LOSSLESS_SIDE)
-    with _recording_problems(file):
-        source = Path(file.path) if file.content is None else io.BytesIO(file.content)
-        picture, taken = decode_with_date(source, shrink=True, least_side=side)
-        if file.content is None and folders.stamp(file.path) != file.stamp:
-            file.problem = "changed while it was being read"
-            return file, None
-        file.taken, file.picture = taken, _picture_digest(picture, side)
-        file.features = known(file.picture) if known else None
-        file.is_reused = file.features is not None
-        return file, None if file.is_reused else ViewInputs(picture, fit, views)
-    return file, None
+@dataclass(frozen=True)
+class _Decoder:
+    """Decodes files at no less than `side` pixels, and preprocesses them."""
+
+    fit: Preprocess
+    side: int
+    views: Sequence[View]
+
+    def read(self, file: ImageFile, known: KnownPictures | None = None) -> _Decoded:
+        """It has no inputs if that fails, or its picture is known."""
+        with _recording_problems(file):
+            picture, taken = decode_with_date(_source(file), shrink=True, least_side=self.side)
+            if file.content is None and folders.stamp(file.path) != file.stamp:
+                file.problem = "changed while it was being read"
+                return file, None
+            file.taken, file.picture = taken, _picture_digest(picture, self.side)
+            return file, None if _reuse(file, known) else ViewInputs(picture, self.fit, self.views)
+        return file, None
+
+    def in_processes(
+        self, files: Iterable[ImageFile], known: KnownPictures | None, count: int
+    ) -> Generator[_Decoded, None, None]:
+        """Threads would not keep up with a GPU. But they take the first files, which may be all,
+        and the large pictures, so that one bound on memory holds for those."""
+
+        def read_task(numbered: tuple[int, list[ImageFile]]) -> list[_Decoded]:
+            number, task = numbered
+            copies: list[_Decoded | None] = [None] * len(task)
+            if number >= _FILES_ON_THREADS:
+                with contextlib.suppress(BrokenExecutor):  # The system has killed a helper.
+                    copies = pool.submit(self._read_small, task, PIXELS_AT_ONCE // count).result()
+            return [*map(taken_over, task, copies)]
+
+        def taken_over(file: ImageFile, decoded: _Decoded | None) -> _Decoded:
+            if decoded is None:
+                return self.read(file, known)
+            copy, inputs = decoded
+            vars(file).update(vars(copy))
+            return file, None if _reuse(file, known) else inputs
+
+        rest = iter(files)
+        singles = batched(itertools.islice(rest, _FILES_ON_THREADS), 1)
+        numbered = enumerate(itertools.chain(singles, batched(rest, _FILES_A_TASK)))
+        with helper_processes(count) as pool:
+            tasks = map_ahead(read_task, numbered, count, 2 * count)
+            with contextlib.closing(tasks):
+                yield from itertools.chain.from_iterable(tasks)
+
+    def _read_small(self, files: list[ImageFile], most_pixels: int) -> list[_Decoded | None]:
+        def is_small(file: ImageFile) -> bool:
+            with contextlib.suppress(UnreadableImageError, OSError):
+                return pixel_count(_source(file)) <= most_pixels
+            return False
+
+        return [self.read(file) if is_small(file) else None for file in files]
+
+
+def _source(file: ImageFile) -> Path | io.BytesIO:
+    return Path(file.path) if file.content is None else io.BytesIO(file.content)
+
+
+def _reuse(file: ImageFile, known: KnownPictures | None) -> bool:
+    """Give a decoded file the stored features of its picture, if there are any."""
+    file.features = known(file.picture) if known and file.picture else None
+    file.is_reused = file.features is not None
+    return file.is_reused
 
 
 def _picture_digest(picture: Image.Image, side: int) -> bytes:
@@ -172,19 +237,19 @@ def _encode(
     return batch, backbone.encode_images(np.stack(pixels), "frame" in views) if pixels else {}
 
 
-def _finish(backbone: Backbone, encoded: tuple[list[_Decoded], Features]) -> list[ImageFile]:
-    """Give each file of a batch its features."""
-    batch, outputs = encoded
-    start = 0
-    for file, inputs in batch:
-        if inputs is None:
-            continue
-        own = take(outputs, slice(start, start := start + len(inputs.pixels)))
-        if all(np.abs(values).max() <= _LARGEST for values in own.values()):
-            file.features = inputs.features(own, backbone.region_head)
-        else:
-            file.stamp, file.problem = None, "its embedding is not finite in half precision"
-    return [file for file, _ in batch]
+def _finish(backbone: Backbone, batches: list[tuple[list[_Decoded], Features]]) -> list[ImageFile]:
+    """Give each file of these batches its features."""
+    # BLAS's threads would spin on the cores that are embedding other images.
+    with one_blas_thread(), np.errstate(all="ignore"):
+        for batch, outputs in batches:
+            embedded = [(file, inputs) for file, inputs in batch if inputs]
+            found = features_of([inputs for _, inputs in embedded], outputs, backbone.region_head)
+            for (file, _), features in zip(embedded, found, strict=True):
+                if all(np.abs(each).max() <= _LARGEST for each in arrays_in(features)):
+                    file.features = features
+                else:
+                    file.stamp, file.problem = None, "its embedding is not finite in half precision"
+    return [file for batch, _ in batches for file, _ in batch]
 
 
 @contextlib.contextmanager

@@ -26,7 +26,7 @@ LOSSLESS_SIDE = 1024
 """Well above any backbone's input, so that shrinking to it first does not show in the features."""
 
 _TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 1_000_000} megapixels"
-_PIXELS_AT_ONCE = 100_000_000
+PIXELS_AT_ONCE = 100_000_000
 _COMMON_SUFFIXES = {"JPEG": ".jpg", "MPO": ".jpg", "PNG": ".png", "WEBP": ".webp"}
 
 # Pillow's own guard is process-wide, and lies below the 200 megapixels of phone cameras.
@@ -55,7 +55,7 @@ class _PixelBudget:
                 self._changed.notify_all()
 
 
-_BUDGET = _PixelBudget(_PIXELS_AT_ONCE)
+_BUDGET = _PixelBudget(PIXELS_AT_ONCE)
 
 
 def check_header(source: Path) -> None:
@@ -71,7 +71,7 @@ def date_taken(source: Path | str) -> str | None:
     return None
 
 
-def pixel_count(source: Path) -> int:
+def pixel_count(source: Path | BinaryIO) -> int:
     with _opened(source) as file:
         return file.size[0] * file.size[1]
 
