@@ -40,6 +40,7 @@ from comparelearn.scoring.text.phrases import (
     in_index,
 )
 from comparelearn.scoring.text.reader import TextReader
+from comparelearn.scoring.text.siblings import fixed_prompts
 from comparelearn.scoring.text.vocabulary import Everyday
 from comparelearn.store import Store
 from comparelearn.utils.progress import silent
@@ -110,7 +111,7 @@ class Fitting:
         prompts = CLIP_PROMPTS if context.name() == backbones.PAPERS_BACKBONE else fitted.PROMPTS
         vectors = fitted.everyday_vectors(context.encode_texts, prompts).astype(np.float16)
         fingerprint = context.text_encoder().fingerprint
-        texts = values.fixed_prompts() if context.name() == backbones.DEFAULT_BACKBONE else []
+        texts = fixed_prompts() if context.name() == backbones.DEFAULT_BACKBONE else []
         fixed = (
             dict(zip(texts, unit_rows(context.encode_texts(texts)), strict=True)) if texts else {}
         )

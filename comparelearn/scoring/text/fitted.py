@@ -16,7 +16,7 @@ import numpy as np
 
 from comparelearn.arrays import Floats, unit_rows
 from comparelearn.scoring.text.phrases import Curves
-from comparelearn.scoring.text.values import fixed_prompts
+from comparelearn.scoring.text.siblings import fixed_prompts
 from comparelearn.scoring.text.vocabulary import Everyday
 from comparelearn.utils.cache import digest, models_folder
 from comparelearn.utils.parallel import batched

@@ -61,15 +61,17 @@ class ScoredPhrase:
     def log_odds(self, features: Features) -> Floats:
         return of_all(self.factors(Exact(features)))
 
-    def factors(self, images: Projections) -> list[Floats]:
-        """The log-odds of any noun, and then of each value.
+    def factors(self, images: Projections, start: int = 0) -> list[Floats]:
+        """The log-odds of any noun, and then of each value, from the one at `start` on.
 
         From codes they are estimated, by one direction each, to choose candidates.
         """
         if isinstance(images, Exact):
-            return [factor.log_odds(images.features) for factor in self._factors]
+            return [factor.log_odds(images.features) for factor in self._factors[start:]]
         directions, lines = self._lines[isinstance(images, WholeOnly)]
-        return [*np.einsum("cif,fc->fi", self.columns(images, directions), lines)]
+        return [
+            *np.einsum("cif,fc->fi", self.columns(images, directions[:, start:]), lines[start:])
+        ]
 
     def noun_cosines(self, images: Projections) -> Floats:
         """-> (images, regions), and 0 without a noun."""

@@ -7,10 +7,11 @@ import numpy as np
 
 from comparelearn.arrays import REGIONS, Features, Floats, unit_rows
 from comparelearn.logic import words
+from comparelearn.scoring.text import siblings
 from comparelearn.scoring.text.evidence import Siblings, Word
 from comparelearn.scoring.text.fitted import EncodeTexts, Fitted, embed
 from comparelearn.scoring.text.phrases import ScoredPhrase
-from comparelearn.scoring.text.values import COLOURS, Described, Kind, colour_prompts, described
+from comparelearn.scoring.text.values import Comparison, Described, Kind, described
 from comparelearn.scoring.text.vocabulary import Everyday
 
 _ARTICLE = re.compile(r"^(an?|the) +(?=\S)")
@@ -48,7 +49,7 @@ class TextReader:
         # The whole may name a kind that looks unlike the usual one, as "red panda" does.
         word = self.word(noun, also=[bare] * (noun != bare and not is_listed)) if noun else None
         direction = word.direction if word else None
-        found = [(kind, Siblings(self._siblings(texts), direction)) for kind, texts in comparisons]
+        found = [(each.kind, Siblings(self._siblings(each), direction)) for each in comparisons]
         named = self._everyday.entries_in(noun) if noun and not is_listed else []
         if word and named:  # "dog on a sofa" must fit better than "dog" and "sofa" do.
             texts = np.vstack([word.own[0], self._vectors[self._everyday.mask(named)]])
@@ -84,17 +85,15 @@ class TextReader:
         """-> (texts, width): what sets each apart from the everyday words, at unit length."""
         return unit_rows(self._embed(texts) - self._centre)
 
-    def _siblings(self, texts: Sequence[str]) -> Floats:
-        """A colour moves the embedding of any noun alike, so one text gives all the colours'."""
-        fixed = self._fitted.fixed
+    def _siblings(self, comparison: Comparison) -> Floats:
+        fixed, texts = self._fitted.fixed, comparison.texts
         if fixed.keys() >= {*texts}:
             return np.array([fixed[text] for text in texts])
-        differing = zip(*(text.split() for text in texts), strict=False)
-        values = next((each for each in differing if len({*each}) > 1), ())
-        if not (fixed and {*values} == {*COLOURS}):
-            return unit_rows(self._encode_texts(texts))
-        means = np.array([[fixed[text] for text in colour_prompts(c)] for c in values]).mean(axis=1)
-        return np.asarray(unit_rows(self._encode_texts(texts[:1])) + means - means[0])
+        if siblings.can_predict(comparison, fixed):
+            return siblings.predicted(
+                comparison, unit_rows(self._encode_texts(texts[:1]))[0], fixed
+            )
+        return unit_rows(self._encode_texts(texts))
 
     def _sense(self, vector: Floats) -> float:
         """1 for real words, and less for what is close to random letters."""
@@ -109,7 +108,7 @@ def noun_and_values(text: str) -> list[str]:
     """The words of a phrase's first factors, if they are a noun and its values. Otherwise none."""
     bare, (noun, comparisons) = _split(text, Everyday.built_in())
     values = bare.split()[: len(comparisons)]
-    is_of_objects = all(kind != "picture" for kind, _ in comparisons)
+    is_of_objects = all(each.kind != "picture" for each in comparisons)
     return [noun, *values] if noun and values and is_of_objects else []
 
 

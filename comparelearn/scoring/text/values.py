@@ -17,7 +17,6 @@ SHAPES = "round square rectangular oval triangular".split()  # noqa: SIM905
 NUMBERS = "one two three four five six seven".split()  # noqa: SIM905
 ANY_NOUN = "object"
 
-_COLOURED_NOUNS = "shirt truck table flower rabbit house cup bag door ball".split()  # noqa: SIM905
 _SPELLINGS = {"gray": "grey", "wood": "wooden", "circular": "round"}
 _SPELLINGS |= {str(number): word for number, word in enumerate(NUMBERS, 1)}
 _RARER = {
@@ -59,6 +58,8 @@ class Comparison(NamedTuple):
     kind: Kind
     texts: list[str]
     """Whole prompts. The first is what was asked for, and the rest are its siblings."""
+    value: str | None = None
+    """The word that was asked for, in which they differ."""
 
 
 class Described(NamedTuple):
@@ -85,23 +86,17 @@ def described(text: str, has_article: bool) -> Described:
     noun = " ".join(text.split()[count:])
     if len(words) == 1 and not has_article and words[0] not in SHAPES and _siblings(words[0]):
         things = english.plural(ANY_NOUN) if words[0] in NUMBERS[1:] else ANY_NOUN
-        kind, texts = _compared([words[0], things], 0)
+        kind, texts, _ = compared([words[0], things], 0)
         return Described(None, [Comparison("number" if kind == "number" else "alone", texts)])
     if count <= 0 or _JOINS.match(noun):
         return Described(text, [])
-    return Described(noun, [_compared([*words[:count], *noun.split()], n) for n in range(count)])
+    return Described(noun, [compared([*words[:count], *noun.split()], n) for n in range(count)])
 
 
-def fixed_prompts() -> list[str]:
-    """The prompts of comparisons that have no noun, and then each colour on a few nouns."""
+def prompts_without_noun() -> list[str]:
     lone = [described(word, False) for word in (*COLOURS, *MATERIALS, *SHAPES, *NUMBERS[:-1])]
-    prompts = [text for each in lone for _, texts in each.comparisons for text in texts]
-    prompts += [prompt for siblings in _PICTURES for prompt in siblings]
-    return [*dict.fromkeys([*prompts, *(text for c in COLOURS for text in colour_prompts(c))])]
-
-
-def colour_prompts(colour: str) -> list[str]:
-    return [f"a photo of a {colour} {noun}" for noun in _COLOURED_NOUNS]
+    prompts = [text for each in lone for own in each.comparisons for text in own.texts]
+    return [*prompts, *(prompt for siblings in _PICTURES for prompt in siblings)]
 
 
 def are_siblings(first: str, second: str) -> bool:
@@ -125,7 +120,8 @@ def _siblings(word: str) -> tuple[Kind, list[str]] | None:
     return None
 
 
-def _compared(words: list[str], place: int) -> Comparison:
+def compared(words: list[str], place: int) -> Comparison:
+    """The comparison for the value at this place among a phrase's words."""
     found = _siblings(words[place])
     assert found is not None
     kind, values = found
@@ -133,7 +129,7 @@ def _compared(words: list[str], place: int) -> Comparison:
         _agreeing([*words[:place], value, *words[place + 1 :]], words[0]) for value in values
     ]
     article = "" if words[0] in NUMBERS else "a "
-    return Comparison(kind, [f"a photo of {article}{each}" for each in phrases])
+    return Comparison(kind, [f"a photo of {article}{each}" for each in phrases], words[place])
 
 
 def _agreeing(words: list[str], typed_first: str) -> str:

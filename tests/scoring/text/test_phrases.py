@@ -11,10 +11,10 @@ from scipy.special import expit, logsumexp
 
 from comparelearn.arrays import take, unit_rows
 from comparelearn.scoring.projections import Exact
-from comparelearn.scoring.text import fitted, phrases
+from comparelearn.scoring.text import fitted, phrases, siblings
 from comparelearn.scoring.text.evidence import TEMPERATURE, Siblings, Word
 from comparelearn.scoring.text.reader import TextReader
-from comparelearn.scoring.text.values import COLOURS
+from comparelearn.scoring.text.values import COLOURS, MATERIALS
 from comparelearn.scoring.text.vocabulary import Everyday
 
 WIDTH = 1024
@@ -126,10 +126,13 @@ def test_a_blurry_part_does_not_make_a_picture_blurry(reader):
     assert not phrase.places(Exact(features)).any()
 
 
-def test_a_colours_siblings_need_one_text_and_fixed_prompts_none():
+@pytest.mark.parametrize(("value", "usual"), [("blue", COLOURS), ("metal", MATERIALS)])
+def test_a_values_siblings_need_one_text_and_fixed_prompts_none(value, usual, monkeypatch):
+    """The noun is taken out of those that the prediction is fitted on."""
     known = fitted.shipped(
         json.loads(next(fitted.FOLDER.glob("*SigLIP2*.json")).read_bytes())["fingerprint"]
     )
+    monkeypatch.setattr(siblings, "_NOUNS", [noun for noun in siblings._NOUNS if noun != "truck"])
     asked = []
 
     def encode(texts):
@@ -138,8 +141,10 @@ def test_a_colours_siblings_need_one_text_and_fixed_prompts_none():
 
     reader = TextReader(encode, known)
     reader.parts("green")
-    ((_, siblings),) = reader.parts("blue van")[1]
-    assert asked == ["a photo of a blue van"]
-    colours = "blue", *(each for each in COLOURS if each != "blue")
-    exact = np.array([known.fixed[f"a photo of a {colour} truck"] for colour in colours])
-    assert [*(unit_rows(siblings.texts) @ exact.T).argmax(axis=1)] == [*range(len(colours))]
+    ((_, found),) = reader.parts(f"{value} van")[1]
+    assert asked == [f"a photo of a {value} van"]
+    others = (each for each in usual if each != value)
+    exact = np.array([known.fixed[f"a photo of a {each} truck"] for each in (value, *others)])
+    np.testing.assert_allclose(found.texts[0], exact[0], atol=1e-6)
+    for axis in (0, 1):
+        assert [*(found.texts @ exact.T).argmax(axis=axis)] == [*range(len(usual))]

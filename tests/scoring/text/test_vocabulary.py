@@ -41,7 +41,7 @@ def test_a_longer_text_names_its_longest_entries():
 
 def asked(text, has_article=False):
     noun, comparisons = described(text, has_article)
-    return noun, [(kind, texts[0]) for kind, texts in comparisons]
+    return noun, [(each.kind, each.texts[0]) for each in comparisons]
 
 
 @pytest.mark.parametrize(
@@ -82,12 +82,12 @@ def test_with_an_article_a_lone_value_is_a_thing():
     ],
 )
 def test_a_numbers_siblings_are_its_neighbours(text, siblings):
-    ((_, (_, *found)),) = described(text, False).comparisons
+    ((_, (_, *found), _),) = described(text, False).comparisons
     assert found == [f"a photo of {each}" for each in siblings]
 
 
 def test_a_rarer_value_takes_the_place_of_the_usual_one():
-    ((_, texts),) = described("silver car", False).comparisons
+    ((_, texts, _),) = described("silver car", False).comparisons
     assert ("a photo of a grey car" in texts, "a photo of a red car" in texts) == (False, True)
 
 
