@@ -140,7 +140,7 @@ class Page(_Schema):
     """The query, written out with every operator."""
     notes: list[Note]
     untaught: list[str]
-    """The terms that CLIP reads as text."""
+    """The terms that are read as free text."""
     hits: list[Hit]
     is_total_exact: bool
     list_id: str

@@ -38,7 +38,7 @@ export class Round {
       "p.waiting",
       {},
       h("span.spinner"),
-      "Finding images. The first phrase waits for CLIP to load.",
+      "Finding images. The first phrase waits for the model to load.",
     ),
   );
 

@@ -139,7 +139,7 @@ function summaryView(search, answer) {
   const { untaught } = answer;
   const asText =
     untaught.length > 0 &&
-    h("span.quiet", {}, " · read by CLIP as text: ", named(untaught.join(", ")));
+    h("span.quiet", {}, " · read as free text: ", named(untaught.join(", ")));
   return h("span", {}, h("b", {}, countHits(answer, isBrowsing(search) ? "image" : "hit")), asText);
 }
 
