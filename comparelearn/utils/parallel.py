@@ -1,6 +1,7 @@
 """Keep all cores busy on a stream, in order and in bounded memory."""
 
 import contextlib
+import functools
 import itertools
 import os
 import sys
@@ -8,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 _MOST_THREADS = 8
 """More would wait for memory, and take much of it."""
@@ -73,13 +74,10 @@ def one_blas_thread() -> Iterator[None]:
     Its threads would fight with ours. They also spin while they wait for each other, which on a
     busy machine makes many small factorisations a hundred times slower.
     """
-    from threadpoolctl import threadpool_limits
-
     global _limited_blocks, _modules_when_limited
     with _LIMIT_LOCK:
-        # Finding the libraries takes milliseconds, and only an import can add one.
         if not _limited_blocks or _modules_when_limited != len(sys.modules):
-            _LIMITS.enter_context(threadpool_limits(1, "blas"))
+            _LIMITS.enter_context(_libraries(len(sys.modules)).limit(limits=1, user_api="blas"))
         _limited_blocks, _modules_when_limited = _limited_blocks + 1, len(sys.modules)
     try:
         yield
@@ -88,3 +86,11 @@ def one_blas_thread() -> Iterator[None]:
             _limited_blocks -= 1
             if not _limited_blocks:
                 _LIMITS.close()
+
+
+@functools.lru_cache(maxsize=1)
+def _libraries(_modules: int) -> Any:
+    """Finding them takes milliseconds, and only an import can add one."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

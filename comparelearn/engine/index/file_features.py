@@ -135,9 +135,9 @@ def encode_files(
     else:
         decoded = map_ahead(read, files, threads, queued)
     encoded = map_ahead(encode, _batches(decoded, backbone.batch_size), threads=1)
-    with contextlib.closing(decoded), contextlib.closing(encoded):
-        for batch in encoded:
-            yield from _finish(backbone, [batch])
+    finished = map_ahead(lambda batch: _finish(backbone, [batch]), encoded, threads=1)
+    with contextlib.closing(decoded), contextlib.closing(encoded), contextlib.closing(finished):
+        yield from itertools.chain.from_iterable(finished)
 
 
 @dataclass(frozen=True)
