@@ -130,9 +130,12 @@ def test_the_ranking_stays_still_under_the_focus_and_the_pointer(taught, app):
 def test_no_key_overwrites_a_mark_or_meets_an_unseen_image(taught, app):
     visit(app, "teach", name="rosy", start="red")
     first = fresh_round(app)
+    # On a busy machine, the keys could otherwise pause for long enough to bring the next round.
+    app.evaluate("() => { const now = performance.now(); performance.now = () => now; }")
     for key in "yyyyyyyy" + "n":
         app.keyboard.press(key)
     expect_marks(app, 8, 0)
+    app.evaluate("() => delete performance.now")
     second = fresh_round(app)
     assert stored_marks(taught, "rosy") == dict.fromkeys(first, "like")
     app.keyboard.press("Enter")
