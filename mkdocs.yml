@@ -29,7 +29,11 @@ plugins:
           options:
             extensions: [docs/hooks.py:FencedExamples]
             # One entry may describe several arguments, as in "since, until: As for `search`".
-            docstring_options: {warn_unknown_params: false, warn_missing_types: false}
+            docstring_options:
+              warn_unknown_params: false
+              warn_missing_types: false
+              returns_multiple_items: false
+              returns_named_value: false
             docstring_section_style: list
             filters: ["!^_"]
             heading_level: 3

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
         Evaluation,
         Suspect,
     )
-    from comparelearn.engine.results.relations import Relation, Relations
+    from comparelearn.engine.results.relations import Combination, Relation, Relations
     from comparelearn.engine.results.searching import (
         Hit,
         ImageInfo,
@@ -69,6 +69,7 @@ __all__ = [
     "CannotUndoError",
     "Change",
     "Check",
+    "Combination",
     "ComparelearnError",
     "ConceptClassifier",
     "ConceptDetails",

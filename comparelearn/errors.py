@@ -15,7 +15,7 @@ class QueryError(ComparelearnError):
         problem: The message, without the excerpt of the query.
         query: The query.
         position: The offset of the character at fault, or None.
-        as_text: For a malformed query, the whole of it in quotation marks, so that CLIP reads it as
+        as_text: For a malformed query, the whole of it in quotation marks, so that it is read as
             one phrase.
         meant: The concepts that the name at fault may stand for, as a query spells them.
     """

@@ -13,6 +13,7 @@ from comparelearn import cli
 
 CHECKOUT = Path(__file__).parents[1]
 _OUTSIDE = {"index.md": "README.md", "changelog.md": "CHANGELOG.md"}
+_SHARED_OPTIONS = re.compile(r"^\*\*(Options [^*]+)\*\*:\n\n((?:.+\n)+)\n?", re.M)
 
 
 def on_files(files: Files, config: Any) -> Files:
@@ -40,10 +41,24 @@ def on_page_markdown(markdown: str, page: Any, **_: Any) -> str:
 
 
 def _options() -> str:
+    """The commands in the order of `--help`, and then each shared group of options, once."""
     with contextlib.redirect_stdout(io.StringIO()):
         cli.run(["--help"])  # It imports the commands.
-    commands = cli.app.generate_docs().partition("**Daily use**")
-    return "# Options\n\nWhat each command's `--help` prints.\n\n" + "".join(commands[1:])
+    text = f"{cli.app.generate_docs()}\n\n"
+    head, *sections = re.split(r"^(?=## comparelearn )", text, flags=re.M)
+    contents = head[head.index("**Daily use**") :]
+    sections.sort(key=lambda section: contents.index(f"[`{section.split()[2]}`]"))
+    shared: dict[str, str] = {}
+
+    def linked(group: re.Match[str]) -> str:
+        title, options = group.groups()
+        if shared.setdefault(title, options.strip()) != options.strip():
+            raise ValueError(f"The {title.lower()} differ between commands")
+        return f"Also the [{title.lower()}](#{title.lower().replace(' ', '-')}).\n\n"
+
+    commands = _SHARED_OPTIONS.sub(linked, "".join(sections))
+    groups = "".join(f"\n## {title}\n\n{options}\n" for title, options in shared.items())
+    return f"# Options\n\nWhat each command's `--help` prints.\n\n{contents}{commands}{groups}"
 
 
 class FencedExamples(griffe.Extension):

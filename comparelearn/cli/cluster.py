@@ -19,6 +19,7 @@ cluster = App(
     name="cluster",
     help="Make machines into a Ray cluster, for `index --ray` and `run --ray`.",
     group=Group("Many machines", sort_key=5),
+    default_parameter=app.default_parameter,
 )
 app.command(cluster)
 

@@ -86,22 +86,31 @@ class Name(NamedTuple):
 
 @dataclass(frozen=True)
 class Examples:
-    """Labelled images, as features."""
+    """Labelled images, as features. `load_examples` and `examples_from_arrays` make them.
+
+    Attributes:
+        features: Layer name -> an array with a row for each example.
+        labels: Its `vocabulary` lists the concepts, and its `truth` is an (examples, concepts)
+            array of 1 for yes, -1 for no, and 0 where a label is unknown.
+        collection: The features of a random sample of the images that will be searched.
+        places_in_collection: Each example's row in `collection`, or -1. None if none is in it.
+        names: Each concept's score as free text, if the backbone has read the names.
+        region_shares: For an attribute that has boxes: (examples, regions), how far each region
+            is meant.
+    """
 
     features: Features
     labels: Labels
     collection: Features | None = None
-    """A random sample of the images that will be searched."""
     places_in_collection: Ints | None = None
-    """(examples,): each one's row in `collection`, or -1. None if no example is in it."""
     names: Mapping[Concept, Name] | None = None
     region_shares: Mapping[str, Floats] = field(default_factory=dict)
-    """For an attribute that has boxes: (examples, regions), how far each region is meant."""
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Ints | Bools) -> Self:
+        """The examples at these row numbers, or where this mask is true."""
         places = self.places_in_collection
         return replace(
             self,
