@@ -2,16 +2,16 @@
 
 import io
 import os
-import shutil
 import subprocess
 import sys
 import tarfile
+import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from comparelearn.backbones.text_cache import texts_folder
+from comparelearn.utils.cache import models_folder
 
 COMPARELEARN = Path(sys.executable).with_name("comparelearn")
 Command: TypeAlias = tuple[object, ...]
@@ -47,13 +47,17 @@ def command_of(revision: str, folder: Path) -> Command:
 
 
 def _once(command: list[str]) -> Cost:
-    shutil.rmtree(texts_folder(), ignore_errors=True)  # Every phrase is timed as a new one.
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        assert process.stderr is not None
-        messages = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
+    with tempfile.TemporaryDirectory() as cache:  # So that every phrase is timed as a new one.
+        folders = {"COMPARELEARN_CACHE": cache, "COMPARELEARN_MODELS": str(models_folder())}
+        start = time.perf_counter()
+        with subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=os.environ | folders
+        ) as process:
+            assert process.stderr is not None
+            messages = process.stderr.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
     if status:
         raise RuntimeError(f"{command} failed: {messages.decode()}")
     unit = 1 if sys.platform == "darwin" else 1024
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * unit / 1e6)
+    return Cost(seconds, usage.ru_maxrss * unit / 1e6)
