@@ -3,6 +3,9 @@
 import functools
 import io
 import itertools
+import os
+import sys
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +43,7 @@ class RowReader(NamedTuple):
         ends = np.cumsum(added)
         places = ends - (lasts - firsts + 1)
         numbers = np.repeat(lasts + 1 - ends, added) + np.arange(added.sum())
+        self._read_ahead(numbers)
         found = np.empty((len(rows), size), np.uint8)
         cuts = np.flatnonzero(np.diff(places // _BLOCKS_AT_ONCE, prepend=-1)).tolist()
         for start, stop in itertools.pairwise([*cuts, len(rows)]):
@@ -48,6 +52,12 @@ class RowReader(NamedTuple):
             found[order[start:stop]] = sliding_window_view(data, size)[starts]
         return found
 
+    def _read_ahead(self, numbers: Ints) -> None:
+        """Ask for all the blocks at once, which halves the wait for a disk."""
+        if sys.platform == "linux":
+            for start, size in _runs(numbers):
+                os.posix_fadvise(self.file.fileno(), start, size, os.POSIX_FADV_WILLNEED)
+
     def _blocks(self, numbers: Ints, least: int) -> NDArray[np.uint8]:
         """Join and check the blocks with these rising numbers. They must have `least` bytes."""
         read = functools.partial(self._unchecked, numbers, least)
@@ -55,14 +65,19 @@ class RowReader(NamedTuple):
         return np.frombuffer(data, np.uint8)
 
     def _unchecked(self, numbers: Ints, least: int) -> memoryview:
-        block = checksums.BLOCK_BYTES
-        data, done = np.empty(len(numbers) * block, np.uint8), 0
-        runs, view = np.flatnonzero(np.diff(numbers, prepend=-2) > 1), data.data
-        ends = np.append(runs[1:], len(numbers)) * block
-        for start, end in zip((numbers[runs] * block).tolist(), ends.tolist(), strict=True):
+        view, done = np.empty(len(numbers) * checksums.BLOCK_BYTES, np.uint8).data, 0
+        for start, size in _runs(numbers):
             self.file.seek(start)
+            end = done + size
             if (done := done + self.file.readinto(view[done:end])) < end:
                 break
         if done < least:
             raise EOFError
         return view[:done]
+
+
+def _runs(numbers: Ints) -> Iterator[tuple[int, int]]:
+    """The start and the size, in bytes, of each run of consecutive blocks."""
+    firsts, block = np.flatnonzero(np.diff(numbers, prepend=-2) > 1), checksums.BLOCK_BYTES
+    sizes = np.diff(firsts, append=len(numbers)) * block
+    return zip((numbers[firsts] * block).tolist(), sizes.tolist(), strict=True)
