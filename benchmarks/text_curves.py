@@ -30,6 +30,7 @@ from comparelearn import backbones
 from comparelearn.arrays import FINAL, REGIONS, Features, Floats, unit_rows
 from comparelearn.engine.context import Context
 from comparelearn.logic import english
+from comparelearn.scoring.projections import Exact
 from comparelearn.scoring.text import fitted, values
 from comparelearn.scoring.text.evidence import Word
 from comparelearn.scoring.text.phrases import (
@@ -145,7 +146,7 @@ class Fitting:
         by_kind = defaultdict(list)
         for text, features, truth in self._comparisons(regions):
             for kind, siblings in self.reader.parts(text)[1] if _noun(text) not in without else ():
-                by_kind[kind].append(Task(text, siblings.evidence(features), truth))
+                by_kind[kind].append(Task(text, siblings.evidence(Exact(features)), truth))
         return {kind: fit(tasks, rising=True) for kind, tasks in sorted(by_kind.items())}
 
     @functools.cache  # noqa: B019
@@ -156,7 +157,7 @@ class Fitting:
             absent = dict.fromkeys(_NOT_THERE * (name == "voc"), np.zeros(len(split.paths)))
             for text, truth in (split.truth | absent).items():
                 word = self.reader.word(text)
-                found.append((Task(text, word.scores(features), truth, weight), word))
+                found.append((Task(text, word.scores(Exact(features)), truth, weight), word))
         return found
 
     def _comparisons(self, regions: bool) -> Iterator[tuple[str, Features, Floats]]:

@@ -1,9 +1,10 @@
 """The commands that search the index. Their docstrings are their help."""
 
+import functools
 import itertools
 import os
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -84,23 +85,28 @@ def search(
         raise ComparelearnError(f"--set takes ATTRIBUTE=VALUE, as in color=blue, not {wrong[0]!r}.")
     values = dict(change.split("=", 1) for change in changes)
     with common.open_part(Searching, embedding) as workspace:
-        filters: dict[str, Any] = {"within": within or None, "since": since, "until": until}
-        hits: Iterable[Hit] = workspace.iter_search(
+        boxes = common.json or csv or sheet is not None
+        search = functools.partial(
+            workspace.iter_search,
             text,
+            within=within or None,
+            since=since,
+            until=until,
+            boxes=boxes,
+        )
+        hits: Iterable[Hit] = search(
             like=next(iter(with_boxes([like] if like else [], [box] if box else [])), like),
             changes=values,
             top=top,
             threshold=threshold,
             distinct=distinct,
-            boxes=common.json or csv or sheet is not None,
-            **filters,
         )
         read = workspace.interpret(text)
         best = [*itertools.islice(hits, 1)]
         hits = itertools.chain([*best], hits)
         if text.strip() and not best:
             with warnings_muted():
-                best = workspace.search(text, threshold=0, top=1, **filters)
+                best = [*search(threshold=0, top=1)]
         if sheet is not None:
             title = text or (f"Like {like}" if like else "Hits")
             workspace.contact_sheet(hits := [*hits], sheet, title=title)

@@ -67,13 +67,13 @@ class Codebook:
         for start in range(0, count, _DIRECTIONS_AT_ONCE):
             part = slice(start, start + _DIRECTIONS_AT_ONCE)
             weights = self.vectors[1 + self.bits :] @ directions[:, part]
-            estimates[part] = _signed_sums(rows[:, :-1], weights.T)
-        estimates *= rows[:, -1]
+            _signed_sums(rows[:, :-1], weights.T, out=estimates[part])
+        estimates *= rows[:, -1].astype(np.float32)
         estimates += (self.vectors[0] @ directions)[:, np.newaxis]
         return estimates.T.reshape(*codes.shape[:-1], count)
 
 
-def _signed_sums(signs: NDArray[np.uint8], weights: Floats) -> Floats:
+def _signed_sums(signs: NDArray[np.uint8], weights: Floats, out: Floats) -> None:
     """(rows, bits / 8), (n, bits) -> (n, rows): each sum of weights, negated where a bit is 0."""
     count, highest = len(weights), 2**_PLANES - 1
     # For normal values, 8 levels do best at this step.
@@ -84,6 +84,5 @@ def _signed_sums(signs: NDArray[np.uint8], weights: Floats) -> Floats:
     counts = np.asarray(numkong.dots_packed(signs, numkong.dots_pack(masks, dtype="uint1")))
     worths = np.hstack([*(2**plane * np.eye(count) for plane in range(_PLANES))])
     worths = 2 * steps * np.column_stack([worths, np.full(count, -highest / 2)])
-    sums = worths.astype(np.float32) @ counts.view(np.int32).astype(np.float32).T
-    sums -= (steps * (levels - highest / 2)).sum(axis=1, keepdims=True)
-    return np.asarray(sums)
+    np.matmul(worths.astype(np.float32), counts.view(np.int32).astype(np.float32).T, out=out)
+    out -= (steps * (levels - highest / 2)).sum(axis=1, keepdims=True, dtype=np.float32)

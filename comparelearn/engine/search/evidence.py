@@ -19,11 +19,12 @@ from comparelearn.logic.variables import InRegion, Subject, Throughout, Variable
 from comparelearn.scoring import locators
 from comparelearn.scoring.codebooks import Codebook
 from comparelearn.scoring.projections import Estimated, Exact, Projections, WholeOnly
-from comparelearn.scoring.text.phrases import SAMPLE_SIZE, of_all
+from comparelearn.scoring.text.phrases import SAMPLE_SIZE, EstimatedPhrase, ScoredPhrase, of_all
 from comparelearn.store import Snapshot
 
 _Value = TypeVar("_Value")
 _HINT = 0.5
+_LIKELIEST = 32
 
 
 class _kept(Generic[_Value]):
@@ -89,13 +90,19 @@ class EvidenceSource:
         codes = {n: snapshot.codes.of(each) for n, each in self._layers.items() if estimates}
         self._codes = {layer: each for layer, each in codes.items() if each}
         self.coded_rows = min((each.rows if each else 0 for each in codes.values()), default=0)
-        self.phrases = {}
+        self.phrases: dict[Phrase, ScoredPhrase] = {}
+        self.estimates: dict[Phrase, EstimatedPhrase] = {}
         if query.phrases:
             rows = np.sort(snapshot.images.sample(SAMPLE_SIZE))
             with ThreadPoolExecutor(1) as pool:  # The text tower loads meanwhile, on one core.
                 reads = {n: pool.submit(matrix.read, rows) for n, matrix in self._layers.items()}
                 sample, reader = _Layers(lambda n: reads[n].result(), reads), context.text_reader()
                 self.phrases = {p: reader.phrase(p.text, sample) for p in query.phrases}
+            if self.coded_rows:
+                of_sample = Evidence(self, rows)
+                of_sample.images = Exact(sample)
+                likeliest = np.argsort(-of_sample.log_odds())[:_LIKELIEST]
+                self.estimates = {p: each.estimate(likeliest) for p, each in self.phrases.items()}
 
     def hold_files(self) -> None:
         for scores in [*self.scores.values(), *(each for each, _ in self._of_parts.values())]:
@@ -165,9 +172,10 @@ class Evidence(dict[Variable, Floats]):
 
     def _factors(self, phrase: Phrase) -> list[Floats]:
         scored, images = self._source.phrases[phrase], self.images
+        scorer = scored if self._detail is Detail.FEATURES else self._source.estimates[phrase]
         if not (parts := self._query.parts.get(phrase)):
-            return scored.factors(images)
-        factors = scored.factors(images, start=int(parts.noun is not None))
+            return scorer.factors(images)
+        factors = scorer.factors(images, start=int(parts.noun is not None))
         if parts.noun:
             table, column = self._source.of_part(parts.noun, self._rows)
             yes, no = narrowed(table, [column]).T + 1e-30

@@ -116,6 +116,12 @@ class Matches:
                 self._progress("Filtering", done, end)
             return np.array(self._kept[offset:end], np.intp)
 
+    def drop_threshold(self) -> bool:
+        """Go on to the images below it, if the work so far holds for those. Returns whether."""
+        if can := self._like_row is None and not self._is_filtered():
+            self._ranking.drop_threshold()
+        return can
+
     def log_odds(self, rows: Ints) -> Floats:
         return self._ranking.scan.log_odds[rows]
 

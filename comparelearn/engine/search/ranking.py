@@ -74,6 +74,10 @@ class Ranking:
                 self._extend(end)
             return self._given[offset:end]
 
+    def drop_threshold(self) -> None:
+        self.scan.drop_threshold()
+        self._count, self._has_ended = None, False
+
     def _extend(self, end: int) -> None:
         self.scan.deepen(end)
         passing, given = self.scan.passing(), self._given

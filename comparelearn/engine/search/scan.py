@@ -1,7 +1,7 @@
 """Score the index for a search: every image, or coarse to fine for the best few.
 
 The code of each whole image gives a shortlist, and the codes of its regions put that in order. The
-first candidates are then scored exactly. Both lists are doubled until the top hits stop changing.
+first candidates are then scored exactly. Both lists grow until the top hits stop changing.
 """
 
 import functools
@@ -20,9 +20,9 @@ _MOST_ROWS = {Detail.FEATURES: 1024, Detail.CODES: 4096, Detail.WHOLE_CODE: 16_3
 _LEAST_TOP, _CANDIDATES_A_HIT = 32, 20
 _SHORTLISTED, _SHORTLISTED_A_CANDIDATE = 16, 4
 """The first shortlist has one in so many images, and at least so many for each candidate."""
-_SETTLED = 0.05, 0.02
-"""The candidates are enough once their later half holds at most this share of the best. The same
-for the shortlist."""
+_WATCHED_A_HIT, _SETTLED = 3, (0.09, 0.06)
+"""The candidates are enough once their later half holds at most this share of the best, and the
+same for the shortlist. The hits alone are too few: by chance, none of them may lie there."""
 _SCATTERED_COST = 8
 """With more than one candidate in so many images, it is quicker to score them all."""
 _SAMPLED = 1500
@@ -51,7 +51,7 @@ class Scan:
         self.is_complete = False
         self.passes_all = bool(least == -np.inf or not source.query.circuit.variables)
         self._rough: Floats | None = None
-        self._finer = np.zeros(0)
+        self._finer: Floats = np.zeros(0)
         self._depth = self._breadth = 0
         """The lengths of the candidates and of the shortlist."""
 
@@ -67,6 +67,10 @@ class Scan:
     def passing(self) -> Ints:
         """The hits among the images that have been scored."""
         return np.flatnonzero(self._among & (self.log_odds >= self._least))
+
+    def drop_threshold(self) -> None:
+        """Make every image a hit. Without a likeness, what has been scored still holds."""
+        self._least, self.passes_all = -np.inf, True
 
     def complete(self) -> None:
         if not self.is_complete:
@@ -90,7 +94,7 @@ class Scan:
                 shortlist = best_first(self._rough_keys(), allowed, breadth)
             candidates = best_first(self._finer_keys(shortlist), shortlist, depth)
             self._score(candidates)
-            best = best_first(self.keys(), candidates, top)
+            best = best_first(self.keys(), candidates, _WATCHED_A_HIT * top)
             is_shallow, is_narrow = (
                 len(each) < len(allowed) and np.isin(best, each[len(each) // 2 :]).mean() > share
                 for each, share in zip((candidates, shortlist), _SETTLED, strict=True)
@@ -98,7 +102,7 @@ class Scan:
             if not (is_shallow or is_narrow):
                 self._depth, self._breadth = depth, breadth
                 return
-            depth, breadth = depth * (1 + is_shallow), breadth * (1 + is_narrow)
+            depth, breadth = depth + is_shallow * depth // 2, breadth + is_narrow * breadth
         self.complete()
 
     def unscored_hits(self) -> float:
@@ -127,11 +131,12 @@ class Scan:
             self._rough = np.pad(
                 found, (0, len(self.log_odds) - len(found)), constant_values=np.inf
             )
-            self._finer = np.where(np.arange(len(self._rough)) < len(found), np.nan, np.inf)
+            self._finer = np.full(len(self._rough), np.nan, np.float32)
+            self._finer[len(found) :] = np.inf
         return self._rough
 
     def _finer_keys(self, rows: Ints) -> Floats:
-        if not self._source.query.regions:
+        if not (self._source.query.regions or self._source.phrases):
             return self._rough_keys()
         if len(new := np.sort(rows[np.isnan(self._finer[rows])])):
             self._finer[new] = self._key(*self._measure(new, Detail.CODES))

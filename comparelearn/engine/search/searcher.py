@@ -41,8 +41,17 @@ class Searcher:
             raise QueryError("The query is empty. Try a concept, or a phrase such as 'a dog'.")
 
         def read(snapshot: Snapshot, with_boxes: bool) -> Iterator[Hit]:
-            matches = Matches(self._context, snapshot, search, with_boxes, is_lazy=top is not None)
-            found = matches.of_rows(snapshot, matches.rows(snapshot, limit=top).tolist())
+            def key() -> object:
+                state = revision(snapshot), snapshot.commits()
+                return search._replace(threshold=0), with_boxes, state
+
+            earlier = None if search.threshold else self._cache.pop(key(), None)
+            is_lazy = top is not None
+            matches = earlier or Matches(self._context, snapshot, search, with_boxes, is_lazy)
+            rows = matches.rows(snapshot, limit=top).tolist()
+            if not rows and matches.drop_threshold():  # The next question is how near the best is.
+                self._remember(self._cache, key(), matches)
+            found = matches.of_rows(snapshot, rows)
             hits = (hit for match in found for hit in matches.hits_of(snapshot, match))
             kept = spooled(itertools.islice(hits, top))
             for note in matches.query.interpretation.notes:

@@ -75,9 +75,10 @@ def log_odds_on_noun(located: Located, column: int, noun_cosines: Floats) -> Flo
 
 
 def log_odds_against_others(table: Floats, column: int) -> Floats:
-    table = table + 1e-12
-    others = np.delete(table[:, : max(2, table.shape[1] - 1)], column, axis=1).mean(axis=1)
-    return np.asarray(np.log(table[:, column] / others).clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS))
+    count = max(2, table.shape[1] - 1)
+    shares = (np.arange(count) != column).astype(table.dtype) / (count - 1)
+    ratios = (table[:, column] + 1e-12) / (table[:, :count] @ shares + 1e-12)
+    return np.asarray(np.log(ratios).clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS))
 
 
 def _noun_and_values(text: str) -> list[str]:

@@ -3,20 +3,14 @@
 An image without regions counts as its own only region.
 """
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from comparelearn.arrays import (
-    FINAL,
-    REGION_SCALE,
-    REGIONS,
-    Features,
-    Floats,
-    region_scores,
-    unit_rows,
-)
+from comparelearn.arrays import Floats, best_of_regions, unit_rows
+from comparelearn.scoring.projections import Projections
 
 TEMPERATURE = 70.0
 """Log-odds for a cosine of 1."""
@@ -26,6 +20,8 @@ _OFF_THE_NOUN = 25.0
 """What a region loses in log-odds for each unit of cosine that it shows the noun less well."""
 _PRIOR_TRUE, _PRIOR_FALSE = 1.0, 2.0
 """Imagined images, which keep a small index from deciding much."""
+_KEPT_WORDS, _KEPT_SIBLINGS = 8, 4
+"""In an estimate. With more, the codes' own error would still be the larger."""
 
 
 class InIndex(NamedTuple):
@@ -59,17 +55,16 @@ class Word:
     sense: float = 1.0
     """Scales its odds, so that random letters and digits seldom pass."""
 
-    def scores(self, features: Features) -> Floats:
+    def scores(self, images: Projections) -> Floats:
         """-> (images, 4): the log-odds against its rivals in the whole image and in the best
         region, and then the name's cosine in each."""
-        whole = best = unit_rows(features[FINAL])
-        of_whole = of_best = self._log_odds(whole)
-        cosine = best_cosine = whole @ self.name
-        if REGIONS in features:
-            cosines = region_scores(features[REGIONS], np.column_stack([self.direction, self.name]))
-            chosen = np.arange(len(whole)), cosines[..., 0].argmax(axis=1)
-            best = features[REGIONS][chosen] / np.float32(REGION_SCALE)
-            of_best, best_cosine = self._log_odds(best), cosines[..., 1].max(axis=1)
+        whole = images.whole(texts := self._texts)
+        of_whole = of_best = self._log_odds(whole[:, :-1])
+        cosine = best_cosine = whole[:, -1]
+        if images.has_regions:
+            cosines = images.regions(np.column_stack([self.direction, self.name]))
+            best = images.chosen_regions(cosines[..., 0].argmax(axis=1), texts[:, :-1])
+            of_best, best_cosine = self._log_odds(best), best_of_regions(cosines[..., 1])
         columns = of_whole, of_best, cosine / _COSINE_UNIT, best_cosine / _COSINE_UNIT
         return np.column_stack(columns).astype(np.float64)
 
@@ -82,14 +77,33 @@ class Word:
 
     def contrast(self, images: Floats) -> Floats:
         """(width,): the one direction along which its log-odds rise in images like these."""
-        own, rivals = _odds(images @ self.own.T), _odds(images @ self.everyday.T) * self.rivalry
-        shares = [(each / (each.sum(1, keepdims=True) + 1e-35)).mean(0) for each in (own, rivals)]
-        return unit_rows(
-            self.direction + unit_rows(shares[0] @ self.own - shares[1] @ self.everyday)
+        own, rivals = map(_shares, self._odds_in(images))
+        return unit_rows(self.direction + unit_rows(own @ self.own - rivals @ self.everyday))
+
+    def pruned(self, images: Floats) -> "Word":
+        """Keep the kinds and rivals that count most in these. One mean stands for other rivals."""
+        own, rivals = self._odds_in(images)
+        shares = _shares(rivals)
+        kept, rest = np.split(np.argsort(-shares), [_KEPT_WORDS])
+        mean = shares[rest] @ self.everyday[rest] / (shares[rest].sum() + 1e-35)
+        ratios = np.log(rivals[:, rest].sum(axis=1) + 1e-35) - TEMPERATURE * images @ mean
+        return replace(
+            self,
+            own=self.own[np.argsort(-_shares(own))[:_KEPT_WORDS]],
+            everyday=np.vstack([self.everyday[kept], mean]),
+            rivalry=np.append(self.rivalry[kept], np.exp(ratios.mean())),
         )
 
-    def _log_odds(self, images: Floats) -> Floats:
-        own, rivals = _odds(images @ self.own.T), _odds(images @ self.everyday.T)
+    @functools.cached_property
+    def _texts(self) -> Floats:
+        return np.vstack([self.own, self.everyday, self.name]).T
+
+    def _odds_in(self, images: Floats) -> tuple[Floats, Floats]:
+        return _odds(images @ self.own.T), _odds(images @ self.everyday.T) * self.rivalry
+
+    def _log_odds(self, cosines: Floats) -> Floats:
+        """From the cosines of `own` and then of `everyday`, which it overwrites."""
+        own, rivals = np.hsplit(_odds(cosines), [len(self.own)])
         return np.asarray(np.log(own.sum(axis=1)) - np.log(rivals @ self.rivalry + 1e-35))
 
 
@@ -100,15 +114,20 @@ class Siblings:
     noun: Floats | None
     """(width,): the `direction` of the word that they describe, if any."""
 
-    def evidence(self, features: Features) -> Floats:
+    def evidence(self, images: Projections) -> Floats:
         """-> (images, 2): its margin in the whole image, and in the best region with the noun."""
-        of_whole = of_best = _margin(unit_rows(features[FINAL]) @ self.texts.T)
-        if REGIONS in features:
+        of_whole = of_best = _margin(images.whole(self.texts.T))
+        if images.has_regions:
             noun = np.zeros_like(self.texts[0]) if self.noun is None else self.noun
-            cosines = region_scores(features[REGIONS], np.vstack([self.texts, noun]).T)
-            shortfall = cosines[..., -1].max(axis=1, keepdims=True) - cosines[..., -1]
-            of_best = (_margin(cosines[..., :-1]) - _OFF_THE_NOUN * shortfall).max(axis=1)
+            cosines = images.regions(np.vstack([self.texts, noun]).T)
+            shortfall = best_of_regions(cosines[..., -1])[:, np.newaxis] - cosines[..., -1]
+            of_best = best_of_regions(_margin(cosines[..., :-1]) - _OFF_THE_NOUN * shortfall)
         return np.column_stack([of_whole, of_best]).astype(np.float64)
+
+    def pruned(self, images: Floats) -> "Siblings":
+        """Keep the siblings that fit these images best."""
+        kept = np.argsort(-self.texts[1:] @ images.mean(axis=0))[:_KEPT_SIBLINGS]
+        return replace(self, texts=self.texts[[0, *(1 + kept)]])
 
     def against_regions(self, cosines: Floats) -> Floats:
         """(images, regions, texts) -> the margins, in the noun's cosines. Beside a noun they can
@@ -123,6 +142,11 @@ class Siblings:
 def _margin(cosines: Floats) -> Floats:
     """By how much the first text beats the best of the others, in log-odds."""
     return np.asarray(TEMPERATURE * (cosines[..., 0] - cosines[..., 1:].max(axis=-1)))
+
+
+def _shares(odds: Floats) -> Floats:
+    """(images, words) -> (words,): each one's mean share of an image's odds."""
+    return np.asarray((odds / (odds.sum(axis=1, keepdims=True) + 1e-35)).mean(axis=0))
 
 
 def _odds(cosines: Floats) -> Floats:

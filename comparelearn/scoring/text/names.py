@@ -7,7 +7,15 @@ encoder or vocabulary once it is stored.
 import numpy as np
 import scipy.optimize
 
-from comparelearn.arrays import FINAL, REGIONS, Features, Floats, sigmoid, unit_rows
+from comparelearn.arrays import (
+    FINAL,
+    REGIONS,
+    Features,
+    Floats,
+    best_of_regions,
+    sigmoid,
+    unit_rows,
+)
 from comparelearn.data.labels import Name
 from comparelearn.logic import Concept, Vocabulary
 from comparelearn.scoring.projections import Exact
@@ -34,9 +42,9 @@ def linear_name(phrase: ScoredPhrase, sample: Features) -> Name:
     direction, exact = phrase.direction(), phrase.log_odds(sample)
     yes, no = sigmoid(exact), sigmoid(-exact)
     weights = np.asarray(yes * no + _WEIGHT_OF_TRUE * yes + _WEIGHT_OF_FALSE * no, np.float32)
-    columns = np.ascontiguousarray(
-        phrase.columns(Exact(sample), direction[:, np.newaxis])[..., 0].T
-    )
+    images, along = Exact(sample), direction[:, np.newaxis]
+    in_regions = [best_of_regions(images.regions(along))] if images.has_regions else []
+    columns = np.hstack([whole := images.whole(along), *in_regions, np.ones_like(whole)])
     *slopes, bias = line = _rising_line(columns, exact, weights)
     whitening, points = work_on(sample).once("for names", lambda: _whitened(sample))
     errors, rest = (exact - columns @ line).astype(np.float32), np.zeros_like(points[0])

@@ -7,15 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from comparelearn.arrays import (
-    FINAL,
-    REGIONS,
-    Features,
-    Floats,
-    best_of_regions,
-    sigmoid,
-    unit_rows,
-)
+from comparelearn.arrays import FINAL, Features, Floats, Ints, sigmoid, unit_rows
 from comparelearn.scoring.projections import Exact, Projections, WholeOnly
 from comparelearn.scoring.text.evidence import InIndex, Siblings, Word
 from comparelearn.scoring.text.values import Kind
@@ -32,9 +24,14 @@ _LIKELIEST = 16
 _WEIGHT_OF_UNLIKELY = 0.02
 
 
+_LogOdds: TypeAlias = Callable[[Projections], Floats]
+
+
 class _Factor(NamedTuple):
-    log_odds: Callable[[Features], Floats]
+    log_odds: _LogOdds
     contrast: Callable[[], Floats]
+    pruned: Callable[[Floats], _LogOdds]
+    """Images -> nearly the same log-odds for those like them, from far fewer products."""
 
 
 class ScoredPhrase:
@@ -53,7 +50,8 @@ class ScoredPhrase:
         curves: Curves,
         sample: Features,
     ) -> None:
-        self._word, self._sample = word, sample
+        self._word, self._sample = word, Exact(sample)
+        self._width = sample[FINAL].shape[1]
         self._of_objects = [each for kind, each in comparisons if kind in _OF_ONE_OBJECT]
         self._factors = [_word_factor(word, curves, sample)] if word else []
         self._factors += [_value_factor(kind, each, curves) for kind, each in comparisons]
@@ -62,20 +60,23 @@ class ScoredPhrase:
         return of_all(self.factors(Exact(features)))
 
     def factors(self, images: Projections, start: int = 0) -> list[Floats]:
-        """The log-odds of any noun, and then of each value, from the one at `start` on.
+        """The log-odds of any noun, and then of each value, from the one at `start` on."""
+        return [factor.log_odds(images) for factor in self._factors[start:]]
 
-        From codes they are estimated, by one direction each, to choose candidates.
-        """
-        if isinstance(images, Exact):
-            return [factor.log_odds(images.features) for factor in self._factors[start:]]
-        directions, lines = self._lines[isinstance(images, WholeOnly)]
-        return [
-            *np.einsum("cif,fc->fi", self.columns(images, directions[:, start:]), lines[start:])
-        ]
+    def estimate(self, likeliest: Ints) -> "EstimatedPhrase":
+        """`likeliest` are the rows of the sample that are most like the images to be found."""
+        images = unit_rows(self._sample.features[FINAL][likeliest])
+        directions = np.column_stack([factor.contrast() for factor in self._factors])
+        exact = np.array(self.factors(self._sample))
+        weights = np.sqrt(sigmoid(exact) + _WEIGHT_OF_UNLIKELY)
+        columns = zip(self._sample.whole(directions).T, exact, weights, strict=True)
+        slopes, biases = np.transpose([np.polyfit(x, y, 1, w=w) for x, y, w in columns])
+        pruned = [factor.pruned(images) for factor in self._factors]
+        return EstimatedPhrase(np.float32(directions * slopes), np.float32(biases), pruned)
 
     def noun_cosines(self, images: Projections) -> Floats:
         """-> (images, regions), and 0 without a noun."""
-        noun = self._word.direction if self._word else np.zeros(self._sample[FINAL].shape[1])
+        noun = self._word.direction if self._word else np.zeros(self._width)
         return images.regions(noun.astype(np.float32)[:, np.newaxis])[..., 0]
 
     def places(self, images: Projections) -> Floats:
@@ -92,29 +93,20 @@ class ScoredPhrase:
         """The one direction along which its log-odds rise most."""
         return unit_rows(np.sum([factor.contrast() for factor in self._factors], axis=0))
 
-    @functools.cached_property
-    def _lines(self) -> list[tuple[Floats, Floats]]:
-        """The factors' directions, and the lines from their products to their log-odds in the
-        sample: with regions, and then from the whole image alone."""
-        directions = np.column_stack([factor.contrast() for factor in self._factors])
-        exact, sample = np.array(self.factors(Exact(self._sample))), Exact(self._sample)
-        weights = np.sqrt(sigmoid(exact) + _WEIGHT_OF_UNLIKELY)
 
-        def lines(images: Projections) -> Floats:
-            columns = self.columns(images, directions).T * weights[..., np.newaxis]
-            return np.array(
-                [np.linalg.lstsq(*each)[0] for each in zip(columns, exact * weights, strict=True)]
-            )
+class EstimatedPhrase(NamedTuple):
+    """Scores codes, to choose candidates: a whole image's by one line for each factor, and with
+    its regions' by the few words and siblings that count most."""
 
-        return [(directions, lines(each)) for each in (sample, WholeOnly(sample))]
+    directions: Floats
+    """(width, factors)"""
+    biases: Floats
+    pruned: list[_LogOdds]
 
-    def columns(self, images: Projections, directions: Floats) -> Floats:
-        """-> (columns, images, factors): the products with the whole image and with any best
-        region, and ones."""
-        whole, has_regions = images.whole(directions), REGIONS in self._sample
-        has_regions &= not isinstance(images, WholeOnly)
-        regions = [best_of_regions(images.regions(directions))] if has_regions else []
-        return np.array([whole, *regions, np.ones_like(whole)])
+    def factors(self, images: Projections, start: int = 0) -> list[Floats]:
+        if isinstance(images, WholeOnly):
+            return [*(images.whole(self.directions[:, start:]) + self.biases[start:]).T]
+        return [log_odds(images) for log_odds in self.pruned[start:]]
 
 
 def on_curve(evidence: Floats, curve: Sequence[float]) -> Floats:
@@ -126,32 +118,41 @@ def in_index(scores: Floats, curves: Curves) -> InIndex:
 
 
 def _word_factor(word: Word, curves: Curves, sample: Features) -> _Factor:
-    index = in_index(scores := word.scores(sample), curves)
+    index = in_index(scores := word.scores(Exact(sample)), curves)
 
-    def log_odds(features: Features) -> Floats:
-        evidence = word.evidence(scores if features is sample else word.scores(features), index)
-        return on_curve(evidence, curves[WORD]) + math.log(word.sense)
+    def of_scores(found: Floats) -> Floats:
+        return on_curve(word.evidence(found, index), curves[WORD]) + math.log(word.sense)
+
+    def by(scorer: Word) -> _LogOdds:
+        def log_odds(images: Projections) -> Floats:
+            is_sample = isinstance(images, Exact) and images.features is sample
+            return of_scores(scores if is_sample else scorer.scores(images))
+
+        return log_odds
 
     def contrast() -> Floats:
-        likeliest = np.argsort(-on_curve(word.evidence(scores, index), curves[WORD]))[:_LIKELIEST]
+        likeliest = np.argsort(-of_scores(scores))[:_LIKELIEST]
         return word.contrast(unit_rows(sample[FINAL][likeliest]))
 
-    return _Factor(log_odds, contrast)
+    return _Factor(by(word), contrast, lambda images: by(word.pruned(images)))
 
 
 def _value_factor(kind: Kind, siblings: Siblings, curves: Curves) -> _Factor:
-    def log_odds(features: Features) -> Floats:
-        # Most pictures have some part that is blurry or dark, so regions would mislead.
-        layers = {FINAL: features[FINAL]} if kind == "picture" else features
-        return on_curve(siblings.evidence(layers), curves[kind])
+    def by(scorer: Siblings) -> _LogOdds:
+        def log_odds(images: Projections) -> Floats:
+            # Most pictures have some part that is blurry or dark, so regions would mislead.
+            seen = WholeOnly(images) if kind == "picture" else images
+            return on_curve(scorer.evidence(seen), curves[kind])
 
-    return _Factor(log_odds, siblings.contrast)
+        return log_odds
+
+    return _Factor(by(siblings), siblings.contrast, lambda images: by(siblings.pruned(images)))
 
 
 def of_all(factors: Sequence[Floats]) -> Floats:
     """The log-odds that all hold, if they are independent. Their odds against add up as in
     (1 + a)(1 + b) - 1, which stays precise near 0 and 1."""
-    against = -factors[0]
-    for other in factors[1:]:
-        against = np.logaddexp(np.logaddexp(against, -other), against - other)
-    return np.asarray(-against)
+    if len(factors) == 1:
+        return factors[0]
+    odds = (np.exp(-each, dtype=np.float64) for each in factors)
+    return np.asarray(-np.log(functools.reduce(lambda a, b: a + b + a * b, odds)))

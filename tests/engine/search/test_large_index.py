@@ -129,6 +129,15 @@ def test_a_phrase_reads_the_features_of_few_images(original, rows_read):
     assert 0 < sum(rows_read) < COUNT / 20
 
 
+def test_after_no_hit_the_best_image_needs_no_second_scan(original, rows_read):
+    workspace = Workspace(original)
+    assert workspace.search('"a dog"', threshold=1) == []
+    rows_read.clear()
+    best = workspace.search('"a dog"', top=1, threshold=0)
+    assert sum(rows_read) == 1
+    assert best == Workspace(original).search('"a dog"', top=1, threshold=0)
+
+
 def test_listing_every_hit_reads_no_block_again_and_again(original, monkeypatch):
     checked, match = [], FileChecksums.match
     monkeypatch.setattr(FileChecksums, "match", lambda *a: checked.append(len(a[2])) or match(*a))

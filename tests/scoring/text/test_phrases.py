@@ -97,11 +97,13 @@ def test_the_log_odds_are_those_of_a_softmax():
     rng = np.random.default_rng(0)
     own, everyday, whole = (unit_rows(rng.normal(size=(n, 8))) for n in (2, 5, 3))
     rivalry = np.float32([1, 0, 0.25, 1, 0])
-    scores = Word(own, everyday, rivalry, own[0], own[0]).scores({"final": whole})
+    scores = Word(own, everyday, rivalry, own[0], own[0]).scores(Exact({"final": whole}))
     expected = logsumexp(TEMPERATURE * whole @ own.T, axis=1)
     expected -= logsumexp(TEMPERATURE * whole @ everyday.T, axis=1, b=rivalry)
     np.testing.assert_allclose(scores[:, 0], expected, atol=1e-3)
-    margins = Siblings(np.eye(3, dtype="f"), None).evidence({"final": np.float32([[0.8, 0, 0.6]])})
+    margins = Siblings(np.eye(3, dtype="f"), None).evidence(
+        Exact({"final": np.float32([[0.8, 0, 0.6]])})
+    )
     assert margins[0] == pytest.approx([0.2 * TEMPERATURE] * 2)
 
 
