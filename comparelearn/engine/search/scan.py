@@ -11,12 +11,12 @@ import numpy as np
 from comparelearn.arrays import Bools, Floats, Ints
 from comparelearn.engine.search.evidence import Detail, Evidence, EvidenceSource
 from comparelearn.engine.search.similar import Likeness
-from comparelearn.utils.parallel import map_rows
+from comparelearn.utils.parallel import map_rows, numerical_threads
 
 _NUMBERS_AT_ONCE = 1_000_000
 """The size of a chunk's tables. With smaller ones, the threads mostly wait for each other."""
-_LEAST_CHUNK, _SCATTERED_CHUNK = 64, 256
-_MOST_ROWS = {Detail.FEATURES: 1024, Detail.CODES: 4096, Detail.WHOLE_CODE: 16_384}
+_LEAST_CHUNK, _SCATTERED_CHUNK = 64, 512
+_MOST_ROWS = {Detail.FEATURES: 1024, Detail.CODES: 8192, Detail.WHOLE_CODE: 16_384}
 _LEAST_TOP, _CANDIDATES_A_HIT = 32, 20
 _SHORTLISTED, _SHORTLISTED_A_CANDIDATE = 16, 4
 """The first shortlist has one in so many images, and at least so many for each candidate."""
@@ -162,7 +162,7 @@ class Scan:
 
         count, size = rows if isinstance(rows, int) else len(rows), self._chunk_size(detail)
         if detail is Detail.FEATURES and not isinstance(rows, int):
-            size = min(size, _SCATTERED_CHUNK)
+            size = min(size, _SCATTERED_CHUNK, max(_LEAST_CHUNK, -(-count // numerical_threads())))
         log_odds, distances = map(np.concatenate, zip(*map_rows(of, 0, count, size), strict=True))
         return log_odds, distances if likeness else None
 
