@@ -24,20 +24,22 @@ def regress(task: Task) -> tuple[Floats, list[Evidence]]:
     """
     has_value, targets = task.likes.any(axis=1), task.likes
     given, unknown, first = task.classes[has_value], 1 - task.likes - task.unlikes, None
+    doubts = _doubts(given, wrong=float(task.doubts))  # At the most, until the rate is fitted.
     for _ in range(_ROUNDS * (task.words > 1)):
         layers = [of_layer(task, layer, targets) for layer in task.layers]
-        classes = task.likes[has_value].argmax(axis=1)
-        held_out = np.array([_unmixed(task, each).examples[has_value] for each in layers])
-        # Each copy was labelled on its own, so here all count.
-        choice = fit_choice(held_out, classes, np.ones(len(given)), task.doubts and not first)
-        first = first or choice
-        doubts = _doubts(given, first.wrong_share(given))
+        if doubts.any():
+            classes = task.likes[has_value].argmax(axis=1)
+            held_out = np.array([_unmixed(task, each).examples[has_value] for each in layers])
+            # Each copy was labelled on its own, so here all count.
+            choice = fit_choice(held_out, classes, np.ones(len(given)), doubts=not first)
+            first = first or choice
+            doubts = _doubts(given, first.wrong_share(given))
+            joint = choice.chances(held_out) * first.label_chances(given)
+            likes = joint * (doubts / joint.sum(axis=1))[:, np.newaxis]
+            likes[np.arange(len(given)), given] += 1 - doubts
+            task.likes[has_value], task.unlikes[has_value] = likes, 1 - likes
         if not (doubts.any() or unknown.any()):
             return targets, layers + [of_layer(task, MIDDLE, targets)] * (MIDDLE not in task.layers)
-        joint = choice.chances(held_out) * first.label_chances(given)
-        likes = joint * (doubts / joint.sum(axis=1))[:, np.newaxis]
-        likes[np.arange(len(given)), given] += 1 - doubts
-        task.likes[has_value], task.unlikes[has_value] = likes, 1 - likes
         targets = task.likes + unknown * np.mean([e.examples for e in layers], axis=0).clip(0, 1)
     return targets, [of_layer(task, layer, targets) for layer in (FINAL, MIDDLE)]
 
