@@ -21,7 +21,7 @@ from comparelearn.scoring.locators import LOCATORS, Locator, locators_in
 from comparelearn.scoring.subspace import SUBSPACES, Familiarity, Subspace, subspaces_in
 from comparelearn.scoring.thresholds import Thresholds
 from comparelearn.training.lessons import Lesson
-from comparelearn.utils.parallel import one_blas_thread
+from comparelearn.utils.parallel import map_behind, one_blas_thread
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,27 @@ class Model:
 
     def teach(self, examples: Examples, locate: bool = True) -> None:
         """Learn every concept of the examples, and with `locate`, which regions show it."""
-        readable = examples if self.learner.uses_collection else _without_regions(examples)
-        self.learner.learn(Lesson.of(readable))
-        vars(self).pop("_familiarity", None)
-        with one_blas_thread():
-            for attribute in examples.labels.vocabulary.attributes:
-                own = examples.only(examples.labels.vocabulary.only([attribute]))
-                subspaces, typical = fit_subspaces(own)
+        vocabulary = examples.labels.vocabulary
+        locate &= REGIONS in examples.features
+
+        def own(attribute: str) -> Examples:
+            return examples.only(vocabulary.only([attribute]))
+
+        def place(attribute: str) -> tuple[list[Subspace], Locator | None]:
+            subspaces, typical = fit_subspaces(of_it := own(attribute))
+            if not locate:
+                return subspaces, None
+            return subspaces, fit_locator(of_it, attribute, subspaces[0], typical)
+
+        with one_blas_thread(), map_behind(place, vocabulary.attributes) as placed:
+            readable = examples if self.learner.uses_collection else _without_regions(examples)
+            self.learner.learn(Lesson.of(readable))
+            vars(self).pop("_familiarity", None)
+            for attribute, (subspaces, locator) in zip(vocabulary.attributes, placed, strict=True):
                 self.subspaces[attribute] = subspaces
-                if locate and REGIONS in own.features:
+                if locator:
                     if (skill := self.learner.skills.get(attribute)) is None:
-                        skill = Fit(own, DiscriminantSettings()).skill()
-                    locator = fit_locator(own, attribute, subspaces[0], typical)
+                        skill = Fit(own(attribute), DiscriminantSettings()).skill()
                     self.locators[attribute] = replace(locator, skill=skill)
 
     @classmethod

@@ -45,6 +45,18 @@ def map_ahead(
         pool.shutdown(cancel_futures=True)
 
 
+@contextlib.contextmanager
+def map_behind(
+    work: Callable[[_Item], _Result], items: Iterable[_Item]
+) -> Iterator[Iterator[_Result]]:
+    """As `map`, but one other thread starts on it at once, while the block does something else."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        yield pool.map(work, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def batched(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
     iterator = iter(items)
     while batch := list(itertools.islice(iterator, size)):
