@@ -15,7 +15,7 @@ from benchmarks.samples import sample_photographs
 from benchmarks.timing import COMPARELEARN, side_by_side, timed
 from comparelearn.backbones import DEFAULT_BACKBONE
 
-_PHRASES = "dog", "a lighthouse on a cliff", "red bus", "two dogs", "wooden chair"
+_PHRASES = "dog", "a lighthouse on a cliff", "red bus", "two dogs", "wooden chair", "round table"
 
 
 def main() -> None:
