@@ -68,6 +68,14 @@ def test_an_export_that_is_cut_short_is_made_again(tiny_backbone, own_exports):
     assert not released.exists()
 
 
+@pytest.mark.slow
+def test_a_text_export_that_is_deleted_under_a_server_is_made_again(tiny_backbone, own_exports):
+    encoder = backbones.load_text_encoder(str(tiny_backbone))
+    shutil.rmtree(own_exports / "text")
+    expected = backbones.load(str(tiny_backbone), "cpu").encode_texts(["a dog"])
+    np.testing.assert_allclose(encoder.encode_texts(["a dog"]), expected, atol=1e-4)
+
+
 def test_a_backbone_that_cannot_be_traced_stays_on_torch(tiny_backbone, own_exports):
     fail_both_exports(tiny_backbone, own_exports)
     assert backbones.load(str(tiny_backbone), "cpu", None).precision == "fp32"

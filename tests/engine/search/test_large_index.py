@@ -118,7 +118,8 @@ def test_a_code_estimates_products_without_bias():
 
 
 @pytest.mark.parametrize(
-    "query", ['"a dog"', 'red and "a dog"', '"a dog" and not "a cat"', "something(red and cube)"]
+    "query",
+    ['"a dog"', 'red and "a dog"', '"a dog" and not "a cat"', "something(red and cube)", "red bus"],
 )
 def test_the_best_hits_are_those_of_an_exact_scan(original, query):
     assert_nearly_exact(Workspace(original), query)

@@ -107,6 +107,27 @@ def test_the_log_odds_are_those_of_a_softmax():
     assert margins[0] == pytest.approx([0.2 * TEMPERATURE] * 2)
 
 
+@pytest.mark.parametrize("rivals", [3, 200])
+def test_a_pruned_word_scores_images_like_its_own_as_the_whole_one_does(rivals):
+    rng = np.random.default_rng(0)
+    own, everyday = (unit_rows(rng.normal(size=(n, WIDTH))) for n in (20, rivals))
+    word = Word(own, everyday, rng.random(rivals), own[0], own[0])
+    like = own[5] + everyday[2] + everyday[1]
+    seen, unseen = unit_rows(0.02 * like + rng.normal(size=(2, 50, WIDTH)) / 300 + 1 / 32)
+    pruned = word.pruned(seen)
+    assert len(pruned.own) + len(pruned.everyday) < 20
+    found, expected = (each.scores(Exact({"final": unseen})) for each in (pruned, word))
+    np.testing.assert_allclose(found, expected, atol=0.2)
+
+
+def test_pruned_siblings_keep_the_closest_rival():
+    texts, whole = np.eye(12, dtype="f"), np.zeros((1, 12), "f")
+    whole[0, [0, 9]] = 0.8, 0.6
+    pruned = Siblings(texts, None).pruned(whole)
+    assert len(pruned.texts) < len(texts) / 2
+    assert pruned.evidence(Exact({"final": whole}))[0] == pytest.approx([0.2 * TEMPERATURE] * 2)
+
+
 @given(st.lists(st.floats(-30, 30), min_size=1, max_size=4))
 def test_independent_factors_multiply(factors):
     (joined,) = phrases.of_all([np.array([each]) for each in factors])
