@@ -67,12 +67,15 @@ class ScoredPhrase:
         """`likeliest` are the rows of the sample that are most like the images to be found."""
         images = unit_rows(self._sample.features[FINAL][likeliest])
         directions = np.column_stack([factor.contrast() for factor in self._factors])
-        exact = np.array(self.factors(self._sample))
+        along, exact = self._sample.whole(directions), np.array(self.factors(self._sample))
         weights = np.sqrt(sigmoid(exact) + _WEIGHT_OF_UNLIKELY)
-        columns = zip(self._sample.whole(directions).T, exact, weights, strict=True)
-        slopes, biases = np.transpose([np.polyfit(x, y, 1, w=w) for x, y, w in columns])
+        lines = [
+            np.linalg.lstsq(np.column_stack([products * w, w]), targets * w)[0]
+            for products, targets, w in zip(along.T, exact, weights, strict=True)
+        ]
+        slopes, biases = np.array(lines, np.float32).T
         pruned = [factor.pruned(images) for factor in self._factors]
-        return EstimatedPhrase(np.float32(directions * slopes), np.float32(biases), pruned)
+        return EstimatedPhrase(directions * slopes, biases, pruned)
 
     def noun_cosines(self, images: Projections) -> Floats:
         """-> (images, regions), and 0 without a noun."""
