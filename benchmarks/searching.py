@@ -33,6 +33,7 @@ _QUERIES = (
     *(PHRASE, '"a dog" and not "a person"', "white bus", BOUND, "metal cone"),
     *("something(cube and not red)", 'something("a dog" and not red)'),
     *("wooden chair", "two dogs", "bottle or cup", "sky without people"),
+    *("round table", "leather sofa", "horse and not person", "yellow flower"),
 )
 _OF_PHOTOGRAPHS = (
     *("a dog", "a bottle", "a potted plant", "a belt", "sunglasses", "green apples", "a clock"),
