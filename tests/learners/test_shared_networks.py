@@ -198,17 +198,19 @@ def test_every_learner_tells_the_shapes_apart_on_the_tiny_clip(workspace, photos
 
 
 @pytest.mark.parametrize("name", SHARED)
-@pytest.mark.usefixtures("short_training")
 def test_a_later_teach_continues_with_the_buffer_and_clip_stays_frozen(tiny_backbone, photos, name):
+    """It trains until it has converged. Before that, one image lies so near 0.5 that the CPU's
+    rounding decides it."""
+    learner = {"learner": name, "settings": {"steps": 400}}
     workspace = Workspace(backbone=tiny_backbone, precision="fp32")
     workspace.index(photos)
     clip = workspace._context.backbone().model
     weights = {key: tensor.clone() for key, tensor in clip.state_dict().items()}
-    workspace.teach(labels=photos / "train.csv", attributes=["color"], learner=name)
+    workspace.teach(labels=photos / "train.csv", attributes=["color"], **learner)
     assert all(torch.equal(tensor, weights[key]) for key, tensor in clip.state_dict().items())
     assert stored_learner(workspace).trainer.strategy.buffer.truth.shape == (36, 3)
     later = Workspace(workspace.folder)
-    later.teach(labels=photos / "train.csv", attributes=["shape"], learner=name)
+    later.teach(labels=photos / "train.csv", attributes=["shape"], **learner)
     trainer = stored_learner(later).trainer
     assert (trainer.lessons_done, trainer.strategy.buffer.truth.shape) == (2, (36, 5))
     assert found(later, "red and not bar") == set(photos.glob("red/post-*"))
