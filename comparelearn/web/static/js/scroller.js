@@ -36,7 +36,8 @@ export class Scroller {
       onMove();
       clearTimeout(resting);
       resting = setTimeout(() => {
-        if (signal.aborted || this.#room === this.#height) return;
+        const hasMovedAgain = this.#scrolled !== this.#last; // Its event is still to come.
+        if (signal.aborted || hasMovedAgain || this.#room === this.#height) return;
         this.moveTo(this.top);
         onMove();
       }, REST_MILLISECONDS);
