@@ -53,9 +53,3 @@ class EditableLatent:
     def assign(self, latents: Floats, attribute: str, outcome: int | Ints) -> Floats:
         """Give the attribute the value of this index; one past the last is "none of these"."""
         return self.algebra.assign(torch.tensor(latents), attribute, outcome).numpy()
-
-
-def squared_distances(queries: Floats, latents: Floats) -> Floats:
-    """(queries, width), (images, width) -> (queries, images)"""
-    lengths = np.square(queries).sum(axis=1)[:, None] + np.square(latents).sum(axis=1)
-    return np.asarray(np.maximum(lengths - 2 * queries @ latents.T, 0))

@@ -5,11 +5,12 @@ from typing import Protocol
 
 import numpy as np
 import torch
+from sklearn.metrics import euclidean_distances
 
 from comparelearn.arrays import FINAL, Features, Floats, Ints, unit_rows
 from comparelearn.data.labels import Examples
 from comparelearn.experiments.composition.decoders import train_decoders
-from comparelearn.latent.editing import EditableLatent, squared_distances
+from comparelearn.latent.editing import EditableLatent
 from comparelearn.learners import Model, Resources
 from comparelearn.learners.baselines import ZeroShot
 from comparelearn.learners.discriminant import Discriminant
@@ -35,6 +36,11 @@ class Editor(Protocol):
 
 def _cosines(queries: Floats, gallery: Features) -> Floats:
     return unit_rows(queries) @ unit_rows(gallery[FINAL]).T
+
+
+def _nearness(queries: Floats, latents: Floats) -> Floats:
+    """It adds in double precision. In single, rounding decides between two near images."""
+    return np.asarray(-euclidean_distances(queries, latents, squared=True))
 
 
 class TextArithmetic:
@@ -94,11 +100,11 @@ class Orthogonal:
             for word in query:
                 latent = self._assign(latent, word[None])
             queries.append(latent)
-        return -squared_distances(np.vstack(queries), self._encode(gallery))
+        return _nearness(np.vstack(queries), self._encode(gallery))
 
     def edit(self, gallery: Features, rows: Ints, old: Ints, new: Ints) -> Floats:
         latents = self._encode(gallery)
-        return -squared_distances(self._assign(latents[rows], new), latents)
+        return _nearness(self._assign(latents[rows], new), latents)
 
     def _encode(self, features: Features) -> Floats:
         return self._latent.encode(features[FINAL], self._model.outcomes(features))
